@@ -1,0 +1,41 @@
+"""What a file says of its image, apart from the pixels."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """Millimetres between pixel centres along a row (x) and down a column (y), and who says so."""
+
+    x: float
+    y: float
+    source: str
+
+
+@dataclass(frozen=True)
+class DicomFacts:
+    """Attributes as text, empty where the file has none."""
+
+    sop_instance_uid: str
+    sop_class_uid: str
+    study_instance_uid: str
+    series_instance_uid: str
+    modality: str
+    series_description: str
+    study_date: str
+    patient_id: str
+    patient_issuer: str
+    patient_name: str
+
+
+@dataclass(frozen=True)
+class Header:
+    width: int
+    height: int
+    frames: int
+    spacing: Spacing | None
+    dicom: DicomFacts | None
+
+    def contains(self, x: float, y: float) -> bool:
+        """(0, 0) is the centre of the first pixel, so the image reaches half a pixel beyond it."""
+        return -0.5 <= x <= self.width - 0.5 and -0.5 <= y <= self.height - 0.5

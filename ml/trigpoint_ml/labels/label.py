@@ -1,0 +1,33 @@
+"""One landmark of one image, as a labels file gives it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from trigpoint_ml.imaging.header import Spacing
+
+
+class Status(StrEnum):
+    CONFIRMED = "confirmed"
+    MOVED = "moved"
+    NOT_VISIBLE = "not_visible"
+    UNCHECKED = "unchecked"
+
+    @property
+    def is_human_point(self) -> bool:
+        return self in (Status.CONFIRMED, Status.MOVED)
+
+
+@dataclass(frozen=True)
+class Label:
+    image: str
+    landmark: str
+    point: tuple[float, float] | None
+    """None only where the landmark is not visible."""
+    origin: str
+    """The file and line, for messages."""
+    status: Status = Status.MOVED
+    frame: int = 1
+    rater: str | None = None
+    patient: str | None = None
+    sop_instance_uid: str | None = None
+    spacing: Spacing | None = None

@@ -1,0 +1,21 @@
+"""An image with the points that people gave it: the unit that is learned from or tested on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from trigpoint_ml.arrays import Floats, Pixels
+from trigpoint_ml.imaging.header import Spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    checksum: str
+    """Of the image's pixels, so that it is the same in any lossless encoding."""
+    patient: str
+    width: int
+    height: int
+    spacing: Spacing | None
+    points: Floats
+    """Landmarks by (x, y) in the protocol's order; NaN where no person placed one."""
+    read: Callable[[], Pixels]
+    """Deferred, since thousands of full-size radiographs do not fit in memory."""

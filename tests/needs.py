@@ -1,0 +1,25 @@
+"""What a test needs from outside: missing, it skips on a user's machine and fails in CI."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def missing(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or missing(f"{names[0]} is not installed")
+
+
+def real_data(folder):
+    root = os.environ.get("TRIGPOINT_TEST_DATA")
+    if not root or not (Path(root) / folder).exists():
+        missing(f"TRIGPOINT_TEST_DATA names no folder that holds {folder}")
+    return (Path(root) / folder).resolve()
