@@ -1,0 +1,109 @@
+"""The few operations that measurements are built from. In YAML each is one key with its operands."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from trigpoint_ml.protocols.schema import Name, Part
+
+Unit = Literal["mm", "deg", "ratio"]
+Line = tuple[Name, Name]
+"""From one landmark to another."""
+
+
+class Distance(Part):
+    distance: Line
+
+
+class SignedDistance(Part):
+    """Negative when the second landmark lies behind the first."""
+
+    signed_distance: Line
+
+
+class Angle(Part):
+    """From 0 to 180 degrees."""
+
+    angle: tuple[Line, Line]
+
+
+class SignedAngle(Part):
+    """Positive when the turn from the first line to the second is clockwise, seen facing right."""
+
+    signed_angle: tuple[Line, Line]
+
+
+class _Arithmetic(Part):
+    @property
+    def operands(self) -> tuple["Operation", ...]:
+        (operands,) = dict(self).values()
+        return tuple(operands)
+
+    @model_validator(mode="after")
+    def _has_one_unit(self) -> Self:
+        if len(units := sorted({unit_of(operand) for operand in self.operands})) > 1:
+            raise ValueError(f"mixes {' with '.join(units)}")
+        return self
+
+
+class Sum(_Arithmetic):
+    sum: tuple["Operation", ...] = Field(min_length=2)
+
+
+class Difference(_Arithmetic):
+    difference: tuple["Operation", "Operation"]
+
+
+class Ratio(_Arithmetic):
+    ratio: tuple["Operation", "Operation"]
+
+
+def _tag(value: object) -> str | None:
+    keys = dict(value) if isinstance(value, dict | Part) else ()
+    return next((f"<{key}>" for key in keys), None)
+
+
+Operation = Annotated[
+    Annotated[Distance, Tag("<distance>")]
+    | Annotated[SignedDistance, Tag("<signed_distance>")]
+    | Annotated[Angle, Tag("<angle>")]
+    | Annotated[SignedAngle, Tag("<signed_angle>")]
+    | Annotated[Sum, Tag("<sum>")]
+    | Annotated[Difference, Tag("<difference>")]
+    | Annotated[Ratio, Tag("<ratio>")],
+    Discriminator(
+        _tag,
+        custom_error_type="unknown_operation",
+        custom_error_message="should be one of the operations "
+        "distance, signed_distance, angle, signed_angle, sum, difference and ratio",
+    ),
+]
+
+
+def unit_of(operation: Operation) -> Unit:
+    match operation:
+        case Distance() | SignedDistance():
+            return "mm"
+        case Angle() | SignedAngle():
+            return "deg"
+        case Ratio():
+            return "ratio"
+        case Sum() | Difference():
+            return unit_of(operation.operands[0])
+
+
+def landmarks_of(operation: Operation) -> list[str]:
+    match operation:
+        case Distance(distance=line) | SignedDistance(signed_distance=line):
+            return list(line)
+        case Angle(angle=lines) | SignedAngle(signed_angle=lines):
+            return [name for line in lines for name in line]
+        case Sum() | Difference() | Ratio():
+            return [name for operand in operation.operands for name in landmarks_of(operand)]
+
+
+def is_signed(operation: Operation) -> bool:
+    """Whether its value depends on which way the patient faces."""
+    if isinstance(operation, _Arithmetic):
+        return any(map(is_signed, operation.operands))
+    return isinstance(operation, SignedDistance | SignedAngle)

@@ -1,0 +1,27 @@
+"""A user's text file as a string, or the reason why it is not one."""
+
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
+
+
+def read_text(path: Path, max_mb: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_mb * 1_000_000 + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if len(content) > max_mb * 1_000_000:
+        raise InputError(f"{path}: larger than the limit of {max_mb} MB")
+    if content.startswith(_WORKBOOK_STARTS):
+        raise InputError(f"{path}: a workbook or an archive, not text; save a sheet as 'CSV UTF-8'")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text; save it with the encoding UTF-8") from error
+    if "\0" in text:
+        raise InputError(f"{path}: not UTF-8 text; save it with the encoding UTF-8")
+    return text

@@ -1,0 +1,136 @@
+"""YAML files that people write, read into pydantic models, with errors that say where and why."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.text_files import read_text
+
+T = TypeVar("T", bound=BaseModel)
+Location = Sequence[str | int]
+
+MAX_YAML_MB = 1
+
+
+def read_yaml(path: Path, model: type[T]) -> T:
+    return validate(load_mapping(path), model, str(path), lines_from=path)
+
+
+def load_mapping(path: Path) -> dict[str, Any]:
+    """The file's keys and values; none for an empty file."""
+    try:
+        data = yaml.load(read_text(path, MAX_YAML_MB), _UniqueKeyLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from error
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date such as 2024-13-01
+        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from error
+    if not isinstance(data, dict | None):
+        raise InputError(f"{path}: expected lines of the form 'key: value'")
+    return data or {}
+
+
+def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: Path | None = None) -> T:
+    """`source` names the data in messages, and `lines_from` is the file in which to look its keys up."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        root = yaml.compose(read_text(lines_from, MAX_YAML_MB), yaml.SafeLoader) if lines_from else None
+        refuse_if_any(
+            [
+                f"{source}{_line(root, detail['loc'])}: {_key(data, detail)}{_cause(model, detail)}"
+                for detail in error.errors()
+                if not _follows_from_another(detail, error.errors())
+            ]
+        )
+        raise
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys without a word."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+            seen.add(str(key.value))
+        return node
+
+
+def _follows_from_another(detail: ErrorDetails, details: Sequence[ErrorDetails]) -> bool:
+    """Pydantic also calls a list too short when its items are only wrong."""
+    own = detail["loc"]
+    return any(other["loc"] != own and other["loc"][: len(own)] == own for other in details)
+
+
+def _line(node: yaml.Node | None, location: Location) -> str:
+    line = ""
+    for part in location:
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == part:
+                    node, line = value, f", line {key.start_mark.line + 1}"
+        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+            node = node.value[part]
+            line = f", line {node.start_mark.line + 1}"
+    return line
+
+
+def _key(data: Any, detail: ErrorDetails) -> str:
+    """The keys that lead to the fault, less those that pydantic makes up for the members of a union."""
+    steps = []
+    for part in detail["loc"]:
+        if isinstance(data, Mapping) and part in data:
+            steps.append(f".{part}")
+            data = data[part]
+        elif isinstance(data, list) and isinstance(part, int) and part < len(data):
+            steps.append(f"[{part + 1}]")
+            data = data[part]
+    if detail["type"] == "missing" and isinstance(detail["loc"][-1], str):
+        steps.append(f".{detail['loc'][-1]}")
+    return "".join(steps).removeprefix(".") + ": " if steps else ""
+
+
+def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
+    match detail["type"]:
+        case "extra_forbidden":
+            *parents, key = detail["loc"]
+            keys = _keys_at(model, parents)
+            nearest = get_close_matches(str(key).lower(), keys, n=1)
+            advice = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(keys)}"
+            return f"unknown key; {advice}"
+        case "missing":
+            return "a value is missing"
+        case "value_error":
+            return str(detail["ctx"]["error"])
+        case "tuple_type":
+            return "should be a list, such as [first, second]"
+        case "string_type" if isinstance(detail["input"], bool):
+            return "should be text; put yes, no, on and off in quotes"
+    found = "" if isinstance(detail["input"], dict | list) else f", not {detail['input']!r}"
+    return detail["msg"].removeprefix("Input ") + found
+
+
+def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
+    models = [model]
+    for part in location:
+        if fields := [each.model_fields[str(part)] for each in models if part in each.model_fields]:
+            models = [inner for field in fields for inner in _models_in(field.annotation)]
+    return list(dict.fromkeys(key for each in models for key in each.model_fields))
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
