@@ -1,0 +1,70 @@
+"""DICOM's path from stored values to the screen: modality LUT, window, inversion."""
+
+from copy import deepcopy
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi, apply_windowing
+
+from trigpoint_ml.arrays import Pixels
+from trigpoint_ml.imaging.attributes import functional_group, number, text
+from trigpoint_ml.imaging.grey import Stored, full_range
+
+
+def as_displayed(values: Stored, dataset: Dataset, index: int) -> Pixels:
+    photometric = text(dataset, "PhotometricInterpretation")
+    if photometric == "PALETTE COLOR":
+        return full_range(apply_color_lut(values, dataset)[..., :3])
+    if values.ndim == 3:
+        return full_range(values)
+    rescaled = _rescale(
+        values, functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+    )
+    levels = _window(rescaled, functional_group(dataset, "FrameVOILUTSequence", index) or dataset)
+    return 1 - levels if photometric == "MONOCHROME1" else levels
+
+
+def _rescale(values: Stored, source: Dataset) -> Stored:
+    if source.get("ModalityLUTSequence"):
+        # pydicom counts table entries in the pixels' own type, which is too narrow for some tables.
+        return apply_modality_lut(values.astype(np.int32), source)
+    if number(source, "RescaleSlope") and number(source, "RescaleIntercept") is not None:
+        return apply_modality_lut(values, source)
+    return values
+
+
+def _window(values: Stored, source: Dataset) -> Pixels:
+    """The first window, or else the first VOI LUT, or else the frame's own range."""
+    if window := _unit_window(source):
+        return np.nan_to_num(apply_windowing(values, window).astype(np.float32), copy=False).clip(0, 1)
+    if source.get("VOILUTSequence"):
+        return _look_up(values, source)
+    return full_range(values)
+
+
+def _unit_window(source: Dataset) -> Dataset | None:
+    """pydicom windows onto the range of the stored bits, so a dataset of one bit gives 0 to 1."""
+    centre, width = number(source, "WindowCenter"), number(source, "WindowWidth")
+    if centre is None or width is None or width <= 0:
+        return None
+    function = text(source, "VOILUTFunction").upper()
+    if function not in {"SIGMOID", "LINEAR_EXACT"}:
+        function = "LINEAR" if width > 1 else "LINEAR_EXACT"
+    window = Dataset()
+    window.PhotometricInterpretation = "MONOCHROME2"
+    window.BitsStored, window.PixelRepresentation = 1, 0
+    window.WindowCenter, window.WindowWidth, window.VOILUTFunction = centre, width, function
+    return window
+
+
+def _look_up(values: Stored, source: Dataset) -> Pixels:
+    table = deepcopy(source.VOILUTSequence[0])
+    entries, first, bits = table.LUTDescriptor
+    # pydicom counts entries in the output's type, so an 8-bit table would wrap at 256.
+    table.LUTDescriptor = [entries, first, 16]
+    widened = Dataset()
+    widened.VOILUTSequence = [table]
+    widened.set_original_encoding(*source.original_encoding)
+    inputs = np.rint(values, dtype=np.float64).clip(first, first + (entries or 2**16) - 1).astype(np.int32)
+    levels: Pixels = (apply_voi(inputs, widened) / (2**bits - 1)).clip(0, 1).astype(np.float32)
+    return levels
