@@ -1,0 +1,94 @@
+"""Joining labels to the image files that they name."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.imaging.header import Header, Spacing
+from trigpoint_ml.labels.image_files import ImageFiles
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.repeats import contradictions, without_repeats
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    path: Path
+    frame: int
+    header: Header
+    spacing: Spacing | None
+    """The image's own, else the labels', else the operator's."""
+    patient: str | None
+    """As the labels give it."""
+    labels: tuple[Label, ...]
+    """All under one spelling of the image's name, and with the UID that its file has."""
+
+
+@dataclass(frozen=True)
+class Attached:
+    images: list[LabelledImage]
+    unreadable: dict[Path, InputError]
+    """Images that the labels name, and whose headers cannot be read."""
+
+
+def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
+    """One labelled image for each frame that the labels name, in the order of `image_paths`."""
+    if spacing_mm is not None and not 0 < spacing_mm < math.inf:
+        raise InputError(f"the spacing is {spacing_mm:g} mm; it must be a number above 0")
+    fallback = Spacing(spacing_mm, spacing_mm, "given by the operator") if spacing_mm else None
+    files = ImageFiles(image_paths)
+    by_path, problems = _group_by_file(labels, files)
+    attached = Attached([], {})
+    for path in filter(by_path.__contains__, files.paths):
+        header = files.header(path)
+        if isinstance(header, InputError):
+            attached.unreadable[path] = header
+            continue
+        # Two spellings of one image's name can hide a contradiction until here.
+        uid = header.dicom.sop_instance_uid or None if header.dicom else None
+        own = [replace(each, image=by_path[path][0].image, sop_instance_uid=uid) for each in by_path[path]]
+        problems += [*_misfits(own, header), *contradictions(own)]
+        attached.images.extend(_frames(path, header, own, fallback))
+    refuse_if_any(problems)
+    return attached
+
+
+def _group_by_file(labels: Iterable[Label], files: ImageFiles) -> tuple[dict[Path, list[Label]], list[str]]:
+    by_name = defaultdict(list)
+    for label in labels:
+        by_name[label.image, label.sop_instance_uid].append(label)
+    by_path, problems = defaultdict(list), []
+    for (name, uid), group in by_name.items():
+        try:
+            path = files.find(name, uid)
+        except InputError as error:
+            problems.append(f"{group[0].origin}: {error}")
+        else:
+            by_path[path].extend(group)
+    return by_path, problems
+
+
+def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
+    for frame, label in {each.frame: each for each in reversed(labels)}.items():
+        if frame > header.frames:
+            yield f"{label.origin}: {label.image} has no frame {frame}; its last is {header.frames}"
+    for label in labels:
+        if label.point and not header.contains(*label.point):
+            yield (
+                f"{label.origin}: {label.landmark} at ({label.point[0]:g}, {label.point[1]:g}) is outside "
+                f"{label.image}, which is {header.width} pixels wide and {header.height} high"
+            )
+
+
+def _frames(
+    path: Path, header: Header, labels: Sequence[Label], fallback: Spacing | None
+) -> Iterator[LabelledImage]:
+    patient = next((label.patient for label in labels if label.patient), None)
+    by_frame = defaultdict(list)
+    for label in labels:
+        by_frame[label.frame].append(label)
+    for frame, own in sorted(by_frame.items()):
+        spacing = header.spacing or next((label.spacing for label in own if label.spacing), fallback)
+        yield LabelledImage(path, frame, header, spacing, patient, tuple(without_repeats(own)))

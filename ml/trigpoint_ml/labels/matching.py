@@ -1,0 +1,82 @@
+"""Which image a name in a table means."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path, PurePath
+
+from trigpoint_ml.errors import InputError
+
+Parts = tuple[str, ...]
+
+# Only these count as endings: the last number of a file named by its UID is none.
+_ENDING = re.compile(r"\.(bmp|dcm|dicom|ima|jpe?g|png|tiff?)$")
+_CANDIDATES_SHOWN = 3
+
+
+class ImageIndex:
+    """Finds a name as written, and only then under ever looser spellings."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        distinct = list(dict.fromkeys(names))
+        spellings = (_as_written, _any_case, _any_ending, _any_leading_zeros)
+        self._indexes = [_SuffixIndex(distinct, spelling) for spelling in spellings]
+
+    def find(self, name: str) -> str:
+        matches = next(filter(None, (index.matches(name) for index in self._indexes)), None)
+        if not matches:
+            raise InputError(f"there is no image named {name!r}")
+        if len(matches) > 1:
+            shown = " or ".join(matches[:_CANDIDATES_SHOWN])
+            more = " or others" if len(matches) > _CANDIDATES_SHOWN else ""
+            raise InputError(f"the image {name!r} could be {shown}{more}; give more of its path")
+        return matches[0]
+
+
+def unique_names(paths: Sequence[Path]) -> list[str]:
+    """For each path, the shortest tail that no other has: mostly the file's name."""
+    counts = Counter(suffix for path in set(paths) for suffix in _suffixes(path.parts))
+    tails = (next((s for s in _suffixes(path.parts) if counts[s] == 1), path.parts) for path in paths)
+    return [PurePath(*tail).as_posix() for tail in tails]
+
+
+class _SuffixIndex:
+    def __init__(self, names: Iterable[str], spelling: Callable[[str], Parts]) -> None:
+        self._spelling = spelling
+        self._whole: dict[Parts, list[str]] = defaultdict(list)
+        self._ending_in: dict[Parts, list[str]] = defaultdict(list)
+        for name in names:
+            parts = spelling(name)
+            self._whole[parts].append(name)
+            for suffix in _suffixes(parts):
+                self._ending_in[suffix].append(name)
+
+    def matches(self, name: str) -> list[str] | None:
+        """The names equal to this one, else those that end in it, else the longest that it ends in."""
+        parts = self._spelling(name)
+        shorter = map(self._whole.get, reversed(_suffixes(parts)))
+        return self._whole.get(parts) or self._ending_in.get(parts) or next(filter(None, shorter), None)
+
+
+def _suffixes(parts: Parts) -> list[Parts]:
+    return [parts[-length:] for length in range(1, len(parts) + 1)]
+
+
+def _as_written(name: str) -> Parts:
+    composed = unicodedata.normalize("NFC", name.strip())  # macOS stores accents apart from their letters
+    return tuple(part for part in re.split(r"[\\/]", composed) if part not in ("", ".", ".."))
+
+
+def _any_case(name: str) -> Parts:
+    return _as_written(name.casefold())
+
+
+def _any_ending(name: str) -> Parts:
+    return _as_written(_ENDING.sub("", name.strip().casefold()))
+
+
+def _any_leading_zeros(name: str) -> Parts:
+    """A spreadsheet turns 001 into 1."""
+    parts = _any_ending(name)
+    return (*parts[:-1], parts[-1].lstrip("0")) if parts and parts[-1].isdecimal() else parts

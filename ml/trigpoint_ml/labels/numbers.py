@@ -1,0 +1,37 @@
+"""Numbers as spreadsheets write them, with a decimal point or a decimal comma."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+_PLAIN = re.compile(r"[+-]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I | re.A)
+_TWO_READINGS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+
+
+def is_plain_number(text: str) -> bool:
+    return _PLAIN.fullmatch(text) is not None
+
+
+def uses_decimal_comma(cells: Iterable[str], delimiter: str) -> bool:
+    """The cells with only one reading decide. Failing those, semicolons go with decimal commas."""
+    marks = Counter(
+        "," if "," in cell else "."
+        for cell in cells
+        if ("," in cell or "." in cell) and is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell)
+    )
+    return delimiter == ";" if marks[","] == marks["."] else marks[","] > marks["."]
+
+
+def parse_number(text: str, decimal_comma: bool) -> float:
+    """Raises ValueError with the cause, also for 1,234 where the comma is not the file's decimal mark."""
+    plain = text.replace("\N{MINUS SIGN}", "-")
+    doubt = _TWO_READINGS.fullmatch(plain)
+    if doubt and (doubt[1] == ",") != decimal_comma:
+        whole, fraction = plain.replace(doubt[1], ""), plain.replace(doubt[1], "," if decimal_comma else ".")
+        raise ValueError(f"{text!r} can be read two ways; write {whole} or {fraction}")
+    if is_plain_number(plain):
+        return float(plain.replace(",", "."))
+    if grouped := _GROUPED.fullmatch(plain):
+        return float(plain.replace(grouped[1], "").replace(",", "."))
+    raise ValueError(f"{text!r} is not a number")
