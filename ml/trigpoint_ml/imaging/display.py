@@ -12,25 +12,28 @@ from trigpoint_ml.imaging.grey import Stored, full_range
 
 
 def as_displayed(values: Stored, dataset: Dataset, index: int) -> Pixels:
-    photometric = text(dataset, "PhotometricInterpretation")
-    if photometric == "PALETTE COLOR":
+    if text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
         return full_range(apply_color_lut(values, dataset)[..., :3])
     if values.ndim == 3:
         return full_range(values)
-    rescaled = _rescale(
-        values, functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
-    )
-    levels = _window(rescaled, functional_group(dataset, "FrameVOILUTSequence", index) or dataset)
-    return 1 - levels if photometric == "MONOCHROME1" else levels
+    if values.itemsize > 2:
+        return _monochrome(values, dataset, index)
+    # A radiograph has millions of pixels but few distinct values, so each value is worked out once.
+    low, high = int(values.min()), int(values.max())
+    levels = _monochrome(np.arange(low, high + 1), dataset, index)
+    return levels[np.subtract(values, low, dtype=np.int32)]
+
+
+def _monochrome(values: Stored, dataset: Dataset, index: int) -> Pixels:
+    rescaling = functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+    windowing = functional_group(dataset, "FrameVOILUTSequence", index) or dataset
+    levels = _window(_rescale(values, rescaling), windowing)
+    return 1 - levels if text(dataset, "PhotometricInterpretation") == "MONOCHROME1" else levels
 
 
 def _rescale(values: Stored, source: Dataset) -> Stored:
-    if source.get("ModalityLUTSequence"):
-        # pydicom counts table entries in the pixels' own type, which is too narrow for some tables.
-        return apply_modality_lut(values.astype(np.int32), source)
-    if number(source, "RescaleSlope") and number(source, "RescaleIntercept") is not None:
-        return apply_modality_lut(values, source)
-    return values
+    linear = number(source, "RescaleSlope") and number(source, "RescaleIntercept") is not None
+    return apply_modality_lut(values, source) if linear or source.get("ModalityLUTSequence") else values
 
 
 def _window(values: Stored, source: Dataset) -> Pixels:
