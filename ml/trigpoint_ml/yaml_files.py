@@ -28,7 +28,7 @@ def load_mapping(path: Path) -> dict[str, Any]:
         data = yaml.load(read_text(path, MAX_YAML_MB), _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from error
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}{_syntax_advice(error)}") from error
     except InputError:
         raise
     except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date such as 2024-13-01
@@ -67,6 +67,14 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return node
 
 
+def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
+    """The two usual slips are invisible in an editor."""
+    text = error.problem_mark.buffer or "" if error.problem_mark else ""
+    if "'\\t'" in str(error.problem):
+        return "; indent with spaces, not tabs"
+    return "; replace the file's no-break spaces with plain ones" if "\N{NO-BREAK SPACE}" in text else ""
+
+
 def _follows_from_another(detail: ErrorDetails, details: Sequence[ErrorDetails]) -> bool:
     """Pydantic also calls a list too short when its items are only wrong."""
     own = detail["loc"]
@@ -89,15 +97,14 @@ def _line(node: yaml.Node | None, location: Location) -> str:
 def _key(data: Any, detail: ErrorDetails) -> str:
     """The keys that lead to the fault, less those that pydantic makes up for the members of a union."""
     steps = []
-    for part in detail["loc"]:
-        if isinstance(data, Mapping) and part in data:
+    for depth, part in enumerate(detail["loc"], start=1):
+        is_missing = detail["type"] == "missing" and depth == len(detail["loc"])
+        if isinstance(data, Mapping) and (part in data or is_missing):
             steps.append(f".{part}")
-            data = data[part]
+            data = data.get(part)
         elif isinstance(data, list) and isinstance(part, int) and part < len(data):
             steps.append(f"[{part + 1}]")
             data = data[part]
-    if detail["type"] == "missing" and isinstance(detail["loc"][-1], str):
-        steps.append(f".{detail['loc'][-1]}")
     return "".join(steps).removeprefix(".") + ": " if steps else ""
 
 

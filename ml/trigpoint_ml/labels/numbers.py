@@ -13,18 +13,18 @@ def is_plain_number(text: str) -> bool:
     return _PLAIN.fullmatch(text) is not None
 
 
-def uses_decimal_comma(cells: Iterable[str], delimiter: str) -> bool:
-    """The cells with only one reading decide. Failing those, semicolons go with decimal commas."""
+def uses_decimal_comma(cells: Iterable[str], otherwise: bool) -> bool:
+    """The cells that have only one reading decide, where there are any."""
     marks = Counter(
         "," if "," in cell else "."
         for cell in cells
         if ("," in cell or "." in cell) and is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell)
     )
-    return delimiter == ";" if marks[","] == marks["."] else marks[","] > marks["."]
+    return otherwise if marks[","] == marks["."] else marks[","] > marks["."]
 
 
 def parse_number(text: str, decimal_comma: bool) -> float:
-    """Raises ValueError with the cause, also for 1,234 where the comma is not the file's decimal mark."""
+    """Raises ValueError with the cause, also for 1,234 where the comma is not the decimal mark."""
     plain = text.replace("\N{MINUS SIGN}", "-")
     doubt = _TWO_READINGS.fullmatch(plain)
     if doubt and (doubt[1] == ",") != decimal_comma:

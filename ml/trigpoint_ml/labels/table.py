@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError, refuse_if_any
@@ -13,6 +14,13 @@ from trigpoint_ml.labels.text_files import read_text
 
 MAX_TABLE_MB = 100
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_SUMMARY_ROWS = {"total", "grandtotal", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    decimal_comma: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +29,14 @@ class Row:
     """As written, less the padding; one for each of the table's columns."""
     origin: str
     """The file and line, for messages."""
-    _positions: Mapping[str, int] = field(repr=False)
-    _decimal_comma: bool = field(repr=False)
+    _columns: Mapping[str, _Column] = field(repr=False)
 
     def has(self, column: str) -> bool:
-        return column_key(column) in self._positions
+        return column_key(column) in self._columns
 
     def text(self, column: str) -> str:
-        position = self._positions.get(column_key(column))
-        return "" if position is None else self.cells[position]
+        found = self._columns.get(column_key(column))
+        return self.cells[found.position] if found else ""
 
     def number(self, column: str) -> float:
         number = self.optional_number(column)
@@ -41,8 +48,10 @@ class Row:
     def optional_number(self, column: str) -> float | None:
         """None for an empty cell, NA or NaN. It may be infinite."""
         text = self.text(column)
+        if text.lower() in _NO_NUMBER:
+            return None
         try:
-            return None if text.lower() in _NO_NUMBER else parse_number(text, self._decimal_comma)
+            return parse_number(text, self._columns[column_key(column)].decimal_comma)
         except ValueError as error:
             raise InputError(f"{self.origin}: {column}: {error}") from error
 
@@ -66,27 +75,16 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     header = records[0]
     _check_header(header, required, path)
     body = [record for record in records if record.cells != header.cells]  # joined files repeat it
-    width = len(header.cells)
-    refuse_if_any(
-        [
-            f"{path}, line {record.line}: {len(record.cells)} cells under {width} column names; "
-            f"name every column, and put quotes around a value that holds {delimiter!r}"
-            for record in body
-            if len(record.cells) > width
-        ]
-    )
-    positions = {column_key(name): position for position, name in enumerate(header.cells) if name}
-    comma = uses_decimal_comma((cell for record in body for cell in record.cells), delimiter)
-    rows = tuple(
-        Row(
-            record.cells + ("",) * (width - len(record.cells)),
-            f"{path}, line {record.line}",
-            positions,
-            comma,
-        )
-        for record in body
-    )
-    return Table(header.cells, rows, delimiter, comma)
+    _check_body(body, header, delimiter, path)
+    grid = [record.cells + ("",) * (len(header.cells) - len(record.cells)) for record in body]
+    comma = uses_decimal_comma(chain.from_iterable(grid), otherwise=delimiter == ";")
+    columns = {
+        column_key(name): _Column(position, uses_decimal_comma((cells[position] for cells in grid), comma))
+        for position, name in enumerate(header.cells)
+        if name
+    }
+    rows = (Row(cells, f"{path}, line {each.line}", columns) for cells, each in zip(grid, body, strict=True))
+    return Table(header.cells, tuple(rows), delimiter, comma)
 
 
 def _check_header(header: Record, required: Sequence[str], path: Path) -> None:
@@ -97,3 +95,15 @@ def _check_header(header: Record, required: Sequence[str], path: Path) -> None:
         raise InputError(f"{origin}: no column named {' or '.join(map(repr, absent))}; the line has {found}")
     if repeated := [name for name in header.cells if counts[column_key(name)] > 1]:
         raise InputError(f"{origin}: two columns are named {repeated[0]!r}; rename or remove one")
+
+
+def _check_body(body: Sequence[Record], header: Record, delimiter: str, path: Path) -> None:
+    problems = [
+        f"{path}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
+        f"name every column, and put quotes around a value that holds {delimiter!r}"
+        for record in body
+        if len(record.cells) > len(header.cells)
+    ]
+    if body and column_key(body[-1].cells[0]).rstrip(":") in _SUMMARY_ROWS:
+        problems.append(f"{path}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it")
+    refuse_if_any(problems)

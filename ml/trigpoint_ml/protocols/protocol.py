@@ -19,7 +19,7 @@ class _Titled(Part):
     @model_validator(mode="before")
     @classmethod
     def _title_defaults_to_name(cls, data: Any) -> Any:
-        if isinstance(data, dict) and "name" in data and not data.get("title"):
+        if isinstance(data, dict) and data.get("name") is not None and not data.get("title"):
             return data | {"title": str(data["name"]).strip()}
         return data
 

@@ -16,6 +16,11 @@ class Takes(Part):
     """A regular expression, sought anywhere in the description and in any letter case."""
     frames: Literal["first", "all"] = "first"
 
+    @field_validator("frames", mode="before")
+    @classmethod
+    def _in_any_case(cls, frames: object) -> object:
+        return frames.lower() if isinstance(frames, str) else frames
+
     @field_validator("series_description")
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
