@@ -53,6 +53,7 @@ def test_a_table_reads_the_same_however_it_was_saved(path, content):
     [
         "name;mean error\na;1,234",
         "name;mean error\na;1.234\nb;0.5",
+        "name;mean error;p\na;1,234;0.1\nb;1.100,5;0.2",
         "name\tmean error\tother\na\t1,234\t0,5",
         'name,mean error,p,q\na,"1,234",0.1,0.2\nb,"0,5",0.1,0.2',
     ],

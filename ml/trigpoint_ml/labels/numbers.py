@@ -15,11 +15,7 @@ def is_plain_number(text: str) -> bool:
 
 def uses_decimal_comma(cells: Iterable[str], otherwise: bool) -> bool:
     """The cells that have only one reading decide, where there are any."""
-    marks = Counter(
-        "," if "," in cell else "."
-        for cell in cells
-        if ("," in cell or "." in cell) and is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell)
-    )
+    marks = Counter(_certain_mark(cell) for cell in cells if "," in cell or "." in cell)
     return otherwise if marks[","] == marks["."] else marks[","] > marks["."]
 
 
@@ -35,3 +31,10 @@ def parse_number(text: str, decimal_comma: bool) -> float:
     if grouped := _GROUPED.fullmatch(plain):
         return float(plain.replace(grouped[1], "").replace(",", "."))
     raise ValueError(f"{text!r} is not a number")
+
+
+def _certain_mark(cell: str) -> str | None:
+    if is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell):
+        return "," if "," in cell else "."
+    grouped = _GROUPED.fullmatch(cell)
+    return grouped[3][0] if grouped and grouped[3] else None
