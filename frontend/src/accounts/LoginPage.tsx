@@ -1,0 +1,70 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { useNavigate, useSearchParams } from "react-router";
+import { answer, api } from "../api/client";
+import type { Login } from "../api/types";
+import logo from "../shell/logo.svg";
+import { ErrorNotice } from "../ui/Notice";
+import { destination } from "./destination";
+import "./login.css";
+
+export function LoginPage() {
+  const [name, setName] = useState("");
+  const [password, setPassword] = useState("");
+  const [search] = useSearchParams();
+  const navigate = useNavigate();
+  const queries = useQueryClient();
+  const logIn = useMutation({
+    mutationFn: (body: Login) => answer(api.POST("/api/v1/login", { body })),
+    onSuccess: () => navigate(destination(search.get("next")), { replace: true }),
+    onError: () => setPassword(""),
+  });
+
+  // The next person at this screen must not see the last one's patients.
+  useEffect(() => queries.clear(), [queries]);
+
+  return (
+    <main className="login">
+      <title>Log in · Trigpoint</title>
+      <form
+        className="card"
+        onSubmit={(event) => {
+          event.preventDefault();
+          logIn.mutate({ name, password });
+        }}
+      >
+        <h1>
+          <img src={logo} alt="" /> Trigpoint
+        </h1>
+        <label>
+          Name
+          <input
+            value={name}
+            onChange={(event) => setName(event.target.value)}
+            autoComplete="username"
+            autoCapitalize="none"
+            autoFocus
+            required
+          />
+        </label>
+        <label>
+          Password
+          <input
+            type="password"
+            value={password}
+            onChange={(event) => setPassword(event.target.value)}
+            autoComplete="current-password"
+            required
+          />
+        </label>
+        <ErrorNotice error={logIn.error} />
+        <button className="primary" disabled={logIn.isPending}>
+          Log in
+        </button>
+        <p className="hint">
+          No account yet? An admin adds one with <code>trigpoint user add</code>.
+        </p>
+      </form>
+    </main>
+  );
+}

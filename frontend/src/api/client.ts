@@ -1,0 +1,39 @@
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+import type { Problem } from "./types";
+
+export const api = createClient<paths>();
+
+/** The largest page that the server gives, for lists that are short by nature. */
+export const WHOLE_LIST = { limit: 1000 };
+
+export class ApiError extends Error {
+  /** `status` is null when no answer came. */
+  constructor(
+    readonly status: number | null,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** The body of a good answer. Anything else throws an ApiError whose message a user can read. */
+export async function answer<Body>(
+  request: Promise<{ data?: Body; error?: Partial<Problem>; response: Response }>,
+): Promise<Body> {
+  const { data, error, response } = await request.catch(() => {
+    throw new ApiError(null, "the server cannot be reached");
+  });
+  if (!response.ok) {
+    // A proxy in front of the server answers with no problem document.
+    throw new ApiError(
+      response.status,
+      error?.detail ?? `the server answered with status ${response.status}`,
+    );
+  }
+  return data as Body;
+}

@@ -1,0 +1,29 @@
+import "./ui/theme.css";
+import "./ui/controls.css";
+import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { RouterProvider } from "react-router/dom";
+import { leadToLogin } from "./accounts/leadToLogin";
+import { api, ApiError } from "./api/client";
+import { router } from "./router";
+
+const isRefusal = (error: Error) => error instanceof ApiError && error.status !== null && error.status < 500;
+
+// A server on the same machine or ward is within reach even when the browser says that it is offline.
+const queries = new QueryClient({
+  defaultOptions: {
+    queries: { networkMode: "always", retry: (failures, error) => failures < 2 && !isRefusal(error) },
+    mutations: { networkMode: "always" },
+  },
+});
+
+api.use(leadToLogin(router));
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={queries}>
+      <RouterProvider router={router} />
+    </QueryClientProvider>
+  </StrictMode>,
+);

@@ -1,0 +1,17 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, WHOLE_LIST } from "../api/client";
+
+export const projectsQuery = queryOptions({
+  queryKey: ["projects"],
+  queryFn: async () => (await answer(api.GET("/api/v1/projects", { params: { query: WHOLE_LIST } }))).items,
+  staleTime: 60_000,
+});
+
+/** Every key about a project starts with this one, so that one call refreshes them all. */
+export const projectKey = (slug: string) => ["project", slug];
+
+export const projectQuery = (slug: string) =>
+  queryOptions({
+    queryKey: projectKey(slug),
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })),
+  });

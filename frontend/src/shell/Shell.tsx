@@ -1,0 +1,75 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { Link, NavLink, useNavigate } from "react-router";
+import { useUser } from "../accounts/user";
+import { answer, api } from "../api/client";
+import type { Project } from "../api/types";
+import { projectsQuery } from "../projects/queries";
+import logo from "./logo.svg";
+import "./shell.css";
+
+export function Shell({ project, children }: { project?: Project; children: ReactNode }) {
+  return (
+    <div className="shell">
+      <header>
+        <Link to="/" className="brand">
+          <img src={logo} alt="" /> Trigpoint
+        </Link>
+        {project && <ProjectNavigation project={project} />}
+        <Account />
+      </header>
+      <main>{children}</main>
+    </div>
+  );
+}
+
+function ProjectNavigation({ project }: { project: Project }) {
+  const projects = useQuery(projectsQuery).data ?? [];
+  const slugs = new Set([...projects, project].map(({ slug }) => slug));
+  const isAdmin = useUser().role === "admin";
+  const navigate = useNavigate();
+  return (
+    <>
+      <select
+        aria-label="Project"
+        value={project.slug}
+        onChange={(event) => void navigate(`/projects/${event.target.value}`)}
+      >
+        {[...slugs].map((slug) => (
+          <option key={slug}>{slug}</option>
+        ))}
+      </select>
+      <nav aria-label="Pages">
+        <NavLink to={`/projects/${project.slug}`} end>
+          Worklist
+        </NavLink>
+        {isAdmin && <NavLink to={`/projects/${project.slug}/models`}>Models</NavLink>}
+      </nav>
+      {project.synthetic && <p className="synthetic">Synthetic images: no real patients</p>}
+    </>
+  );
+}
+
+function Account() {
+  const user = useUser();
+  const navigate = useNavigate();
+  const logOut = useMutation({
+    mutationFn: () => answer(api.POST("/api/v1/logout")),
+    onSuccess: () => navigate("/login"),
+  });
+  return (
+    <div className="account">
+      {logOut.error && (
+        <span role="alert" className="bad">
+          Still logged in: {logOut.error.message}
+        </span>
+      )}
+      <span>
+        {user.name} {user.name !== user.role && <span className="muted">· {user.role}</span>}
+      </span>
+      <button className="quiet" onClick={() => logOut.mutate()}>
+        Log out
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,14 @@
+import type { ReactNode } from "react";
+import { sentence } from "./wording";
+
+export function Notice({ tone, children }: { tone?: "warning" | "error"; children: ReactNode }) {
+  return (
+    <div className="notice" data-tone={tone} role={tone === "error" ? "alert" : undefined}>
+      {children}
+    </div>
+  );
+}
+
+export function ErrorNotice({ error }: { error: Error | null }) {
+  return error && <Notice tone="error">{sentence(error.message)}</Notice>;
+}

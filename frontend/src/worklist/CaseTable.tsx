@@ -1,0 +1,61 @@
+import { Link } from "react-router";
+import type { CaseState, CaseSummary } from "../api/types";
+import { caseTitle, studyDate } from "../cases/identity";
+import { counted, dateAndTime, sentence } from "../ui/wording";
+
+export function CaseTable({
+  cases,
+  state,
+  landmarks,
+}: {
+  cases: CaseSummary[];
+  state: CaseState;
+  landmarks: number;
+}) {
+  const showsFlags = state === "open" || state === "signed";
+  return (
+    <table className="cases">
+      <thead>
+        <tr>
+          <th>Patient</th>
+          <th>ID or file</th>
+          {showsFlags && <th>Flags</th>}
+          {state === "failed" && <th>Error</th>}
+          <th>Study date</th>
+          <th>Received</th>
+        </tr>
+      </thead>
+      <tbody>
+        {cases.map((each) => (
+          <tr key={each.id}>
+            <th scope="row">
+              <Link to={`/cases/${each.id}`}>{caseTitle(each)}</Link>{" "}
+              {state === "open" && each.touched && <span className="badge">Started</span>}
+            </th>
+            <td className="muted">{each.patient_id ?? each.image_name ?? "–"}</td>
+            {showsFlags && (
+              <td>
+                <Flags flags={each.flags} landmarks={landmarks} />
+              </td>
+            )}
+            {state === "failed" && <td className="bad">{each.error && sentence(each.error)}</td>}
+            <td className="muted date">{each.study_date ? studyDate(each.study_date) : "–"}</td>
+            <td className="muted date">{dateAndTime(each.created_at)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Flags({ flags, landmarks }: { flags: number; landmarks: number }) {
+  if (flags === 0) return <span className="muted">–</span>;
+  return (
+    <span className="flags">
+      <span className="share" aria-hidden>
+        <span style={{ width: `${(100 * flags) / landmarks}%` }} />
+      </span>
+      {counted(flags, "flag")}
+    </span>
+  );
+}
