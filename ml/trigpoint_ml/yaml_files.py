@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.labels.text_files import read_text
+from trigpoint_ml.text_files import read_text
 
 T = TypeVar("T", bound=BaseModel)
 Location = Sequence[str | int]

@@ -1,0 +1,1 @@
+"""Predictions judged against labels. Free of torch."""

@@ -1,6 +1,9 @@
 """What a file says of its image, apart from the pixels."""
 
+import math
 from dataclasses import dataclass
+
+from trigpoint_ml.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -10,6 +13,15 @@ class Spacing:
     x: float
     y: float
     source: str
+
+
+def given_spacing(millimetres: float | None) -> Spacing | None:
+    """The operator's `--spacing`, which serves images that state none."""
+    if millimetres is None:
+        return None
+    if not 0 < millimetres < math.inf:
+        raise InputError(f"the spacing is {millimetres:g} mm; it must be a number above 0")
+    return Spacing(millimetres, millimetres, "given by the operator")
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 from trigpoint_ml.errors import InputError, refuse_if_any
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.numbers import parse_number
-from trigpoint_ml.labels.text_files import read_text
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.text_files import read_text
 
 _MAX_FILE_MB = 1
 _FILE_NAME = re.compile(r"[0-9]+\.txt", re.IGNORECASE)

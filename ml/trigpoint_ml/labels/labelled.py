@@ -1,13 +1,12 @@
 """Joining labels to the image files that they name."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.imaging.header import Header, Spacing
+from trigpoint_ml.imaging.header import Header, Spacing, given_spacing
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.repeats import contradictions, without_repeats
@@ -35,9 +34,7 @@ class Attached:
 
 def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
     """One labelled image for each frame that the labels name, in the order of `image_paths`."""
-    if spacing_mm is not None and not 0 < spacing_mm < math.inf:
-        raise InputError(f"the spacing is {spacing_mm:g} mm; it must be a number above 0")
-    fallback = Spacing(spacing_mm, spacing_mm, "given by the operator") if spacing_mm else None
+    fallback = given_spacing(spacing_mm)
     files = ImageFiles(image_paths)
     by_path, problems = _group_by_file(labels, files)
     attached = Attached([], {})

@@ -15,6 +15,10 @@ _ENDING = re.compile(r"\.(bmp|dcm|dicom|ima|jpe?g|png|tiff?)$")
 _CANDIDATES_SHOWN = 3
 
 
+class NoSuchImageError(InputError):
+    """As against a name that fits several."""
+
+
 class ImageIndex:
     """Finds a name as written, and only then under ever looser spellings."""
 
@@ -26,7 +30,7 @@ class ImageIndex:
     def find(self, name: str) -> str:
         matches = next(filter(None, (index.matches(name) for index in self._indexes)), None)
         if not matches:
-            raise InputError(f"there is no image named {name!r}")
+            raise NoSuchImageError(f"there is no image named {name!r}")
         if len(matches) > 1:
             shown = " or ".join(matches[:_CANDIDATES_SHOWN])
             more = " or others" if len(matches) > _CANDIDATES_SHOWN else ""

@@ -10,10 +10,11 @@ from pathlib import Path
 from trigpoint_ml.errors import InputError, refuse_if_any
 from trigpoint_ml.labels.numbers import parse_number, uses_decimal_comma
 from trigpoint_ml.labels.records import Record, column_key, split_records
-from trigpoint_ml.labels.text_files import read_text
+from trigpoint_ml.text_files import read_text
 
 MAX_TABLE_MB = 100
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _SUMMARY_ROWS = {"total", "grandtotal", "sum", "mean", "average"}
 
 
@@ -44,6 +45,17 @@ class Row:
             found = repr(self.text(column)) if self.text(column) else "an empty cell"
             raise InputError(f"{self.origin}: {column} needs a finite number, not {found}")
         return number
+
+    def finite_number(self, column: str) -> float | None:
+        number = self.optional_number(column)
+        return None if number is None or math.isinf(number) else number
+
+    def truth(self, column: str) -> bool:
+        """False for an empty cell."""
+        text = self.text(column)
+        if text.lower() not in _TRUTHS:
+            raise InputError(f"{self.origin}: {column} needs true or false, not {text!r}")
+        return _TRUTHS[text.lower()]
 
     def optional_number(self, column: str) -> float | None:
         """None for an empty cell, NA or NaN. It may be infinite."""

@@ -1,0 +1,1 @@
+"""Second stages, which look closely around the ensemble's point."""

@@ -1,0 +1,102 @@
+"""Quantile Binning of any two tables of uncertainties and errors."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.evaluation.binning import Binned, BinScore, rank_correlation, score_bins
+from trigpoint_ml.labels.records import column_key
+from trigpoint_ml.labels.table import Row, Table, read_table
+from trigpoint_ml.labels.writing import write_table
+from trigpoint_ml.protocols.names import normalise
+from trigpoint_ml.records import Record
+from trigpoint_ml.uncertainty.binning import QuantileBins
+
+Group = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Columns:
+    uncertainty: str
+    error: str
+    is_confidence: bool = False
+    groups: Sequence[tuple[str, str]] = ()
+    """Rows are binned apart by these: each is a column of the calibration table and one of the test table."""
+
+    def uncertainty_of(self, row: Row) -> float:
+        """NaN where the row has none. Negating a confidence keeps its order even below zero."""
+        value = row.finite_number(self.uncertainty)
+        return np.nan if value is None else -value if self.is_confidence else value
+
+
+class BinningReport(Record):
+    """Of the test rows that have an error."""
+
+    points: int
+    mean_error: float
+    spearman: float | None
+    bins: list[BinScore]
+
+
+def bin_tables(
+    calibration: Path, test: Path, columns: Columns, count: int, out: Path
+) -> BinningReport | None:
+    """Writes the test table with a `bin` column. Tables that both have `landmark` are binned by it."""
+    known = read_table(calibration, [columns.uncertainty, columns.error, *(own for own, _ in columns.groups)])
+    unknown = read_table(test, [columns.uncertainty, *(own for _, own in columns.groups)])
+    groups = [
+        *columns.groups,
+        *[("landmark", "landmark")] * (known.has("landmark") and unknown.has("landmark")),
+    ]
+    fitted = _fit(known, columns, [own for own, _ in groups], count)
+    if not unknown.rows:
+        raise InputError(f"{test}: there are no rows under the header")
+
+    bins, judged, uncertainties = [], [], []
+    for row in unknown.rows:
+        group = _group(row, [own for _, own in groups])
+        if group not in fitted:
+            which = f" for {', '.join(group)}" if group else ""
+            raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
+        uncertainty = columns.uncertainty_of(row)
+        bins.append(int(fitted[group].assign(np.array(uncertainty))))
+        if (error := row.finite_number(columns.error)) is not None:
+            judged.append(Binned(group, bins[-1], error, fitted[group].bounds(bins[-1])))
+            uncertainties.append(np.nan_to_num(uncertainty, nan=np.inf))
+    _write(unknown, bins, out)
+    if not judged:
+        return None
+    errors = np.array([each.error for each in judged])
+    return BinningReport(
+        points=len(judged),
+        mean_error=errors.mean(),
+        spearman=rank_correlation(np.array(uncertainties), errors),
+        bins=score_bins(judged, count),
+    )
+
+
+def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) -> dict[Group, QuantileBins]:
+    pairs = defaultdict(list)
+    for row in table.rows:
+        uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
+        if error is not None and np.isfinite(uncertainty):
+            pairs[_group(row, group_by)].append((uncertainty, error))
+    enough = {group: np.array(own) for group, own in pairs.items() if len(own) >= count}
+    return {group: QuantileBins.fit(own[:, 0], own[:, 1], count) for group, own in enough.items()}
+
+
+def _group(row: Row, columns: Sequence[str]) -> Group:
+    return tuple(normalise(row.text(column)) for column in columns)
+
+
+def _write(table: Table, bins: Sequence[int], out: Path) -> None:
+    kept = [position for position, name in enumerate(table.columns) if column_key(name) != "bin"]
+    rows = (
+        [*(row.cells[position] for position in kept), bin_]
+        for row, bin_ in zip(table.rows, bins, strict=True)
+    )
+    write_table(out, [*(table.columns[position] for position in kept), "bin"], rows, table.delimiter)

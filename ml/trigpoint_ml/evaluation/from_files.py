@@ -1,0 +1,83 @@
+"""A table of predictions judged against a file of labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.evaluation.outcome import Outcome, judge
+from trigpoint_ml.evaluation.summary import Summary, summarise
+from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.labels.consensus import consensus
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.matching import ImageIndex, NoSuchImageError
+from trigpoint_ml.labels.predictions import PredictedFrame, read_predictions
+from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.protocol import Protocol
+
+
+def evaluate_files(
+    predictions: Path, labels: Path, protocol: Protocol | None, fallback: Spacing | None, progress: Progress
+) -> Summary:
+    """Labels of images that were not predicted are passed over, so one file can serve every fold."""
+    frames = read_predictions(predictions)
+    by_frame = _match(frames, read_labels(labels, protocol))
+    outcomes: list[Outcome] = []
+    unmeasured: list[str] = []
+    for frame in frames:
+        own = by_frame[frame.image, frame.frame]
+        spacing = frame.spacing or next((label.spacing for label in own if label.spacing), fallback)
+        names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
+        judged = list(judge(f"{frame.image}#{frame.frame}", frame.estimates, consensus(own, names), spacing))
+        outcomes += judged
+        unmeasured += [frame.image] if judged and not spacing else []
+    if not outcomes:
+        raise InputError(f"{labels}: no point that a person placed belongs to a prediction in {predictions}")
+
+    summary = summarise(
+        outcomes, "px" if unmeasured else "mm", max(each.estimate.bin or 0 for each in outcomes)
+    )
+    if 0 < len(unmeasured) < summary.images:
+        raise InputError(
+            f"{predictions}: {unmeasured[0]} has no spacing, unlike other images; give --spacing"
+        )
+    if unmeasured:
+        progress.warn("No file states a spacing, so errors are in pixels. Give --spacing for millimetres.")
+    if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
+        progress.warn(f"{unjudged} predicted points have no label, and are left out.")
+    return summary
+
+
+def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tuple[str, int], list[Label]]:
+    by_uid = {frame.sop_instance_uid: frame.image for frame in frames if frame.sop_instance_uid}
+    index = ImageIndex(frame.image for frame in frames)
+    by_frame: dict[tuple[str, int], list[Label]] = defaultdict(list)
+    for label in labels:
+        try:
+            by_name = not (by_uid and label.sop_instance_uid)
+            image = index.find(label.image) if by_name else by_uid.get(label.sop_instance_uid or "")
+        except NoSuchImageError:
+            continue
+        except InputError as error:
+            raise InputError(f"{label.origin}: {error}") from error
+        if not image:
+            continue
+        own = by_frame[image, label.frame]
+        if own and own[0].image != label.image and _are_other_images(own[0], label):
+            raise InputError(
+                f"{label.origin}: both {own[0].image} and {label.image} fit the predicted {image}"
+            )
+        own.append(label)
+    return by_frame
+
+
+def _are_other_images(first: Label, second: Label) -> bool:
+    """Such as a/1.png and b/1.png, as against two spellings of one name."""
+    if first.sop_instance_uid and first.sop_instance_uid == second.sop_instance_uid:
+        return False
+    try:
+        ImageIndex([first.image]).find(second.image)
+    except NoSuchImageError:
+        return True
+    return False

@@ -1,0 +1,74 @@
+"""The figures by which a model is judged."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from trigpoint_ml.evaluation.binning import Binned, BinScore, mean_or_none, rank_correlation, score_bins
+from trigpoint_ml.evaluation.outcome import Outcome
+from trigpoint_ml.records import Record
+
+Unit = Literal["mm", "px"]
+
+GROSS_ERROR = 4.0
+_CUMULATIVE_AT = (1, 2, 2.5, 3, GROSS_ERROR, 5, 10)
+
+
+class Figures(Record):
+    points: int
+    mean_error: float
+    median_error: float
+    within: dict[str, float]
+    """The cumulative error curve: the share of points no further off than each distance."""
+    flagged: float
+    gross_errors: int
+    gross_errors_flagged: int
+    coverage: float | None
+    spearman: float | None
+
+
+class Summary(Figures):
+    unit: Unit
+    images: int
+    landmarks: dict[str, Figures]
+    bins: list[BinScore]
+
+
+def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int) -> Summary:
+    by_landmark = defaultdict(list)
+    for outcome in outcomes:
+        by_landmark[outcome.estimate.name].append(outcome)
+    binned = [
+        Binned(each.estimate.name, each.estimate.bin, each.error, each.estimate.typical_error_mm)
+        for each in outcomes
+        if each.estimate.bin
+    ]
+    return Summary(
+        **dict(_figures(outcomes)),
+        unit=unit,
+        images=len({outcome.image for outcome in outcomes}),
+        landmarks={name: _figures(own) for name, own in by_landmark.items()},
+        bins=score_bins(binned, bins) if binned else [],
+    )
+
+
+def _figures(outcomes: Sequence[Outcome]) -> Figures:
+    errors = np.array([outcome.error for outcome in outcomes])
+    flagged = np.array([outcome.estimate.flagged for outcome in outcomes])
+    uncertainties = np.array([outcome.estimate.uncertainty for outcome in outcomes], float)
+    stated = np.isfinite(uncertainties)
+    # Whole-pixel labels often lie exactly on a limit, where 30 * 0.1 must count as 3.
+    rounded = errors.round(9)
+    return Figures(
+        points=len(outcomes),
+        mean_error=errors.mean(),
+        median_error=np.median(errors),
+        within={f"{limit:g}": np.mean(rounded <= limit) for limit in _CUMULATIVE_AT},
+        flagged=flagged.mean(),
+        gross_errors=np.count_nonzero(rounded > GROSS_ERROR),
+        gross_errors_flagged=np.count_nonzero(flagged[rounded > GROSS_ERROR]),
+        coverage=mean_or_none([outcome.covered for outcome in outcomes if outcome.covered is not None]),
+        spearman=rank_correlation(uncertainties[stated], errors[stated]),
+    )

@@ -1,0 +1,42 @@
+"""The canvas: an image with square pixels, a fixed size and a fixed range of grey."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from trigpoint_ml.arrays import Pixels
+from trigpoint_ml.imaging.geometry import Size, Transform, pixel_size
+from trigpoint_ml.imaging.header import Spacing
+
+# Burnt-in text and collimator edges must not set the range of grey.
+_GREY_PERCENTILES = (0.5, 99.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    pixels: Pixels
+    from_image: Transform
+    spacing: Spacing | None
+    """Of the canvas's own pixels."""
+
+
+def fit_to_canvas(pixels: Pixels, spacing: Spacing | None, size: Size) -> Canvas:
+    """Show the whole image as large as fits, in its true proportions, centred on black."""
+    source = Size(pixels.shape[1], pixels.shape[0])
+    extent = pixel_size(spacing) * source
+    fitted = Size(*(max(1, round(side)) for side in extent * np.min(size / extent)))
+    resized = np.asarray(Image.fromarray(pixels).resize(fitted, Image.Resampling.BILINEAR))
+
+    left, top = (size.width - fitted.width) // 2, (size.height - fitted.height) // 2
+    canvas = np.zeros((size.height, size.width), np.float32)
+    canvas[top : top + fitted.height, left : left + fitted.width] = _stretch(resized)
+
+    from_image = Transform.resizing(source, fitted).then(Transform.shifting(np.array([left, top], float)))
+    x, y = extent / fitted
+    return Canvas(canvas, from_image, Spacing(x, y, spacing.source) if spacing else None)
+
+
+def _stretch(pixels: Pixels) -> Pixels:
+    black, white = np.percentile(pixels, _GREY_PERCENTILES)
+    return np.asarray(np.clip((pixels - black) / max(white - black, 1e-6), 0, 1), np.float32)

@@ -1,0 +1,74 @@
+"""All of a model but its weights: `model.json`. Free of torch, so that the server can read it."""
+
+import json
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.records import Record
+from trigpoint_ml.training.plan import Plan
+from trigpoint_ml.training.settings import Settings
+from trigpoint_ml.uncertainty.calibration import Calibration
+from trigpoint_ml.yaml_files import validate
+
+FORMAT_VERSION = 1
+CARD_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class StageErrors(Record):
+    """Mean errors in mm on the calibration images."""
+
+    ensemble: float
+    refiner_alone: float
+    refined: float
+    """Cross-fitted: each image is judged with weights chosen on the others."""
+
+
+class LandmarkCard(Record):
+    name: str
+    training_points: int
+    refiner_weight: float
+    errors_mm: StageErrors | None
+    calibration: Calibration | None
+
+
+class Report(Record):
+    training_images: int
+    calibration_images: int
+    pretrained: bool
+    device: str
+    seconds: float
+    errors_mm: StageErrors | None
+    warnings: tuple[str, ...]
+
+
+class Card(Record):
+    format_version: int = FORMAT_VERSION
+    code_version: str
+    protocol: Protocol
+    settings: Settings
+    plan: Plan
+    report: Report
+    landmarks: tuple[LandmarkCard, ...]
+    learned_from: tuple[str, ...]
+    """Pixel checksums of the training and calibration images. No comparison may use these."""
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD_FILE
+    for name in (CARD_FILE, WEIGHTS_FILE):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder}: not a model folder, since it has no {name}")
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: not valid JSON ({error})") from error
+
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path}: format version {version} needs a newer Trigpoint")
+    card = validate(stored, Card, str(path))
+    if tuple(landmark.name for landmark in card.landmarks) != card.protocol.names:
+        raise InputError(f"{path}: its landmarks are not those of its protocol")
+    return card

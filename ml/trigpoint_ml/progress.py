@@ -1,0 +1,34 @@
+"""How long work tells its caller where it stands."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Progress:
+    advance: Callable[[float, str], None] = lambda done, stage: None
+    """Takes the share of the whole work that is done, and what is going on now."""
+    warn: Callable[[str], None] = lambda message: None
+    start: float = 0.0
+    span: float = 1.0
+
+    def split(self, *weights: float) -> list["Progress"]:
+        """Consecutive parts of this work, each as long as its weight."""
+        unit = self.span / (sum(weights) or 1)
+        return [
+            replace(self, start=self.start + unit * sum(weights[:index]), span=unit * weight)
+            for index, weight in enumerate(weights)
+        ]
+
+    def report(self, done: float, stage: str) -> None:
+        """`done` is the share of this part."""
+        self.advance(self.start + self.span * done, stage)
+
+    def over(self, items: Sequence[T], stage: str) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self.report(done / len(items), stage)
+            yield item
+        self.report(1, stage)

@@ -1,0 +1,122 @@
+"""The convolutional Gaussian process of Schöbs's thesis: one for each landmark, batched together."""
+
+from collections.abc import Callable
+
+import gpytorch
+import torch
+from torch import Tensor
+
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.refiners.convolutional_kernel import ConvolutionalKernel
+from trigpoint_ml.refiners.crops import cut_crops
+from trigpoint_ml.refiners.patch_strategy import PatchStrategy
+from trigpoint_ml.refiners.refiner import Refined, Refiner
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.settings import RefinerSettings
+
+CROP = 64
+PATCH = 5
+_LARGEST_SHIFT = CROP / 2 - 1
+_LATENTS = 2
+# The process sees offsets in units of this many pixels, which suits its initial variance of 20.
+_OFFSET_UNIT = 8.0
+_GREY_GAIN = 4.0
+_CROPS_AN_IMAGE = 100
+_NOISE = 0.1
+_LR = 0.01
+
+
+class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
+    """For each landmark, two latent processes that share their inducing patches, mixed into x and y."""
+
+    def __init__(self, landmarks: int, inducing_patches: int) -> None:
+        batch = torch.Size([landmarks, _LATENTS])
+        posterior = gpytorch.variational.CholeskyVariationalDistribution(inducing_patches, batch)
+        inducing = torch.zeros(landmarks, 1, inducing_patches, PATCH**2)
+        latents = PatchStrategy(self, inducing, posterior, jitter_val=1e-3)
+        super().__init__(gpytorch.variational.LMCVariationalStrategy(latents, 2, _LATENTS))
+        self.variational_strategy.lmc_coefficients.data.copy_(torch.eye(2))
+
+        matern = gpytorch.kernels.MaternKernel(nu=0.5, ard_num_dims=PATCH**2, batch_shape=batch)
+        patch_kernel = gpytorch.kernels.ScaleKernel(matern, batch_shape=batch)
+        matern.lengthscale, patch_kernel.outputscale = 1.0, 20.0
+        # Equal weights cannot tell where a patch lies. Ramps along x and y can from the first step.
+        ramp = torch.linspace(-1, 1, CROP // PATCH)
+        ramps = torch.cartesian_prod(ramp, ramp).flip(1).T * _RAMP
+        self.covar_module = ConvolutionalKernel(patch_kernel, ramps.repeat(landmarks, 1, 1) / ramps.shape[1])
+        self.mean_module = gpytorch.means.ConstantMean(batch_shape=batch)
+
+
+_RAMP = 1.0
+
+
+class ConvolutionalGP(Refiner):
+    """Regresses a landmark's offset from the centre of a crop."""
+
+    def __init__(self, landmarks: int, settings: RefinerSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.process = _Process(landmarks, settings.inducing_patches)
+        self.likelihood = gpytorch.likelihoods.MultitaskGaussianLikelihood(
+            num_tasks=2, has_global_noise=False, batch_shape=torch.Size([landmarks])
+        )
+        self.likelihood.task_noises = torch.full((landmarks, 2), _NOISE)
+
+    def fit(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor], progress: Progress) -> None:
+        self._place_inducing_patches(canvases, first_stage)
+        labelled = canvases.points.isfinite().all(dim=-1).T
+        teachable = labelled.any(dim=1)
+        chances = (labelled | ~teachable[:, None]).float()
+        landmarks = torch.arange(len(labelled), device=labelled.device)[:, None]
+
+        elbo = gpytorch.mlls.VariationalELBO(self.likelihood, self.process, len(canvases) * _CROPS_AN_IMAGE)
+        optimiser = torch.optim.Adam(self.parameters())
+        self.train()
+        for step in progress.over(range(self.settings.steps), "Fitting the Gaussian process"):
+            second_half = step >= self.settings.steps / 2
+            optimiser.param_groups[0]["lr"] = _LR / 10 if second_half else _LR
+            self.likelihood.requires_grad_(second_half)
+
+            images = torch.multinomial(chances, self.settings.batch, replacement=True)
+            targets = canvases.points[images, landmarks].nan_to_num()
+            shifts = torch.empty_like(targets).uniform_(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+            crops, centres = cut_crops(canvases.pixels, images, targets + shifts, CROP)
+            bounds = elbo(self.process(_inputs(crops)), (targets - centres) / _OFFSET_UNIT)
+            (-bounds[teachable].sum()).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+        self.eval()
+
+    @torch.no_grad()
+    def refine(self, canvas: Tensor, points: Tensor) -> Refined:
+        only_image = torch.zeros(len(points), 1, dtype=torch.long, device=points.device)
+        crops, centres = cut_crops(canvas[None], only_image, points[:, None], CROP)
+        offsets = self.likelihood(self.process(_inputs(crops)))
+        return Refined(
+            points=(centres + offsets.mean * _OFFSET_UNIT)[:, 0],
+            covariances=offsets.covariance_matrix * _OFFSET_UNIT**2,
+        )
+
+    @torch.no_grad()
+    def _place_inducing_patches(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor]) -> None:
+        """Start them as training patches, drawn around the first stage's points with a sigma of 1 pixel."""
+        count = self.settings.inducing_patches
+        sources = torch.randperm(len(canvases), device=canvases.pixels.device)[:count]
+        anchors = torch.stack([first_stage(canvases.pixels[source]) for source in sources], dim=1)
+        turns = torch.arange(count) % len(sources)
+        centres = anchors[:, turns] + torch.randn_like(anchors[:, turns])
+        patches, _ = cut_crops(canvases.pixels, sources[turns].expand(len(anchors), -1), centres, PATCH)
+        surroundings, _ = cut_crops(canvases.pixels, sources[turns].expand(len(anchors), -1), centres, CROP)
+        inducing = self.process.variational_strategy.base_variational_strategy.inducing_points
+        inducing.copy_(_levelled(patches, surroundings).flatten(-2)[:, None])
+
+
+def _levelled(pixels: Tensor, crops: Tensor) -> Tensor:
+    """Grey levels relative to the crop's own, so that exposure does not count as anatomy."""
+    deviation, mean = torch.std_mean(crops, dim=(-2, -1), keepdim=True)
+    return (pixels - mean) / (deviation + 0.02) * _GREY_GAIN
+
+
+def _inputs(crops: Tensor) -> Tensor:
+    """(landmarks, crops, rows, columns) to (landmarks, 1, crops, patches * pixels): both latents see them."""
+    return _levelled(crops, crops).unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH).flatten(-4)[:, None]

@@ -1,0 +1,47 @@
+"""Quantile Binning (Schöbs, Swift and Lu): from any pairs of uncertainty and error to bins with bounds."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from trigpoint_ml.arrays import Floats, Integers
+from trigpoint_ml.records import Record
+
+
+class Bounds(NamedTuple):
+    """Between which values a bin's *mean* error is estimated to lie. No guarantee for a single point."""
+
+    low: float
+    high: float | None
+    """None for the top bin, which is open."""
+
+    def hold(self, error: float) -> bool:
+        return self.low <= error and (self.high is None or error <= self.high)
+
+
+class QuantileBins(Record):
+    thresholds: tuple[float, ...]
+    errors_at_thresholds: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, uncertainties: Floats, errors: Floats, count: int) -> Self:
+        thresholds = np.quantile(uncertainties, np.arange(1, count) / count)
+        levels, level_of, ties = np.unique(uncertainties, return_inverse=True, return_counts=True)
+        curve = isotonic_regression(np.bincount(level_of, errors) / ties, weights=ties).x
+        return cls(
+            thresholds=tuple(thresholds), errors_at_thresholds=tuple(np.interp(thresholds, levels, curve))
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self.thresholds) + 1
+
+    def assign(self, uncertainties: Floats) -> Integers:
+        """Bins from 1. A value on a threshold goes to the lower bin, and a non-finite one to the top."""
+        bins = np.searchsorted(self.thresholds, uncertainties, side="left") + 1
+        return np.where(np.isfinite(uncertainties), bins, self.count)
+
+    def bounds(self, bin_: int) -> Bounds:
+        lows, highs = (0.0, *self.errors_at_thresholds), (*self.errors_at_thresholds, None)
+        return Bounds(lows[bin_ - 1], highs[bin_ - 1])

@@ -1,0 +1,46 @@
+"""What a model says of one landmark, and whether a person must look at it."""
+
+from enum import StrEnum
+
+import numpy as np
+
+from trigpoint_ml.records import Record
+from trigpoint_ml.uncertainty.binning import Bounds
+from trigpoint_ml.uncertainty.regions import mahalanobis_scores
+
+
+class Reason(StrEnum):
+    UNFAMILIAR = "unfamiliar image"
+    NOT_FINITE = "non-finite uncertainty"
+    NO_SPACING = "unknown spacing"
+    NOT_CALIBRATED = "too little calibration data"
+    TOP_BIN = "top bin"
+
+
+class Region(Record):
+    """A point p is inside when (p - c)' inverse(cov) (p - c) <= scale, with c the estimate."""
+
+    cov_xx: float
+    cov_xy: float
+    cov_yy: float
+    scale: float | None
+
+    def covers(self, dx: float, dy: float) -> bool | None:
+        if self.scale is None:
+            return None
+        covariance = np.array([[self.cov_xx, self.cov_xy], [self.cov_xy, self.cov_yy]])
+        return bool(mahalanobis_scores(np.array([dx, dy]), covariance) <= self.scale)
+
+
+class Estimate(Record):
+    """In the pixels of the stored image."""
+
+    name: str
+    x: float
+    y: float
+    uncertainty: float | None = None
+    bin: int | None = None
+    flagged: bool = False
+    reason: Reason | None = None
+    region: Region | None = None
+    typical_error_mm: Bounds | None = None
