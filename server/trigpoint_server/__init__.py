@@ -1,0 +1,1 @@
+"""The service: its data, its rules and its routes. It never loads torch."""

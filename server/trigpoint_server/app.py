@@ -1,0 +1,49 @@
+"""The web application."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+
+from trigpoint_server.accounts import routes as accounts
+from trigpoint_server.audit import routes as audit
+from trigpoint_server.cases import routes as cases
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs import routes as jobs
+from trigpoint_server.pacs import routes as pacs
+from trigpoint_server.projects import routes as projects
+from trigpoint_server.releases import routes as releases
+from trigpoint_server.reviews import routes as reviews
+from trigpoint_server.studies import routes as studies
+from trigpoint_server.web import health
+from trigpoint_server.web.headers import ProtectiveHeaders
+from trigpoint_server.web.problems import Problem, answer_errors_as_problems
+
+_PAGES = Path(__file__).with_name("static")
+_LARGEST_JSON_BODY = 2**20
+
+
+def create_app(installation: Installation | None) -> FastAPI:
+    """With no installation, the app can describe its routes and no more."""
+    app = FastAPI(
+        title="Trigpoint",
+        version=version("trigpoint"),
+        openapi_url="/api/openapi.json",
+        # These two pages would load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=_LARGEST_JSON_BODY,
+        responses={"default": {"model": Problem}},
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"auto_configure": False},
+    )
+    app.state.installation = installation
+    app.add_middleware(ProtectiveHeaders)
+    answer_errors_as_problems(app)
+
+    app.include_router(health.router, prefix="/api")
+    for feature in (accounts, audit, projects, studies, cases, reviews, releases, jobs):
+        app.include_router(feature.router, prefix="/api/v1")
+    app.include_router(pacs.router, prefix="/dicomweb")
+    app.frontend("/", directory=_PAGES, fallback="index.html", check_dir=False)
+    return app

@@ -1,0 +1,1 @@
+"""One frame of one image: the unit that is predicted and reviewed."""

@@ -1,0 +1,70 @@
+"""Asking for predictions and taking them in, without ever replacing what a person did."""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.cases.states import TRANSITIONS, Change
+from trigpoint_server.cases.tables import Case, Prediction
+from trigpoint_server.jobs.service import enqueue
+from trigpoint_server.jobs.tables import Job, JobKind
+from trigpoint_server.projects.service import lock_project
+from trigpoint_server.releases.active import active_release
+
+
+def ask_for_prediction(session: Session, case: Case) -> None:
+    case.undergo(Change.PREDICT)
+    enqueue(session, Job(project_id=case.project_id, kind=JobKind.PREDICT, case_id=case.id))
+
+
+def predict_untouched(session: Session, project_id: int, *only: ColumnElement[bool]) -> None:
+    if active_release(session, project_id) is None:
+        return
+    unfinished = Case.state.in_(TRANSITIONS[Change.PREDICT][0])
+    cases = select(Case).where(Case.project_id == project_id, unfinished, ~Case.touched, *only)
+    for case in session.scalars(cases.order_by(Case.risk.desc(), Case.id)).all():
+        ask_for_prediction(session, case)
+
+
+def store_prediction(
+    session: Session, case_id: int, release_id: int, spacing: Spacing | None, estimates: Sequence[Estimate]
+) -> None:
+    """Dropped if overtaken: by a person, or by a new release or spacing, which has its own job."""
+    case = _locked(session, case_id)
+    release = active_release(session, case.project_id)
+    if not (
+        case.allows(Change.PREDICTED)
+        and release
+        and release.id == release_id
+        and case.image.spacing == spacing
+    ):
+        return
+    case.undergo(Change.PREDICTED)
+    case.predictions.append(Prediction(release_id=release_id, estimates=list(estimates)))
+    case.revision += 1
+    case.flags = sum(estimate.flagged for estimate in estimates)
+    case.risk = case.flags + _below_one(
+        max(math.inf if each.uncertainty is None else each.uncertainty for each in estimates)
+    )
+
+
+def fail_case(session: Session, case_id: int, error: str) -> None:
+    case = _locked(session, case_id)
+    if case.allows(Change.FAIL):
+        case.undergo(Change.FAIL)
+        case.error = error
+
+
+def _locked(session: Session, case_id: int) -> Case:
+    case = session.get_one(Case, case_id)
+    lock_project(session, case.project_id)
+    return case
+
+
+def _below_one(uncertainty: float) -> float:
+    """Keeps the order, so that the worst point decides between cases with as many flags."""
+    return 1 - 1 / (1 + uncertainty)

@@ -1,0 +1,40 @@
+from collections.abc import Collection
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.cases.predictions import ask_for_prediction
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import NotFoundError
+from trigpoint_server.releases.active import active_release
+from trigpoint_server.studies.tables import Image
+
+
+def open_cases(
+    session: Session, image: Image, frames: Collection[int], labelled: Collection[int]
+) -> list[Case]:
+    """The image's cases, with one more for each of these frames that has none."""
+    cases = {case.frame: case for case in session.scalars(select(Case).where(Case.image_id == image.id))}
+    has_model = active_release(session, image.project_id) is not None
+    for frame in sorted(set(frames) - set(cases)):
+        cases[frame] = Case(project_id=image.project_id, image=image, frame=frame, state=CaseState.OPEN)
+        session.add(cases[frame])
+        session.flush()
+        if has_model and frame not in labelled:
+            ask_for_prediction(session, cases[frame])
+    return list(cases.values())
+
+
+def get_case(session: Session, actor: Actor, case_id: int) -> Case:
+    case = session.get(Case, case_id)
+    if case is None or not actor.belongs_to(case.project_id):
+        raise NotFoundError(f"there is no case {case_id}")
+    return case
+
+
+def count_cases(session: Session, project: Project) -> dict[CaseState, int]:
+    counts = select(Case.state, func.count()).where(Case.project_id == project.id).group_by(Case.state)
+    return dict.fromkeys(CaseState, 0) | {state: count for state, count in session.execute(counts)}  # noqa: C416

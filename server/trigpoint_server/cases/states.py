@@ -1,0 +1,34 @@
+"""A case's life, as one table."""
+
+from enum import StrEnum
+
+
+class CaseState(StrEnum):
+    PREDICTING = "predicting"
+    OPEN = "open"
+    SIGNED = "signed"
+    FAILED = "failed"
+    LABELLED = "labelled"
+
+
+class Change(StrEnum):
+    PREDICT = "predict"
+    PREDICTED = "predicted"
+    FAIL = "fail"
+    SAVE = "save"
+    SIGN = "sign"
+    LABEL = "label"
+
+
+_UNFINISHED = (CaseState.PREDICTING, CaseState.OPEN, CaseState.FAILED)
+
+# Each change: the states that allow it, and the state that it leads to. A person may save while a
+# prediction is under way, since a new release must not take a case from under their hands.
+TRANSITIONS: dict[Change, tuple[tuple[CaseState, ...], CaseState]] = {
+    Change.PREDICT: (_UNFINISHED, CaseState.PREDICTING),
+    Change.PREDICTED: ((CaseState.PREDICTING,), CaseState.OPEN),
+    Change.FAIL: ((CaseState.PREDICTING,), CaseState.FAILED),
+    Change.SAVE: (_UNFINISHED, CaseState.OPEN),
+    Change.SIGN: (_UNFINISHED, CaseState.SIGNED),
+    Change.LABEL: (_UNFINISHED, CaseState.LABELLED),
+}

@@ -1,0 +1,66 @@
+from typing import TYPE_CHECKING
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.cases.states import TRANSITIONS, CaseState, Change
+from trigpoint_server.columns import Json, Row
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import ConflictError
+from trigpoint_server.releases.tables import Release
+from trigpoint_server.studies.tables import Image
+
+if TYPE_CHECKING:
+    from trigpoint_server.labels.tables import ImportedLabels
+    from trigpoint_server.reviews.tables import Review
+
+
+class Prediction(Row):
+    """What one release said of one case. Never changed."""
+
+    __tablename__ = "predictions"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"))
+    estimates: Mapped[list[Estimate]] = mapped_column(Json(list[Estimate]))
+    release: Mapped[Release] = relationship()
+
+
+class Case(Row):
+    __tablename__ = "cases"
+    __table_args__ = (UniqueConstraint("image_id", "frame"), Index(None, "project_id", "state", "risk"))
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+    frame: Mapped[int]
+    state: Mapped[CaseState]
+    revision: Mapped[int] = mapped_column(default=0)
+    """Rises whenever the points change, by a person's hand or a release's."""
+    touched: Mapped[bool] = mapped_column(default=False)
+    """Whether a person has saved anything. No release predicts it again after that."""
+    flags: Mapped[int] = mapped_column(default=0)
+    risk: Mapped[float] = mapped_column(default=0.0)
+    error: Mapped[str | None]
+
+    project: Mapped[Project] = relationship()
+    image: Mapped[Image] = relationship(lazy="joined", innerjoin=True)
+    predictions: Mapped[list[Prediction]] = relationship(order_by=Prediction.id)
+    reviews: Mapped[list["Review"]] = relationship(order_by="Review.revision")
+    imports: Mapped[list["ImportedLabels"]] = relationship(order_by="ImportedLabels.id")
+
+    @property
+    def prediction(self) -> Prediction | None:
+        return self.predictions[-1] if self.predictions else None
+
+    @property
+    def review(self) -> "Review | None":
+        return self.reviews[-1] if self.reviews else None
+
+    def allows(self, change: Change) -> bool:
+        return self.state in TRANSITIONS[change][0]
+
+    def undergo(self, change: Change) -> None:
+        if not self.allows(change):
+            raise ConflictError(f"case {self.id} is {self.state}, and so cannot be changed")
+        self.state, self.error = TRANSITIONS[change][1], None

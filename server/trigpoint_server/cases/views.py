@@ -1,0 +1,61 @@
+"""A case as routes show it: the prediction, with people's decisions laid over it."""
+
+from trigpoint_ml.labels.label import Status
+from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LandmarkOut, Point, Signature
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.labels.human_points import imported_decisions
+from trigpoint_server.reviews.decision import Decision
+
+
+def summarise_case(case: Case) -> CaseSummary:
+    image, dicom = case.image, case.image.dicom
+    return CaseSummary(
+        id=case.id,
+        state=case.state,
+        revision=case.revision,
+        touched=case.touched,
+        flags=case.flags,
+        risk=case.risk,
+        error=case.error,
+        image_name=image.name,
+        frame=case.frame,
+        sop_instance_uid=image.sop_instance_uid,
+        patient_id=(dicom and dicom.patient_id) or None,
+        patient_name=(dicom and dicom.patient_name) or None,
+        study_date=(dicom and dicom.study_date) or None,
+        created_at=case.created_at,
+    )
+
+
+def show_case(case: Case) -> CaseOut:
+    is_labelled = case.state is CaseState.LABELLED
+    prediction, review = None if is_labelled else case.prediction, case.review
+    estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
+    decisions = imported_decisions(case) if is_labelled else review.decisions if review else {}
+    return CaseOut(
+        **dict(summarise_case(case)),
+        project=case.project.slug,
+        width=case.image.width,
+        height=case.image.height,
+        spacing_mm=case.image.spacing,
+        release=prediction.release.number if prediction else None,
+        bins=prediction.release.settings.bins if prediction else None,
+        signature=Signature(by=review.account.name, at=review.created_at)
+        if review and review.signed
+        else None,
+        landmarks=[
+            _landmark(name, estimates.get(name), decisions.get(name))
+            for name in case.project.protocol.names
+            if name in estimates or name in decisions
+        ],
+    )
+
+
+def _landmark(name: str, estimate: Estimate | None, decision: Decision | None) -> LandmarkOut:
+    shown = decision or estimate
+    assert shown
+    said = dict(estimate) | {"predicted": Point(x=estimate.x, y=estimate.y)} if estimate else {}
+    status = decision.status if decision else Status.UNCHECKED
+    return LandmarkOut.model_validate(said | {"name": name, "x": shown.x, "y": shown.y, "status": status})

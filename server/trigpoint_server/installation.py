@@ -1,0 +1,41 @@
+"""One Trigpoint: a database, a store and a broker."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock
+from sqlalchemy import URL
+from sqlalchemy.orm import Session
+
+import trigpoint_server.tables  # noqa: F401 (relationships name each other's tables)
+from trigpoint_server.database import connect, migrate
+from trigpoint_server.jobs.broker import Broker
+from trigpoint_server.jobs.service import take_outbox
+from trigpoint_server.settings import Settings
+from trigpoint_server.store import Store
+
+
+class Installation:
+    def __init__(self, settings: Settings) -> None:
+        """Creates or migrates whatever needs it."""
+        self.settings = settings
+        home = settings.home
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.incoming = home / "incoming"
+        self.incoming.mkdir(exist_ok=True)
+
+        self.engine = connect(
+            settings.database_url or URL.create("sqlite", database=str(home / "trigpoint.db"))
+        )
+        self.store = Store(settings.store_url or str(home / "store"))
+        with FileLock(home / "starting.lock"):
+            migrate(self.engine)
+            self.broker = Broker(settings.broker_url, home)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """The one place that commits. Workers hear of new jobs only once their rows can be seen."""
+        with Session(self.engine, expire_on_commit=False) as session:
+            yield session
+            session.commit()
+            self.broker.send(take_outbox(session))

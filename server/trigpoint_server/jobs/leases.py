@@ -1,0 +1,61 @@
+"""Who may work on a job. Each step is one conditional update, so a doubled or late message does no harm."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from trigpoint_server.cases.predictions import fail_case
+from trigpoint_server.columns import now
+from trigpoint_server.jobs.tables import Job, JobState
+
+LEASE = timedelta(seconds=30)
+
+
+class LeaseLostError(Exception):
+    """The job has gone to another worker, so this one's result must be rolled back."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job: Job
+    attempt: int
+
+
+def claim(session: Session, job_id: int) -> Lease | None:
+    job = session.scalar(
+        update(Job)
+        .where(Job.id == job_id, Job.state == JobState.QUEUED)
+        .values(
+            state=JobState.RUNNING, attempts=Job.attempts + 1, started_at=now(), lease_until=now() + LEASE
+        )
+        .returning(Job)
+    )
+    return Lease(job, job.attempts) if job else None
+
+
+def renew(session: Session, lease: Lease, progress: float, stage: str | None) -> None:
+    _change(session, lease, lease_until=now() + LEASE, progress=progress, stage=stage)
+
+
+def succeed(session: Session, lease: Lease, **results: Any) -> None:
+    """Call it in the transaction that stores the result."""
+    _change(session, lease, state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now(), **results)
+
+
+def fail(session: Session, lease: Lease, error: str) -> None:
+    if lease.job.case_id:
+        fail_case(session, lease.job.case_id, error)
+    _change(session, lease, state=JobState.FAILED, error=error, finished_at=now())
+
+
+def give_back(session: Session, lease: Lease) -> None:
+    _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now())
+
+
+def _change(session: Session, lease: Lease, **values: Any) -> None:
+    held = (Job.id == lease.job.id, Job.state == JobState.RUNNING, Job.attempts == lease.attempt)
+    if session.scalar(update(Job).where(*held).values(values).returning(Job.id)) is None:
+        raise LeaseLostError

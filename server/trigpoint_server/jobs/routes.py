@@ -1,0 +1,35 @@
+from fastapi import APIRouter
+from sqlalchemy import select
+
+from trigpoint_server.accounts.access import Reader
+from trigpoint_server.jobs.schemas import JobOut
+from trigpoint_server.jobs.service import get_job
+from trigpoint_server.jobs.tables import Job, JobKind, JobState
+from trigpoint_server.projects.service import get_project
+from trigpoint_server.web.dependencies import Id, Transaction
+from trigpoint_server.web.paging import Page, Paging, newest_first
+
+router = APIRouter(tags=["jobs"])
+
+
+@router.get("/projects/{slug}/jobs")
+def list_jobs(
+    actor: Reader,
+    session: Transaction,
+    slug: str,
+    paging: Paging,
+    kind: JobKind | None = None,
+    state: JobState | None = None,
+) -> Page[JobOut]:
+    """Newest first."""
+    jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id)
+    if kind:
+        jobs = jobs.where(Job.kind == kind)
+    if state:
+        jobs = jobs.where(Job.state == state)
+    return paging.read(session, jobs, newest_first(Job), JobOut.model_validate)
+
+
+@router.get("/jobs/{job_id}")
+def read_job(actor: Reader, session: Transaction, job_id: Id) -> JobOut:
+    return JobOut.model_validate(get_job(session, actor, job_id))

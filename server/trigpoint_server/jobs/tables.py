@@ -1,0 +1,57 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from trigpoint_ml.training.settings import Settings
+from trigpoint_server.columns import Json, Row, now
+
+
+class Queue(StrEnum):
+    """Two, so that a training never holds up the worklist."""
+
+    PREDICT = "predict"
+    TRAIN = "train"
+
+
+class JobKind(StrEnum):
+    PREDICT = "predict"
+    TRAIN = "train"
+    COMPARE = "compare"
+
+    @property
+    def queue(self) -> Queue:
+        return Queue.PREDICT if self is JobKind.PREDICT else Queue.TRAIN
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+UNFINISHED = (JobState.QUEUED, JobState.RUNNING)
+
+
+class Job(Row):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "kind", "id"), Index(None, "project_id", "kind", "id"))
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    kind: Mapped[JobKind]
+    case_id: Mapped[int | None] = mapped_column(ForeignKey("cases.id"))
+    release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    """The release to compare, or the one that a training made."""
+    settings: Mapped[Settings | None] = mapped_column(Json(Settings))
+
+    state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    stage: Mapped[str | None]
+    error: Mapped[str | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    sent_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime | None]
+    lease_until: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]

@@ -1,0 +1,1 @@
+"""Imported labels, and which human points may teach or test."""

@@ -1,0 +1,59 @@
+"""Which of a case's points may teach, and which may also calibrate and test."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from trigpoint_ml.labels.label import Status
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.reviews.decision import Decision, Decisions
+
+Points = dict[str, tuple[float, float]]
+
+
+def teaching_points(case: Case) -> Points:
+    """Imported labels, overruled by whatever a person has signed. Drafts teach nothing."""
+    signed = case.review.decisions if case.review and case.review.signed else {}
+    return _points(_agreed(by_rater(case).values()) | signed)
+
+
+def independent_points(case: Case) -> Points:
+    """Those placed with no prediction in view. Any other leans towards the release that it was shown."""
+    review = case.review
+    blind_reads = [review.decisions] if review and review.signed and review.prediction_id is None else []
+    imported = (
+        {name: decision for name, decision in decisions.items() if decision.status is not Status.CONFIRMED}
+        for decisions in by_rater(case).values()
+    )
+    return _points(_agreed([*imported, *blind_reads]))
+
+
+def imported_decisions(case: Case) -> Decisions:
+    return _agreed(by_rater(case).values())
+
+
+def by_rater(case: Case) -> dict[str | None, Decisions]:
+    return {labels.rater: labels.decisions for labels in case.imports}
+
+
+def _agreed(raters: Iterable[Decisions]) -> Decisions:
+    """The mean of the raters who placed a landmark; not visible where none did."""
+    names, placed = set[str](), defaultdict(list)
+    for decisions in raters:
+        names |= decisions.keys()
+        for name, point in _points(decisions).items():
+            placed[name].append(point)
+    agreed = dict.fromkeys(names, Decision(status=Status.NOT_VISIBLE))
+    for name, points in placed.items():
+        x, y = np.mean(points, axis=0)
+        agreed[name] = Decision(status=Status.MOVED, x=x, y=y)
+    return agreed
+
+
+def _points(decisions: Decisions) -> Points:
+    return {
+        name: (each.x, each.y)
+        for name, each in decisions.items()
+        if each.x is not None and each.y is not None
+    }

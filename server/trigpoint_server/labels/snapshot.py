@@ -1,0 +1,80 @@
+"""A project's human points at one moment, by split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload, selectinload
+
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.splits import Split
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.labels.human_points import Points, independent_points, teaching_points
+from trigpoint_server.projects.service import lock_project
+from trigpoint_server.reviews.tables import Review
+from trigpoint_server.store import Store
+from trigpoint_server.studies.patients import fix_splits
+from trigpoint_server.studies.pixels import stored_pixels
+from trigpoint_server.studies.tables import Image
+
+
+@dataclass(frozen=True)
+class LabelledCase:
+    case: Case
+    split: Split
+    points: Points
+
+
+def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
+    """Also fixes the split of each patient whose points are used for the first time."""
+    lock_project(session, project_id)
+    cases = session.scalars(
+        select(Case)
+        .where(Case.project_id == project_id, (Case.state == CaseState.SIGNED) | Case.imports.any())
+        .options(
+            joinedload(Case.image).joinedload(Image.patient),
+            selectinload(Case.imports),
+            selectinload(Case.reviews.and_(Review.signed)),
+        )
+        .order_by(Case.id)
+    ).all()
+    independent = {case: independent_points(case) for case in cases}
+    fix_splits(
+        session,
+        project_id,
+        independent={case.image.patient for case in cases if independent[case] and case.image.spacing},
+        assisted={case.image.patient for case in cases},
+    )
+
+    # The same picture may have come again under another patient's id.
+    held_out = {case.image.pixel_checksum for case in cases if case.image.patient.split is not Split.TRAIN}
+    snapshot = []
+    for case in cases:
+        split = case.image.patient.split
+        assert split
+        if split is not Split.TRAIN:
+            snapshot.append(LabelledCase(case, split, independent[case]))
+        elif case.image.pixel_checksum not in held_out:
+            snapshot.append(LabelledCase(case, split, teaching_points(case)))
+    return [labelled for labelled in snapshot if labelled.points]
+
+
+def examples_of(
+    snapshot: Sequence[LabelledCase], split: Split, store: Store, names: Sequence[str]
+) -> list[Example]:
+    return [
+        Example(
+            checksum=each.case.image.pixel_checksum,
+            patient=each.case.image.patient.key,
+            width=each.case.image.width,
+            height=each.case.image.height,
+            spacing=each.case.image.spacing,
+            points=np.array([each.points.get(name, (np.nan, np.nan)) for name in names]),
+            read=partial(stored_pixels, store, each.case.image, each.case.frame),
+        )
+        for each in snapshot
+        if each.split is split
+    ]

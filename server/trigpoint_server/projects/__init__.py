@@ -1,0 +1,1 @@
+"""A protocol with its members, cases and releases."""

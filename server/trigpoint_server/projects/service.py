@@ -1,0 +1,44 @@
+import re
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import ConflictError, NotFoundError, RefusalError
+
+
+def add_project(
+    session: Session, actor: Actor, slug: str, protocol: Protocol, synthetic: bool = False
+) -> Project:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", slug):
+        raise RefusalError(f"{slug!r} is no slug: use up to 63 lower-case letters, digits, - and _")
+    if find_project(session, slug):
+        raise ConflictError(f"there is already a project {slug!r}")
+    project = Project(slug=slug, protocol=protocol, synthetic=synthetic)
+    session.add(project)
+    record(session, actor, "project.added", project, protocol=protocol.name)
+    return project
+
+
+def find_project(session: Session, slug: str) -> Project | None:
+    return session.scalar(select(Project).where(Project.slug == slug))
+
+
+def get_project(session: Session, actor: Actor, slug: str) -> Project:
+    """A stranger is not told that it exists."""
+    project = find_project(session, slug)
+    if project is None or not actor.belongs_to(project.id):
+        raise NotFoundError(f"there is no project {slug!r}, or this account is not a member of it")
+    return project
+
+
+def lock_project(session: Session, project_id: int) -> None:
+    """Until the commit, nobody else changes this project's images, cases, splits or releases.
+
+    It is an update that changes nothing, since SQLite ignores FOR UPDATE. Rows read before it are read anew.
+    """
+    session.execute(update(Project).where(Project.id == project_id).values(synthetic=Project.synthetic))
+    session.expire_all()

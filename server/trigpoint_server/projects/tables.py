@@ -1,0 +1,13 @@
+from sqlalchemy.orm import Mapped, mapped_column
+
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_server.columns import Json, Row
+
+
+class Project(Row):
+    __tablename__ = "projects"
+
+    slug: Mapped[str] = mapped_column(unique=True)
+    protocol: Mapped[Protocol] = mapped_column(Json(Protocol))
+    """A copy, so that neither an edited file nor an upgrade changes what the stored points mean."""
+    synthetic: Mapped[bool] = mapped_column(default=False)

@@ -1,0 +1,1 @@
+"""Models registered in a project."""

@@ -1,0 +1,1 @@
+"""Stored images, their patients, and the one way in."""

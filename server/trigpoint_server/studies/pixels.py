@@ -1,0 +1,23 @@
+"""The pixels of a stored image."""
+
+import io
+
+import numpy as np
+import PIL.Image
+
+from trigpoint_ml.arrays import Pixels
+from trigpoint_ml.imaging.reading import read_pixels
+from trigpoint_server.store import Store
+from trigpoint_server.studies.tables import Image
+
+
+def stored_pixels(store: Store, image: Image, frame: int) -> Pixels:
+    with store.local_path(image.file_checksum) as path:
+        return read_pixels(path, frame, f"stored image {image.id}")
+
+
+def as_png(pixels: Pixels) -> bytes:
+    png = io.BytesIO()
+    # Grain hardly compresses, so trying harder only keeps the reviewer waiting.
+    PIL.Image.fromarray(np.rint(pixels * 255).astype(np.uint8)).save(png, "PNG", compress_level=1)
+    return png.getvalue()

@@ -1,0 +1,43 @@
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.imaging.header import DicomFacts, Header, Spacing
+from trigpoint_ml.training.splits import Split
+from trigpoint_server.columns import Json, Row
+
+
+class Patient(Row):
+    __tablename__ = "patients"
+    __table_args__ = (UniqueConstraint("project_id", "key"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    key: Mapped[str]
+    split: Mapped[Split | None]
+    """Fixed when the patient's points are first used, and never changed."""
+    split_by_lot: Mapped[bool] = mapped_column(default=False)
+
+
+class Image(Row):
+    __tablename__ = "images"
+    __table_args__ = (UniqueConstraint("project_id", "sop_instance_uid"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    name: Mapped[str | None]
+    """Of the file, where it came with one."""
+    file_checksum: Mapped[str]
+    pixel_checksum: Mapped[str] = mapped_column(index=True)
+    sop_instance_uid: Mapped[str | None]
+    width: Mapped[int]
+    height: Mapped[int]
+    frames: Mapped[int]
+    spacing: Mapped[Spacing | None] = mapped_column(Json(Spacing))
+    dicom: Mapped[DicomFacts | None] = mapped_column(Json(DicomFacts))
+    """Like the spacing, as last corrected by the sender. The stored file stays as it first came."""
+    left_out: Mapped[str | None]
+    """Why the protocol made no case of it."""
+    patient: Mapped[Patient] = relationship()
+
+    @property
+    def header(self) -> Header:
+        return Header(self.width, self.height, self.frames, self.spacing, self.dicom)

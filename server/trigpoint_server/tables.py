@@ -1,0 +1,30 @@
+"""Every table, for whatever needs the whole schema."""
+
+from trigpoint_server.accounts.tables import Account, Credential
+from trigpoint_server.audit.tables import Event
+from trigpoint_server.cases.tables import Case, Prediction
+from trigpoint_server.columns import Base
+from trigpoint_server.jobs.tables import Job
+from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.releases.tables import Release, ReleaseComparison, ReleaseExample
+from trigpoint_server.reviews.tables import Review
+from trigpoint_server.studies.tables import Image, Patient
+
+__all__ = [
+    "Account",
+    "Base",
+    "Case",
+    "Credential",
+    "Event",
+    "Image",
+    "ImportedLabels",
+    "Job",
+    "Patient",
+    "Prediction",
+    "Project",
+    "Release",
+    "ReleaseComparison",
+    "ReleaseExample",
+    "Review",
+]

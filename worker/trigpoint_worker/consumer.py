@@ -1,0 +1,33 @@
+"""A Celery worker on one queue."""
+
+import os
+
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.broker import TASK
+from trigpoint_server.jobs.tables import Queue
+from trigpoint_worker.running import run_job
+
+_TRAINING_NICENESS = 10
+
+
+def consume(installation: Installation, queue: Queue) -> None:
+    """Until stopped. Jobs run one at a time in this very process, which CUDA and cached models both need."""
+    if queue is Queue.TRAIN:
+        os.nice(_TRAINING_NICENESS)
+
+    def run(job_id: int) -> None:
+        run_job(installation, job_id)
+
+    celery = installation.broker.celery
+    celery.task(run, name=TASK, shared=False)
+    celery.conf.update(worker_redirect_stdouts=False)
+    celery.Worker(
+        queues=[queue.value],
+        hostname=f"{queue}-{os.getpid()}@trigpoint",
+        pool="solo",
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()

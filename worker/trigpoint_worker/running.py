@@ -1,0 +1,47 @@
+"""One job, from its claim to its end."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.progress import Progress
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs import leases
+from trigpoint_server.jobs.tables import JobKind
+from trigpoint_worker.comparing import compare_release
+from trigpoint_worker.heartbeat import heartbeat
+from trigpoint_worker.predicting import predict_case
+from trigpoint_worker.training import train_candidate
+
+# Each ends its job, in the transaction that stores its result.
+WORK: dict[JobKind, Callable[[Installation, leases.Lease, Progress], None]] = {
+    JobKind.PREDICT: predict_case,
+    JobKind.TRAIN: train_candidate,
+    JobKind.COMPARE: compare_release,
+}
+
+log = logging.getLogger(__name__)
+
+
+def run_job(installation: Installation, job_id: int) -> None:
+    with installation.transaction() as session:
+        lease = leases.claim(session, job_id)
+    if lease is None:
+        return
+    with suppress(leases.LeaseLostError), heartbeat(installation, lease) as progress:
+        try:
+            WORK[lease.job.kind](installation, lease, progress)
+        except leases.LeaseLostError:
+            raise
+        except Exception as error:
+            with installation.transaction() as session:
+                leases.fail(session, lease, _readable(job_id, error))
+
+
+def _readable(job_id: int, error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    log.error("Job %d failed.", job_id, exc_info=error)
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}; the worker's log has more"
