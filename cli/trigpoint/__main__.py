@@ -1,0 +1,3 @@
+from trigpoint.main import main
+
+main()

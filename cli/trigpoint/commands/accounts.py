@@ -1,0 +1,65 @@
+import sys
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from trigpoint.data_folder import transaction
+from trigpoint.terminal import say, warn
+from trigpoint_server.accounts.actor import OPERATOR, Role
+
+user = typer.Typer(name="user", help="People, who log in with a password.")
+token = typer.Typer(name="token", help="Programs, which send a token.")
+
+Projects = Annotated[list[str] | None, Option("--project", metavar="SLUG", help="Repeat it for several.")]
+PasswordStdin = Annotated[bool, Option("--password-stdin", help="Read the password from standard input.")]
+
+
+@user.command("add")
+def add_user(
+    name: str,
+    role: Annotated[Literal["admin", "reviewer", "viewer"], Option()],
+    projects: Projects = None,
+    password_stdin: PasswordStdin = False,
+) -> None:
+    """Add a user. There is no default password."""
+    from trigpoint_server.accounts.service import add_user
+
+    password = _ask_password(password_stdin)
+    with transaction() as session:
+        add_user(session, OPERATOR, name, Role(role), projects or [], password)
+    say(f"Added the {role} {name}.")
+    _warn_if_in_no_project(Role(role), projects)
+
+
+@user.command("password")
+def set_password(name: str, password_stdin: PasswordStdin = False) -> None:
+    """Set a new password, and end the user's logins."""
+    from trigpoint_server.accounts.service import set_password
+
+    password = _ask_password(password_stdin)
+    with transaction() as session:
+        set_password(session, OPERATOR, name, password)
+    say(f"Changed the password of {name}.")
+
+
+@token.command("add")
+def add_token(name: str, role: Annotated[Role, Option()], projects: Projects = None) -> None:
+    """Print a new token. It cannot be shown again."""
+    from trigpoint_server.accounts.service import add_token
+
+    with transaction() as session:
+        secret = add_token(session, OPERATOR, name, role, projects or [])
+    print(secret)
+    _warn_if_in_no_project(role, projects)
+
+
+def _ask_password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+
+
+def _warn_if_in_no_project(role: Role, projects: list[str] | None) -> None:
+    if role is not Role.ADMIN and not projects:
+        warn(f"With no --project, this {role} can reach nothing.")

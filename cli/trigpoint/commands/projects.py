@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from trigpoint.data_folder import open_installation, transaction
+from trigpoint.options import ProtocolName
+from trigpoint.terminal import say
+from trigpoint_server.accounts.actor import OPERATOR
+
+project = typer.Typer(name="project", help="Projects: a protocol with its members, cases and releases.")
+release = typer.Typer(name="release", help="The models of a project.")
+
+
+@project.command("add")
+def add_project(slug: str, protocol_name: ProtocolName) -> None:
+    """Add a project. It keeps its own copy of the protocol."""
+    from trigpoint_ml.protocols.loading import load_protocol
+    from trigpoint_server.projects.service import add_project
+
+    protocol = load_protocol(protocol_name)
+    with transaction() as session:
+        add_project(session, OPERATOR, slug, protocol)
+    say(f"Added the project {slug}. A PACS posts to /dicomweb/{slug}/studies.")
+
+
+@release.command("add")
+def add_release(
+    slug: str,
+    model: Annotated[Path, Argument(help="A folder that `trigpoint train` wrote.")],
+    activate: Annotated[bool, Option("--activate", help="Make it the project's model at once.")] = False,
+) -> None:
+    """Register a model as a candidate."""
+    from trigpoint_ml.devices import choose_device
+    from trigpoint_ml.model.folder import load_model
+    from trigpoint_server.projects.service import get_project
+    from trigpoint_server.releases import service
+
+    # A damaged model is refused here, and not later on every case.
+    load_model(model, choose_device("cpu"))
+    installation = open_installation()
+    with installation.transaction() as session:
+        added = service.add_release(
+            session, installation.store, OPERATOR, get_project(session, OPERATOR, slug), model
+        )
+        if activate:
+            service.activate(session, OPERATOR, added)
+        message = f"Release {added.number} of {slug}: {added.state}"
+    print(message)

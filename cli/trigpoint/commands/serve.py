@@ -1,0 +1,41 @@
+import signal
+from typing import Annotated, Literal
+
+from typer import Option
+
+from trigpoint.data_folder import open_installation
+from trigpoint.options import Port
+from trigpoint.terminal import say
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    no_workers: Annotated[bool, Option("--no-workers", help="Leave the jobs to `trigpoint worker`.")] = False,
+) -> None:
+    """Run the web server, with one worker for predictions and one for trainings."""
+    from trigpoint.serving import listen, run_server
+    from trigpoint_server.jobs.sweep import sweeping
+    from trigpoint_server.jobs.tables import Queue
+    from trigpoint_worker.supervisor import workers
+
+    installation = open_installation()
+    home = installation.settings.home
+    with listen(host, port) as listener, workers([] if no_workers else Queue), sweeping(installation):
+        run_server(installation, listener, lambda address: say(f"Serving {home} at {address}"))
+
+
+def worker(
+    queue: Annotated[
+        Literal["predict", "train"] | None, Option(help="With none, a process for each.")
+    ] = None,
+) -> None:
+    """Run workers with no web server."""
+    from trigpoint_server.jobs.tables import Queue
+    from trigpoint_worker.supervisor import workers
+
+    open_installation()
+    queues = [Queue(queue)] if queue else list(Queue)
+    with workers(queues):
+        say(f"Taking jobs from: {', '.join(queues)}")
+        signal.pause()

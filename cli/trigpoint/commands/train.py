@@ -1,0 +1,84 @@
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
+from trigpoint.terminal import progress_bar, warn
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.training.settings import PRESETS, Preset
+from trigpoint_ml.yaml_files import load_mapping
+
+
+def train(
+    images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
+    labels: Labels,
+    protocol_name: ProtocolName,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
+    preset: Preset = "quick",
+    config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
+    localiser: Annotated[str | None, Option(metavar="NAME", help="Only resnet so far.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
+    spacing_mm: SpacingMm = None,
+    device: Device = "auto",
+    pretrained: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
+    ] = None,
+) -> None:
+    """Train and calibrate a model."""
+    from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.labelled import attach_labels
+    from trigpoint_ml.labels.reading import read_labels
+    from trigpoint_ml.protocols.loading import load_protocol
+
+    settings = PRESETS[preset]
+    if config:
+        settings = settings.changed(load_mapping(config), config)
+    if localiser:
+        settings = settings.changed({"localiser": {"name": localiser}}, "--localiser")
+    protocol = load_protocol(protocol_name)
+    attached = attach_labels(read_labels(labels, protocol), find_images([images]), spacing_mm)
+    _require_writable(out)
+
+    from trigpoint_ml.devices import choose_device
+    from trigpoint_ml.model.folder import save_model
+    from trigpoint_ml.training.from_files import examples_from_files
+    from trigpoint_ml.training.splits import hold_out_calibration
+    from trigpoint_ml.training.train import train
+
+    chosen_device = choose_device(device)
+    with progress_bar() as progress:
+        checking, training = progress.split(0.02, 0.98)
+        examples, unreadable = examples_from_files(attached, protocol.names, checking)
+        if not examples:
+            refuse_if_any(unreadable or [f"{labels}: no point in it was placed or checked by a person"])
+        if unreadable:
+            warn(f"Training without {len(unreadable)} unreadable images, such as {unreadable[0]}")
+        model = train(
+            *hold_out_calibration(examples),
+            protocol,
+            settings.capped(steps),
+            device=chosen_device,
+            progress=training,
+            pretrained_folder=pretrained,
+        )
+    save_model(model, out)
+
+    report = model.card.report
+    print(f"{out}: trained on {report.training_images} images, calibrated on {report.calibration_images}")
+    if errors := report.errors_mm:
+        print(
+            f"Mean error on the calibration images: {errors.refined:.2f} mm "
+            f"(the ensemble alone {errors.ensemble:.2f}, the refiner alone {errors.refiner_alone:.2f})"
+        )
+    refuse_if_any(unreadable)
+
+
+def _require_writable(out: Path) -> None:
+    """Now, and not after an hour's training."""
+    try:
+        TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())).close()
+    except OSError as error:
+        raise InputError(f"{out}: a model folder cannot be written there: {error.strerror}") from error

@@ -1,0 +1,33 @@
+"""Opening the installation that the environment names."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from trigpoint_ml.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from trigpoint_server.installation import Installation
+
+
+def open_installation() -> "Installation":
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from trigpoint_server.installation import Installation
+    from trigpoint_server.settings import Settings
+
+    settings = Settings()
+    try:
+        return Installation(settings)
+    except (SQLAlchemyError, ImportError) as error:
+        where = "TRIGPOINT_DATABASE_URL" if settings.database_url else settings.home
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise InputError(f"{where}: the data cannot be opened: {cause}") from error
+
+
+@contextmanager
+def transaction() -> Iterator["Session"]:
+    with open_installation().transaction() as session:
+        yield session

@@ -1,0 +1,1 @@
+"""A project with a trained model and a full worklist, from nothing."""

@@ -1,0 +1,100 @@
+"""The demo's steps, through the same services and workers as any project's. Each is skipped once done."""
+
+import secrets
+import time
+
+from sqlalchemy import select
+
+from trigpoint.demo.sources import Drawn, Folder
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.progress import Progress
+from trigpoint_server.accounts import service as accounts
+from trigpoint_server.accounts.actor import OPERATOR, Role
+from trigpoint_server.cases.service import count_cases
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.labels.importing import import_images
+from trigpoint_server.projects.service import add_project, find_project
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.releases import service as releases
+from trigpoint_server.releases.active import active_release
+from trigpoint_server.releases.schemas import TrainingIn
+
+USER = "demo"
+
+# Smaller than `quick`, so that the first run takes minutes.
+_SETTINGS = {
+    "localiser": {"members": 2, "steps": 130, "input_size": 224},
+    "refiner": {"steps": 40, "inducing_patches": 16},
+}
+_POLL_SECONDS = 0.5
+
+
+def prepare(
+    installation: Installation, source: Drawn | Folder, steps: int | None, progress: Progress
+) -> None:
+    with installation.transaction() as session:
+        project = find_project(session, source.slug)
+        if project and project.synthetic != source.synthetic:
+            raise InputError(f"the project {source.slug} is not the demo's; name another TRIGPOINT_HOME")
+        if project and active_release(session, project.id):
+            return
+
+    drawing, importing, training, predicting = progress.split(8, 4, 82, 6)
+    with source.material(drawing) as material:
+        with installation.transaction() as session:
+            project = project or add_project(
+                session, OPERATOR, source.slug, source.protocol, source.synthetic
+            )
+        imported = import_images(
+            installation, OPERATOR, project, material.paths, material.labels, material.spacing_mm, importing
+        )
+    for problem in (*imported.problems, *imported.left_out):
+        progress.warn(problem)
+    if imported.unmeasured:
+        progress.warn("With no spacing, every point is flagged. Give --spacing, or SPACING= for make.")
+
+    job = _train(installation, project, steps, training)
+    with installation.transaction() as session:
+        assert job.release_id
+        releases.activate(session, OPERATOR, releases.get_release(session, OPERATOR, job.release_id))
+    _await_predictions(installation, project, predicting)
+
+
+def new_login(installation: Installation) -> tuple[str, str]:
+    """Only a password's hash is kept, so each run makes a new one."""
+    password = secrets.token_hex(8)
+    with installation.transaction() as session:
+        if accounts.find_user(session, USER):
+            accounts.set_password(session, OPERATOR, USER, password)
+        else:
+            accounts.add_user(session, OPERATOR, USER, Role.ADMIN, [], password)
+    return USER, password
+
+
+def _train(installation: Installation, project: Project, steps: int | None, progress: Progress) -> Job:
+    with installation.transaction() as session:
+        trainings = select(Job).where(Job.project_id == project.id, Job.kind == JobKind.TRAIN)
+        job = session.scalar(trainings.where(Job.state != JobState.FAILED)) or releases.start_training(
+            session, OPERATOR, project, TrainingIn(preset="quick", settings=_SETTINGS, steps=steps)
+        )
+    while job.state in UNFINISHED:
+        progress.report(job.progress, job.stage or "Waiting for a worker")
+        time.sleep(_POLL_SECONDS)
+        with installation.transaction() as session:
+            job = session.get_one(Job, job.id)
+    if job.state is JobState.FAILED:
+        raise InputError(f"the training failed: {job.error}")
+    return job
+
+
+def _await_predictions(installation: Installation, project: Project, progress: Progress) -> None:
+    while True:
+        with installation.transaction() as session:
+            counts = count_cases(session, project)
+        waiting = counts[CaseState.PREDICTING]
+        if not waiting:
+            return
+        progress.report(1 - waiting / (waiting + counts[CaseState.OPEN]), "Filling the worklist")
+        time.sleep(_POLL_SECONDS)

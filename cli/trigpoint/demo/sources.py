@@ -1,0 +1,99 @@
+"""Where the demo's images come from."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from trigpoint.terminal import say
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.finding import find_images
+from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.labelled import attach_labels
+from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.labels.table import read_table
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.synthetic.files import write_heads
+
+_LABELLED = 150
+_WORKLIST = 24
+
+
+@dataclass(frozen=True)
+class Material:
+    """Images that the labels do not name go to the worklist."""
+
+    paths: list[Path]
+    labels: list[Label]
+    spacing_mm: float | None = None
+
+
+class Drawn:
+    slug = "demo"
+    synthetic = True
+
+    def __init__(self) -> None:
+        self.protocol = load_protocol("ceph19")
+
+    @contextmanager
+    def material(self, progress: Progress) -> Iterator[Material]:
+        with TemporaryDirectory() as folder:
+            heads = write_heads(
+                Path(folder), progress.over(range(_WORKLIST + _LABELLED), "Drawing radiographs")
+            )
+            labels = [
+                Label(path.name, name, (x, y), origin=path.name)
+                for path, drawing in heads[_WORKLIST:]
+                for name, (x, y) in zip(self.protocol.names, drawing.points, strict=True)
+            ]
+            yield Material([path for path, _ in heads], labels)
+
+
+class Folder:
+    synthetic = False
+
+    def __init__(
+        self, folder: Path, labels: Path | None, protocol_name: str, spacing_mm: float | None
+    ) -> None:
+        self.protocol = load_protocol(protocol_name)
+        self._folder, self._labels, self._spacing_mm = folder, labels, spacing_mm
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder")
+        # Other options make another project, so that a second run never shows the first one's mistake.
+        options = repr((folder.resolve(), labels and labels.resolve(), self.protocol.name, spacing_mm))
+        name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower())[:40]
+        self.slug = f"demo-{name}-{hashlib.sha256(options.encode()).hexdigest()[:4]}"
+
+    @contextmanager
+    def material(self, progress: Progress) -> Iterator[Material]:
+        """A share of the labelled images loses its labels, to fill the worklist."""
+        paths = find_images([self._folder])
+        attached = attach_labels(read_labels(self._labels or self._find_labels(), self.protocol), paths, None)
+        labelled = attached.images[: _LABELLED + _WORKLIST]
+        teaching = labelled[min(_WORKLIST, len(labelled) // 5) :]
+        named = {image.path for image in attached.images}
+        unlabelled = [path for path in paths if path not in named][:_WORKLIST]
+        chosen = {image.path for image in labelled}.union(unlabelled)
+        if len(chosen) < len(paths):
+            say(
+                f"The demo takes {len(chosen)} of the {len(paths)} images. `trigpoint import` takes them all."
+            )
+        yield Material(
+            sorted(chosen), [label for image in teaching for label in image.labels], self._spacing_mm
+        )
+
+    def _find_labels(self) -> Path:
+        """The table with the most images, or else the folder itself, in the ISBI layout."""
+        images = {}
+        for path in sorted(self._folder.rglob("*.[cCtT][sS][vV]")):
+            with suppress(InputError):
+                images[path] = len({row.text("image") for row in read_table(path, COLUMNS).rows})
+        chosen = max(images, key=images.__getitem__, default=self._folder)
+        if len(images) > 1:
+            say(f"Using the labels in {chosen}. Name another file with --labels, or LABELS= for make.")
+        return chosen

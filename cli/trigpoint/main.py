@@ -1,0 +1,42 @@
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from trigpoint.commands import accounts, bins, demo, evaluate, importing, predict, projects, serve, train
+from trigpoint_ml.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (train.train, predict.predict, evaluate.evaluate, bins.bins):
+    app.command(rich_help_panel="With no server")(command)
+
+_SERVICE = "On the data folder (TRIGPOINT_HOME)"
+for service_command in (demo.demo, serve.serve, serve.worker):
+    app.command(rich_help_panel=_SERVICE)(service_command)
+app.command("import", rich_help_panel=_SERVICE)(importing.import_)
+for group in (accounts.user, accounts.token, projects.project, projects.release):
+    app.add_typer(group, rich_help_panel=_SERVICE, no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("trigpoint"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Anatomical landmarks on medical images, with the doubtful ones sent to a clinician."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="trigpoint")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+LABELS_HELP = "A csv file (image,landmark,x,y), or a folder in the ISBI download's layout."
+PROTOCOL_HELP = "ceph19, cardiac-sa, cardiac-4ch, or a YAML file."
+
+Labels = Annotated[Path, Option(metavar="FILE", help=LABELS_HELP)]
+ProtocolName = Annotated[str, Option("--protocol", metavar="NAME|FILE", help=PROTOCOL_HELP)]
+SpacingMm = Annotated[float | None, Option("--spacing", metavar="MM", help="For images that state none.")]
+Device = Annotated[str, Option(envvar="TRIGPOINT_DEVICE", help="auto, cpu, cuda or cuda:N.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]

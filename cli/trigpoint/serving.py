@@ -1,0 +1,29 @@
+"""The web server."""
+
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from trigpoint_ml.errors import InputError
+from trigpoint_server.app import create_app
+from trigpoint_server.installation import Installation
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Before any slow work, so that a port in use is reported at once."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try --port") from error
+
+
+def run_server(installation: Installation, listener: socket.socket, announce: Callable[[str], None]) -> None:
+    """Until Ctrl+C or SIGTERM."""
+    app = create_app(installation)
+    host, port = listener.getsockname()[:2]
+    announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+    # URLs hold UIDs, so there is no access log: the audit trail says who saw what.
+    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=10)
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,91 @@
+"""The real command, server and workers, as separate processes."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+
+PROGRAM = [sys.executable, "-m", "trigpoint"]
+
+
+def environment(**settings):
+    """With none of the developer's own settings, which may name a real database."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TRIGPOINT_")}
+    return inherited | {f"TRIGPOINT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def trigpoint(*arguments, check=True, stdin=None, env=None, program=PROGRAM, cwd=None):
+    command = [*program, *map(str, arguments)]
+    done = subprocess.run(
+        command, input=stdin, capture_output=True, text=True, env=env or environment(), cwd=cwd
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def wait_for(condition, seconds=180):
+    """The condition's first true value. The limit is there to end a hang, and is no target."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return value
+
+
+def stow_request(*files):
+    """Keyword arguments for a POST of these DICOM files' bytes."""
+    parts = b"".join(
+        b"--b0undary\r\nContent-Type: application/dicom\r\n\r\n" + file + b"\r\n" for file in files
+    )
+    media_type = 'multipart/related; type="application/dicom"; boundary=b0undary'
+    return {"content": parts + b"--b0undary--\r\n", "headers": {"Content-Type": media_type}}
+
+
+class Service(ExitStack):
+    def __init__(self, home: Path, program=PROGRAM, **settings):
+        super().__init__()
+        self.home, self.program = home, program
+        self.env = environment(home=home, **settings)
+        self.log = home.with_suffix(".log")
+
+    def run(self, *arguments, **options):
+        return trigpoint(*arguments, env=self.env, program=self.program, cwd=self.home.parent, **options)
+
+    def add_user(self, name, role, password, *projects):
+        memberships = (f"--project={slug}" for slug in projects)
+        self.run("user", "add", name, "--role", role, *memberships, "--password-stdin", stdin=password)
+
+    def token(self, role, *projects):
+        memberships = (f"--project={slug}" for slug in projects)
+        return self.run("token", "add", f"{role} token", "--role", role, *memberships).stdout.strip()
+
+    def start(self, *command):
+        """Runs `serve`, or another command that serves, and sets `url`."""
+        with self.log.open("w") as log:
+            arguments = [*self.program, *map(str, command or ["serve"]), "--port", "0"]
+            self.process = subprocess.Popen(
+                arguments, env=self.env, cwd=self.home.parent, stdout=log, stderr=log
+            )
+        self.callback(self.stop)
+        self.url = wait_for(self._address, 600)
+        httpx.get(f"{self.url}/api/health", timeout=60).raise_for_status()
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+
+    def client(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return self.enter_context(httpx.Client(base_url=self.url, headers=headers, timeout=60))
+
+    def _address(self):
+        assert self.process.poll() is None, self.log.read_text()
+        found = re.search(r"http://127\.0\.0\.1:\d+", self.log.read_text())
+        return found and found[0]
