@@ -1,0 +1,52 @@
+import { answer, api } from "../api/client";
+import type { Job, Project, Release } from "../api/types";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { counted, dateAndTime } from "../ui/wording";
+import { caveat, currentResult } from "./evidence";
+import { FigureTables } from "./FigureTables";
+import { JobProgress } from "./JobProgress";
+import { isUnderWay } from "./queries";
+import { useProjectAction } from "./useProjectAction";
+
+interface Props {
+  project: Project;
+  release: Release;
+  baseline: Release | undefined;
+  comparing: Job | null | undefined;
+}
+
+export function Comparison({ project, release, baseline, comparing }: Props) {
+  const params = { path: { release_id: release.id } };
+  const compare = useProjectAction(project.slug, () =>
+    answer(api.POST("/api/v1/releases/{release_id}/comparisons", { params })),
+  );
+  const result = currentResult(release, baseline);
+  const warning = caveat(release, baseline);
+  const sides = [
+    { release, summary: result?.candidate },
+    { release: baseline, summary: result?.baseline },
+  ].flatMap(({ release, summary }) =>
+    release && summary ? [{ heading: `Release ${release.number} (${release.state})`, summary }] : [],
+  );
+
+  return (
+    <div className="stack comparison">
+      {warning && <Notice tone="warning">{warning}</Notice>}
+      {sides.length > 0 && <FigureTables sides={sides} protocol={project.protocol} />}
+      <div className="row">
+        <button disabled={compare.isPending || isUnderWay(comparing)} onClick={() => compare.mutate()}>
+          {baseline ? "Compare again" : result ? "Test again" : "Test it"}
+        </button>
+        {result && release.comparison && (
+          <span className="hint">
+            On {counted(result.images, "held-out image")}, {dateAndTime(release.comparison.created_at)}.
+            {result.already_learned > 0 &&
+              ` Left out: ${counted(result.already_learned, "image")} that a release had learned from.`}
+          </span>
+        )}
+      </div>
+      <ErrorNotice error={compare.error} />
+      {comparing?.release_id === release.id && <JobProgress job={comparing} what="comparison" />}
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+import type { Job } from "../api/types";
+import { Notice } from "../ui/Notice";
+import { dateAndTime, sentence } from "../ui/wording";
+
+export function JobProgress({ job, what }: { job: Job; what: "training" | "comparison" }) {
+  if (job.state === "succeeded") return null;
+  if (job.state === "failed") {
+    return (
+      <Notice tone="error">
+        The {what} of {dateAndTime(job.created_at)} failed. {job.error && sentence(job.error)} Start another
+        once that is put right.
+      </Notice>
+    );
+  }
+  return (
+    <div>
+      <div className="row spread">
+        <span>
+          {job.state === "queued" ? "Waiting for a worker" : (job.stage ?? "Starting")}
+          {job.attempts > 1 && ` (attempt ${job.attempts})`}
+        </span>
+        <span className="muted">{Math.floor(100 * job.progress)}%</span>
+      </div>
+      <progress aria-label={`Progress of the ${what}`} value={job.progress} />
+      <p className="hint">It goes on if you leave this page.</p>
+    </div>
+  );
+}

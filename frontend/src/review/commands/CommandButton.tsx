@@ -1,0 +1,24 @@
+import type { Command } from "./commands";
+
+interface Props {
+  command: Command;
+  className?: string;
+  /** A key that explains itself, such as an arrow, can stand for the label. */
+  shows?: "label" | "key" | "both";
+}
+
+export function CommandButton({ command: { keys, label, run, isOn }, className, shows = "both" }: Props) {
+  return (
+    <button
+      className={className}
+      disabled={!run}
+      onClick={run}
+      aria-label={label}
+      aria-pressed={isOn}
+      title={`${label} (${keys})`}
+    >
+      {shows === "key" ? keys : label}
+      {shows === "both" && <kbd>{keys}</kbd>}
+    </button>
+  );
+}

@@ -1,0 +1,38 @@
+import { type RefObject, useEffect, useEffectEvent } from "react";
+import type { Command } from "./commands";
+
+const NAMES: Record<string, string> = {
+  ArrowLeft: "←",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  ArrowRight: "→",
+  "=": "+",
+};
+
+function keysOf({ key, ctrlKey, metaKey, shiftKey }: KeyboardEvent): string {
+  const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  return (ctrlKey || metaKey ? "Ctrl+" : "") + (shiftKey && key === "Tab" ? "Shift+" : "") + name;
+}
+
+/** Keys work anywhere on the page, except where they already mean something. */
+export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | null>) {
+  const press = useEffectEvent((event: KeyboardEvent) => {
+    const target = event.target as Element;
+    const keys = keysOf(event);
+    const isTaken =
+      event.altKey ||
+      document.querySelector("dialog[open]") ||
+      target.closest(keys === "Enter" ? "input, select, button, a" : "input, select") ||
+      (event.key === "Tab" && target !== viewer.current);
+    const command = commands.find((each) => each.keys === keys);
+    if (isTaken || !command?.run) return;
+    event.preventDefault();
+    if (!event.repeat || command.repeats) command.run();
+  });
+
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => press(event);
+    window.addEventListener("keydown", listener);
+    return () => window.removeEventListener("keydown", listener);
+  }, []);
+}

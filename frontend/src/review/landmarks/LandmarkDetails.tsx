@@ -1,0 +1,36 @@
+import { REASONS, statusOf, typicalError } from "./explanations";
+import { lookOf } from "./Glyph";
+import type { Mark } from "./marks";
+
+export function LandmarkDetails({ mark, bins }: { mark: Mark; bins: number | null }) {
+  return (
+    <>
+      <div className="row spread">
+        <h2>{mark.title}</h2>
+        <span className="status" data-look={lookOf(mark)}>
+          {statusOf(mark)}
+        </span>
+      </div>
+      <p>{mark.definition}</p>
+      {mark.reason && <p className="flag">Flagged. {REASONS[mark.reason]}</p>}
+      {mark.predicted && !mark.flagged && (
+        <p className="muted">Not flagged, which does not prove it right.</p>
+      )}
+      {mark.bin && (
+        <p className="hint">
+          Bin{" "}
+          <b>
+            {mark.bin} of {bins}
+          </b>{" "}
+          (1 is the most certain).{" "}
+          {mark.typical_error_mm && (
+            <>
+              Typical error <b>{typicalError(mark.typical_error_mm)}</b>: the mean for this bin, not a
+              guarantee.
+            </>
+          )}
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,29 @@
+import type { Landmark, Reason } from "../../api/types";
+import type { Mark } from "./marks";
+
+export const STATUSES: Record<Landmark["status"], string> = {
+  unchecked: "Unchecked",
+  confirmed: "Confirmed",
+  moved: "Moved",
+  not_visible: "Not visible",
+};
+
+export const REASONS: Record<Reason, string> = {
+  "top bin": "The model is less sure of this point than it usually is.",
+  "unfamiliar image": "This image is unlike those that the model learned from.",
+  "non-finite uncertainty": "The model could not tell how sure it is of this point.",
+  "unknown spacing": "The image's spacing is unknown, so the error cannot be judged in mm.",
+  "too little calibration data": "Too few labelled images exist to tell how far this point can be trusted.",
+};
+
+export function statusOf({ status, predicted }: Mark): string {
+  if (predicted || status === "not_visible") return STATUSES[status];
+  return status === "unchecked" ? "Not placed" : "Placed";
+}
+
+export function typicalError({ low, high }: NonNullable<Landmark["typical_error_mm"]>): string {
+  const [from, to] = [low.toFixed(1), high?.toFixed(1)];
+  if (to === undefined) return `${from} mm or more`;
+  if (low === 0) return `up to ${to} mm`;
+  return from === to ? `about ${to} mm` : `${from} to ${to} mm`;
+}

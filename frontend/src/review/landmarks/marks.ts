@@ -1,0 +1,54 @@
+import type { Case, Decision, Landmark, Point, Protocol } from "../../api/types";
+import { decided } from "../saving/decisions";
+
+/** One of the protocol's landmarks as the page shows it, placed or not. */
+export interface Mark extends Landmark {
+  title: string;
+  definition: string;
+  point: Point | null;
+  /** A person must decide on it before signing: it is flagged, or no model has placed it. */
+  required: boolean;
+}
+
+const UNPLACED = {
+  x: null,
+  y: null,
+  status: "unchecked",
+  predicted: null,
+  uncertainty: null,
+  bin: null,
+  flagged: false,
+  reason: null,
+  region: null,
+  typical_error_mm: null,
+} as const;
+
+/** In the order of review: the required ones, riskiest first, and then the others as the protocol lists them. */
+export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): Mark[] {
+  const marks = protocol.landmarks.map(({ name, title, definition }) => {
+    const saved = record.landmarks.find((each) => each.name === name) ?? { name, ...UNPLACED };
+    const landmark = decided(
+      saved,
+      unsaved.find((each) => each.name === name),
+    );
+    const { x, y, flagged, predicted } = landmark;
+    const point = x === null || y === null ? null : { x, y };
+    return { ...landmark, title, definition, point, required: flagged || !predicted };
+  });
+  const risk = (mark: Mark) => (mark.required ? (mark.uncertainty ?? Number.MAX_VALUE) : -1);
+  return marks.toSorted((one, other) => risk(other) - risk(one));
+}
+
+export const isWaiting = (mark: Mark) => mark.required && mark.status === "unchecked";
+
+/** Goes round to those that were skipped. */
+export function nextWaiting(marks: Mark[], after: Mark): Mark | undefined {
+  const index = marks.indexOf(after);
+  return [...marks.slice(index + 1), ...marks.slice(0, index)].find(isWaiting);
+}
+
+/** Does not go round, so that Tab can leave the viewer at either end. */
+export function neighbouringFlag(marks: Mark[], from: Mark | undefined, step: 1 | -1): Mark | undefined {
+  const flags = marks.filter((mark) => mark.required);
+  return flags[from?.required ? flags.indexOf(from) + step : step === 1 ? 0 : -1];
+}
