@@ -1,0 +1,82 @@
+"""What a person does in the pages, for tests and benchmarks."""
+
+import re
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+# Ends a hang, and is no target.
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def chromium(executable):
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable) as browser:
+        yield browser
+
+
+def log_in(page, name, password):
+    """On the login page, where any other page leads a stranger."""
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+class ReviewPage:
+    """An open case, as the API gave it. Points are in image pixels."""
+
+    def __init__(self, page, case):
+        self.page, self.case = page, case
+        self.viewer = page.get_by_role("application", name="Viewer")
+        self.save_status = page.get_by_role("status", name="Saving")
+        self.selected = page.get_by_role("region", name="Selected landmark")
+        self.sign_button = button(page, "Sign and open next")
+        expect(page).to_have_title(f"Case {case['id']} · Trigpoint")
+        expect(self.viewer.locator("svg")).to_be_visible()
+
+    def image_box(self):
+        return self.viewer.get_by_role("img", name="Radiograph").bounding_box()
+
+    def on_screen(self, x, y):
+        """From where the browser draws the picture, and not from the page's own arithmetic."""
+        box = self.image_box()
+        return (
+            box["x"] + (x + 0.5) * box["width"] / self.case["width"],
+            box["y"] + (y + 0.5) * box["height"] / self.case["height"],
+        )
+
+    def marker(self, name):
+        box = self.viewer.locator(f'[data-landmark="{name}"]').bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def click(self, x, y):
+        self.page.mouse.click(*self.on_screen(x, y))
+
+    def drag(self, name, x, y):
+        self.page.mouse.move(*self.marker(name))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.on_screen(x, y), steps=5)
+        self.page.mouse.up()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def wait_until_saved(self):
+        expect(self.save_status).to_have_text("Saved")
+
+    def confirm_flags(self):
+        for _ in range(len(self.case["landmarks"]) + 1):
+            if self.sign_button.is_enabled():
+                return
+            self.press("Enter")
+        expect(self.sign_button).to_be_enabled()
+
+    def sign(self):
+        self.press("Control+Enter")
+        expect(self.page).not_to_have_url(re.compile(rf"/cases/{self.case['id']}$"))

@@ -1,0 +1,105 @@
+import math
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import ReviewPage, button
+from tests.service import wait_for
+
+
+def _loneliest(landmarks):
+    """The one that a pointer can take without touching a neighbour."""
+
+    def room(one):
+        others = (other for other in landmarks if other is not one)
+        return min(math.dist((one["x"], one["y"]), (other["x"], other["y"])) for other in others)
+
+    return max(landmarks, key=room)
+
+
+def _post_until_partly_flagged(project, paths):
+    for path in paths:
+        address = f"cases/{project.post(path.read_bytes())['id']}"
+        wait_for(lambda address=address: project.get(address)["state"] != "predicting")
+        case = project.get(address)
+        if 2 <= case["flags"] <= len(case["landmarks"]) - 2:
+            return case
+    pytest.fail("no head has both flagged and unflagged points")
+
+
+def _import_heads(project, heads, paths, labels):
+    header, *rows = heads.labels.read_text().splitlines()
+    names = tuple(path.name for path in paths)
+    labels.write_text("\n".join([header, *(row for row in rows if row.startswith(names))]))
+    project.service.run("import", project.slug, heads.folder, "--labels", labels)
+
+
+def test_a_correction_reaches_the_next_release(page, project, tiny_model, heads, new_heads, tmp_path):
+    project.service.run("import", project.slug, heads.folder, "--labels", heads.labels)
+    project.service.run("release", "add", project.slug, tiny_model, "--activate")
+    project.visit(page, f"/projects/{project.slug}")
+    expect(page.get_by_text("No open cases")).to_be_visible()
+
+    unposted = iter(new_heads.paths)
+    case = _post_until_partly_flagged(project, unposted)
+    row = page.get_by_role("row").filter(has_text=case["patient_id"])
+    expect(row).to_contain_text(f"{case['flags']} flags")
+    row.get_by_role("link").click()
+
+    review = ReviewPage(page, case)
+    expect(review.sign_button).to_be_disabled()
+    expect(page.get_by_text(f"Check {case['flags']} flags before signing")).to_be_visible()
+    expect(review.viewer.locator("ellipse")).to_have_count(len(case["landmarks"]))
+
+    dragged = _loneliest(case["landmarks"])
+    assert review.marker(dragged["name"]) == pytest.approx(
+        review.on_screen(dragged["x"], dragged["y"]), abs=0.1
+    )
+    review.click(dragged["x"], dragged["y"])
+    expect(review.selected).to_contain_text("Unchecked")
+    dropped = (dragged["x"] - 14.3, dragged["y"] + 9.6)
+    review.drag(dragged["name"], *dropped)
+    expect(review.selected).to_contain_text("Moved")
+    review.confirm_flags()
+    review.sign()
+
+    signed = project.landmarks(case)
+    statuses = {each["name"]: "confirmed" if each["flagged"] else "unchecked" for each in case["landmarks"]}
+    statuses[dragged["name"]] = "moved"
+    assert {name: each["status"] for name, each in signed.items()} == statuses
+    stored = [signed[dragged["name"]][axis] for axis in "xy"]
+    assert math.dist(stored, dropped) < 0.5
+
+    page.get_by_role("link", name="Models").click()
+    button(page, "Start training").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    jobs = f"projects/{project.slug}/jobs?kind=train"
+    wait_for(lambda: project.get(jobs)["items"][0]["finished_at"], 600)
+    job = project.get(jobs)["items"][0]
+    assert job["state"] == "succeeded", job["error"]
+
+    # The first release learned from every imported head, so none of them can judge between the two.
+    candidate = page.get_by_role("region", name="Release 2")
+    expect(candidate).to_contain_text("There are no held-out images")
+    _import_heads(project, new_heads, list(unposted), tmp_path / "labels.csv")
+    button(candidate, "Compare again").click()
+
+    mean_errors = candidate.get_by_role("table", name="All landmarks").get_by_role("row", name="Mean error")
+    expect(mean_errors).to_be_visible()
+    result = project.get(f"releases/{job['release_id']}")["comparison"]["result"]
+    expect(mean_errors.get_by_role("cell")).to_have_text(
+        [f"{result[side]['mean_error']:.2f} mm" for side in ("candidate", "baseline")]
+    )
+
+    button(candidate, "Activate…").click()
+    button(page.get_by_role("dialog"), "Activate").click()
+    expect(page.get_by_role("region", name="Release 1")).to_contain_text("retired")
+    assert project.get(f"projects/{project.slug}")["active_release"] == 2
+
+    examples = project.get(f"releases/{job['release_id']}/examples?limit=1000")["items"]
+    [taught] = [example for example in examples if example["case_id"] == case["id"]]
+    assert taught["split"] == "train"
+    assert taught["points"][dragged["name"]] == stored
+    assert set(taught["points"]) == {name for name, status in statuses.items() if status != "unchecked"}
