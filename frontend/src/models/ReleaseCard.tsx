@@ -55,7 +55,7 @@ function Report({ release: { report, settings } }: { release: Release }) {
   const facts = {
     "Trained on": counted(report.training_images, "image"),
     "Calibrated on": counted(report.calibration_images, "image"),
-    "Mean error on those": errors
+    "Mean error in calibration": errors
       ? `${millimetres(errors.refined)} (${millimetres(errors.ensemble)} unrefined)`
       : "Not measured",
     Ensemble: `${counted(settings.localiser.members, "member")}, ${report.pretrained ? "pretrained" : "from scratch"}`,

@@ -20,6 +20,6 @@ export function caveat(release: Release, baseline: Release | undefined): string 
   if (images === 0)
     return "There are no held-out images to test it on. They come from imported labels, so import more.";
   if (images < FEW_IMAGES)
-    return `Only ${counted(images, "held-out image")}: small differences may be chance.`;
+    return `Only ${counted(images, "held-out image")}: the figures are rough, and small differences may be chance.`;
   return undefined;
 }

@@ -58,9 +58,10 @@ export function Viewer({
       {review.isImageSeen && showsPoints && (
         <Overlay marks={marks} selected={review.selected?.name} hovered={hovered} projection={projection} />
       )}
-      {toPlace && (
+      {review.selected && !hasFailed && (
         <p className="prompt">
-          Click to place <strong>{toPlace.title}</strong>
+          {toPlace && "Click to place "}
+          <strong>{review.selected.title}</strong>
         </p>
       )}
     </div>

@@ -51,9 +51,11 @@ export function useViewport(picture: Picture, element: RefObject<HTMLElement | n
     pan: (by: Point) => change((current) => current.panned(by)),
     zoom: (factor: number, about?: Point | null) =>
       change((current) => current.zoomed(factor, about ?? current.view.centre)),
-    /** Brings a point to the middle, unless the whole image is in sight. */
-    follow: (centre: Point) =>
-      setView(({ zoom }) => (zoom > 1 ? { zoom, centre } : { ...fitted(picture), zoom })),
+    /** Shows a point, in the middle unless the whole image fits. */
+    follow: (centre: Point) => {
+      setShowsPoints(true);
+      setView(({ zoom }) => (zoom > 1 ? { zoom, centre } : { ...fitted(picture), zoom }));
+    },
   };
 }
 
