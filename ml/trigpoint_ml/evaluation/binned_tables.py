@@ -15,6 +15,7 @@ from trigpoint_ml.labels.writing import write_table
 from trigpoint_ml.protocols.names import normalise
 from trigpoint_ml.records import Record
 from trigpoint_ml.uncertainty.binning import QuantileBins
+from trigpoint_ml.uncertainty.measures import invert_peaks
 
 Group = tuple[str, ...]
 
@@ -28,9 +29,12 @@ class Columns:
     """Rows are binned apart by these: each is a column of the calibration table and one of the test table."""
 
     def uncertainty_of(self, row: Row) -> float:
-        """NaN where the row has none. Negating a confidence keeps its order even below zero."""
+        """NaN where the row has none."""
         value = row.finite_number(self.uncertainty)
-        return np.nan if value is None else -value if self.is_confidence else value
+        if value is None:
+            return np.nan
+        # Inverted as a peak is. The second term keeps the order of confidences below zero, such as logits.
+        return float(invert_peaks(np.array(value))) - min(value, 0) if self.is_confidence else value
 
 
 class BinningReport(Record):

@@ -18,12 +18,15 @@ CROP = 64
 PATCH = 5
 _LARGEST_SHIFT = CROP / 2 - 1
 _LATENTS = 2
-# The process sees offsets in units of this many pixels, which suits its initial variance of 20.
+_LEARNING_RATES = (0.01, 0.001)
+
+# The method leaves its units open. These suit its initial variance of 20 and lengthscales of 1.
 _OFFSET_UNIT = 8.0
-_GREY_GAIN = 4.0
+_GREY_DEVIATION = 0.3
+_INITIAL_NOISE = 0.5
+_INITIAL_RAMP = 16.0
+# The ELBO's count of data. Shifted crops are endless, and with one an image the prior would win.
 _CROPS_AN_IMAGE = 100
-_NOISE = 0.1
-_LR = 0.01
 
 
 class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
@@ -42,12 +45,9 @@ class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
         matern.lengthscale, patch_kernel.outputscale = 1.0, 20.0
         # Equal weights cannot tell where a patch lies. Ramps along x and y can from the first step.
         ramp = torch.linspace(-1, 1, CROP // PATCH)
-        ramps = torch.cartesian_prod(ramp, ramp).flip(1).T * _RAMP
+        ramps = torch.cartesian_prod(ramp, ramp).flip(1).T * _INITIAL_RAMP
         self.covar_module = ConvolutionalKernel(patch_kernel, ramps.repeat(landmarks, 1, 1) / ramps.shape[1])
         self.mean_module = gpytorch.means.ConstantMean(batch_shape=batch)
-
-
-_RAMP = 1.0
 
 
 class ConvolutionalGP(Refiner):
@@ -60,7 +60,7 @@ class ConvolutionalGP(Refiner):
         self.likelihood = gpytorch.likelihoods.MultitaskGaussianLikelihood(
             num_tasks=2, has_global_noise=False, batch_shape=torch.Size([landmarks])
         )
-        self.likelihood.task_noises = torch.full((landmarks, 2), _NOISE)
+        self.likelihood.task_noises = torch.full((landmarks, 2), _INITIAL_NOISE)
 
     def fit(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor], progress: Progress) -> None:
         self._place_inducing_patches(canvases, first_stage)
@@ -74,7 +74,7 @@ class ConvolutionalGP(Refiner):
         self.train()
         for step in progress.over(range(self.settings.steps), "Fitting the Gaussian process"):
             second_half = step >= self.settings.steps / 2
-            optimiser.param_groups[0]["lr"] = _LR / 10 if second_half else _LR
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[second_half]
             self.likelihood.requires_grad_(second_half)
 
             images = torch.multinomial(chances, self.settings.batch, replacement=True)
@@ -89,7 +89,7 @@ class ConvolutionalGP(Refiner):
 
     @torch.no_grad()
     def refine(self, canvas: Tensor, points: Tensor) -> Refined:
-        only_image = torch.zeros(len(points), 1, dtype=torch.long, device=points.device)
+        only_image = torch.tensor(0, device=points.device)
         crops, centres = cut_crops(canvas[None], only_image, points[:, None], CROP)
         offsets = self.likelihood(self.process(_inputs(crops)))
         return Refined(
@@ -105,8 +105,8 @@ class ConvolutionalGP(Refiner):
         anchors = torch.stack([first_stage(canvases.pixels[source]) for source in sources], dim=1)
         turns = torch.arange(count) % len(sources)
         centres = anchors[:, turns] + torch.randn_like(anchors[:, turns])
-        patches, _ = cut_crops(canvases.pixels, sources[turns].expand(len(anchors), -1), centres, PATCH)
-        surroundings, _ = cut_crops(canvases.pixels, sources[turns].expand(len(anchors), -1), centres, CROP)
+        patches, _ = cut_crops(canvases.pixels, sources[turns], centres, PATCH)
+        surroundings, _ = cut_crops(canvases.pixels, sources[turns], centres, CROP)
         inducing = self.process.variational_strategy.base_variational_strategy.inducing_points
         inducing.copy_(_levelled(patches, surroundings).flatten(-2)[:, None])
 
@@ -114,9 +114,13 @@ class ConvolutionalGP(Refiner):
 def _levelled(pixels: Tensor, crops: Tensor) -> Tensor:
     """Grey levels relative to the crop's own, so that exposure does not count as anatomy."""
     deviation, mean = torch.std_mean(crops, dim=(-2, -1), keepdim=True)
-    return (pixels - mean) / (deviation + 0.02) * _GREY_GAIN
+    return (pixels - mean) / (deviation + 0.02) * _GREY_DEVIATION
 
 
 def _inputs(crops: Tensor) -> Tensor:
+    return as_patches(_levelled(crops, crops))
+
+
+def as_patches(crops: Tensor) -> Tensor:
     """(landmarks, crops, rows, columns) to (landmarks, 1, crops, patches * pixels): both latents see them."""
-    return _levelled(crops, crops).unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH).flatten(-4)[:, None]
+    return crops.unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH).flatten(-4)[:, None]

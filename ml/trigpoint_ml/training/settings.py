@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from trigpoint_ml.records import Record
 from trigpoint_ml.uncertainty.measures import MeasureName
@@ -26,16 +26,22 @@ class LocaliserSettings(Record):
 class RefinerSettings(Record):
     name: Literal["cgp", "none"] = "cgp"
     steps: int = Field(default=1500, ge=1)
-    batch: int = Field(default=8, ge=1, le=256)
+    batch: int = Field(default=4, ge=1, le=256)
     inducing_patches: int = Field(default=100, ge=1, le=2000)
 
 
 class Settings(Record):
     localiser: LocaliserSettings = LocaliserSettings()
     refiner: RefinerSettings = RefinerSettings()
-    measure: MeasureName = "e-cpv"
+    measure: MeasureName = "radial-error"
     bins: int = Field(default=5, ge=2, le=50)
     seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @model_validator(mode="after")
+    def _members_can_disagree(self) -> Self:
+        if self.measure == "e-cpv" and self.localiser.members < 2:
+            raise ValueError("the measure e-cpv needs at least 2 members")
+        return self
 
     def changed(self, changes: Mapping[str, Any], source: str | Path) -> "Settings":
         """These settings with some replaced. `source` says where the changes came from, for errors."""
@@ -56,12 +62,12 @@ class Settings(Record):
 
 PRESETS: dict[Preset, Settings] = {
     "quick": Settings(
-        localiser=LocaliserSettings(members=3, steps=600),
-        refiner=RefinerSettings(steps=400, inducing_patches=32),
+        localiser=LocaliserSettings(members=3, steps=250),
+        refiner=RefinerSettings(steps=200, inducing_patches=64),
     ),
     "standard": Settings(),
     "best": Settings(
         localiser=LocaliserSettings(steps=2000, batch=8, input_size=512),
-        refiner=RefinerSettings(steps=3000, inducing_patches=1000),
+        refiner=RefinerSettings(steps=3000, batch=8, inducing_patches=1000),
     ),
 }

@@ -63,7 +63,7 @@ def train(
     reading, localising, refining, calibrating = progress.split(
         len(training) / 2,
         settings.localiser.members * settings.localiser.steps,
-        settings.refiner.steps if networks.refiner else 0,
+        settings.refiner.steps / 2 if networks.refiner else 0,
         len(calibration),
     )
     canvases = load_canvases(training, plan.canvas, device, reading)

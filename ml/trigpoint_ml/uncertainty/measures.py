@@ -57,8 +57,12 @@ def expected_radial_error(readings: Readings, spacing_mm: float) -> Measured:
     return Measured(readings.mean.points, readings.mean.radial_errors * spacing_mm)
 
 
+def invert_peaks(peaks: Floats) -> Floats:
+    return 1 / (np.maximum(peaks, 0) + _EPSILON)
+
+
 def _inverse_peak(reading: Reading) -> Measured:
-    return Measured(reading.points, 1 / (np.maximum(reading.peaks, 0) + _EPSILON))
+    return Measured(reading.points, invert_peaks(reading.peaks))
 
 
 MEASURES: dict[MeasureName, Callable[[Readings, float], Measured]] = {

@@ -1,0 +1,124 @@
+"""The kernels and the strategy against plain loops, and the whole process on a task with a known answer."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.refiners.cgp import ConvolutionalGP, as_patches
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.settings import RefinerSettings
+
+LANDMARKS, INDUCING = 2, 3
+
+
+@pytest.fixture
+def refiner():
+    torch.manual_seed(0)
+    refiner = ConvolutionalGP(LANDMARKS, RefinerSettings(inducing_patches=INDUCING)).eval()
+    # GPyTorch would otherwise reset the posterior at the first call.
+    refiner.refine(torch.rand(70, 80), torch.full((LANDMARKS, 2), 30.0))
+    for parameter in refiner.parameters():
+        parameter.data += 0.5 * torch.randn_like(parameter)
+    refiner.double().requires_grad_(False).train().eval()
+    return refiner
+
+
+class Loops:
+    """One latent process of one landmark, straight from the formulas."""
+
+    def __init__(self, refiner, landmark, latent):
+        kernel = refiner.process.covar_module
+        self.weights = kernel.weights[landmark, latent].numpy()
+        self.variance = kernel.patch_kernel.outputscale[landmark, latent].item()
+        self.lengthscales = kernel.patch_kernel.base_kernel.lengthscale[landmark, latent, 0].numpy()
+
+    @staticmethod
+    def patches(crop):
+        starts = range(0, 60, 5)
+        return [
+            crop[row : row + 5, column : column + 5].numpy().ravel() for row in starts for column in starts
+        ]
+
+    def g(self, first, second):
+        return self.variance * math.exp(-math.dist(first / self.lengthscales, second / self.lengthscales))
+
+    def k_uf(self, patch, crop):
+        return sum(
+            w * self.g(patch, other) for w, other in zip(self.weights, self.patches(crop), strict=True)
+        )
+
+    def k_ff(self, first, second):
+        total, others = 0, self.patches(second)
+        for w_p, patch in zip(self.weights, self.patches(first), strict=True):
+            for w_q, other in zip(self.weights, others, strict=True):
+                total += w_p * w_q * self.g(patch, other)
+        return total
+
+
+@pytest.mark.parametrize(("landmark", "latent"), [(0, 1), (1, 0)])
+def test_the_kernels_agree_with_a_double_loop(refiner, landmark, latent):
+    kernel, loops = refiner.process.covar_module, Loops(refiner, landmark, latent)
+    crops, patches = (
+        torch.rand(LANDMARKS, 3, 64, 64).double(),
+        torch.rand(LANDMARKS, 1, INDUCING, 25).double(),
+    )
+    images = as_patches(crops).expand(-1, 2, -1, -1)
+    own_crops, own_patches = crops[landmark], patches[landmark, 0].numpy()
+
+    k_ff = [[loops.k_ff(first, second) for second in own_crops] for first in own_crops[:2]]
+    k_uf = [[loops.k_uf(patch, crop) for crop in own_crops] for patch in own_patches]
+    k_uu = [[loops.g(first, second) for second in own_patches] for first in own_patches]
+
+    def agree(ours, expected):
+        np.testing.assert_allclose(ours[landmark, latent], expected, rtol=1e-5, atol=1e-7)
+
+    agree(kernel(images[..., :2, :], images).to_dense(), k_ff)
+    agree(kernel(images[..., :2, :], diag=True), np.diag(k_ff))
+    agree(kernel.patches_to_images(patches, images), k_uf)
+    agree(kernel.between_patches(patches), k_uu)
+
+
+def test_the_prediction_is_the_mixed_variational_posterior_plus_noise(refiner):
+    crop, landmark = torch.rand(64, 64).double(), 1
+    mixing = refiner.process.variational_strategy
+    strategy = mixing.base_variational_strategy
+    posterior, inducing = strategy.variational_distribution, strategy.inducing_points[landmark, 0].numpy()
+
+    means, variances = [], []
+    for latent in range(2):
+        loops = Loops(refiner, landmark, latent)
+        k_uu = np.array([[loops.g(first, second) for second in inducing] for first in inducing])
+        k_uu += strategy.jitter_val * loops.variance * np.eye(INDUCING)
+        k_uf = np.array([loops.k_uf(patch, crop) for patch in inducing])
+        root = np.linalg.cholesky(k_uu)
+        m = root @ posterior.mean[landmark, latent].numpy()
+        s = root @ posterior.covariance_matrix[landmark, latent].numpy() @ root.T
+        a = np.linalg.inv(k_uu) @ k_uf
+        means.append(refiner.process.mean_module.constant[landmark, latent].item() + a @ m)
+        variances.append(loops.k_ff(crop, crop) + a @ (s - k_uu) @ a)
+    matrix = mixing.lmc_coefficients[landmark].numpy()
+    noise = np.diag(refiner.likelihood.task_noises[landmark].numpy())
+
+    ours = refiner.likelihood(refiner.process(as_patches(crop.expand(LANDMARKS, 1, -1, -1))))
+    np.testing.assert_allclose(ours.mean[landmark, 0], np.array(means) @ matrix, rtol=1e-5)
+    expected = matrix.T @ np.diag(variances) @ matrix + noise
+    np.testing.assert_allclose(ours.covariance_matrix[landmark], expected, rtol=1e-4)
+
+
+def test_it_learns_to_find_a_spot_and_bears_a_landmark_with_no_labels():
+    torch.manual_seed(0)
+    spots = 60 + 10 * torch.rand(30, 1, 2)
+    rows, columns = torch.meshgrid(torch.arange(140), torch.arange(128), indexing="ij")
+    pixels = torch.exp(-((columns - spots[..., :1]) ** 2 + (rows - spots[..., 1:]) ** 2) / 72)
+    points = torch.cat([spots, torch.full_like(spots, torch.nan)], dim=1)
+    refiner = ConvolutionalGP(2, RefinerSettings(steps=600, batch=4, inducing_patches=16))
+    refiner.fit(Canvases(pixels[:20], points[:20]), lambda canvas: torch.full((2, 2), 65.0), Progress())
+
+    starts = spots + torch.tensor([12.0, -9.0])
+    answers = [refiner.refine(pixels[n], starts[n].expand(2, 2)) for n in range(20, 30)]
+    errors = torch.stack([answer.points[0] for answer in answers]) - spots[20:, 0]
+    assert errors.norm(dim=-1).mean() < 15 / 2
+    assert all((torch.linalg.eigvalsh(answer.covariances) > 0).all() for answer in answers)

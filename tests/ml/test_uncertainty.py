@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import chi2
+from sklearn.isotonic import IsotonicRegression
+
+from trigpoint_ml.evaluation.binning import Binned, score_bins
+from trigpoint_ml.refiners.weighting import best_weights, cross_fitted_weights
+from trigpoint_ml.training.splits import Split, draw_splits
+from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
+from trigpoint_ml.uncertainty.calibration import calibrate
+from trigpoint_ml.uncertainty.measures import MEASURES, Reading, Readings
+from trigpoint_ml.uncertainty.regions import conformal_scale, mahalanobis_scores
+
+seeded = settings(derandomize=True, deadline=None, max_examples=40)
+seeds = st.integers(0, 2**32 - 1)
+
+
+def reading(point, peak):
+    return Reading(np.array([point], float), np.array([peak]), np.eye(2)[None], np.array([3.0]))
+
+
+@pytest.mark.parametrize(
+    ("name", "point", "uncertainty"),
+    [
+        ("s-mha", [0, 0], 2),
+        ("e-mha", [1, 1], 4),
+        ("e-cpv", [3, 4], 5 * 0.5),
+        ("radial-error", [1, 1], 3 * 0.5),
+    ],
+)
+def test_each_measure_has_its_own_point(name, point, uncertainty):
+    readings = Readings([reading([0, 0], 0.5), reading([6, 8], 0.1)], mean=reading([1, 1], 0.25))
+    measured = MEASURES[name](readings, 0.5)
+
+    assert measured.points[0].tolist() == point
+    assert measured.uncertainties[0] == pytest.approx(uncertainty, rel=1e-4)
+
+
+def test_a_negative_peak_is_the_least_certain():
+    dim, negative = (MEASURES["e-mha"](Readings([], reading([0, 0], peak)), 1)[1] for peak in (1e-4, -0.5))
+    assert dim < negative < np.inf
+
+
+def test_thresholds_ties_and_both_open_ends():
+    bins = QuantileBins.fit(np.arange(11.0), 2 * np.arange(11.0), 5)
+
+    assert bins.thresholds == pytest.approx((2, 4, 6, 8))
+    assert bins.assign(np.array([-99, 2, 2.01, 8, 99, np.nan, -np.inf])).tolist() == [1, 1, 2, 4, 5, 5, 5]
+    assert [bins.bounds(each) for each in (1, 2, 5)] == [(0, 4), (4, 8), (16, None)]
+    assert QuantileBins.fit(np.ones(10), np.arange(10.0), 5).assign(np.ones(1)) == 1
+
+
+@seeded
+@given(seeds, st.integers(2, 10))
+def test_bounds_agree_with_scikit_learns_isotonic_regression(seed, count):
+    random = np.random.default_rng(seed)
+    uncertainties = random.gamma(2, size=60).round(1)
+    errors = uncertainties * random.rayleigh(size=60)
+    bins = QuantileBins.fit(uncertainties, errors, count)
+
+    expected = IsotonicRegression().fit(uncertainties, errors).predict(bins.thresholds)
+    assert bins.errors_at_thresholds == pytest.approx(expected)
+
+
+def test_bins_are_scored_as_worked_by_hand():
+    # The true halves are {1, 2} and {3, 4}; the bins hold {1} and {2, 3, 4}.
+    points = [Binned("a", 1, 1, Bounds(0, 2.5))] + [
+        Binned("a", 2, error, Bounds(2.5, None)) for error in (2, 3, 4)
+    ]
+    scores = [(each.mean_error, each.jaccard, each.within_bounds) for each in score_bins(points, 2)]
+
+    assert scores == [(1, 1 / 2, 1), (3, 2 / 3, 2 / 3)]
+    empty = score_bins(points, 3)[2]
+    assert (empty.points, empty.mean_error, empty.jaccard, empty.within_bounds) == (0, None, None, None)
+
+
+@pytest.mark.parametrize(("count", "rank"), [(8, None), (9, 9), (19, 18), (29, 27), (60, 55)])
+def test_the_conformal_rank(count, rank):
+    assert conformal_scale(np.arange(count, 0, -1.0)) == rank
+
+
+def test_gaussian_errors_get_the_chi_squared_scale():
+    covariance = np.array([[4, 3], [3, 9.0]])
+    offsets = np.random.default_rng(0).multivariate_normal([0, 0], covariance, 20_000)
+    assert conformal_scale(mahalanobis_scores(offsets, covariance)) == pytest.approx(
+        chi2.ppf(0.9, 2), rel=0.03
+    )
+
+
+def test_missing_labels_do_not_count_towards_a_calibration():
+    values = np.arange(12.0)
+    assert calibrate(values, np.where(values < 2, np.nan, values), values, 5).points == 10
+    assert calibrate(values, np.where(values < 3, np.nan, values), values, 5) is None
+
+
+@seeded
+@given(seeds, st.floats(-1, 2))
+def test_a_refiner_makes_no_landmark_worse_on_held_out_images(seed, skill):
+    random = np.random.default_rng(seed)
+    misses = random.normal(size=(20, 6, 2))
+    moves = -skill * misses + random.normal(size=misses.shape)
+    misses[random.random((20, 6)) < 0.2] = np.nan
+    refined = misses + best_weights(misses, moves)[:, None] * moves
+
+    before, after = (np.nanmean(np.linalg.norm(each, axis=-1), axis=0) for each in (misses, refined))
+    assert (after <= before).all()
+
+
+def test_a_refiner_is_followed_as_far_as_it_is_right():
+    misses = np.random.default_rng(0).normal(size=(10, 3, 2))
+    assert best_weights(misses, misses * np.array([-1, -2, 1])[:, None]).tolist() == [1, 0.5, 0]
+
+
+def test_no_patient_chooses_the_weight_that_judges_them():
+    misses = np.ones((4, 1, 2))
+    helps_only_a = np.array([-1, -1, 0, 0])[:, None, None] * misses
+    assert cross_fitted_weights(misses, helps_only_a, ["a", "a", "b", "c"])[:, 0].tolist() == [0, 0, 1, 1]
+
+
+def test_splits_do_not_depend_on_order_or_repeats():
+    patients, shares = [f"patient {n}" for n in range(20)], {Split.TRAIN: 0.8, Split.CALIBRATION: 0.2}
+    splits = draw_splits(patients, shares, {})
+
+    assert splits == draw_splits(patients[::-1] * 2, shares, {})
+    assert list(splits.values()).count(Split.CALIBRATION) == 4
