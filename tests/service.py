@@ -89,3 +89,22 @@ class Service(ExitStack):
         assert self.process.poll() is None, self.log.read_text()
         found = re.search(r"http://127\.0\.0\.1:\d+", self.log.read_text())
         return found and found[0]
+
+
+def start_with_a_release(service, model):
+    service.run("project", "add", "ceph", "--protocol", "ceph19")
+    service.run("release", "add", "ceph", model, "--activate")
+    token = service.token("admin")
+    return service.start().client(token)
+
+
+def open_cases(client, slug="ceph"):
+    return (
+        client.get(f"/api/v1/projects/{slug}/cases", params={"state": "open"})
+        .raise_for_status()
+        .json()["items"]
+    )
+
+
+def post(client, path):
+    client.post("/dicomweb/ceph/studies", **stow_request(path.read_bytes())).raise_for_status()

@@ -1,7 +1,6 @@
 """The web application."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 
@@ -17,9 +16,9 @@ from trigpoint_server.reviews import routes as reviews
 from trigpoint_server.studies import routes as studies
 from trigpoint_server.web import health
 from trigpoint_server.web.headers import ProtectiveHeaders
+from trigpoint_server.web.pages import serve_pages
 from trigpoint_server.web.problems import Problem, answer_errors_as_problems
 
-_PAGES = Path(__file__).with_name("static")
 _LARGEST_JSON_BODY = 2**20
 
 
@@ -45,5 +44,5 @@ def create_app(installation: Installation | None) -> FastAPI:
     for feature in (accounts, audit, projects, studies, cases, reviews, releases, jobs):
         app.include_router(feature.router, prefix="/api/v1")
     app.include_router(pacs.router, prefix="/dicomweb")
-    app.frontend("/", directory=_PAGES, fallback="index.html", check_dir=False)
+    serve_pages(app)
     return app

@@ -22,7 +22,8 @@ def compare_release(installation: Installation, lease: leases.Lease, progress: P
     comparison = against_active(installation, job, model_of(installation, release), snapshot, progress)
 
     with installation.transaction() as session:
-        session.get_one(Release, release.id).comparisons.append(comparison)
+        comparison.release_id = release.id
+        session.add(comparison)
         leases.succeed(session, lease)
 
 

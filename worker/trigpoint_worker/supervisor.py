@@ -1,7 +1,6 @@
 """Worker processes that are started again whenever they stop. Free of torch."""
 
 import logging
-import os
 import subprocess
 import sys
 import threading
@@ -11,9 +10,6 @@ from contextlib import contextmanager, suppress
 from trigpoint_server.jobs.tables import Queue
 
 _PAUSE_SECONDS = 2
-# Between parallel sections OpenMP's threads spin, by default for so long that two processes on the same
-# cores slow each other several times over.
-_SHARING_CORES = {"GOMP_SPINCOUNT": "2000"}
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +33,9 @@ def workers(queues: Iterable[Queue]) -> Iterator[None]:
 
 def _keep_running(queue: Queue, stopping: threading.Event) -> None:
     command = [sys.executable, "-P", "-m", "trigpoint_worker", queue]
-    environment = _SHARING_CORES | dict(os.environ)
     while not stopping.is_set():
         # In a process group of its own, so that Ctrl+C reaches the supervisor alone.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, process_group=0) as worker:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             while worker.returncode is None and not stopping.is_set():
                 with suppress(subprocess.TimeoutExpired):
                     worker.wait(0.2)

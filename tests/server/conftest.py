@@ -1,0 +1,113 @@
+"""The application in this process, on a real database. Jobs run when a test says so."""
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import select
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.service import environment, stow_request
+from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_server.accounts.actor import OPERATOR, Role
+from trigpoint_server.accounts.service import add_token
+from trigpoint_server.app import create_app
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.tables import Job, JobState
+from trigpoint_server.labels.importing import import_images
+from trigpoint_server.projects.service import add_project
+from trigpoint_server.releases.service import activate, add_release
+from trigpoint_server.settings import Settings
+from trigpoint_worker.running import run_job
+
+
+class Site:
+    """An installation with one project, `ceph`."""
+
+    def __init__(self, settings):
+        self.installation = Installation(settings)
+        self.app = create_app(self.installation)
+        self.project = self.add_project("ceph")
+        self.admin = self.client("admin")
+
+    def add_project(self, slug, protocol="ceph19"):
+        with self.installation.transaction() as session:
+            return add_project(session, OPERATOR, slug, load_protocol(protocol))
+
+    def client(self, role, projects=("ceph",)):
+        with self.installation.transaction() as session:
+            token = add_token(session, OPERATOR, role, Role(role), projects)
+        return TestClient(self.app, headers={"Authorization": f"Bearer {token}"})
+
+    def stow(self, *files, slug="ceph"):
+        return self.admin.post(f"/dicomweb/{slug}/studies", **stow_request(*files))
+
+    def add_case(self, file=None):
+        """Posts one image, runs its prediction if there is a release, and gives the case."""
+        before = {case["id"] for case in self.cases()}
+        noise = np.random.default_rng(len(before)).integers(0, 255, (60, 40), np.uint8)
+        assert self.stow(file or dicom_bytes(dicom_dataset(noise))).status_code == 200
+        self.work()
+        (case_id,) = {case["id"] for case in self.cases()} - before
+        return self.case(case_id)
+
+    def cases(self, slug="ceph", **filters):
+        return self.get(f"/projects/{slug}/cases", **filters)["items"]
+
+    def case(self, case_id):
+        return self.get(f"/cases/{case_id}")
+
+    def get(self, path, **query):
+        return self.admin.get(f"/api/v1{path}", params=query).raise_for_status().json()
+
+    def review(self, case, *landmarks, sign=False):
+        body = {"revision": case["revision"], "landmarks": landmarks, "sign": sign}
+        return self.admin.put(f"/api/v1/cases/{case['id']}/review", json=body)
+
+    def sign(self, case, *landmarks):
+        """With these decisions, and every other flag confirmed."""
+        decided = {each["name"] for each in landmarks}
+        flagged = [
+            each["name"] for each in case["landmarks"] if each["flagged"] and each["name"] not in decided
+        ]
+        confirmed = [{"name": name, "status": "confirmed"} for name in flagged]
+        return self.review(case, *landmarks, *confirmed, sign=True).raise_for_status().json()
+
+    def release(self, folder, active=True):
+        with self.installation.transaction() as session:
+            release = add_release(session, self.installation.store, OPERATOR, self.project, folder)
+            if active:
+                activate(session, OPERATOR, release)
+            return release.id
+
+    def import_(self, paths, labels=None, spacing_mm=None):
+        given = read_labels(labels, self.project.protocol) if labels else []
+        return import_images(self.installation, OPERATOR, self.project, paths, given, spacing_mm, Progress())
+
+    def rows(self, table, *conditions):
+        with self.installation.transaction() as session:
+            return session.scalars(select(table).where(*conditions).order_by(table.id)).all()
+
+    def work(self):
+        for job in self.rows(Job, Job.state == JobState.QUEUED):
+            run_job(self.installation, job.id)
+
+    def stored_files(self):
+        return [path for path in (self.installation.settings.home / "store").rglob("*") if path.is_file()]
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", environment(home=tmp_path / "home", device="cpu"))
+    site = Site(Settings())
+    yield site
+    site.installation.engine.dispose()
+
+
+@pytest.fixture
+def case(site, tiny_model, new_heads):
+    """A predicted case that has both flagged and unflagged points."""
+    site.release(tiny_model)
+    cases = (site.add_case(path.read_bytes()) for path in new_heads.paths)
+    return next(case for case in cases if 2 <= case["flags"] <= 16)

@@ -1,0 +1,136 @@
+import re
+from datetime import timedelta
+
+import pytest
+from fastapi.routing import iter_route_contexts
+from fastapi.testclient import TestClient
+from sqlalchemy import update
+
+from trigpoint_server.accounts.actor import OPERATOR, Role
+from trigpoint_server.accounts.service import add_user, set_password
+from trigpoint_server.accounts.tables import Credential
+from trigpoint_server.columns import now
+from trigpoint_server.refusals import RefusalError
+
+PASSWORD = "correct horse"
+OPEN = {"GET /api/health", "GET /api/openapi.json", "POST /api/v1/login"}
+
+READERS = {"viewer", "reviewer", "admin"}
+POSTERS = {"sender", "reviewer", "admin"}
+WHO_MAY = {
+    "GET /api/v1/me": READERS,
+    "POST /api/v1/logout": READERS,
+    "GET /api/v1/audit": {"admin"},
+    "GET /api/v1/projects": READERS,
+    "GET /api/v1/projects/{slug}": READERS,
+    "GET /api/v1/projects/{slug}/cases": READERS,
+    "GET /api/v1/projects/{slug}/jobs": READERS,
+    "GET /api/v1/projects/{slug}/releases": READERS,
+    "POST /api/v1/projects/{slug}/images": POSTERS,
+    "POST /api/v1/projects/{slug}/trainings": {"admin"},
+    "GET /api/v1/cases/{case_id}": READERS,
+    "GET /api/v1/cases/{case_id}/image": READERS,
+    "PUT /api/v1/cases/{case_id}/review": {"reviewer", "admin"},
+    "GET /api/v1/jobs/{job_id}": READERS,
+    "GET /api/v1/releases/{release_id}": READERS,
+    "GET /api/v1/releases/{release_id}/examples": {"admin"},
+    "POST /api/v1/releases/{release_id}/activation": {"admin"},
+    "POST /api/v1/releases/{release_id}/comparisons": {"admin"},
+    "POST /dicomweb/{slug}/studies": POSTERS,
+    "POST /dicomweb/{slug}/studies/{study}": POSTERS,
+}
+
+
+def routes(app):
+    contexts = iter_route_contexts(app.routes)
+    return {f"{method} {route.path}" for route in contexts for method in route.methods - {"HEAD"}}
+
+
+def call(client, route):
+    """The first row of each table has the id 1."""
+    method, path = route.replace("{slug}", "ceph").split()
+    body = {"revision": 0} if method == "PUT" else None
+    return client.request(method, re.sub(r"{\w+}", "1", path), json=body).status_code
+
+
+def test_no_route_is_open_by_accident(site):
+    for headers in ({}, {"Authorization": "Bearer guess"}, {"Cookie": "trigpoint_login=guess"}):
+        stranger = TestClient(site.app, headers=headers)
+        assert {route for route in routes(site.app) if call(stranger, route) != 401} == OPEN
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_each_role_reaches_its_routes_in_its_projects_alone(site, tiny_model, role):
+    assert routes(site.app) - OPEN == set(WHO_MAY)
+    site.release(tiny_model)
+    site.add_case()
+    site.add_project("other")
+    member, outsider = site.client(role), site.client(role, ["other"])
+
+    for route, allowed in WHO_MAY.items():
+        status = call(member, route)
+        assert status == 403 if role not in allowed else status not in (401, 403, 404), route
+        if "{" in route and role != "admin":
+            assert call(outsider, route) in (403, 404), route
+
+
+def test_the_list_of_projects_is_ones_own(site):
+    site.add_project("other")
+    listed = site.client("viewer", ["other"]).get("/api/v1/projects").json()["items"]
+    assert [project["slug"] for project in listed] == ["other"]
+
+
+@pytest.fixture
+def browser(site):
+    with site.installation.transaction() as session:
+        add_user(session, OPERATOR, "Reviewer", Role.REVIEWER, ["ceph"], PASSWORD)
+    browser = TestClient(site.app)
+    response = browser.post("/api/v1/login", json={"name": "reviewer ", "password": PASSWORD})
+    assert "httponly" in response.headers["set-cookie"].lower()
+    assert browser.get("/api/v1/me").json() == {"name": "Reviewer", "role": "reviewer"}
+    return browser
+
+
+@pytest.mark.parametrize(("name", "password"), [("reviewer", "wrong"), ("nobody", PASSWORD), ("admin", "")])
+def test_a_wrong_login_is_refused_and_recorded(site, browser, name, password):
+    response = TestClient(site.app).post("/api/v1/login", json={"name": name, "password": password})
+
+    assert (response.status_code, dict(response.cookies)) == (401, {})
+    assert site.get("/audit")["items"][0]["action"] == "login.failed"
+
+
+def test_logging_out_ends_the_cookie_on_the_server(site, browser):
+    copied = TestClient(site.app, cookies=dict(browser.cookies))
+    browser.post("/api/v1/logout").raise_for_status()
+    assert copied.get("/api/v1/me").status_code == 401
+
+
+def test_a_login_expires(site, browser):
+    with site.installation.transaction() as session:
+        past = now() - timedelta(seconds=1)
+        session.execute(update(Credential).where(Credential.expires_at.is_not(None)).values(expires_at=past))
+    assert browser.get("/api/v1/me").status_code == 401
+
+
+def test_a_new_password_ends_logins(site, browser):
+    with site.installation.transaction() as session:
+        set_password(session, OPERATOR, "reviewer", "another one")
+    assert browser.get("/api/v1/me").status_code == 401
+
+
+@pytest.mark.parametrize("header", [{"Sec-Fetch-Site": "same-site"}, {"Origin": "http://testserver:81"}])
+def test_another_origin_cannot_act_with_the_cookie(browser, header):
+    assert browser.post("/api/v1/logout", headers=header).status_code == 403
+    assert browser.post("/api/v1/logout", headers={"Origin": "http://testserver"}).status_code == 204
+
+
+def test_no_secret_is_stored(site, browser):
+    stored = b"".join(path.read_bytes() for path in site.installation.settings.home.glob("trigpoint.db*"))
+    token = site.admin.headers["authorization"].removeprefix("Bearer ")
+    assert b"Reviewer" in stored
+    assert not any(secret.encode() in stored for secret in (PASSWORD, token, *browser.cookies.values()))
+
+
+def test_an_empty_password_is_refused(site):
+    with pytest.raises(RefusalError, match="password"), site.installation.transaction() as session:
+        add_user(session, OPERATOR, "someone", Role.ADMIN, [], "")

@@ -1,0 +1,76 @@
+import numpy as np
+import PIL.Image
+import pytest
+
+from trigpoint_ml.errors import InputError
+from trigpoint_server.labels.human_points import independent_points
+from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.tables import Case
+
+
+@pytest.fixture
+def paths(tmp_path):
+    paths = [tmp_path / f"{name}.png" for name in "abc"]
+    for seed, path in enumerate(paths):
+        PIL.Image.fromarray(np.random.default_rng(seed).integers(0, 255, (30, 20), np.uint8)).save(path)
+    return paths
+
+
+@pytest.fixture
+def labels(tmp_path):
+    def write(*rows):
+        path = tmp_path / "labels.csv"
+        path.write_text("\n".join(["image,landmark,x,y,rater,status", *rows]))
+        return path
+
+    return write
+
+
+def points(site, name):
+    case = site.case(next(each["id"] for each in site.cases() if each["image_name"] == name))
+    return {each["name"]: (each["x"], each["y"]) for each in case["landmarks"]}
+
+
+def test_labelled_images_stay_off_the_worklist_and_a_second_import_adds_nothing(site, paths, labels):
+    file = labels("a.png,sella,2,4,first", "a.png,sella,4,8,second", "b.png,sella,1,1,,unchecked")
+    first, second = (site.import_(paths, file, 0.5) for _ in range(2))
+
+    assert (first.new, first.labelled, second.new, second.known) == (3, 1, 0, 3)
+    assert [case["state"] for case in site.cases()] == ["labelled", "open", "open"]
+    assert (points(site, "a.png"), points(site, "b.png")) == ({"sella": (3, 6)}, {})
+    assert len(site.rows(ImportedLabels)) == 2
+
+
+def test_a_corrected_label_wins_and_the_old_one_is_kept(site, paths, labels):
+    site.import_(paths, labels("a.png,sella,2,4", "a.png,nasion,5,5"))
+    site.import_(paths, labels("a.png,sella,9,9"))
+
+    assert points(site, "a.png") == {"sella": (9, 9), "nasion": (5, 5)}
+    assert [row.decisions["sella"].x for row in site.rows(ImportedLabels)] == [2, 9]
+
+
+def test_an_imported_confirmation_is_not_independent(site, paths, labels):
+    site.import_(paths, labels("a.png,sella,2,4,,confirmed", "a.png,nasion,5,5,,moved"))
+    with site.installation.transaction() as session:
+        assert independent_points(session.get(Case, 1)) == {"nasion": (5, 5)}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("b.png,chin dimple,1,1", "chin dimple"), ("b.png,sella,20,1", "outside"), ("z.png,sella,1,1", "z.png")],
+)
+def test_a_fault_in_the_labels_stores_nothing(site, paths, labels, row, cause):
+    with pytest.raises(InputError, match=rf"labels\.csv, line 3: .*{cause}"):
+        site.import_(paths, labels("a.png,sella,2,4", row))
+    assert site.cases() == site.stored_files() == []
+
+
+def test_one_bad_image_does_not_stop_the_others(site, paths, labels):
+    paths[0].write_bytes(paths[0].read_bytes()[:100])
+    imported = site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
+
+    assert [problem.split(": ")[0] for problem in imported.problems] == [str(paths[0])]
+    assert [(case["image_name"], case["state"]) for case in site.cases()] == [
+        ("b.png", "labelled"),
+        ("c.png", "open"),
+    ]

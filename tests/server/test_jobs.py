@@ -1,0 +1,120 @@
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from trigpoint_ml.progress import Progress
+from trigpoint_server.cases.tables import Prediction
+from trigpoint_server.columns import now
+from trigpoint_server.jobs import leases
+from trigpoint_server.jobs.broker import Broker
+from trigpoint_server.jobs.sweep import sweep
+from trigpoint_server.jobs.tables import Job
+from trigpoint_worker.predicting import predict_case
+from trigpoint_worker.running import run_job
+
+LONG_AGO = now() - timedelta(minutes=1)
+
+
+@pytest.fixture
+def job(site, tiny_model, new_heads):
+    site.release(tiny_model)
+    site.stow(new_heads.paths[0].read_bytes())
+    (job,) = site.rows(Job)
+    return job
+
+
+def messages(site):
+    """Takes what waits on each queue of the real broker: the arguments of each task."""
+    with site.installation.broker.celery.connection_for_read() as connection:
+        queues = {name: connection.SimpleQueue(name, no_ack=True) for name in ("predict", "train")}
+        return {
+            name: [own.get(timeout=5).payload[0] for _ in range(own.qsize())] for name, own in queues.items()
+        }
+
+
+def age(site, **times):
+    with site.installation.transaction() as session:
+        session.execute(update(Job).values(times))
+
+
+def claim(site, job):
+    with site.installation.transaction() as session:
+        return leases.claim(session, job.id)
+
+
+def test_a_message_holds_an_id_and_each_kind_has_its_queue(site, job):
+    training = site.admin.post("/api/v1/projects/ceph/trainings")
+
+    assert training.status_code == 202
+    assert messages(site) == {"predict": [[job.id]], "train": [[training.json()["id"]]]}
+
+
+def test_a_doubled_message_does_no_harm(site, job):
+    assert site.case(job.case_id)["state"] == "predicting"
+    for _ in range(2):
+        run_job(site.installation, job.id)
+
+    shown = site.get(f"/jobs/{job.id}")
+    assert (shown["state"], shown["progress"], shown["attempts"], shown["error"]) == ("succeeded", 1, 1, None)
+    assert len(site.rows(Prediction)) == 1
+
+
+def test_a_lost_message_is_sent_again_and_delivered_ones_are_pruned(site, job):
+    messages(site)
+    sweep(site.installation)
+    with closing(sqlite3.connect(site.installation.settings.home / "broker.db")) as broker:
+        assert broker.execute("SELECT count(*) FROM kombu_message").fetchone() == (0,)
+
+    age(site, sent_at=LONG_AGO)
+    for _ in range(2):
+        sweep(site.installation)
+    assert messages(site)["predict"] == [[job.id]]
+
+
+def test_an_image_is_acknowledged_while_the_broker_is_down(site, tiny_model, new_heads, tmp_path):
+    site.release(tiny_model)
+    site.installation.broker = Broker(f"redis+socket://{tmp_path}/no.sock", tmp_path)
+
+    assert site.stow(new_heads.paths[0].read_bytes()).status_code == 200
+    assert [job.state for job in site.rows(Job)] == ["queued"]
+
+
+def test_a_worker_that_lost_its_lease_stores_nothing(site, job):
+    stale = claim(site, job)
+    sweep(site.installation)
+    assert claim(site, job) is None
+
+    age(site, lease_until=LONG_AGO)
+    sweep(site.installation)
+    fresh = claim(site, job)
+    with pytest.raises(leases.LeaseLostError):
+        predict_case(site.installation, stale, Progress())
+    assert site.rows(Prediction) == []
+
+    predict_case(site.installation, fresh, Progress())
+    assert site.case(job.case_id)["state"] == "open"
+
+
+def test_a_job_that_keeps_killing_workers_fails(site, job):
+    for _ in range(3):
+        assert claim(site, job)
+        age(site, lease_until=LONG_AGO)
+        sweep(site.installation)
+
+    assert site.get(f"/jobs/{job.id}")["state"] == "failed"
+    assert "3 times" in site.case(job.case_id)["error"]
+
+
+def test_a_failed_case_fails_alone_and_can_be_traced_by_hand(site, job, new_heads):
+    lost = new_heads.paths[0].read_bytes()
+    next(path for path in site.stored_files() if path.read_bytes() == lost).write_bytes(b"damaged")
+
+    assert site.add_case(new_heads.paths[1].read_bytes())["state"] == "open"
+    case = site.case(job.case_id)
+    assert case["state"] == "failed"
+    assert case["error"] == site.get(f"/jobs/{job.id}")["error"]
+    assert case["error"].startswith("stored image 1: ")
+    assert site.review(case, {"name": "sella", "status": "moved", "x": 1, "y": 1}).json()["state"] == "open"

@@ -1,0 +1,71 @@
+import io
+
+import numpy as np
+import PIL.Image
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+
+PIXELS = np.arange(20 * 12, dtype=np.uint8).reshape(20, 12)
+
+
+def encoded(pixels, format_):
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, format_)
+    return file.getvalue()
+
+
+def upload(site, files, **query):
+    return site.admin.post(
+        "/api/v1/projects/ceph/images", files=[("files", each) for each in files], params=query
+    )
+
+
+def test_each_file_has_its_own_result(site):
+    png = encoded(PIXELS, "PNG")
+    files = [
+        ("röntgen.png", png),
+        ("notes.txt", b"hello"),
+        ("again.bmp", encoded(PIXELS, "BMP")),
+        ("cut.png", png[:50]),
+    ]
+    items = upload(site, files).json()["items"]
+
+    assert [(item["name"], item["result"]) for item in items] == [
+        ("röntgen.png", "stored"),
+        ("notes.txt", "refused"),
+        ("again.bmp", "already_stored"),
+        ("cut.png", "refused"),
+    ]
+    assert items[0]["case_ids"] == items[2]["case_ids"] == [case["id"] for case in site.cases()]
+    assert all(item["reason"] for item in items[1::2])
+    assert len(site.stored_files()) == 1
+
+
+def test_when_every_file_is_bad_the_request_fails_and_names_them(site):
+    response = upload(site, [("notes.txt", b"hello")])
+
+    assert (response.status_code, response.headers["content-type"]) == (422, "application/problem+json")
+    assert response.json()["detail"].startswith("notes.txt: ")
+
+
+def test_a_given_spacing_serves_only_images_that_state_none(site):
+    files = [("a.png", encoded(PIXELS, "PNG")), ("b.dcm", dicom_bytes(dicom_dataset(PIXELS)))]
+    upload(site, files, spacing=0.1)
+
+    assert [site.case(case["id"])["spacing_mm"]["x"] for case in site.cases()] == [0.1, 0.5]
+
+
+def test_the_page_gets_the_pixels_that_were_sent(site):
+    pixels = np.arange(256, dtype=np.uint8).reshape(32, 8)
+    (case_id,) = upload(site, [("a.png", encoded(pixels, "PNG"))]).json()["items"][0]["case_ids"]
+    response = site.admin.get(f"/api/v1/cases/{case_id}/image")
+
+    assert np.array_equal(PIL.Image.open(io.BytesIO(response.content)), pixels)
+    assert response.headers["cache-control"] == "no-store"
+
+
+def test_images_may_be_far_larger_than_json(site):
+    noise = np.random.default_rng(0).integers(0, 255, (1500, 1500), np.uint8)
+
+    assert upload(site, [("a.bmp", encoded(noise, "BMP"))]).status_code == 200
+    assert site.admin.post("/api/v1/login", json={"name": "a" * 2**21}).status_code == 413
