@@ -1,3 +1,4 @@
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -34,6 +35,9 @@ def _options(
 
 
 def main() -> None:
+    # Between parallel sections torch's threads spin, by default for so long that any other work on the same
+    # cores slows them several times over. Workers inherit this.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
         app(prog_name="trigpoint")
     except InputError as error:

@@ -1,0 +1,108 @@
+"""The real server with real Celery workers."""
+
+import os
+import re
+import signal
+import subprocess
+
+import httpx
+import pydicom
+import pytest
+from dicomweb_client import DICOMwebClient
+
+from tests.needs import program
+from tests.service import Service, open_cases, post, start_with_a_release, wait_for
+
+
+def workers_of(service):
+    listed = subprocess.run(["pgrep", "-P", str(service.process.pid)], capture_output=True, text=True)
+    return [int(pid) for pid in listed.stdout.split()]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def test_a_pacs_is_answered_while_a_training_runs(service, tiny_model, new_heads):
+    admin = start_with_a_release(service, tiny_model)
+    service.run("import", "ceph", new_heads.folder, "--labels", new_heads.labels)
+    endless = {"settings": {"localiser": {"steps": 10**6}}}
+    job = f"/api/v1/jobs/{admin.post('/api/v1/projects/ceph/trainings', json=endless).json()['id']}"
+    wait_for(lambda: admin.get(job).json()["stage"] == "Training member 1 of 2")
+
+    dataset = pydicom.dcmread(new_heads.paths[0])
+    dataset.SOPInstanceUID = pydicom.uid.generate_uid()
+    headers = {"Authorization": f"Bearer {service.token('sender', 'ceph')}"}
+    answer = DICOMwebClient(f"{service.url}/dicomweb/ceph", headers=headers).store_instances([dataset])
+
+    assert answer.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == dataset.SOPInstanceUID
+    (case,) = wait_for(lambda: open_cases(admin))
+    assert len(admin.get(f"/api/v1/cases/{case['id']}").json()["landmarks"]) == 19
+    assert admin.get(job).json()["state"] == "running"
+    assert "SYNTHETIC" not in service.log.read_text()
+
+
+def test_killed_workers_come_back_and_none_outlives_a_killed_server(service, tiny_model, new_heads):
+    admin = start_with_a_release(service, tiny_model)
+    wait_for(lambda: len(workers_of(service)) == 2)
+    for pid in workers_of(service):
+        os.kill(pid, signal.SIGKILL)
+    post(admin, new_heads.paths[0])
+    wait_for(lambda: open_cases(admin))
+
+    workers = workers_of(service)
+    assert len(workers) == 2
+    service.process.kill()
+    wait_for(lambda: not any(map(is_running, workers)))
+
+
+def test_the_same_worker_on_a_real_redis(tiny_model, new_heads, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("redis")
+    socket = folder / "s"
+    with Service(folder / "home", broker_url=f"redis+socket://{socket}") as service:
+        redis = [program("redis-server"), "--port", "0", "--unixsocket", socket, "--save", ""]
+        service.callback(service.enter_context(subprocess.Popen(redis, stdout=subprocess.DEVNULL)).terminate)
+        wait_for(socket.exists)
+        admin = start_with_a_release(service, tiny_model)
+        post(admin, new_heads.paths[0])
+
+        (case,) = wait_for(lambda: open_cases(admin))
+        assert admin.get(f"/api/v1/cases/{case['id']}").json()["release"] == 1
+        assert not (service.home / "broker.db").exists()
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_the_demo_fills_a_worklist_and_a_second_run_keeps_it(service, new_heads, real):
+    # The demo must also work where the weights cannot be fetched, and this keeps the test off the network.
+    service.env |= {"HF_HUB_OFFLINE": "1"}
+    command = ["demo", "--steps", "2", *["--data", new_heads.folder.parent] * real]
+    seen = []
+    for _ in range(2):
+        service.start(*command)
+        slug, name, password = wait_for(
+            lambda: re.search(r"/projects/(\S+)\s+name +(\S+)\s+password +(\S+)", service.log.read_text())
+        ).groups()
+        with httpx.Client(base_url=service.url) as browser:
+            browser.post("/api/v1/login", json={"name": name, "password": password}).raise_for_status()
+            project = browser.get(f"/api/v1/projects/{slug}").json()
+            seen.append(open_cases(browser, slug))
+        service.stop()
+        assert (project["synthetic"], project["active_release"]) == (not real, 1)
+
+    assert seen[0] == seen[1]
+    assert len(seen[0]) == (2 if real else 24)
+    assert any(case["flags"] for case in seen[0])
+
+
+def test_mistakes_at_the_command_line_get_one_line(service):
+    service.run("project", "add", "ceph", "--protocol", "ceph19")
+    for arguments, cause in [
+        (["project", "add", "ceph", "--protocol", "ceph19"], "already"),
+        (["project", "add", "a/b", "--protocol", "ceph19"], "slug"),
+        (["token", "add", "pacs", "--role", "sender", "--project", "cef"], "cef"),
+        (["import", "ceph", "nowhere"], "nowhere"),
+    ]:
+        done = service.run(*arguments, check=False)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+        assert cause in done.stderr
