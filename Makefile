@@ -1,0 +1,48 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+INSTALLED := .venv/.installed
+PAGES := server/trigpoint_server/static/index.html
+PAGE_SOURCES := frontend/index.html frontend/openapi.json $(shell find frontend/src -type f ! -name '*.d.ts')
+NPM := "$(BIN)/npm" --prefix frontend
+
+.PHONY: install demo test check format openapi
+
+install: $(PAGES)
+
+# DATA=FOLDER uses real images; LABELS=FILE, SPACING=MM and PROTOCOL=NAME|FILE describe them.
+demo: install
+	TRIGPOINT_HOME="$${TRIGPOINT_HOME:-.demo}" .venv/bin/trigpoint demo --port $(PORT) \
+		$(if $(DATA),--data "$(DATA)") $(if $(LABELS),--labels "$(LABELS)") \
+		$(if $(SPACING),--spacing "$(SPACING)") $(if $(PROTOCOL),--protocol "$(PROTOCOL)")
+
+test: install
+	$(NPM) test
+	.venv/bin/pytest
+
+check: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	$(NPM) run lint
+	$(NPM) run typecheck
+
+format: install
+	.venv/bin/ruff check --fix-only .
+	.venv/bin/ruff format .
+	$(NPM) run format
+
+openapi: $(INSTALLED)
+	.venv/bin/python -c "import json; from trigpoint_server.app import create_app; \
+		print(json.dumps(create_app(None).openapi(), indent=1))" > frontend/openapi.json
+
+$(INSTALLED): pyproject.toml constraints.txt frontend/package-lock.json
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ $(PAGES)
+
+$(PAGES): $(PAGE_SOURCES) | $(INSTALLED)
+	$(NPM) run build
