@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+# Read now, since fixtures clear the settings from the environment.
+_DATA = os.environ.get("TRIGPOINT_TEST_DATA")
+
 
 def missing(reason):
     if os.environ.get("CI"):
@@ -19,7 +22,6 @@ def program(*names):
 
 
 def real_data(folder):
-    root = os.environ.get("TRIGPOINT_TEST_DATA")
-    if not root or not (Path(root) / folder).exists():
+    if not _DATA or not (Path(_DATA) / folder).exists():
         missing(f"TRIGPOINT_TEST_DATA names no folder that holds {folder}")
-    return (Path(root) / folder).resolve()
+    return (Path(_DATA) / folder).resolve()
