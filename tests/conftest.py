@@ -12,6 +12,7 @@ from trigpoint_ml.synthetic.files import write_heads
 
 TINY_CONFIG = """
 localiser: {members: 2, steps: 100, input_size: 96, width: 8, pretrained: false}
+fine: {members: 1, steps: 60, width: 8}
 refiner: {steps: 4, batch: 2, inducing_patches: 4}
 """
 

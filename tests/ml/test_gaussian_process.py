@@ -5,10 +5,14 @@ import math
 import numpy as np
 import pytest
 import torch
+from scipy.stats import multivariate_normal
 
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.cgp import ConvolutionalGP, as_patches
+from trigpoint_ml.refiners.cnn import CnnRefiner, fit_gaussian
+from trigpoint_ml.refiners.refiner import Earlier, Start
 from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.settings import RefinerSettings
 
 LANDMARKS, INDUCING = 2, 3
@@ -19,7 +23,7 @@ def refiner():
     torch.manual_seed(0)
     refiner = ConvolutionalGP(LANDMARKS, RefinerSettings(inducing_patches=INDUCING)).eval()
     # GPyTorch would otherwise reset the posterior at the first call.
-    refiner.refine(torch.rand(70, 80), torch.full((LANDMARKS, 2), 30.0))
+    refiner.refine(torch.rand(70, 80), Start(torch.full((LANDMARKS, 2), 30.0)))
     for parameter in refiner.parameters():
         parameter.data += 0.5 * torch.randn_like(parameter)
     refiner.double().requires_grad_(False).train().eval()
@@ -108,17 +112,32 @@ def test_the_prediction_is_the_mixed_variational_posterior_plus_noise(refiner):
     np.testing.assert_allclose(ours.covariance_matrix[landmark], expected, rtol=1e-4)
 
 
-def test_it_learns_to_find_a_spot_and_bears_a_landmark_with_no_labels():
+@pytest.mark.parametrize(("build", "steps", "limit"), [(ConvolutionalGP, 600, 7.5), (CnnRefiner, 80, 1)])
+def test_a_published_refiner_finds_a_spot_and_bears_a_landmark_with_no_labels(build, steps, limit):
     torch.manual_seed(0)
     spots = 60 + 10 * torch.rand(30, 1, 2)
     rows, columns = torch.meshgrid(torch.arange(140), torch.arange(128), indexing="ij")
     pixels = torch.exp(-((columns - spots[..., :1]) ** 2 + (rows - spots[..., 1:]) ** 2) / 72)
     points = torch.cat([spots, torch.full_like(spots, torch.nan)], dim=1)
-    refiner = ConvolutionalGP(2, RefinerSettings(steps=600, batch=4, inducing_patches=16))
-    refiner.fit(Canvases(pixels[:20], points[:20]), lambda canvas: torch.full((2, 2), 65.0), Progress())
+    refiner = build(2, RefinerSettings(batch=4, inducing_patches=16))
+    refiner.fit(
+        Canvases(pixels[:20], points[:20]),
+        Earlier(lambda canvas: torch.full((2, 2), 65.0)),
+        Course(steps, Progress()),
+    )
 
     starts = spots + torch.tensor([12.0, -9.0])
-    answers = [refiner.refine(pixels[n], starts[n].expand(2, 2)) for n in range(20, 30)]
+    answers = [refiner.refine(pixels[n], Start(starts[n].expand(2, 2))) for n in range(20, 30)]
     errors = torch.stack([answer.points[0] for answer in answers]) - spots[20:, 0]
-    assert errors.norm(dim=-1).mean() < 15 / 2
+    assert errors.norm(dim=-1).mean() < limit
     assert all((torch.linalg.eigvalsh(answer.covariances) > 0).all() for answer in answers)
+
+
+def test_a_fitted_gaussian_is_not_pulled_by_a_second_peak():
+    places = np.stack(np.indices((64, 64))[::-1], axis=-1)
+    covariance = [[30, -9], [-9, 16]]
+    main, second = (multivariate_normal(at, covariance).pdf(places) for at in ([20.3, 41.6], [48, 15]))
+    mean, fitted = fit_gaussian((main + 0.6 * second) / main.max())
+
+    assert mean == pytest.approx([20.3, 41.6], abs=0.01)
+    assert fitted == pytest.approx(np.array(covariance), abs=0.1)

@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass
 
-from trigpoint_ml.imaging.canvas import fit_to_canvas
+from trigpoint_ml.imaging.canvas import PADDING, fit_to_canvas
 from trigpoint_ml.imaging.geometry import Size, Transform, distances
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.localisers.heatmaps import read_heatmaps
 from trigpoint_ml.refiners.crops import cut_crops
 from trigpoint_ml.training.augmentation import augment
+from trigpoint_ml.training.plan import Augmentation
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 
@@ -37,6 +38,12 @@ def test_covariances_change_as_their_samples_do():
     assert np.allclose(transform.covariances(np.cov(samples.T)), np.cov(transform.points(samples).T))
 
 
+def test_mirroring_swaps_the_first_and_last_columns_and_the_sign_of_a_correlation():
+    mirroring = Transform.mirroring(10)
+    assert mirroring.points(np.array([[0, 3], [9, 4]])).tolist() == [[9, 3], [0, 4]]
+    assert mirroring.covariances(np.array([[2, 1], [1, 3]])).tolist() == [[2, -1], [-1, 3]]
+
+
 def test_distances_use_each_axis_own_spacing():
     assert distances(np.array([6, 2]), np.zeros(2), Spacing(0.5, 2, "test")) == 5
 
@@ -57,7 +64,8 @@ def test_a_point_follows_its_pixels_onto_the_canvas_and_back(width, height, aspe
         Size(96, 128),
     )
 
-    assert centroid(canvas.pixels) == pytest.approx(canvas.from_image.points(point), abs=0.1)
+    inside = np.where(canvas.pixels == PADDING, 0, canvas.pixels)
+    assert centroid(inside) == pytest.approx(canvas.from_image.points(point), abs=0.1)
     assert canvas.from_image.inverse().points(canvas.from_image.points(point)) == pytest.approx(point)
     assert canvas.spacing.x == pytest.approx(canvas.spacing.y, rel=0.05)
 
@@ -65,26 +73,31 @@ def test_a_point_follows_its_pixels_onto_the_canvas_and_back(width, height, aspe
 @pytest.mark.parametrize("seed", range(8))
 def test_augmentation_moves_points_with_their_pixels(seed):
     torch.manual_seed(seed)
-    images = torch.from_numpy(blob(80, 140, 52.3, 40.8, 2.5, 2.5)).expand(3, 1, -1, -1)
-    warped, points = augment(images, torch.tensor([[[52.3, 40.8], [np.nan, np.nan], [-30, 70]]] * 3))
+    images = torch.from_numpy(PADDING + blob(80, 140, 46.3, 60.8, 1.5, 1.5) / 2).expand(3, 1, -1, -1)
+    limits = Augmentation(rotation=0.8, scale=0.2, shift=0.05, shear=0.1, bend=0.1)
+    labels = torch.tensor([[[46.3, 60.8], [np.nan, np.nan], [-90, 70]]] * 3)
+    warped, points = augment(images, labels, limits, Size(64, 96) if seed % 2 else None)
 
     for image, (moved, unlabelled, outside) in zip(warped, points, strict=True):
-        assert centroid(image[0]) == pytest.approx(moved.numpy(), abs=0.05)
+        assert centroid(image[0] - PADDING) == pytest.approx(moved.numpy(), abs=0.15)
         assert unlabelled.isnan().all()
         assert outside.isnan().all()
 
 
 def test_a_heatmap_gives_back_its_gaussian_in_the_pictures_pixels():
     # Cell (10.3, 20.6) of cells 4 pixels wide and 2 high.
-    reading = read_heatmaps(torch.from_numpy(blob(24, 40, 10.3, 20.6, 0.8, 0.7))[None], (80, 96))
+    reading = read_heatmaps(torch.from_numpy(blob(24, 40, 10.3, 20.6, 0.8, 0.7))[None], (80, 96), 1)
 
     assert reading.points[0] == pytest.approx([10.3 * 4 + 1.5, 20.6 * 2 + 0.5], abs=0.05)
     assert reading.covariances[0] == pytest.approx(np.diag([3.2**2, 1.4**2]), abs=0.05)
 
 
 def test_the_expected_radial_error_of_a_round_gaussian_is_rayleighs_mean():
-    reading = read_heatmaps(torch.from_numpy(blob(90, 80, 40, 38, 6, 6))[None], (80, 90))
+    reading = read_heatmaps(torch.from_numpy(blob(90, 80, 40, 38, 6, 6))[None], (80, 90), 3)
     assert reading.radial_errors[0] == pytest.approx(6 * np.sqrt(np.pi / 2), rel=0.005)
+    # Rayleigh's survival function, between 2.5 and 5 tolerances.
+    far = np.exp(-((7.5 / 6) ** 2) / 2) - np.exp(-((15 / 6) ** 2) / 2)
+    assert reading.far_masses[0] == pytest.approx(far, abs=0.01)
 
 
 def test_a_crop_knows_its_centre_and_repeats_the_edge():

@@ -6,7 +6,7 @@ from scipy.stats import chi2
 from sklearn.isotonic import IsotonicRegression
 
 from trigpoint_ml.evaluation.binning import Binned, score_bins
-from trigpoint_ml.refiners.weighting import best_weights, cross_fitted_weights
+from trigpoint_ml.refiners.weighting import cautious_weights, fit_weights
 from trigpoint_ml.training.splits import Split, draw_splits
 from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
 from trigpoint_ml.uncertainty.calibration import calibrate
@@ -17,8 +17,9 @@ seeded = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 2**32 - 1)
 
 
-def reading(point, peak):
-    return Reading(np.array([point], float), np.array([peak]), np.eye(2)[None], np.array([3.0]))
+def readings(mean_peak):
+    mean = Reading(np.ones((1, 2)), np.array([mean_peak]), np.eye(2)[None], np.array([3.0]), np.zeros(1))
+    return Readings(np.array([[[0.0, 0.0]], [[6.0, 8.0]]]), np.array([0.5]), mean)
 
 
 @pytest.mark.parametrize(
@@ -31,15 +32,14 @@ def reading(point, peak):
     ],
 )
 def test_each_measure_has_its_own_point(name, point, uncertainty):
-    readings = Readings([reading([0, 0], 0.5), reading([6, 8], 0.1)], mean=reading([1, 1], 0.25))
-    measured = MEASURES[name](readings, 0.5)
+    measured = MEASURES[name](readings(0.25), 0.5)
 
     assert measured.points[0].tolist() == point
     assert measured.uncertainties[0] == pytest.approx(uncertainty, rel=1e-4)
 
 
 def test_a_negative_peak_is_the_least_certain():
-    dim, negative = (MEASURES["e-mha"](Readings([], reading([0, 0], peak)), 1)[1] for peak in (1e-4, -0.5))
+    dim, negative = (MEASURES["e-mha"](readings(peak), 1)[1] for peak in (1e-4, -0.5))
     assert dim < negative < np.inf
 
 
@@ -99,24 +99,23 @@ def test_missing_labels_do_not_count_towards_a_calibration():
 @given(seeds, st.floats(-1, 2))
 def test_a_refiner_makes_no_landmark_worse_on_held_out_images(seed, skill):
     random = np.random.default_rng(seed)
-    misses = random.normal(size=(20, 6, 2))
-    moves = -skill * misses + random.normal(size=misses.shape)
-    misses[random.random((20, 6)) < 0.2] = np.nan
-    refined = misses + best_weights(misses, moves)[:, None] * moves
+    misses = random.normal(size=(3, 20, 6, 2))
+    misses[2] += (1 - skill) * misses[1]
+    misses[:, random.random((20, 6)) < 0.2] = np.nan
+    first, fine, refined = np.linalg.norm(fit_weights(misses).blend(misses), axis=-1)
 
-    before, after = (np.nanmean(np.linalg.norm(each, axis=-1), axis=0) for each in (misses, refined))
-    assert (after <= before).all()
+    assert np.nanmean(fine) <= np.nanmean(first)
+    assert (np.nanmean(refined, axis=0) <= np.nanmean(fine, axis=0)).all()
 
 
 def test_a_refiner_is_followed_as_far_as_it_is_right():
     misses = np.random.default_rng(0).normal(size=(10, 3, 2))
-    assert best_weights(misses, misses * np.array([-1, -2, 1])[:, None]).tolist() == [1, 0.5, 0]
+    assert cautious_weights(misses, misses * np.array([0, -1, 2])[:, None]).tolist() == [1, 0.5, 0]
 
 
-def test_no_patient_chooses_the_weight_that_judges_them():
-    misses = np.ones((4, 1, 2))
-    helps_only_a = np.array([-1, -1, 0, 0])[:, None, None] * misses
-    assert cross_fitted_weights(misses, helps_only_a, ["a", "a", "b", "c"])[:, 0].tolist() == [0, 0, 1, 1]
+def test_a_refiner_that_only_adds_noise_is_seldom_followed():
+    before, noise = np.random.default_rng(0).normal(size=(2, 60, 200, 2))
+    assert np.mean(cautious_weights(before, before + noise / 3) > 0) < 0.15
 
 
 def test_splits_do_not_depend_on_order_or_repeats():

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,8 @@ from trigpoint_worker.comparing import against_active
 
 
 def train_candidate(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+    """A worker that is killed leaves its checkpoints, and the job's next attempt resumes from them."""
+    checkpoints = installation.settings.home / "checkpoints" / f"project-{lease.job.project_id}"
     job, store = lease.job, installation.store
     assert job.settings
     with installation.transaction() as session:
@@ -32,6 +35,7 @@ def train_candidate(installation: Installation, lease: leases.Lease, progress: P
         device=choose_device(installation.settings.device),
         progress=training,
         pretrained_folder=installation.settings.pretrained,
+        checkpoints=checkpoints,
     )
     comparison = against_active(installation, job, model, snapshot, testing)
 
@@ -45,3 +49,4 @@ def train_candidate(installation: Installation, lease: leases.Lease, progress: P
             if each.split is not Split.TEST
         )
         leases.succeed(session, lease, release_id=release.id)
+    shutil.rmtree(checkpoints, ignore_errors=True)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
@@ -10,6 +11,8 @@ from trigpoint_ml.errors import InputError, refuse_if_any
 from trigpoint_ml.training.settings import PRESETS, Preset
 from trigpoint_ml.yaml_files import load_mapping
 
+_CHECKPOINTS = ".checkpoints"
+
 
 def train(
     images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
@@ -18,7 +21,7 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
     preset: Preset = "quick",
     config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
-    localiser: Annotated[str | None, Option(metavar="NAME", help="Only resnet so far.")] = None,
+    localiser: Annotated[str | None, Option(metavar="NAME", help="resnet or lannu-net.")] = None,
     steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
     spacing_mm: SpacingMm = None,
     device: Device = "auto",
@@ -27,7 +30,7 @@ def train(
         Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
     ] = None,
 ) -> None:
-    """Train and calibrate a model."""
+    """Train and calibrate a model. After an interruption, the same command resumes."""
     from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.labels.labelled import attach_labels
     from trigpoint_ml.labels.reading import read_labels
@@ -63,15 +66,17 @@ def train(
             device=chosen_device,
             progress=training,
             pretrained_folder=pretrained,
+            checkpoints=out / _CHECKPOINTS,
         )
     save_model(model, out)
+    shutil.rmtree(out / _CHECKPOINTS)
 
     report = model.card.report
     print(f"{out}: trained on {report.training_images} images, calibrated on {report.calibration_images}")
     if errors := report.errors_mm:
         print(
             f"Mean error on the calibration images: {errors.refined:.2f} mm "
-            f"(the ensemble alone {errors.ensemble:.2f}, the refiner alone {errors.refiner_alone:.2f})"
+            f"(the ensemble alone {errors.ensemble:.2f}, with the fine networks {errors.fine:.2f})"
         )
     refuse_if_any(unreadable)
 

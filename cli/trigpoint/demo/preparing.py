@@ -25,8 +25,9 @@ USER = "demo"
 
 # Smaller than `quick`, so that the first run takes minutes.
 _SETTINGS = {
-    "localiser": {"members": 2, "steps": 130, "input_size": 224},
-    "refiner": {"steps": 40, "inducing_patches": 16},
+    "localiser": {"members": 2, "steps": 130, "input_size": 192},
+    "fine": {"members": 1, "steps": 300},
+    "refiner": {"steps": 100},
 }
 _POLL_SECONDS = 0.5
 

@@ -33,7 +33,7 @@ class BinScore(Record):
 
 def score_bins(points: Sequence[Binned], count: int) -> list[BinScore]:
     bins = np.array([point.bin for point in points])
-    true_bins = _error_quantiles(points, count)
+    true_bins = error_quantiles(points, count)
     scores = []
     for bin_ in range(1, count + 1):
         inside, belong = bins == bin_, true_bins == bin_
@@ -61,7 +61,7 @@ def mean_or_none(values: Sequence[float]) -> float | None:
     return float(np.mean(values)) if len(values) else None
 
 
-def _error_quantiles(points: Sequence[Binned], count: int) -> Integers:
+def error_quantiles(points: Sequence[Binned], count: int) -> Integers:
     groups = defaultdict(list)
     for index, point in enumerate(points):
         groups[point.group].append(index)

@@ -14,13 +14,14 @@ from trigpoint_ml.progress import Progress
 from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, GROSS_TOLERANCES, FlagPolicy
 
 
 class Predictor(Protocol):
     @property
     def card(self) -> Card: ...
 
-    def predict(self, pixels: Pixels, spacing: Spacing | None) -> list[Estimate]: ...
+    def predict(self, pixels: Pixels, spacing: Spacing | None, policy: FlagPolicy) -> list[Estimate]: ...
 
 
 class Comparison(Record):
@@ -32,7 +33,11 @@ class Comparison(Record):
 
 
 def compare(
-    candidate: Predictor, baseline: Predictor | None, examples: Sequence[Example], progress: Progress
+    candidate: Predictor,
+    baseline: Predictor | None,
+    examples: Sequence[Example],
+    progress: Progress,
+    policy: FlagPolicy = DEFAULT_POLICY,
 ) -> Comparison:
     models = [candidate, baseline] if baseline else [candidate]
     learned = {checksum for model in models for checksum in model.card.learned_from}
@@ -43,10 +48,13 @@ def compare(
     for index, example in enumerate(progress.over(fair, "Testing on held-out images")):
         pixels = example.read()
         for model, own in zip(models, outcomes, strict=True):
-            own += judge(str(index), model.predict(pixels, example.spacing), example.points, example.spacing)
+            own += judge(
+                str(index), model.predict(pixels, example.spacing, policy), example.points, example.spacing
+            )
 
+    gross = GROSS_TOLERANCES * candidate.card.protocol.tolerance_mm
     summaries = [
-        summarise(own, "mm", model.card.settings.bins) if own else None
+        summarise(own, "mm", model.card.settings.bins, gross) if own else None
         for model, own in zip(models, outcomes, strict=True)
     ]
     return Comparison(

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.outcome import Outcome, judge
-from trigpoint_ml.evaluation.summary import Summary, summarise
+from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.labels.consensus import consensus
 from trigpoint_ml.labels.label import Label
@@ -15,30 +16,46 @@ from trigpoint_ml.labels.predictions import PredictedFrame, read_predictions
 from trigpoint_ml.labels.reading import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+
+_USUAL_TOLERANCE = 2.0
 
 
-def evaluate_files(
+@dataclass(frozen=True)
+class Judged:
+    outcomes: list[Outcome]
+    frames: dict[str, PredictedFrame]
+    """By the outcomes' `image`."""
+    unit: Unit
+    gross: float
+
+    def summary(self) -> Summary:
+        return summarise(
+            self.outcomes, self.unit, max(each.estimate.bin or 0 for each in self.outcomes), self.gross
+        )
+
+
+def judge_files(
     predictions: Path, labels: Path, protocol: Protocol | None, fallback: Spacing | None, progress: Progress
-) -> Summary:
+) -> Judged:
     """Labels of images that were not predicted are passed over, so one file can serve every fold."""
     frames = read_predictions(predictions)
     by_frame = _match(frames, read_labels(labels, protocol))
     outcomes: list[Outcome] = []
-    unmeasured: list[str] = []
+    labelled: dict[str, PredictedFrame] = {}
     for frame in frames:
         own = by_frame[frame.image, frame.frame]
         spacing = frame.spacing or next((label.spacing for label in own if label.spacing), fallback)
         names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
-        judged = list(judge(f"{frame.image}#{frame.frame}", frame.estimates, consensus(own, names), spacing))
-        outcomes += judged
-        unmeasured += [frame.image] if judged and not spacing else []
+        key = f"{frame.image}#{frame.frame}"
+        if judged := list(judge(key, frame.estimates, consensus(own, names), spacing)):
+            outcomes += judged
+            labelled[key] = replace(frame, spacing=spacing)
     if not outcomes:
         raise InputError(f"{labels}: no point that a person placed belongs to a prediction in {predictions}")
 
-    summary = summarise(
-        outcomes, "px" if unmeasured else "mm", max(each.estimate.bin or 0 for each in outcomes)
-    )
-    if 0 < len(unmeasured) < summary.images:
+    unmeasured = [frame.image for frame in labelled.values() if not frame.spacing]
+    if 0 < len(unmeasured) < len(labelled):
         raise InputError(
             f"{predictions}: {unmeasured[0]} has no spacing, unlike other images; give --spacing"
         )
@@ -46,7 +63,8 @@ def evaluate_files(
         progress.warn("No file states a spacing, so errors are in pixels. Give --spacing for millimetres.")
     if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
         progress.warn(f"{unjudged} predicted points have no label, and are left out.")
-    return summary
+    tolerance = protocol.tolerance_mm if protocol else _USUAL_TOLERANCE
+    return Judged(outcomes, labelled, "px" if unmeasured else "mm", GROSS_TOLERANCES * tolerance)
 
 
 def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tuple[str, int], list[Label]]:

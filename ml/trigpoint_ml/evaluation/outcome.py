@@ -15,6 +15,7 @@ from trigpoint_ml.uncertainty.estimate import Estimate
 class Outcome:
     image: str
     estimate: Estimate
+    label: tuple[float, float]
     error: float
     """In mm, or in pixels where the spacing is unknown."""
     covered: bool | None
@@ -29,4 +30,4 @@ def judge(
         if np.isfinite(point).all():
             centre = np.array([estimate.x, estimate.y])
             covered = estimate.region.covers(*(point - centre)) if estimate.region else None
-            yield Outcome(image, estimate, float(distances(point, centre, spacing)), covered)
+            yield Outcome(image, estimate, tuple(point), float(distances(point, centre, spacing)), covered)

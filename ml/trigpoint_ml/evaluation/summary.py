@@ -8,12 +8,12 @@ import numpy as np
 
 from trigpoint_ml.evaluation.binning import Binned, BinScore, mean_or_none, rank_correlation, score_bins
 from trigpoint_ml.evaluation.outcome import Outcome
+from trigpoint_ml.evaluation.points import Points
 from trigpoint_ml.records import Record
 
 Unit = Literal["mm", "px"]
 
-GROSS_ERROR = 4.0
-_CUMULATIVE_AT = (1, 2, 2.5, 3, GROSS_ERROR, 5, 10)
+_CUMULATIVE_AT = (1, 2, 2.5, 3, 4, 5, 10)
 
 
 class Figures(Record):
@@ -25,18 +25,22 @@ class Figures(Record):
     flagged: float
     gross_errors: int
     gross_errors_flagged: int
+    gross_auc: float | None
+    """The area under the ROC curve for finding gross errors by their uncertainty."""
     coverage: float | None
     spearman: float | None
 
 
 class Summary(Figures):
     unit: Unit
+    gross_error: float
+    """The distance beyond which an error counts as gross."""
     images: int
     landmarks: dict[str, Figures]
     bins: list[BinScore]
 
 
-def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int) -> Summary:
+def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int, gross: float) -> Summary:
     by_landmark = defaultdict(list)
     for outcome in outcomes:
         by_landmark[outcome.estimate.name].append(outcome)
@@ -46,29 +50,32 @@ def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int) -> Summary:
         if each.estimate.bin
     ]
     return Summary(
-        **dict(_figures(outcomes)),
+        **dict(_figures(outcomes, gross)),
+        gross_error=gross,
         unit=unit,
         images=len({outcome.image for outcome in outcomes}),
-        landmarks={name: _figures(own) for name, own in by_landmark.items()},
+        landmarks={name: _figures(own, gross) for name, own in by_landmark.items()},
         bins=score_bins(binned, bins) if binned else [],
     )
 
 
-def _figures(outcomes: Sequence[Outcome]) -> Figures:
+def _figures(outcomes: Sequence[Outcome], gross: float) -> Figures:
     errors = np.array([outcome.error for outcome in outcomes])
     flagged = np.array([outcome.estimate.flagged for outcome in outcomes])
     uncertainties = np.array([outcome.estimate.uncertainty for outcome in outcomes], float)
     stated = np.isfinite(uncertainties)
     # Whole-pixel labels often lie exactly on a limit, where 30 * 0.1 must count as 3.
     rounded = errors.round(9)
+    auc = Points.of(outcomes, gross).gross_auc()
     return Figures(
         points=len(outcomes),
         mean_error=errors.mean(),
         median_error=np.median(errors),
         within={f"{limit:g}": np.mean(rounded <= limit) for limit in _CUMULATIVE_AT},
         flagged=flagged.mean(),
-        gross_errors=np.count_nonzero(rounded > GROSS_ERROR),
-        gross_errors_flagged=np.count_nonzero(flagged[rounded > GROSS_ERROR]),
+        gross_errors=np.count_nonzero(rounded > gross),
+        gross_errors_flagged=np.count_nonzero(flagged[rounded > gross]),
+        gross_auc=None if np.isnan(auc) else auc,
         coverage=mean_or_none([outcome.covered for outcome in outcomes if outcome.covered is not None]),
         spearman=rank_correlation(uncertainties[stated], errors[stated]),
     )

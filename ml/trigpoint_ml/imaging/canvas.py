@@ -11,6 +11,10 @@ from trigpoint_ml.imaging.header import Spacing
 
 # Burnt-in text and collimator edges must not set the range of grey.
 _GREY_PERCENTILES = (0.5, 99.5)
+_FAINTEST_CONTRAST = 1e-5
+
+PADDING = 0.5
+"""The one grey that inverting a canvas leaves alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,24 +23,27 @@ class Canvas:
     from_image: Transform
     spacing: Spacing | None
     """Of the canvas's own pixels."""
+    image_size: Size
+    blank: bool
 
 
 def fit_to_canvas(pixels: Pixels, spacing: Spacing | None, size: Size) -> Canvas:
-    """Show the whole image as large as fits, in its true proportions, centred on black."""
+    """Show the whole image as large as fits, in its true proportions, centred on grey."""
     source = Size(pixels.shape[1], pixels.shape[0])
     extent = pixel_size(spacing) * source
     fitted = Size(*(max(1, round(side)) for side in extent * np.min(size / extent)))
     resized = np.asarray(Image.fromarray(pixels).resize(fitted, Image.Resampling.BILINEAR))
 
     left, top = (size.width - fitted.width) // 2, (size.height - fitted.height) // 2
-    canvas = np.zeros((size.height, size.width), np.float32)
+    canvas = np.full((size.height, size.width), PADDING, np.float32)
     canvas[top : top + fitted.height, left : left + fitted.width] = _stretch(resized)
 
     from_image = Transform.resizing(source, fitted).then(Transform.shifting(np.array([left, top], float)))
     x, y = extent / fitted
-    return Canvas(canvas, from_image, Spacing(x, y, spacing.source) if spacing else None)
+    own_spacing = Spacing(x, y, spacing.source) if spacing else None
+    return Canvas(canvas, from_image, own_spacing, source, blank=bool(np.ptp(resized) < _FAINTEST_CONTRAST))
 
 
 def _stretch(pixels: Pixels) -> Pixels:
     black, white = np.percentile(pixels, _GREY_PERCENTILES)
-    return np.asarray(np.clip((pixels - black) / max(white - black, 1e-6), 0, 1), np.float32)
+    return np.asarray(np.clip((pixels - black) / max(white - black, _FAINTEST_CONTRAST), 0, 1), np.float32)

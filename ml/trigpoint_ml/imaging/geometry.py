@@ -35,6 +35,10 @@ class Transform:
     def shifting(cls, offset: Floats) -> Self:
         return cls(np.ones(2), offset)
 
+    @classmethod
+    def mirroring(cls, width: int) -> Self:
+        return cls(np.array([-1.0, 1.0]), np.array([width - 1.0, 0.0]))
+
     def then(self, other: "Transform") -> "Transform":
         return Transform(other.scale * self.scale, other.points(self.offset))
 

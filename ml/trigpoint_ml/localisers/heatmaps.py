@@ -1,4 +1,4 @@
-"""Reading points, peaks and spreads from heatmaps."""
+"""Drawing heatmaps from points, and reading points, peaks and spreads from heatmaps."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,13 @@ from torch import Tensor
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.geometry import Size, Transform
-from trigpoint_ml.uncertainty.measures import Reading
+from trigpoint_ml.uncertainty.measures import Reading, Readings
 
 _PEAK_RADIUS_CELLS = 2
+# In tolerances. Nearer lies the target's own blur, and further lies only the floor of the softmax.
+_FAR_FROM, _FAR_TO, _FAR_EDGE = 2.5, 5.0, 0.2
+# Below this, float32 turns denormal, which slows a processor many times over.
+_FAINTEST_EXPONENT, _FAINTEST = -30, 1e-20
 
 
 def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor, Tensor]:
@@ -23,29 +27,65 @@ def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor
     return x, y
 
 
-def read_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int]) -> Reading:
-    """Read (landmarks, rows, columns). The point is the weighted mean of the cells around the peak."""
-    heat = heatmaps.flatten(1)
-    peaks, hottest = heat.max(dim=1)
-    columns, rows = cell_centres(heatmaps, covered_shape)
-    centres = torch.cartesian_prod(rows, columns).flip(1)
-    cells = torch.cartesian_prod(*(torch.arange(side, device=heat.device) for side in heatmaps.shape[1:]))
+def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
+    """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
+    across, down = (
+        (-0.5 * ((centres - at[..., None]) / sigma) ** 2).clamp(min=_FAINTEST_EXPONENT).exp()
+        for centres, at in zip(cell_centres(like, covered_shape), points.nan_to_num().unbind(-1), strict=True)
+    )
+    return down[..., :, None] * across[..., None, :]
 
-    near_peak = (cells - cells[hottest, None]).abs().amax(dim=-1) <= _PEAK_RADIUS_CELLS
-    points = _normalised(heat * near_peak) @ centres
 
-    mass, offsets = _normalised(heat), centres - points[:, None]
+def mean_where_known(losses: Tensor, points: Tensor) -> Tensor:
+    known = points.isfinite().all(dim=-1)
+    return (losses * known).sum() / known.sum().clamp(min=1)
+
+
+def read_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> Reading:
+    """Read (..., rows, columns). `tolerance` is the protocol's, in the pixels of the covered picture."""
+    heat = heatmaps.clamp(min=_FAINTEST)
+    xs, ys = cell_centres(heat, covered_shape)
+    x, y = peak_points(heat, covered_shape)[..., None].unbind(dim=-2)
+    dx, dy = (xs - x)[..., None, :], (ys - y)[..., :, None]
+    mass = heat / heat.sum(dim=(-2, -1), keepdim=True)
+    xx = dx.square() @ mass.sum(dim=-2)[..., None]
+    xy = dy.mT @ mass @ dx.mT
+    yy = mass.sum(dim=-1)[..., None, :] @ dy.square()
+    radii = (dx.square() + dy.square()).sqrt_()
+    # A soft inner edge, or the mass would jump as the point crosses from cell to cell.
+    far = ((radii / tolerance - _FAR_FROM) / _FAR_EDGE).sigmoid_() * (radii < _FAR_TO * tolerance)
     return Reading(
-        points=_array(points),
-        peaks=_array(peaks),
-        covariances=_array((offsets * mass[..., None]).mT @ offsets),
-        radial_errors=_array((offsets.norm(dim=-1) * mass).sum(dim=1)),
+        points=as_array(torch.cat([x, y], dim=-1)),
+        peaks=as_array(heat.amax(dim=(-2, -1))),
+        covariances=as_array(torch.cat([xx, xy, xy, yy], dim=-1).view(*xx.shape[:-2], 2, 2)),
+        radial_errors=as_array((radii * mass).sum(dim=(-2, -1))),
+        far_masses=as_array((far * mass).sum(dim=(-2, -1))),
     )
 
 
-def _normalised(heat: Tensor) -> Tensor:
-    return heat / heat.sum(dim=1, keepdim=True)
+def read_members(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> list[Readings]:
+    """From (images, members, landmarks, rows, columns), the readings of each image."""
+    points = as_array(peak_points(heatmaps.clamp(min=_FAINTEST), covered_shape))
+    peaks = as_array(heatmaps[:, 0].amax(dim=(-2, -1)))
+    means = read_heatmaps(heatmaps.mean(dim=1), covered_shape, tolerance)
+    return [
+        Readings(points[image], peaks[image], Reading(*(part[image] for part in means)))
+        for image in range(len(heatmaps))
+    ]
 
 
-def _array(tensor: Tensor) -> Floats:
+def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
+    """The weighted mean of the cells around each peak."""
+    hottest = torch.unravel_index(heatmaps.flatten(-2).argmax(dim=-1), heatmaps.shape[-2:])
+    near_rows, near_columns = (
+        (torch.arange(side, device=heatmaps.device) - at[..., None]).abs() <= _PEAK_RADIUS_CELLS
+        for side, at in zip(heatmaps.shape[-2:], hottest, strict=True)
+    )
+    near = heatmaps * near_rows[..., :, None] * near_columns[..., None, :]
+    xs, ys = cell_centres(heatmaps, covered_shape)
+    moments = torch.stack([near.sum(dim=-2) @ xs, near.sum(dim=-1) @ ys], dim=-1)
+    return moments / near.sum(dim=(-2, -1))[..., None]
+
+
+def as_array(tensor: Tensor) -> Floats:
     return tensor.double().cpu().numpy()

@@ -1,6 +1,7 @@
 """ResNet-18 (He et al. 2016) for grey images, with the parameter names of its published weights."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -29,21 +30,20 @@ def _level(inputs: int, outputs: int, stride: int) -> nn.Sequential:
 
 
 class ResNetEncoder(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, levels: int = 4) -> None:
         super().__init__()
-        self.channels = [width, 2 * width, 4 * width, 8 * width]
+        self.channels = [width << level for level in range(levels)]
         self.conv1 = nn.Conv2d(1, width, 7, 2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(width)
-        self.layer1 = _level(width, width, 1)
-        self.layer2 = _level(width, 2 * width, 2)
-        self.layer3 = _level(2 * width, 4 * width, 2)
-        self.layer4 = _level(4 * width, 8 * width, 2)
+        self.levels = [_level(width, width, 1), *(_level(*pair, 2) for pair in pairwise(self.channels))]
+        for number, level in enumerate(self.levels, start=1):
+            self.add_module(f"layer{number}", level)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """Features at strides 4, 8, 16 and 32."""
+        """Each level's features, at strides 4, 8 and so on."""
         features = functional.max_pool2d(self.bn1(self.conv1(images)).relu_(), 3, 2, padding=1)
         levels = []
-        for level in (self.layer1, self.layer2, self.layer3, self.layer4):
+        for level in self.levels:
             features = level(features)
             levels.append(features)
         return levels

@@ -3,12 +3,19 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
+from trigpoint_ml.arrays import Floats
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.records import Record
+from trigpoint_ml.refiners.weighting import Weights
 from trigpoint_ml.training.plan import Plan
 from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.uncertainty.calibration import Calibration
+from trigpoint_ml.uncertainty.familiarity import Familiarity
+from trigpoint_ml.uncertainty.flags import RiskTable
+from trigpoint_ml.uncertainty.risk import Risk
 from trigpoint_ml.yaml_files import validate
 
 FORMAT_VERSION = 1
@@ -20,14 +27,17 @@ class StageErrors(Record):
     """Mean errors in mm on the calibration images."""
 
     ensemble: float
-    refiner_alone: float
+    fine: float
     refined: float
     """Cross-fitted: each image is judged with weights chosen on the others."""
+    refiner_alone: float
 
 
 class LandmarkCard(Record):
     name: str
     training_points: int
+    training_error: float
+    """Root mean square, in canvas pixels."""
     refiner_weight: float
     errors_mm: StageErrors | None
     calibration: Calibration | None
@@ -51,8 +61,21 @@ class Card(Record):
     plan: Plan
     report: Report
     landmarks: tuple[LandmarkCard, ...]
+    fine_weight: float
+    risk: Risk | None
+    """None where the measure is a published one, or no image was held out."""
+    risk_table: RiskTable | None
+    familiarity: Familiarity | None
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.fine_weight, np.array([each.refiner_weight for each in self.landmarks]))
+
+    @property
+    def training_errors(self) -> Floats:
+        return np.array([each.training_error for each in self.landmarks])
 
 
 def read_card(folder: Path) -> Card:

@@ -7,6 +7,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from trigpoint_ml.devices import freeze
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.model.card import CARD_FILE, WEIGHTS_FILE, read_card
 from trigpoint_ml.model.model import Model
@@ -27,11 +28,12 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(folder: Path, device: torch.device) -> Model:
     card = read_card(folder)
-    networks = Networks(len(card.landmarks), card.settings, card.plan)
+    networks = Networks(card.protocol, card.settings, card.plan)
     try:
         networks.load_state_dict(load_file(folder / WEIGHTS_FILE))
     except SafetensorError as error:
         raise InputError(f"{folder / WEIGHTS_FILE}: damaged or cut off ({error})") from error
     except RuntimeError as error:
         raise InputError(f"{folder / WEIGHTS_FILE}: not the weights that {CARD_FILE} describes") from error
-    return Model(card, networks.to(device).eval())
+    freeze(networks.to(device))
+    return Model(card, networks)

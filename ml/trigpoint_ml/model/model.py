@@ -1,15 +1,19 @@
 """A model: networks, and the calibration that says how far to trust them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from trigpoint_ml.arrays import Floats, Pixels
+from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.model.card import Card, LandmarkCard
 from trigpoint_ml.model.networks import Networks
+from trigpoint_ml.uncertainty.cues import Cues, cues_of
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
-from trigpoint_ml.uncertainty.flags import flag_top_bin
+from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, FlagPolicy, flag
+from trigpoint_ml.uncertainty.stages import Stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,27 +21,37 @@ class Model:
     card: Card
     networks: Networks
 
-    def predict(self, pixels: Pixels, spacing: Spacing | None) -> list[Estimate]:
+    def predict(
+        self, pixels: Pixels, spacing: Spacing | None, policy: FlagPolicy = DEFAULT_POLICY
+    ) -> list[Estimate]:
         """One estimate a landmark, in the protocol's order."""
-        stages = self.networks.locate(pixels, spacing)
-        points, covariances = stages.blended(np.array([each.refiner_weight for each in self.card.landmarks]))
+        return self.predict_batch([fit_to_canvas(pixels, spacing, self.card.plan.canvas)], policy)[0]
+
+    def predict_batch(self, canvases: Sequence[Canvas], policy: FlagPolicy) -> list[list[Estimate]]:
+        located = self.networks.locate(canvases)
+        return [self.conclude(*each, policy) for each in zip(canvases, located, strict=True)]
+
+    def conclude(self, canvas: Canvas, stages: Stages, policy: FlagPolicy) -> list[Estimate]:
+        card = self.card
+        cues = cues_of(stages, card.training_errors)
+        uncertainties = card.risk.of(cues) if card.risk else stages.measured.uncertainties
+        points = card.weights.blend(stages.answers())[-1]
+        covariances = stages.to_image.covariances(stages.covariances)
+        doubt = self._doubt(canvas, cues)
+
         # A lost point still needs a place in the image, from which a reviewer can drag it.
-        last_pixel = np.array(pixels.shape[::-1]) - 1
+        last_pixel = np.array(canvas.image_size) - 1
         lost = ~np.isfinite(points.sum(axis=1))
         points = np.where(lost[:, None], last_pixel / 2, points).clip(0, last_pixel)
-        uncertainties = np.where(lost, np.nan, stages.uncertainties)
+        answers = zip(card.landmarks, points, covariances, np.where(lost, np.nan, uncertainties), strict=True)
+        estimates = (_estimate(*answer, in_mm=canvas.spacing is not None) for answer in answers)
+        return [flag(each, doubt, policy, card.settings.bins, card.risk_table) for each in estimates]
 
-        doubt = _doubt(pixels, spacing)
-        return [
-            flag_top_bin(_estimate(*answer, in_mm=spacing is not None), self.card.settings.bins, doubt)
-            for answer in zip(self.card.landmarks, points, covariances, uncertainties, strict=True)
-        ]
-
-
-def _doubt(pixels: Pixels, spacing: Spacing | None) -> Reason | None:
-    if np.ptp(pixels) == 0:
-        return Reason.UNFAMILIAR
-    return None if spacing else Reason.NO_SPACING
+    def _doubt(self, canvas: Canvas, cues: Cues) -> Reason | None:
+        familiarity = self.card.familiarity
+        if canvas.blank or (familiarity and familiarity.strangeness(cues) > familiarity.limit):
+            return Reason.UNFAMILIAR
+        return None if canvas.spacing else Reason.NO_SPACING
 
 
 def _estimate(

@@ -1,69 +1,111 @@
-"""The learned stages of a model, and what each says of an image."""
+"""The learned stages of a model, run in order."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.arrays import Floats, Pixels
-from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.imaging.canvas import Canvas
+from trigpoint_ml.imaging.geometry import Transform
 from trigpoint_ml.localisers.ensemble import Ensemble
+from trigpoint_ml.localisers.fine import Closeups, FineStage
+from trigpoint_ml.localisers.heatmaps import as_array
+from trigpoint_ml.localisers.pose_finder import Pose, PoseFinder
+from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.refiners.cgp import ConvolutionalGP
-from trigpoint_ml.refiners.refiner import Refiner
+from trigpoint_ml.refiners.cnn import CnnRefiner
+from trigpoint_ml.refiners.deep_cgp import DeepConvolutionalGP
+from trigpoint_ml.refiners.refiner import Refiner, Start
 from trigpoint_ml.training.plan import Plan
 from trigpoint_ml.training.settings import RefinerSettings, Settings
-from trigpoint_ml.uncertainty.measures import MEASURES
+from trigpoint_ml.uncertainty.measures import MEASURES, Readings
+from trigpoint_ml.uncertainty.stages import Gaussians, Stages
 
-REFINERS: dict[str, Callable[[int, RefinerSettings], Refiner]] = {"cgp": ConvolutionalGP}
 
-
-@dataclass(frozen=True, eq=False)
-class Stages:
-    """One row a landmark, in the pixels of the stored image."""
-
-    ensemble: Floats
-    refiner: Floats
-    ensemble_covariances: Floats
-    refiner_covariances: Floats
-    uncertainties: Floats
-
-    def blended(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Points and covariances, with the refiner followed as far as each landmark's weight says."""
-        points = self.ensemble + weights[:, None] * (self.refiner - self.ensemble)
-        change = self.refiner_covariances - self.ensemble_covariances
-        return points, self.ensemble_covariances + weights[:, None, None] * change
+def build_refiner(landmarks: int, settings: RefinerSettings, fine: FineStage | None) -> Refiner | None:
+    match settings.name:
+        case "deep-cgp":
+            assert fine
+            return DeepConvolutionalGP(landmarks, settings, fine.members[0].width)
+        case "cgp":
+            return ConvolutionalGP(landmarks, settings)
+        case "cnn":
+            return CnnRefiner(landmarks, settings)
+        case "none":
+            return None
 
 
 class Networks(nn.Module):
-    def __init__(self, landmarks: int, settings: Settings, plan: Plan) -> None:
+    def __init__(self, protocol: Protocol, settings: Settings, plan: Plan) -> None:
         super().__init__()
-        self.plan, self.measure = plan, MEASURES[settings.measure]
+        landmarks = len(protocol.names)
+        self.plan, self.measure, self.tolerance_mm = plan, MEASURES[settings.measure], protocol.tolerance_mm
         self.ensemble = Ensemble(landmarks, settings.localiser, plan)
-        build_refiner = REFINERS.get(settings.refiner.name)
-        self.refiner = build_refiner(landmarks, settings.refiner) if build_refiner else None
+        self.pose_finder = PoseFinder(landmarks, can_mirror=protocol.facing is not None)
+        self.fine = FineStage(landmarks, settings.fine, plan) if settings.fine.members else None
+        self.refiner = build_refiner(landmarks, settings.refiner, self.fine)
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def load_pretrained(self, folder: Path | None) -> None:
+        for member in (*self.ensemble.members, *(self.fine.members if self.fine else ())):
+            member.load_pretrained(folder)
+
+    @torch.no_grad()
     def first_stage(self, canvas: Tensor) -> Tensor:
-        return torch.as_tensor(self.measure(self.ensemble.read(canvas), 1).points).float().to(canvas.device)
+        (readings,) = self.ensemble.read(self.ensemble.heatmaps(self.ensemble.inputs(canvas[None])))
+        return torch.tensor(self.measure(readings, 1).points, dtype=torch.float32, device=canvas.device)
 
-    def locate(self, pixels: Pixels, spacing: Spacing | None) -> Stages:
-        canvas = fit_to_canvas(pixels, spacing, self.plan.canvas)
-        picture = torch.from_numpy(canvas.pixels).to(next(self.parameters()).device)
-        readings = self.ensemble.read(picture)
-        spacing_mm = canvas.spacing.x if canvas.spacing else self.plan.typical_spacing_mm or 1
-        points, uncertainties = self.measure(readings, spacing_mm)
+    @torch.no_grad()
+    def locate(self, canvases: Sequence[Canvas]) -> list[Stages]:
+        """The networks see all the canvases as one batch."""
+        pictures = torch.from_numpy(np.array([canvas.pixels for canvas in canvases])).to(self.device)
+        poses, coarse = self._read_whole(pictures)
+        pictures = torch.stack([pose.apply(picture) for pose, picture in zip(poses, pictures, strict=True)])
 
-        refined, refined_covariances = points, readings.mean.covariances
-        if self.refiner:
-            answer = self.refiner.refine(picture, picture.new_tensor(points).nan_to_num())
-            refined, refined_covariances = (part.double().cpu().numpy() for part in answer)
+        spacings = [
+            each.spacing.x if each.spacing else self.tolerance_mm / self.plan.tolerance for each in canvases
+        ]
+        measured = [self.measure(*each) for each in zip(coarse, spacings, strict=True)]
+        starts = pictures.new_tensor(np.array([each.points for each in measured]))
+        fine, closeups = self.fine.look(pictures, starts) if self.fine else (None, None)
+        if fine:
+            starts = pictures.new_tensor(np.array([each.mean.points for each in fine]))
+        misfits = as_array(self.pose_finder.shape.misfits(starts))
 
-        to_image = canvas.from_image.inverse()
-        return Stages(
-            ensemble=to_image.points(points),
-            refiner=to_image.points(refined),
-            ensemble_covariances=to_image.covariances(readings.mean.covariances),
-            refiner_covariances=to_image.covariances(refined_covariances),
-            uncertainties=uncertainties,
-        )
+        return [
+            Stages(
+                coarse=coarse[index],
+                measured=measured[index],
+                fine=fine[index] if fine else None,
+                refiner=self._refine(pictures[index], starts[index], closeups and closeups.of_image(index)),
+                misfits=misfits[index],
+                tolerance=self.tolerance_mm / spacings[index],
+                to_image=self._to_image(canvas, poses[index]),
+            )
+            for index, canvas in enumerate(canvases)
+        ]
+
+    def _read_whole(self, pictures: Tensor) -> tuple[list[Pose], list[Readings]]:
+        inputs = self.ensemble.inputs(pictures)
+        heatmaps = self.ensemble.heatmaps(inputs)
+        poses = [
+            self.pose_finder.find(self.ensemble, *each) for each in zip(inputs, heatmaps[:, 0], strict=True)
+        ]
+        for index, pose in enumerate(poses):
+            if any(pose):
+                heatmaps[index] = self.ensemble.heatmaps(pose.apply(inputs[index, None]))[0]
+        return poses, self.ensemble.read(heatmaps)
+
+    def _refine(self, picture: Tensor, points: Tensor, closeups: Closeups | None) -> Gaussians | None:
+        if not self.refiner:
+            return None
+        return Gaussians(*map(as_array, self.refiner.refine(picture, Start(points.nan_to_num(), closeups))))
+
+    def _to_image(self, canvas: Canvas, pose: Pose) -> Transform:
+        back = canvas.from_image.inverse()
+        return Transform.mirroring(self.plan.canvas.width).then(back) if pose.mirrored else back

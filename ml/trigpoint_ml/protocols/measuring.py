@@ -31,7 +31,7 @@ def measure(protocol: Protocol, points: Points, spacing: Spacing | None) -> list
     placed = {name: point for name, point in points.items() if all(map(math.isfinite, point))}
     geometry = _Geometry(
         {name: complex(x * scale_x, y * scale_y) for name, (x, y) in placed.items()},
-        _forward(protocol.facing, placed),
+        forward(protocol.facing, placed),
     )
     results = []
     for measurement in protocol.measurements:
@@ -81,7 +81,7 @@ class _Geometry:
         return math.degrees(math.atan2(product.imag, product.real)) if product else math.nan
 
 
-def _forward(facing: Facing | None, points: Points) -> float:
+def forward(facing: Facing | None, points: Points) -> float:
     """1 where the patient faces right, -1 where left, and NaN where the points do not tell."""
     if facing is None:
         return math.nan

@@ -6,17 +6,16 @@ import gpytorch
 import torch
 from torch import Tensor
 
-from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.convolutional_kernel import ConvolutionalKernel
 from trigpoint_ml.refiners.crops import cut_crops
 from trigpoint_ml.refiners.patch_strategy import PatchStrategy
-from trigpoint_ml.refiners.refiner import Refined, Refiner
+from trigpoint_ml.refiners.published_crops import CROP, CropRefiner, draw_crops
+from trigpoint_ml.refiners.refiner import Earlier, Refined
 from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.course import Course, Schedule
 from trigpoint_ml.training.settings import RefinerSettings
 
-CROP = 64
 PATCH = 5
-_LARGEST_SHIFT = CROP / 2 - 1
 _LATENTS = 2
 _LEARNING_RATES = (0.01, 0.001)
 
@@ -50,9 +49,7 @@ class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
         self.mean_module = gpytorch.means.ConstantMean(batch_shape=batch)
 
 
-class ConvolutionalGP(Refiner):
-    """Regresses a landmark's offset from the centre of a crop."""
-
+class ConvolutionalGP(CropRefiner):
     def __init__(self, landmarks: int, settings: RefinerSettings) -> None:
         super().__init__()
         self.settings = settings
@@ -62,40 +59,25 @@ class ConvolutionalGP(Refiner):
         )
         self.likelihood.task_noises = torch.full((landmarks, 2), _INITIAL_NOISE)
 
-    def fit(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor], progress: Progress) -> None:
-        self._place_inducing_patches(canvases, first_stage)
-        labelled = canvases.points.isfinite().all(dim=-1).T
-        teachable = labelled.any(dim=1)
-        chances = (labelled | ~teachable[:, None]).float()
-        landmarks = torch.arange(len(labelled), device=labelled.device)[:, None]
+    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Course) -> None:
+        stage = "Fitting the Gaussian process"
+        course.reseed(stage)
+        self._place_inducing_patches(images, earlier.first_stage)
+        teachable = images.points.isfinite().all(dim=-1).any(dim=0)
+        elbo = gpytorch.mlls.VariationalELBO(self.likelihood, self.process, len(images) * _CROPS_AN_IMAGE)
 
-        elbo = gpytorch.mlls.VariationalELBO(self.likelihood, self.process, len(canvases) * _CROPS_AN_IMAGE)
-        optimiser = torch.optim.Adam(self.parameters())
-        self.train()
-        for step in progress.over(range(self.settings.steps), "Fitting the Gaussian process"):
-            second_half = step >= self.settings.steps / 2
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[second_half]
-            self.likelihood.requires_grad_(second_half)
+        def loss(step: int) -> Tensor:
+            self.likelihood.requires_grad_(step >= course.steps / 2)
+            crops, offsets = draw_crops(images, self.settings.batch)
+            bounds: Tensor = elbo(self.process(_inputs(crops)), offsets.nan_to_num() / _OFFSET_UNIT)
+            return -bounds[teachable].sum()
 
-            images = torch.multinomial(chances, self.settings.batch, replacement=True)
-            targets = canvases.points[images, landmarks].nan_to_num()
-            shifts = torch.empty_like(targets).uniform_(-_LARGEST_SHIFT, _LARGEST_SHIFT)
-            crops, centres = cut_crops(canvases.pixels, images, targets + shifts, CROP)
-            bounds = elbo(self.process(_inputs(crops)), (targets - centres) / _OFFSET_UNIT)
-            (-bounds[teachable].sum()).backward()
-            optimiser.step()
-            optimiser.zero_grad()
-        self.eval()
+        schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _LEARNING_RATES[done > 0.5])
+        course.optimise(stage, self, schedule, loss)
 
-    @torch.no_grad()
-    def refine(self, canvas: Tensor, points: Tensor) -> Refined:
-        only_image = torch.tensor(0, device=points.device)
-        crops, centres = cut_crops(canvas[None], only_image, points[:, None], CROP)
-        offsets = self.likelihood(self.process(_inputs(crops)))
-        return Refined(
-            points=(centres + offsets.mean * _OFFSET_UNIT)[:, 0],
-            covariances=offsets.covariance_matrix * _OFFSET_UNIT**2,
-        )
+    def offsets(self, crops: Tensor) -> Refined:
+        offsets = self.likelihood(self.process(_inputs(crops[:, None])))
+        return Refined(offsets.mean[:, 0] * _OFFSET_UNIT, offsets.covariance_matrix * _OFFSET_UNIT**2)
 
     @torch.no_grad()
     def _place_inducing_patches(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor]) -> None:

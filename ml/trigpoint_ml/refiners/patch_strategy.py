@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from gpytorch.distributions import MultivariateNormal
+from gpytorch.utils.memoize import cached
 from gpytorch.variational import _VariationalStrategy
 from linear_operator.operators import DiagLinearOperator, LinearOperator
 from torch import Tensor
@@ -31,10 +32,7 @@ class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
         **_: Any,
     ) -> MultivariateNormal:
         kernel = self.model.covar_module
-        # Patches of one landmark are much alike, which leaves K_uu too near singular for float32.
-        between = kernel.between_patches(inducing_points).double()
-        scale = between.diagonal(dim1=-2, dim2=-1).detach()
-        root = torch.linalg.cholesky(between + torch.diag_embed(scale * self.jitter_val))
+        root = self._factor(inducing_points) if self.training else self._kept_factor()
         across = kernel.patches_to_images(inducing_points, x)
         projection = torch.linalg.solve_triangular(root, across.double(), upper=False).to(x.dtype)
 
@@ -42,3 +40,15 @@ class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
         unexplained = kernel.forward(x, x, diag=True) - projection.square().sum(dim=-2)
         variance = unexplained.clamp(min=0) + (projection * (variational_inducing_covar @ projection)).sum(-2)
         return MultivariateNormal(mean, DiagLinearOperator(variance))
+
+    def _factor(self, inducing_points: Tensor) -> Tensor:
+        # Patches of one landmark are much alike, which leaves K_uu too near singular for float32.
+        between = self.model.covar_module.between_patches(inducing_points).double()
+        scale = between.diagonal(dim1=-2, dim2=-1).detach()
+        root: Tensor = torch.linalg.cholesky(between + torch.diag_embed(scale * self.jitter_val))
+        return root
+
+    @cached(name="kept_factor")  # type: ignore[untyped-decorator]
+    def _kept_factor(self) -> Tensor:
+        """GPyTorch drops it when training starts or weights are loaded."""
+        return self._factor(self.inducing_points)

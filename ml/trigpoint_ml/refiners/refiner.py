@@ -6,8 +6,24 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from trigpoint_ml.progress import Progress
+from trigpoint_ml.localisers.fine import Closeups, FineStage
 from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.course import Course
+
+
+class Earlier(NamedTuple):
+    """The trained stages before a refiner."""
+
+    first_stage: Callable[[Tensor], Tensor]
+    """The ensemble's points on one canvas."""
+    fine: FineStage | None = None
+
+
+class Start(NamedTuple):
+    """What those stages say of one canvas."""
+
+    points: Tensor
+    closeups: Closeups | None = None
 
 
 class Refined(NamedTuple):
@@ -19,9 +35,8 @@ class Refined(NamedTuple):
 
 class Refiner(nn.Module, ABC):
     @abstractmethod
-    def fit(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor], progress: Progress) -> None:
-        """`first_stage` gives the ensemble's points on a canvas."""
+    def fit(self, canvases: Canvases, earlier: Earlier, course: Course) -> None: ...
 
     @abstractmethod
-    def refine(self, canvas: Tensor, points: Tensor) -> Refined:
+    def refine(self, canvas: Tensor, start: Start) -> Refined:
         """The refiner's own answer. How far it is followed is decided on held-out error."""

@@ -1,63 +1,105 @@
-"""Running trained networks on held-out images, to weight the refiner and to fit bins and regions."""
+"""From the networks' answers on held-out images to weights, risk, bins, regions and familiarity."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from trigpoint_ml.arrays import Floats, Integers
 from trigpoint_ml.imaging.geometry import pixel_size
 from trigpoint_ml.model.card import LandmarkCard, StageErrors
-from trigpoint_ml.model.networks import Stages
-from trigpoint_ml.refiners.weighting import best_weights, cross_fitted_weights
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.refiners.weighting import fit_weights
 from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.uncertainty.calibration import calibrate
+from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS, Cues, cues_of, stack
+from trigpoint_ml.uncertainty.familiarity import Familiarity
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, RiskTable
 from trigpoint_ml.uncertainty.regions import mahalanobis_scores
+from trigpoint_ml.uncertainty.risk import Risk
+from trigpoint_ml.uncertainty.stages import Stages
+
+_FOLDS = 10
 
 
-def calibrate_landmarks(
-    names: Sequence[str],
+@dataclass(frozen=True)
+class Calibrated:
+    landmarks: tuple[LandmarkCard, ...]
+    fine_weight: float
+    risk: Risk | None
+    risk_table: RiskTable | None
+    familiarity: Familiarity | None
+    errors_mm: StageErrors | None
+
+
+def calibrate_model(
+    protocol: Protocol,
+    settings: Settings,
     training_points: Integers,
+    training_errors: Floats,
     examples: Sequence[Example],
-    answers: Sequence[Stages],
-    bins: int,
-) -> tuple[tuple[LandmarkCard, ...], StageErrors | None]:
-    """Each landmark's card, and the errors over all of them."""
+    located: Sequence[Stages],
+) -> Calibrated:
+    """Bins, regions and the budget see each patient through weights and a risk fitted on the others."""
 
     def stacked(rows: Sequence[Floats], *shape: int) -> Floats:
-        return np.reshape(rows, (len(examples), len(names), *shape))
+        return np.reshape(rows, (len(examples), *shape))
 
-    labels = stacked([example.points for example in examples], 2)
-    to_mm = np.reshape([pixel_size(example.spacing) for example in examples], (-1, 1, 2))
-    misses = (stacked([answer.ensemble for answer in answers], 2) - labels) * to_mm
-    moves = stacked([answer.refiner - answer.ensemble for answer in answers], 2) * to_mm
+    count, gross = len(protocol.names), GROSS_TOLERANCES * protocol.tolerance_mm
+    labels = stacked([example.points for example in examples], count, 2)
+    to_mm = stacked([pixel_size(example.spacing) for example in examples], 1, 2)
+    misses = (stacked([each.answers() for each in located], 3, count, 2).swapaxes(0, 1) - labels) * to_mm
+    folds = np.unique([example.patient for example in examples], return_inverse=True)[1] % _FOLDS
 
-    fair_weights = cross_fitted_weights(misses, moves, [example.patient for example in examples])
-    blends = [answer.blended(weights) for answer, weights in zip(answers, fair_weights, strict=True)]
-    offsets = stacked([points for points, _ in blends], 2) - labels
-    scores = mahalanobis_scores(offsets, stacked([covariances for _, covariances in blends], 2, 2))
-    uncertainties = stacked([answer.uncertainties for answer in answers])
-    errors = np.linalg.norm([misses, misses + moves, offsets * to_mm], axis=-1)
+    blended = np.zeros_like(misses)
+    for fold in np.unique(folds):
+        blended[:, folds == fold] = fit_weights(misses[:, folds != fold]).blend(misses[:, folds == fold])
+    by_stage = np.linalg.norm([*blended, misses[-1]], axis=-1)
+    errors = np.where(training_points > 0, by_stage[2], np.nan)
+    covariances = stacked([each.to_image.covariances(each.covariances) for each in located], count, 2, 2)
+    scores = mahalanobis_scores(blended[-1] / to_mm, covariances)
 
-    cards = tuple(
+    cues = stack([cues_of(each, training_errors) for each in located])
+    risk, uncertainties = None, stacked([each.measured.uncertainties for each in located], count)
+    if settings.measure == "learned-risk" and len(np.unique(folds[np.isfinite(errors).any(axis=1)])) > 1:
+        risk = Risk.fit(cues, errors, gross, PRIOR_WEIGHTS)
+        uncertainties = cross_fitted_risks(cues, errors, gross, folds)
+
+    weights = fit_weights(misses)
+    landmarks = tuple(
         LandmarkCard(
             name=name,
-            training_points=taught,
-            refiner_weight=weight,
-            errors_mm=_mean_errors(errors[..., index]),
-            calibration=calibrate(uncertainties[:, index], errors[-1, :, index], scores[:, index], bins)
-            if taught
-            else None,
+            training_points=int(training_points[index]),
+            training_error=training_errors[index],
+            refiner_weight=weights.refiner[index],
+            errors_mm=_mean_errors(by_stage[..., index]),
+            calibration=calibrate(uncertainties[:, index], errors[:, index], scores[:, index], settings.bins),
         )
-        for index, (name, taught, weight) in enumerate(
-            zip(names, training_points.tolist(), best_weights(misses, moves), strict=True)
-        )
+        for index, name in enumerate(protocol.names)
     )
-    return cards, _mean_errors(errors.reshape(3, -1))
+    calibrated = any(landmark.calibration for landmark in landmarks)
+    return Calibrated(
+        landmarks=landmarks,
+        fine_weight=weights.fine,
+        risk=risk,
+        risk_table=RiskTable.fit(uncertainties, errors, gross) if calibrated else None,
+        familiarity=Familiarity.fit(cues, training_points > 0) if calibrated else None,
+        errors_mm=_mean_errors(by_stage.reshape(len(by_stage), -1)),
+    )
+
+
+def cross_fitted_risks(cues: Cues, errors: Floats, gross: float, folds: Integers) -> Floats:
+    risks = np.zeros_like(errors)
+    for fold in np.unique(folds):
+        others = np.where((folds != fold)[:, None], errors, np.nan)
+        risks[folds == fold] = Risk.fit(cues, others, gross, PRIOR_WEIGHTS).of(cues)[folds == fold]
+    return risks
 
 
 def _mean_errors(by_stage: Floats) -> StageErrors | None:
     known = np.isfinite(by_stage).all(axis=0)
     if not known.any():
         return None
-    ensemble, refiner_alone, refined = by_stage[:, known].mean(axis=1)
-    return StageErrors(ensemble=ensemble, refiner_alone=refiner_alone, refined=refined)
+    ensemble, fine, refined, refiner_alone = by_stage[:, known].mean(axis=1)
+    return StageErrors(ensemble=ensemble, fine=fine, refiner_alone=refiner_alone, refined=refined)

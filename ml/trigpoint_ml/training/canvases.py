@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.imaging.geometry import Size, Transform
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.training.example import Example
+
+_CHUNK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +26,40 @@ class Canvases:
     def __len__(self) -> int:
         return len(self.pixels)
 
+    @classmethod
+    def load(cls, examples: Sequence[Example], size: Size, device: torch.device, progress: Progress) -> Self:
+        pixels = torch.empty(len(examples), size.height, size.width, dtype=torch.float16)
+        points = torch.empty(len(examples), *examples[0].points.shape)
+        for index, example in enumerate(progress.over(examples, "Reading images")):
+            canvas = fit_to_canvas(example.read(), example.spacing, size)
+            pixels[index] = torch.from_numpy(canvas.pixels)
+            points[index] = torch.from_numpy(canvas.from_image.points(example.points))
+        return cls(pixels.to(device), points.to(device))
 
-def load_canvases(
-    examples: Sequence[Example], size: Size, device: torch.device, progress: Progress
-) -> Canvases:
-    pixels = torch.empty(len(examples), size.height, size.width, dtype=torch.float16)
-    points = torch.empty(len(examples), *examples[0].points.shape)
-    for index, example in enumerate(progress.over(examples, "Reading images")):
-        canvas = fit_to_canvas(example.read(), example.spacing, size)
-        pixels[index] = torch.from_numpy(canvas.pixels)
-        points[index] = torch.from_numpy(canvas.from_image.points(example.points))
-    return Canvases(pixels.to(device), points.to(device))
+    def resized(self, size: Size) -> "Canvases":
+        pixels = torch.cat([resize(chunk, size).half() for chunk in self.pixels.split(_CHUNK)])
+        return Canvases(pixels, move(self.points, Transform.resizing(size_of(self.pixels), size)))
+
+    def draw_labelled(self, count: int) -> tuple[Tensor, Tensor]:
+        """For each landmark, `count` random images that have it, and its points there.
+
+        A landmark that no image has gets any images, and NaN.
+        """
+        labelled = self.points.isfinite().all(dim=-1).T
+        chances = (labelled | ~labelled.any(dim=1, keepdim=True)).float()
+        images = torch.multinomial(chances, count, replacement=True)
+        return images, self.points[images, torch.arange(len(images), device=images.device)[:, None]]
+
+
+def size_of(pictures: Tensor) -> Size:
+    return Size(pictures.shape[-1], pictures.shape[-2])
+
+
+def resize(pictures: Tensor, size: Size) -> Tensor:
+    """(pictures, rows, columns), to float32."""
+    sides = (size.height, size.width)
+    return functional.interpolate(pictures[:, None].float(), sides, mode="bilinear", antialias=True)[:, 0]
+
+
+def move(points: Tensor, transform: Transform) -> Tensor:
+    return points * points.new_tensor(transform.scale) + points.new_tensor(transform.offset)

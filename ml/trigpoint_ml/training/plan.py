@@ -1,34 +1,97 @@
-"""The sizes that a model works at, decided by its training images and saved with it."""
+"""Resolutions, crop size, augmentation and steps: decided by the images, and saved with the model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.geometry import Size, pixel_size
+from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.pose_spread import pose_spread
+from trigpoint_ml.training.settings import Settings
 
-_CANVAS_SIDE = 512
-# The encoder halves its input five times.
-_INPUT_MULTIPLE = 32
+# The encoder halves its input five times, and the fine network's four times.
+_INPUT_MULTIPLE, _CROP_MULTIPLE = 32, 16
+_PIXELS_A_TOLERANCE = 20 / 3
+_UNMEASURED_CANVAS_SIDE, _LARGEST_CANVAS_SIDE = 768, 1024
+_MOST_ENLARGEMENT = 2.5
+_CROPS_ACROSS = 6
+_DEVIATIONS_COVERED = 2.5
+_STEPS_AN_IMAGE, _FEWEST_STEPS = 15, 300
+
+
+class Augmentation(Record):
+    """The largest change of each kind. Angles are in radians; scale, gamma and contrast are logarithms."""
+
+    rotation: float = 0
+    scale: float = 0
+    shift: float = 0
+    shear: float = 0
+    bend: float = 0
+    gamma: float = 0
+    contrast: float = 0
+    noise: float = 0
+    share: float = 1
+    """Of the samples that are changed at all."""
 
 
 class Plan(Record):
     canvas: Size
+    """What crops are cut from."""
     input: Size
-    typical_spacing_mm: float | None
-    """Of the canvas. It stands in where an image states none, so that such images can still be ranked."""
+    """What the coarse ensemble sees."""
+    crop: int
+    augmentation: Augmentation
+    localiser_steps: int
+    fine_steps: int
+    tolerance: float
+    """The protocol's, in the pixels of a typical canvas. It gives images with no spacing a scale."""
 
 
-def make_plan(examples: Sequence[Example], input_size: int) -> Plan:
+def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Settings) -> Plan:
     extents = np.array([pixel_size(each.spacing) * (each.width, each.height) for each in examples])
-    shape = np.median(extents / extents.max(axis=1, keepdims=True), axis=0)
-    input_ = np.maximum(np.round(shape / shape.max() * input_size / _INPUT_MULTIPLE), 2) * _INPUT_MULTIPLE
-    canvas = np.round(input_ * max(1, _CANVAS_SIDE / input_.max()))
-
     in_mm = extents[[each.spacing is not None for each in examples]]
+    shape = np.median(extents / extents.max(axis=1, keepdims=True), axis=0)
+    input_ = _rounded(shape / shape.max() * settings.localiser.input_size, _INPUT_MULTIPLE, 2)
+
+    wanted: float = _UNMEASURED_CANVAS_SIDE
+    if len(in_mm):
+        wanted = np.median(in_mm.max(axis=1)) / protocol.tolerance_mm * _PIXELS_A_TOLERANCE
+    # Enlarging adds no detail, but lets heatmap cells of four pixels resolve the detail that there is.
+    stored = 2 * np.median([max(each.width, each.height) for each in examples])
+    side = min(wanted, stored, _MOST_ENLARGEMENT * input_.max(), _LARGEST_CANVAS_SIDE)
+    canvas = np.round(input_ * max(1, side / input_.max()))
+    crop = _rounded(canvas.max() / _CROPS_ACROSS, _CROP_MULTIPLE, 2)
+
+    enough = max(_FEWEST_STEPS, _STEPS_AN_IMAGE * len(examples))
+    spacing = float(np.median((in_mm / canvas).max(axis=1))) if len(in_mm) else None
     return Plan(
         canvas=Size(*map(int, canvas)),
         input=Size(*map(int, input_)),
-        typical_spacing_mm=float(np.median((in_mm / canvas).max(axis=1))) if len(in_mm) else None,
+        crop=int(crop),
+        augmentation=_augmentation(examples, protocol),
+        localiser_steps=min(settings.localiser.steps, enough),
+        fine_steps=min(settings.fine.steps, enough),
+        tolerance=protocol.tolerance_mm / spacing if spacing else _PIXELS_A_TOLERANCE,
     )
+
+
+def _augmentation(examples: Sequence[Example], protocol: Protocol) -> Augmentation:
+    """Wide enough to turn any pose among the images into any other."""
+    rotation, scale, shift = _DEVIATIONS_COVERED * pose_spread(examples, protocol)
+    return Augmentation(
+        rotation=np.clip(rotation, 0.2, np.pi),
+        scale=np.clip(scale, 0.12, 0.5),
+        shift=np.clip(shift, 0.05, 0.1),
+        shear=0.05,
+        bend=0.06,
+        gamma=0.4,
+        contrast=0.2,
+        noise=0.01,
+    )
+
+
+def _rounded(sides: Floats, multiple: int, fewest: int) -> Floats:
+    return np.asarray(np.maximum(np.round(sides / multiple), fewest) * multiple)

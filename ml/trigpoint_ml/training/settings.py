@@ -12,35 +12,47 @@ from trigpoint_ml.yaml_files import validate
 
 Preset = Literal["quick", "standard", "best"]
 
+_STEPS = "The most that a member takes. The plan takes fewer where there are few images."
+_WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
+
 
 class LocaliserSettings(Record):
-    name: Literal["resnet"] = "resnet"
-    members: int = Field(default=5, ge=1, le=20)
-    steps: int = Field(default=1200, ge=1)
+    name: Literal["resnet", "lannu-net"] = "resnet"
+    members: int = Field(default=2, ge=1, le=20)
+    steps: int = Field(default=800, ge=1, description=_STEPS)
     batch: int = Field(default=4, ge=2, le=256)
     input_size: int = Field(default=320, ge=64, le=2048, description="The longer side, in pixels.")
-    width: int = Field(default=64, ge=4, le=256, description="Pretrained weights exist for 64 alone.")
-    pretrained: bool = True
+    width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
+    pretrained: bool = Field(default=True, description="For the fine networks too.")
+
+
+class FineSettings(Record):
+    members: int = Field(default=4, ge=0, le=20)
+    steps: int = Field(default=2000, ge=1, description=_STEPS)
+    width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
 
 
 class RefinerSettings(Record):
-    name: Literal["cgp", "none"] = "cgp"
-    steps: int = Field(default=1500, ge=1)
-    batch: int = Field(default=4, ge=1, le=256)
-    inducing_patches: int = Field(default=100, ge=1, le=2000)
+    name: Literal["deep-cgp", "cgp", "cnn", "none"] = "deep-cgp"
+    steps: int = Field(default=600, ge=1)
+    batch: int = Field(default=8, ge=1, le=256, description="Crops a step, for each landmark.")
+    inducing_patches: int = Field(default=16, ge=1, le=2000)
 
 
 class Settings(Record):
     localiser: LocaliserSettings = LocaliserSettings()
+    fine: FineSettings = FineSettings()
     refiner: RefinerSettings = RefinerSettings()
-    measure: MeasureName = "radial-error"
+    measure: MeasureName = "learned-risk"
     bins: int = Field(default=5, ge=2, le=50)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     @model_validator(mode="after")
-    def _members_can_disagree(self) -> Self:
+    def _stages_fit_together(self) -> Self:
         if self.measure == "e-cpv" and self.localiser.members < 2:
             raise ValueError("the measure e-cpv needs at least 2 members")
+        if self.refiner.name == "deep-cgp" and not self.fine.members:
+            raise ValueError("the refiner deep-cgp needs a fine network; choose another refiner, or none")
         return self
 
     def changed(self, changes: Mapping[str, Any], source: str | Path) -> "Settings":
@@ -56,18 +68,19 @@ class Settings(Record):
     def capped(self, steps: int | None) -> "Settings":
         if steps is None:
             return self
-        stages = {"localiser": self.localiser.steps, "refiner": self.refiner.steps}
+        stages = {"localiser": self.localiser.steps, "fine": self.fine.steps, "refiner": self.refiner.steps}
         return self.changed({stage: {"steps": min(own, steps)} for stage, own in stages.items()}, "steps")
 
 
 PRESETS: dict[Preset, Settings] = {
     "quick": Settings(
-        localiser=LocaliserSettings(members=3, steps=250),
-        refiner=RefinerSettings(steps=200, inducing_patches=64),
+        localiser=LocaliserSettings(steps=300, input_size=256),
+        fine=FineSettings(members=2, steps=600),
+        refiner=RefinerSettings(steps=200),
     ),
     "standard": Settings(),
     "best": Settings(
-        localiser=LocaliserSettings(steps=2000, batch=8, input_size=512),
-        refiner=RefinerSettings(steps=3000, batch=8, inducing_patches=1000),
+        localiser=LocaliserSettings(members=3, steps=1500),
+        fine=FineSettings(members=8, steps=3000),
     ),
 }

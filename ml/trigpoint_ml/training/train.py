@@ -1,25 +1,33 @@
 """The stages of a training, in order."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from trigpoint_ml.devices import freeze
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.localisers.pretrained import NoPretrainedWeightsError
 from trigpoint_ml.model.card import Card, Report
 from trigpoint_ml.model.model import Model
 from trigpoint_ml.model.networks import Networks
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.training.calibrating import calibrate_landmarks
-from trigpoint_ml.training.canvases import load_canvases
+from trigpoint_ml.refiners.refiner import Earlier
+from trigpoint_ml.training.calibrating import calibrate_model
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.checkpoints import checkpoint_folder
+from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.plan import make_plan
+from trigpoint_ml.training.poses import align_poses
 from trigpoint_ml.training.settings import Settings
+from trigpoint_ml.training.surveying import MOST_IMAGES, survey
 
 
 def train(
@@ -31,7 +39,9 @@ def train(
     device: torch.device,
     progress: Progress,
     pretrained_folder: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> Model:
+    """The same training resumes from the folder `checkpoints`, which the caller removes once it is done."""
     started = time.monotonic()
     warnings: list[str] = []
 
@@ -48,36 +58,32 @@ def train(
     calibration = [example for example in calibration if example.spacing and example.checksum not in seen]
 
     torch.manual_seed(settings.seed)
-    plan = make_plan(training, settings.localiser.input_size)
-    networks = Networks(len(protocol.names), settings, plan)
-    pretrained = settings.localiser.pretrained
-    try:
-        if pretrained:
-            networks.ensemble.load_pretrained(pretrained_folder)
-    except NoPretrainedWeightsError as error:
-        pretrained = False
-        warn(f"Training without pretrained weights, which is less accurate: {error}.")
+    plan = make_plan(training, protocol, settings)
+    networks = Networks(protocol, settings, plan)
+    pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, warn)
     networks.to(device)
 
-    # Each part's share of the bar, in units of one localiser step.
-    reading, localising, refining, calibrating = progress.split(
-        len(training) / 2,
-        settings.localiser.members * settings.localiser.steps,
-        settings.refiner.steps / 2 if networks.refiner else 0,
+    # Each part's share of the bar, in units of about one network's step.
+    reading, fitting, surveying, calibrating = progress.split(
+        len(training) / 3,
+        sum(_stage_lengths(networks, settings)),
+        min(len(training), MOST_IMAGES) / 2,
         len(calibration),
     )
-    canvases = load_canvases(training, plan.canvas, device, reading)
-    networks.ensemble.fit(canvases, localising)
-    if networks.refiner:
-        networks.refiner.fit(canvases, networks.first_stage, refining)
+    canvases = Canvases.load(training, plan.canvas, device, reading)
+    align_poses(canvases, protocol)
+    folder = checkpoints and checkpoint_folder(checkpoints, training, settings, plan)
+    _fit(networks, canvases, settings, Course(0, fitting, settings.seed, folder))
+    training_errors = survey(networks, canvases, surveying)
 
-    answers = [
-        networks.locate(each.read(), each.spacing) for each in calibrating.over(calibration, "Calibrating")
+    located = [
+        networks.locate([fit_to_canvas(each.read(), each.spacing, plan.canvas)])[0]
+        for each in calibrating.over(calibration, "Calibrating")
     ]
     taught = np.sum([np.isfinite(example.points).all(axis=1) for example in training], axis=0)
-    landmarks, errors = calibrate_landmarks(protocol.names, taught, calibration, answers, settings.bins)
-    if uncalibrated := [landmark.name for landmark in landmarks if not landmark.calibration]:
-        which = "every point" if len(uncalibrated) == len(landmarks) else ", ".join(uncalibrated)
+    calibrated = calibrate_model(protocol, settings, taught, training_errors, calibration, located)
+    if uncalibrated := [landmark.name for landmark in calibrated.landmarks if not landmark.calibration]:
+        which = "every point" if len(uncalibrated) == len(protocol.names) else ", ".join(uncalibrated)
         warn(f"Too few labelled images to calibrate ({len(calibration)} held out): the model flags {which}.")
 
     card = Card(
@@ -91,10 +97,44 @@ def train(
             pretrained=pretrained,
             device=device.type,
             seconds=time.monotonic() - started,
-            errors_mm=errors,
+            errors_mm=calibrated.errors_mm,
             warnings=tuple(warnings),
         ),
-        landmarks=landmarks,
+        landmarks=calibrated.landmarks,
+        fine_weight=calibrated.fine_weight,
+        risk=calibrated.risk,
+        risk_table=calibrated.risk_table,
+        familiarity=calibrated.familiarity,
         learned_from=tuple(sorted(seen | {example.checksum for example in calibration})),
     )
     return Model(card, networks)
+
+
+def _load_pretrained(networks: Networks, folder: Path | None, warn: Callable[[str], None]) -> bool:
+    try:
+        networks.load_pretrained(folder)
+    except NoPretrainedWeightsError as error:
+        warn(f"Training without pretrained weights, which is less accurate: {error}.")
+        return False
+    return True
+
+
+def _stage_lengths(networks: Networks, settings: Settings) -> tuple[float, float, float]:
+    return (
+        1.5 * settings.localiser.members * networks.plan.localiser_steps,
+        settings.fine.members * networks.plan.fine_steps,
+        settings.refiner.steps / 2 if networks.refiner else 0,
+    )
+
+
+def _fit(networks: Networks, canvases: Canvases, settings: Settings, course: Course) -> None:
+    localising, closing_in, refining = course.split(*_stage_lengths(networks, settings))
+    networks.ensemble.fit(canvases, replace(localising, steps=networks.plan.localiser_steps))
+    freeze(networks.ensemble)
+    if networks.fine:
+        networks.fine.fit(canvases, replace(closing_in, steps=networks.plan.fine_steps))
+        freeze(networks.fine)
+    if networks.refiner:
+        earlier = Earlier(networks.first_stage, networks.fine)
+        networks.refiner.fit(canvases, earlier, replace(refining, steps=settings.refiner.steps))
+    freeze(networks)

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     NO_SPACING = "unknown spacing"
     NOT_CALIBRATED = "too little calibration data"
     TOP_BIN = "top bin"
+    HIGH_RISK = "high risk"
 
 
 class Region(Record):

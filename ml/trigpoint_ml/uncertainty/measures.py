@@ -1,33 +1,38 @@
 """Uncertainty measures. Each has its own point, and larger is always worse."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from trigpoint_ml.arrays import Floats
 
-MeasureName = Literal["s-mha", "e-mha", "e-cpv", "radial-error"]
+MeasureName = Literal["learned-risk", "s-mha", "e-mha", "e-cpv", "radial-error"]
 
 _EPSILON = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
+class Reading(NamedTuple):
     """What one set of heatmaps says of each landmark, in canvas pixels."""
 
     points: Floats
     peaks: Floats
     covariances: Floats
     radial_errors: Floats
+    far_masses: Floats
+    """The share of the heatmap that lies a gross error's distance from the point."""
 
 
-@dataclass(frozen=True, eq=False)
-class Readings:
-    members: Sequence[Reading]
+class Readings(NamedTuple):
+    member_points: Floats
+    first_member_peaks: Floats
     mean: Reading
     """Of the members' mean heatmap."""
+
+    def disagreement(self) -> Floats:
+        """The members' mean distance from their mean point."""
+        offsets = self.member_points - self.member_points.mean(axis=0)
+        return np.asarray(np.linalg.norm(offsets, axis=-1).mean(axis=0))
 
 
 class Measured(NamedTuple):
@@ -37,19 +42,17 @@ class Measured(NamedTuple):
 
 def single_heatmap_activation(readings: Readings, spacing_mm: float) -> Measured:
     """S-MHA: 1 / peak of one member's heatmap."""
-    return _inverse_peak(readings.members[0])
+    return Measured(readings.member_points[0], invert_peaks(readings.first_member_peaks))
 
 
 def ensemble_heatmap_activation(readings: Readings, spacing_mm: float) -> Measured:
     """E-MHA: 1 / peak of the mean heatmap."""
-    return _inverse_peak(readings.mean)
+    return Measured(readings.mean.points, invert_peaks(readings.mean.peaks))
 
 
 def coordinate_variance(readings: Readings, spacing_mm: float) -> Measured:
     """E-CPV: the mean of the members' points, and their mean distance from it in mm."""
-    points = np.stack([member.points for member in readings.members])
-    centre = points.mean(axis=0)
-    return Measured(centre, np.linalg.norm(points - centre, axis=-1).mean(axis=0) * spacing_mm)
+    return Measured(readings.member_points.mean(axis=0), readings.disagreement() * spacing_mm)
 
 
 def expected_radial_error(readings: Readings, spacing_mm: float) -> Measured:
@@ -61,11 +64,9 @@ def invert_peaks(peaks: Floats) -> Floats:
     return 1 / (np.maximum(peaks, 0) + _EPSILON)
 
 
-def _inverse_peak(reading: Reading) -> Measured:
-    return Measured(reading.points, invert_peaks(reading.peaks))
-
-
 MEASURES: dict[MeasureName, Callable[[Readings, float], Measured]] = {
+    # Stands in until held-out errors have taught the risk.
+    "learned-risk": expected_radial_error,
     "s-mha": single_heatmap_activation,
     "e-mha": ensemble_heatmap_activation,
     "e-cpv": coordinate_variance,

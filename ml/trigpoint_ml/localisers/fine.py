@@ -1,0 +1,102 @@
+"""The second stage: shallower networks that look closely at a crop around each landmark."""
+
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.localisers.heatmaps import as_array, read_members
+from trigpoint_ml.localisers.resnet import ResNetLocaliser, cross_entropy, spatial_softmax
+from trigpoint_ml.refiners.crops import cut_crops
+from trigpoint_ml.training.augmentation import augment
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.course import Course
+from trigpoint_ml.training.plan import Augmentation, Plan
+from trigpoint_ml.training.settings import FineSettings
+from trigpoint_ml.uncertainty.measures import Readings
+
+_LEVELS = 3
+# Shares of the crop's side: how far the first stage is taken to miss, and the room to turn the crop in.
+_JITTER, _ROOM = 0.065, 1.5
+# Bounds the memory and the time of a step, whatever the protocol's count of landmarks.
+_FEWEST_CROPS, _MOST_CROPS = 8, 32
+
+
+class Closeups(NamedTuple):
+    """Of square crops, one for each image and landmark."""
+
+    heatmaps: Tensor
+    """(images, members, landmarks, rows, columns)."""
+    features: Tensor
+    """The first member's: (images, landmarks, features, rows, columns)."""
+
+    def of_image(self, index: int) -> "Closeups":
+        return Closeups(self.heatmaps[index, None], self.features[index, None])
+
+
+class FineStage(nn.Module):
+    """A network serves all landmarks: a crop is read through its own landmark's row of the head."""
+
+    def __init__(self, landmarks: int, settings: FineSettings, plan: Plan) -> None:
+        super().__init__()
+        self.landmarks, self.plan = landmarks, plan
+        self.members = [ResNetLocaliser(landmarks, settings.width, _LEVELS) for _ in range(settings.members)]
+        for number, member in enumerate(self.members, start=1):
+            self.add_module(f"member{number}", member)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def fit(self, canvases: Canvases, course: Course) -> None:
+        parts = course.split(*(1 for _ in self.members))
+        for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
+            stage = f"Training fine network {number} of {len(parts)}"
+            part.optimise(stage, member, member.schedule(), partial(self._loss, member, canvases))
+
+    def look(self, canvases: Tensor, points: Tensor) -> tuple[list[Readings], Closeups]:
+        """Around `points` (images, landmarks, xy). The readings are in canvas pixels."""
+        images = torch.arange(len(canvases), device=canvases.device)[:, None]
+        crops, centres = cut_crops(canvases, images, points.nan_to_num(), self.plan.crop)
+        closeups = self.closeups(crops)
+        readings = read_members(closeups.heatmaps, crops.shape, self.plan.tolerance)
+        corners = as_array(centres) - (self.plan.crop - 1) / 2
+        return [
+            Readings(members + corner, peaks, mean._replace(points=mean.points + corner))
+            for (members, peaks, mean), corner in zip(readings, corners, strict=True)
+        ], closeups
+
+    def closeups(self, crops: Tensor) -> Closeups:
+        """From (images, landmarks, rows, columns)."""
+        owners = torch.arange(self.landmarks, device=crops.device).repeat(len(crops))
+        batch = crops.flatten(0, 1)[:, None]
+        heatmaps = []
+        for member in reversed(self.members):
+            features = member.features(batch).float()
+            heatmaps.append(spatial_softmax(_own_logits(member, features, owners)))
+        by_image = partial(torch.unflatten, dim=0, sizes=crops.shape[:2])
+        return Closeups(torch.stack([by_image(each) for each in heatmaps[::-1]], dim=1), by_image(features))
+
+    def training_crops(
+        self, canvases: Canvases, images: Tensor, points: Tensor, limits: Augmentation
+    ) -> tuple[Tensor, Tensor]:
+        """Augmented crops (crops, 1, rows, columns) near `points`, and where those lie in them."""
+        side, room = self.plan.crop, round(self.plan.crop * _ROOM)
+        near = points.nan_to_num() + torch.randn_like(points) * _JITTER * side
+        crops, centres = cut_crops(canvases.pixels, images, near, room)
+        inside = points - centres + (room - 1) / 2
+        still = limits.model_copy(update={"shift": 0})
+        return augment(crops[:, None], inside[:, None], still, Size(side, side))
+
+    def _loss(self, member: ResNetLocaliser, canvases: Canvases, step: int) -> Tensor:
+        images, points = canvases.draw_labelled(-(-_FEWEST_CROPS // self.landmarks))
+        chosen = torch.randperm(images.numel(), device=images.device)[:_MOST_CROPS]
+        crops, targets = self.training_crops(
+            canvases, images.flatten()[chosen], points.flatten(0, 1)[chosen], self.plan.augmentation
+        )
+        logits = _own_logits(member, member.features(crops).float(), chosen // images.shape[1])
+        return cross_entropy(logits[:, None], targets, crops.shape)
+
+
+def _own_logits(member: ResNetLocaliser, features: Tensor, landmarks: Tensor) -> Tensor:
+    # Not einsum, whose gradient is not channels-last and slows every layer below.
+    return (features * member.head.weight[landmarks]).sum(dim=1)

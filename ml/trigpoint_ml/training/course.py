@@ -1,0 +1,63 @@
+"""The one loop that trains every network, and resumes it."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.training.checkpoints import Checkpoint
+
+CHECKPOINT_SECONDS = 60.0
+
+
+class Schedule(NamedTuple):
+    optimiser: Optimizer
+    rate: Callable[[float], float]
+    """The learning rate, from the share of the steps that is done."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """One stage's part of a training."""
+
+    steps: int
+    progress: Progress
+    seed: int = 0
+    checkpoints: Path | None = None
+
+    def split(self, *weights: float) -> list["Course"]:
+        return [replace(self, progress=part) for part in self.progress.split(*weights)]
+
+    def reseed(self, purpose: str) -> None:
+        """No random draw depends on an earlier one, so a resumed training ends as an unbroken one does."""
+        torch.manual_seed(zlib.crc32(purpose.encode(), self.seed))
+
+    def optimise(
+        self, stage: str, network: nn.Module, schedule: Schedule, loss_at: Callable[[int], Tensor]
+    ) -> None:
+        """`stage` is shown to the user, and names the checkpoint."""
+        optimiser = schedule.optimiser
+        checkpoint = Checkpoint(self.checkpoints, stage, network, optimiser)
+        first = checkpoint.restore()
+        saved_at = monotonic()
+        network.train()
+        for step in range(first, self.steps):
+            self.progress.report(step / self.steps, stage)
+            self.reseed(f"{stage} {step}")
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.rate((step + 0.5) / self.steps)
+            loss_at(step).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+            if step + 1 == self.steps or monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                checkpoint.save(step + 1, finished=step + 1 == self.steps)
+                saved_at = monotonic()
+        network.eval()
+        self.progress.report(1, stage)

@@ -1,0 +1,42 @@
+"""Running trained networks on their own training images, to learn what is usual."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trigpoint_ml.arrays import Floats
+from trigpoint_ml.localisers.heatmaps import as_array, peak_points
+from trigpoint_ml.model.networks import Networks
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.training.canvases import Canvases
+
+MOST_IMAGES = 120
+_IMAGES_FOR_CONFUSION = 20
+
+
+@torch.no_grad()
+def survey(networks: Networks, canvases: Canvases, progress: Progress) -> Floats:
+    """Fits the pose finder, and gives each landmark's root mean square error in canvas pixels."""
+    ensemble, finder, plan = networks.ensemble, networks.pose_finder, networks.plan
+    labelled = canvases.points.isfinite().all(dim=-1)
+    chosen = labelled.sum(dim=1).argsort(descending=True, stable=True)[:MOST_IMAGES]
+
+    answers: list[Tensor] = []
+    some_heatmaps: list[Tensor] = []
+    for index in progress.over(chosen.tolist(), "Learning the usual shape"):
+        picture = canvases.pixels[index, None].float()
+        heatmaps = ensemble.members[0].heatmaps(ensemble.inputs(picture))
+        points = peak_points(heatmaps, picture.shape).nan_to_num()
+        if networks.fine:
+            (readings,), _ = networks.fine.look(picture, points)
+            points = points.new_tensor(readings.mean.points[None])
+        answers.append(points)
+        if len(some_heatmaps) < _IMAGES_FOR_CONFUSION:
+            some_heatmaps.append(heatmaps)
+
+    labels, found = canvases.points[chosen], torch.cat(answers).nan_to_num()
+    finder.taught = labelled.any(dim=0)
+    finder.shape.fit(torch.where(labels.isfinite(), labels, found), plan.tolerance)
+    finder.usual_confusion = torch.cat([finder.confusions(ensemble, each) for each in some_heatmaps]).median()
+    errors = as_array((found - labels).square().sum(dim=-1).nanmean(dim=0).sqrt())
+    return np.nan_to_num(errors, nan=plan.tolerance)

@@ -1,0 +1,54 @@
+"""What the members, the stages, the heatmaps and the shape each know of a point's error."""
+
+import numpy as np
+
+from trigpoint_ml.arrays import Floats
+from trigpoint_ml.uncertainty.stages import Stages
+
+Cues = dict[str, Floats]
+
+PRIOR_WEIGHTS = {
+    "far_mass": 0.6,
+    "coarse_far_mass": 0.1,
+    "image_far_mass": 0.1,
+    "spread": 0.5,
+    "coarse_spread": 0.0,
+    "last_spread": 0.3,
+    "disagreement": 0.2,
+    "coarse_disagreement": 0.1,
+    "stage_distance": 0.4,
+    "misfit": 0.2,
+    "training_error": 1.5,
+}
+"""Log odds of a gross error for each unit of a cue, by cross-validation on cephalograms.
+
+Sixty calibration images hold some twenty gross errors: enough to adjust these, too few to find them.
+"""
+
+
+def cues_of(stages: Stages, training_errors: Floats) -> Cues:
+    """Logarithms, one value a landmark, each with a floor under which differences mean nothing."""
+
+    def length(pixels: Floats, floor: float) -> Floats:
+        return np.log(pixels / stages.tolerance + floor)
+
+    closest, coarse = stages.closest, stages.coarse
+    far_mass = np.log(closest.mean.far_masses + 1e-6)
+    return {
+        "far_mass": far_mass,
+        "coarse_far_mass": np.log(coarse.mean.far_masses + 1e-6),
+        "image_far_mass": np.full_like(far_mass, far_mass.mean()),
+        "spread": length(closest.mean.radial_errors, 0.01),
+        "coarse_spread": length(coarse.mean.radial_errors, 0.01),
+        "last_spread": length(np.sqrt(np.trace(stages.covariances, axis1=-2, axis2=-1)), 0.01),
+        "disagreement": length(closest.disagreement(), 0.075),
+        "coarse_disagreement": length(coarse.disagreement(), 0.15),
+        "stage_distance": length(np.linalg.norm(closest.mean.points - coarse.mean.points, axis=-1), 0.25),
+        "misfit": length(stages.misfits, 0.5),
+        # What stays wrong even on the training images is the labels' own noise.
+        "training_error": length(training_errors, 0.01),
+    }
+
+
+def stack(by_image: list[Cues]) -> Cues:
+    return {name: np.array([cues[name] for cues in by_image]) for name in PRIOR_WEIGHTS}

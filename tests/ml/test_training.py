@@ -1,0 +1,93 @@
+"""The plan, the poses and resuming."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.ml.spots import CPU, PROTOCOL, SMALL, posed, spots, trained, untidy
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.plan import make_plan
+from trigpoint_ml.training.poses import align_poses
+from trigpoint_ml.training.settings import PRESETS
+
+
+def radiographs(count, turn=0.0):
+    """1935 by 2400 pixels of 0.1 mm, with a shape that is turned by a normal angle."""
+    shape = np.array([-400 - 300j, 500 + 100j, 100 + 600j, np.nan])
+    turned = shape * np.exp(1j * np.random.default_rng(0).normal(0, turn, (count, 1))) + (900 + 1200j)
+    points = np.stack([turned.real, turned.imag], axis=-1)
+    return [Example("", "", 1935, 2400, Spacing(0.1, 0.1, "test"), own, None) for own in points]
+
+
+def test_the_data_decides_the_plan():
+    standard = PRESETS["standard"]
+    plan = make_plan(radiographs(240), PROTOCOL, standard)
+    assert (plan.input, plan.canvas, plan.crop) == ((256, 320), (640, 800), 128)
+    assert plan.tolerance == pytest.approx(2 / 0.3, rel=0.01)
+    assert (plan.augmentation.rotation, plan.fine_steps) == (0.2, standard.fine.steps)
+
+    lenient = PROTOCOL.model_copy(update={"tolerance_mm": 4})
+    assert make_plan(radiographs(240), lenient, standard).canvas == (320, 400)
+    assert make_plan(radiographs(20), PROTOCOL, standard).fine_steps == 300
+    turned = make_plan(radiographs(500, turn=0.25), PROTOCOL, standard)
+    assert turned.augmentation.rotation == pytest.approx(2.5 * 0.25, rel=0.15)
+
+
+def test_facing_both_ways_is_not_taken_for_turning():
+    examples = [posed(spots(0), seed % 2, False) for seed in range(10)]
+    assert make_plan(examples, PROTOCOL, SMALL).augmentation.rotation == 0.2
+
+
+def test_training_images_are_all_turned_one_way_even_where_their_labels_do_not_tell():
+    tidy, turned = (
+        Canvases.load([make(seed) for seed in range(40)], Size(128, 128), CPU, Progress())
+        for make in (spots, untidy)
+    )
+    align_poses(turned, PROTOCOL)
+
+    assert (turned.pixels - tidy.pixels).abs().mean(dim=(1, 2)).max() < 0.03
+    assert (turned.points - tidy.points).nan_to_num().abs().max() < 1.01
+
+
+@pytest.mark.parametrize(
+    "stage", ["Training member 2 of 2", "Training fine network 1 of 1", "Fitting the Gaussian process"]
+)
+def test_an_interrupted_training_resumes_and_ends_as_an_unbroken_one(stage, tmp_path, monkeypatch):
+    monkeypatch.setattr("trigpoint_ml.training.course.CHECKPOINT_SECONDS", 0)
+    settings, stages = SMALL.capped(6), []
+
+    def interrupt(done, now):
+        stages.append(now)
+        if stages.count(stage) == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trained(settings, count=5, checkpoints=tmp_path, progress=Progress(interrupt))
+    stages.clear()
+    resumed = trained(
+        settings, count=5, checkpoints=tmp_path, progress=Progress(lambda done, now: stages.append(now))
+    )
+
+    # Each stage also reports its end.
+    assert (stages.count("Training member 1 of 2"), stages.count(stage)) == (1, 3 + 1)
+    torch.testing.assert_close(
+        resumed.networks.state_dict(), trained(settings, count=5).networks.state_dict(), rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("change", ["images", "settings", "damage"])
+def test_checkpoints_of_another_training_or_spoilt_ones_are_not_used(change, tmp_path):
+    settings, stages = SMALL.capped(2), []
+    trained(settings, count=5, checkpoints=tmp_path)
+    for path in tmp_path.rglob("*.safetensors") if change == "damage" else ():
+        path.write_bytes(path.read_bytes()[:1000])
+    settings = settings.changed({"seed": int(change == "settings")}, "test")
+    watching = Progress(lambda done, now: stages.append(now))
+    trained(settings, count=5 + (change == "images"), checkpoints=tmp_path, progress=watching)
+
+    assert stages.count("Training member 1 of 2") == 2 + 1
+    assert len(list(tmp_path.iterdir())) == 1
