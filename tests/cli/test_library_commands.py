@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import socket
 
@@ -48,12 +49,39 @@ def test_predictions_have_the_documented_columns(predictions):
         *("uncertainty", "bin", "flagged", "reason", "cov_xx", "cov_xy", "cov_yy", "region_scale"),
         *("typical_error_low_mm", "typical_error_high_mm"),
     ]
-    assert {
-        (row["bin"] == "5", row["flagged"], row["reason"], row["status"]) for row in rows(predictions)
-    } == {
-        (True, "true", "top bin", "unchecked"),
-        (False, "false", "", "unchecked"),
+    assert {(row["flagged"], row["reason"], row["status"]) for row in rows(predictions)} >= {
+        ("true", "high risk", "unchecked"),
+        ("false", "", "unchecked"),
     }
+
+
+def test_each_flag_policy_can_be_chosen(tiny_model, new_heads, tmp_path):
+    def familiar(*options):
+        trigpoint("predict", tiny_model, new_heads.folder, "--out", tmp_path / "out.csv", *options)
+        return [row for row in rows(tmp_path / "out.csv") if row["reason"] != "unfamiliar image"]
+
+    assert {(row["bin"] == "5", row["reason"]) for row in familiar("--flag-policy", "top-bin")} == {
+        (True, "top bin"),
+        (False, ""),
+    }
+    ranked = sorted(familiar("--budget", "0.6"), key=lambda row: float(row["uncertainty"]))
+    flags = [row["flagged"] == "true" for row in ranked]
+    assert flags == sorted(flags)
+    assert 0.35 < np.mean(flags) < 0.85
+
+
+def test_the_report_is_one_file_and_names_stay_text(predictions, new_heads, tmp_path):
+    for path in (predictions, new_heads.labels):
+        (tmp_path / path.name).write_text(path.read_text().replace("sella", "<b>$\\frac$"))
+    options = ["--labels", tmp_path / "labels.csv", "--report", tmp_path / "report.html", "--json"]
+    done = trigpoint("evaluate", tmp_path / predictions.name, *options, "--images", new_heads.folder)
+    page = (tmp_path / "report.html").read_text()
+
+    assert done.stderr == ""
+    assert f"<td>{json.loads(done.stdout)['mean_error']:.3f} (" in page
+    assert "&lt;b&gt;$\\frac$" in page
+    assert "<b>$" not in page
+    assert re.findall(r'(?:src|href)="([^,]*)', page) == ["data:image/png;base64"] * (7 + 8)
 
 
 def test_evaluate_agrees_with_the_formulas(predictions, new_heads):

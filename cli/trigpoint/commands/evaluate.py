@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +6,7 @@ from typer import Argument, Option
 
 from trigpoint.options import AsJson, Labels, SpacingMm
 from trigpoint.terminal import number, print_bins, print_table, share, warn
+from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import given_spacing
 from trigpoint_ml.progress import Progress
 
@@ -13,18 +15,27 @@ def evaluate(
     predictions: Annotated[Path, Argument(help="As `trigpoint predict` writes them.")],
     labels: Labels,
     as_json: AsJson = False,
+    report: Annotated[Path | None, Option(metavar="HTML", help="Also write a page of plots.")] = None,
+    images: Annotated[
+        Path | None, Option(metavar="FOLDER", help="For the report's pictures, unless beside the labels.")
+    ] = None,
     spacing_mm: SpacingMm = None,
     protocol: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="Needed where the labels use a landmark's alias.")
+        str | None, Option(metavar="NAME|FILE", help="For its aliases, and a tolerance other than 2 mm.")
     ] = None,
 ) -> None:
     """Judge predictions against labels: errors, bins, flags and regions."""
-    from trigpoint_ml.evaluation.from_files import evaluate_files
-    from trigpoint_ml.evaluation.summary import GROSS_ERROR
+    from trigpoint_ml.evaluation.from_files import judge_files
     from trigpoint_ml.protocols.loading import load_protocol
 
     known = load_protocol(protocol) if protocol else None
-    summary = evaluate_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn))
+    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn))
+    if report:
+        from trigpoint_ml.evaluation.report.page import write_report
+
+        found = _find_images({frame.image for frame in judged.frames.values()}, images, labels)
+        write_report(report, f"{predictions.name} against {labels.name}", judged, found, Progress(warn=warn))
+    summary = judged.summary()
     if as_json:
         print(summary.model_dump_json(indent=1))
         return
@@ -45,5 +56,22 @@ def evaluate(
     if summary.bins:
         print_bins(summary.bins)
     caught = f"{summary.gross_errors_flagged} of {summary.gross_errors}"
-    print(f"Errors over {GROSS_ERROR:g} {unit} that are flagged: {caught}")
+    print(f"Errors over {summary.gross_error:g} {unit} that are flagged: {caught}")
+    print(f"Area under the ROC curve for finding them: {number(summary.gross_auc)}")
     print(f"Spearman's correlation of uncertainty with error: {number(summary.spearman)}")
+
+
+def _find_images(names: set[str], folder: Path | None, labels: Path) -> dict[str, Path]:
+    from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.matching import ImageIndex
+
+    # Only a folder that the user named is searched in depth: the labels may lie in a home folder.
+    near = (place / name for place in (labels.parent, labels.parent / "images") for name in names)
+    paths = find_images([folder]) if folder else [path for path in near if path.is_file()]
+    index, found = ImageIndex(map(str, paths)), {}
+    for name in names:
+        with suppress(InputError):
+            found[name] = Path(index.find(name))
+    if len(found) < len(names):
+        warn(f"{len(names) - len(found)} images were not found for the report's pictures. Give --images.")
+    return found

@@ -1,0 +1,111 @@
+"""The report's plots. Whiskers and bands are 95% intervals."""
+
+from collections.abc import Iterator, Sequence
+from operator import methodcaller
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from trigpoint_ml.arrays import Floats
+from trigpoint_ml.evaluation.bootstrap import Interval, bootstrap
+from trigpoint_ml.evaluation.points import Points
+
+_BLUE, _GREY = "#2563a8", "#666666"
+_WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
+
+
+class Plot(NamedTuple):
+    title: str
+    caption: str
+    figure: Figure
+
+
+def plots(points: Points, unit: str) -> Iterator[Plot]:
+    """Those that the predictions have the columns for."""
+
+    def of(statistic: str, *arguments: object) -> Interval:
+        return bootstrap(points, methodcaller(statistic, *arguments))
+
+    mean_error = f"mean error, {unit}"
+    errors = _by_name(points.landmarks, of("by_landmark", "error"), mean_error)
+    errors.set_xlim(left=0)
+    yield _plot("Error by landmark", "The mean distance from the label.", errors)
+
+    if not np.isnan(points.mean("covered")):
+        coverage = _by_name(points.landmarks, of("by_landmark", "covered"), "labels inside the region")
+        coverage.axvline(0.9, color=_GREY, linestyle="--")
+        coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        yield _plot("Coverage", "Each region should hold nine labels in ten.", coverage)
+
+    limits = np.linspace(0, 1.5 * points.gross, 121)
+    cumulative = _curve(limits, of("within", limits), f"error, {unit}", "points")
+    yield _plot("Cumulative error", "The share of points no further off than each distance.", cumulative)
+
+    if not np.isnan(points.gross_auc()):
+        shares = np.linspace(0, 1, 201)
+        caught = _curve(shares, of("gross_caught", shares), "points reviewed", "gross errors caught")
+        caught.plot([0, 1], [0, 1], color=_GREY, linestyle="--")
+        caught.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        caption = (
+            f"Errors over {points.gross:g} {unit}, reviewing the most uncertain first. Dashed: at random."
+        )
+        yield _plot("Errors caught against points reviewed", caption, caught)
+
+    if not points.bins:
+        return
+    yield _plot("Error by bin", "It should rise from bin to bin.", _bars(of("by_bin", "error"), mean_error))
+    jaccard = _bars(of("jaccard"), "Jaccard index", shares=True)
+    jaccard.axhline(1 / (2 * points.bins - 1), color=_GREY, linestyle="--")
+    yield _plot(
+        "Jaccard index", "Each bin's overlap with the same quantile of error. Dashed: chance.", jaccard
+    )
+    if not np.isnan(points.mean("within_bounds")):
+        caption = "The bounds are of a bin's mean error, so few single errors fall within a middle bin's."
+        yield _plot(
+            "Bound accuracy", caption, _bars(of("by_bin", "within_bounds"), "within bounds", shares=True)
+        )
+
+
+def _plot(title: str, caption: str, axes: Axes) -> Plot:
+    assert isinstance(axes.figure, Figure)
+    return Plot(title, caption, axes.figure)
+
+
+def _axes(height: float = _HEIGHT) -> Axes:
+    axes = Figure((_WIDTH, height), layout="constrained").add_subplot(axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e6e6e6")
+    return axes
+
+
+def _by_name(names: Sequence[str], figures: Interval, label: str) -> Axes:
+    axes, rows = _axes(1 + _ROW * len(names)), np.arange(len(names))
+    axes.hlines(rows, figures.low, figures.high, color=_BLUE)
+    axes.plot(figures.value, rows, "o", color=_BLUE)
+    # A name between dollar signs is not a formula.
+    axes.set_yticks(rows, names, parse_math=False)
+    axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
+    return axes
+
+
+def _curve(x: Floats, shares: Interval, x_label: str, y_label: str) -> Axes:
+    axes = _axes()
+    axes.fill_between(x, shares.low, shares.high, color=_BLUE, alpha=0.2, linewidth=0)
+    axes.plot(x, shares.value, color=_BLUE)
+    axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, x[-1]), ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    return axes
+
+
+def _bars(figures: Interval, label: str, shares: bool = False) -> Axes:
+    axes, bins = _axes(), np.arange(1, len(figures.value) + 1)
+    axes.bar(bins, figures.value, color=_BLUE, alpha=0.55)
+    axes.vlines(bins, figures.low, figures.high, color="black")
+    axes.locator_params("x", integer=True)
+    axes.set(xlabel="bin, from most to least certain", ylabel=label)
+    if shares:
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    return axes
