@@ -1,14 +1,31 @@
 """The benchmark: the ISBI 2015 cephalograms with the junior doctor's labels, and one fold held out."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from trigpoint_ml.arrays import Floats
+from trigpoint_ml.evaluation.outcome import Outcome, judge
+from trigpoint_ml.evaluation.points import Points
+from trigpoint_ml.imaging.finding import find_images
 from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.labels.labelled import attach_labels
+from trigpoint_ml.labels.reading import read_labels
 from trigpoint_ml.labels.table import read_table
 from trigpoint_ml.labels.writing import write_table
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.from_files import examples_from_files
+from trigpoint_ml.uncertainty.estimate import Estimate
 
 SPACING_MM = 0.1
+_GROSS_MM = 4
 
 
 @dataclass(frozen=True)
@@ -38,3 +55,27 @@ def prepare_benchmark(fold: int, out: Path) -> Benchmark:
         rows = (row.cells for row in labels.rows if (row.text("image") in held_out) == is_test)
         write_table(path, labels.columns, rows)
     return benchmark
+
+
+def examples_of(labels: Path, benchmark: Benchmark) -> list[Example]:
+    protocol = load_protocol("ceph19")
+    attached = attach_labels(read_labels(labels, protocol), find_images([benchmark.images]), SPACING_MM)
+    return examples_from_files(attached, protocol.names, Progress())[0]
+
+
+def points_of(examples: Sequence[Example], answers: Sequence[tuple[Floats, Floats]]) -> Points:
+    """From each example's predicted points and their uncertainties."""
+    outcomes: list[Outcome] = []
+    for example, (points, uncertainties) in zip(examples, answers, strict=True):
+        estimates = [
+            Estimate(name=str(number), x=x, y=y, uncertainty=uncertainty)
+            for number, ((x, y), uncertainty) in enumerate(zip(points, uncertainties, strict=True))
+        ]
+        outcomes += judge(example.checksum, estimates, example.points, example.spacing)
+    return Points.of(outcomes, _GROSS_MM)
+
+
+def as_dicom(path: Path) -> bytes:
+    """With the file's name as the patient id."""
+    pixels = np.asarray(Image.open(path).convert("L"))
+    return bytes(dicom_bytes(dicom_dataset(pixels, PatientID=path.name, PixelSpacing=[SPACING_MM] * 2)))
