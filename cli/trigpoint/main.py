@@ -37,7 +37,7 @@ def _options(
 def main() -> None:
     # Between parallel sections torch's threads spin, by default for so long that any other work on the same
     # cores slows them several times over. Workers inherit this.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
         app(prog_name="trigpoint")
     except InputError as error:

@@ -1,9 +1,11 @@
 """Where the networks run, and in what precision."""
 
 import re
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from trigpoint_ml.errors import InputError
 
@@ -35,10 +37,15 @@ def mixed_precision(network: nn.Module) -> torch.autocast:
 
 
 def freeze(network: nn.Module) -> None:
-    """Ready a trained network for prediction, with its convolutions cast once and not at every image.
+    """Ready a trained network for prediction: batch norms are folded in, and convolutions are cast once.
 
-    They are rounded even where they then run in float32, so that every machine has the same weights.
+    Those are rounded even where they then run in float32, so that every machine has the same weights.
     """
+    for parent in list(network.eval().modules()):
+        for (name, layer), (next_name, following) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d):
+                parent.add_module(name, fuse_conv_bn_eval(layer, following))
+                parent.add_module(next_name, nn.Identity())
     network.eval().requires_grad_(False)
     for layer in network.modules():
         if type(layer) in (nn.Conv2d, nn.ConvTranspose2d):

@@ -26,7 +26,7 @@ def radiographs(count, turn=0.0):
 def test_the_data_decides_the_plan():
     standard = PRESETS["standard"]
     plan = make_plan(radiographs(240), PROTOCOL, standard)
-    assert (plan.input, plan.canvas, plan.crop) == ((256, 320), (640, 800), 128)
+    assert (plan.input, plan.canvas, plan.crop) == ((256, 320), (640, 800), 112)
     assert plan.tolerance == pytest.approx(2 / 0.3, rel=0.01)
     assert (plan.augmentation.rotation, plan.fine_steps) == (0.2, standard.fine.steps)
 

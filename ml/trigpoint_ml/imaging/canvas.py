@@ -45,5 +45,5 @@ def fit_to_canvas(pixels: Pixels, spacing: Spacing | None, size: Size) -> Canvas
 
 
 def _stretch(pixels: Pixels) -> Pixels:
-    black, white = np.percentile(pixels, _GREY_PERCENTILES)
+    black, white = np.percentile(pixels[::2, ::2], _GREY_PERCENTILES).tolist()
     return np.asarray(np.clip((pixels - black) / max(white - black, _FAINTEST_CONTRAST), 0, 1), np.float32)

@@ -30,6 +30,6 @@ def full_range(values: Stored) -> Pixels:
         lowest, highest = (finite.min(), finite.max()) if finite.size else (0, 0)
         values = np.nan_to_num(values, nan=lowest, neginf=lowest, posinf=highest)
     low, high = float(values.min()), float(values.max())
-    levels = np.subtract(values, low, dtype=np.float64)
+    levels = np.subtract(values, low, dtype=np.float32 if values.itemsize <= 2 else np.float64)
     levels /= (high - low) or 1
-    return levels.astype(np.float32)
+    return levels.astype(np.float32, copy=False)

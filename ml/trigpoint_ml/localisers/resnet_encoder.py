@@ -22,7 +22,7 @@ class _Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
-        return functional.relu_(residual + self.downsample(features))
+        return functional.relu_(residual.add_(self.downsample(features)))
 
 
 def _level(inputs: int, outputs: int, stride: int) -> nn.Sequential:
@@ -41,7 +41,7 @@ class ResNetEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Each level's features, at strides 4, 8 and so on."""
-        features = functional.max_pool2d(self.bn1(self.conv1(images)).relu_(), 3, 2, padding=1)
+        features = functional.max_pool2d(self.bn1(self.conv1(images)), 3, 2, padding=1).relu()
         levels = []
         for level in self.levels:
             features = level(features)

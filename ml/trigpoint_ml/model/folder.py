@@ -28,12 +28,12 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(folder: Path, device: torch.device) -> Model:
     card = read_card(folder)
-    networks = Networks(card.protocol, card.settings, card.plan)
+    networks = Networks(card.protocol, card.settings, card.plan).to(device)
+    freeze(networks)
     try:
         networks.load_state_dict(load_file(folder / WEIGHTS_FILE))
     except SafetensorError as error:
         raise InputError(f"{folder / WEIGHTS_FILE}: damaged or cut off ({error})") from error
     except RuntimeError as error:
         raise InputError(f"{folder / WEIGHTS_FILE}: not the weights that {CARD_FILE} describes") from error
-    freeze(networks.to(device))
     return Model(card, networks)

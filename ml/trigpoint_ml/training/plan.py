@@ -17,9 +17,10 @@ _INPUT_MULTIPLE, _CROP_MULTIPLE = 32, 16
 _PIXELS_A_TOLERANCE = 20 / 3
 _UNMEASURED_CANVAS_SIDE, _LARGEST_CANVAS_SIDE = 768, 1024
 _MOST_ENLARGEMENT = 2.5
-_CROPS_ACROSS = 6
+_CROPS_ACROSS = 7
 _DEVIATIONS_COVERED = 2.5
-_STEPS_AN_IMAGE, _FEWEST_STEPS = 15, 300
+# Beyond this the networks learn the labels' noise, and held-out error rises.
+_STEPS_AN_IMAGE, _FEWEST_STEPS = 5, 300
 
 
 class Augmentation(Record):

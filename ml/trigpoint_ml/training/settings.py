@@ -19,7 +19,7 @@ _WIDTH = "Features in the first layer; with none, the method's own, which pretra
 class LocaliserSettings(Record):
     name: Literal["resnet", "lannu-net"] = "resnet"
     members: int = Field(default=2, ge=1, le=20)
-    steps: int = Field(default=800, ge=1, description=_STEPS)
+    steps: int = Field(default=700, ge=1, description=_STEPS)
     batch: int = Field(default=4, ge=2, le=256)
     input_size: int = Field(default=320, ge=64, le=2048, description="The longer side, in pixels.")
     width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
@@ -27,8 +27,8 @@ class LocaliserSettings(Record):
 
 
 class FineSettings(Record):
-    members: int = Field(default=4, ge=0, le=20)
-    steps: int = Field(default=2000, ge=1, description=_STEPS)
+    members: int = Field(default=6, ge=0, le=20)
+    steps: int = Field(default=1200, ge=1, description=_STEPS)
     width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
 
 
@@ -74,13 +74,13 @@ class Settings(Record):
 
 PRESETS: dict[Preset, Settings] = {
     "quick": Settings(
-        localiser=LocaliserSettings(steps=300, input_size=256),
-        fine=FineSettings(members=2, steps=600),
+        localiser=LocaliserSettings(steps=250),
+        fine=FineSettings(members=1, steps=800),
         refiner=RefinerSettings(steps=200),
     ),
     "standard": Settings(),
     "best": Settings(
-        localiser=LocaliserSettings(members=3, steps=1500),
-        fine=FineSettings(members=8, steps=3000),
+        localiser=LocaliserSettings(members=3, steps=1200),
+        fine=FineSettings(members=12, steps=4000),
     ),
 }

@@ -9,9 +9,14 @@ from trigpoint_ml.localisers.heatmaps import as_array, peak_points
 from trigpoint_ml.model.networks import Networks
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.plan import Plan
 
-MOST_IMAGES = 120
-_IMAGES_FOR_CONFUSION = 20
+_FEWEST_IMAGES, _MOST_IMAGES = 20, 120
+
+
+def images_to_survey(plan: Plan, available: int) -> int:
+    """A trial of a few steps is not held up by this."""
+    return min(available, _MOST_IMAGES, max(_FEWEST_IMAGES, plan.localiser_steps))
 
 
 @torch.no_grad()
@@ -19,7 +24,9 @@ def survey(networks: Networks, canvases: Canvases, progress: Progress) -> Floats
     """Fits the pose finder, and gives each landmark's root mean square error in canvas pixels."""
     ensemble, finder, plan = networks.ensemble, networks.pose_finder, networks.plan
     labelled = canvases.points.isfinite().all(dim=-1)
-    chosen = labelled.sum(dim=1).argsort(descending=True, stable=True)[:MOST_IMAGES]
+    chosen = labelled.sum(dim=1).argsort(descending=True, stable=True)[
+        : images_to_survey(plan, len(canvases))
+    ]
 
     answers: list[Tensor] = []
     some_heatmaps: list[Tensor] = []
@@ -31,7 +38,7 @@ def survey(networks: Networks, canvases: Canvases, progress: Progress) -> Floats
             (readings,), _ = networks.fine.look(picture, points)
             points = points.new_tensor(readings.mean.points[None])
         answers.append(points)
-        if len(some_heatmaps) < _IMAGES_FOR_CONFUSION:
+        if len(some_heatmaps) < _FEWEST_IMAGES:
             some_heatmaps.append(heatmaps)
 
     labels, found = canvases.points[chosen], torch.cat(answers).nan_to_num()

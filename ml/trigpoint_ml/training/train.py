@@ -27,7 +27,7 @@ from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.plan import make_plan
 from trigpoint_ml.training.poses import align_poses
 from trigpoint_ml.training.settings import Settings
-from trigpoint_ml.training.surveying import MOST_IMAGES, survey
+from trigpoint_ml.training.surveying import images_to_survey, survey
 
 
 def train(
@@ -67,7 +67,7 @@ def train(
     reading, fitting, surveying, calibrating = progress.split(
         len(training) / 3,
         sum(_stage_lengths(networks, settings)),
-        min(len(training), MOST_IMAGES) / 2,
+        images_to_survey(plan, len(training)) / 2,
         len(calibration),
     )
     canvases = Canvases.load(training, plan.canvas, device, reading)
