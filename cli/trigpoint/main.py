@@ -5,12 +5,23 @@ from typing import Annotated
 
 import typer
 
-from trigpoint.commands import accounts, bins, demo, evaluate, importing, predict, projects, serve, train
+from trigpoint.commands import (
+    accounts,
+    bins,
+    demo,
+    evaluate,
+    importing,
+    measure,
+    predict,
+    projects,
+    serve,
+    train,
+)
 from trigpoint_ml.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (train.train, predict.predict, evaluate.evaluate, bins.bins):
+for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure):
     app.command(rich_help_panel="With no server")(command)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"

@@ -5,10 +5,8 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
 import { leadToLogin } from "./accounts/leadToLogin";
-import { api, ApiError } from "./api/client";
+import { api, isRefusal } from "./api/client";
 import { router } from "./router";
-
-const isRefusal = (error: Error) => error instanceof ApiError && error.status !== null && error.status < 500;
 
 // A server on the same machine or ward is within reach even when the browser says that it is offline.
 const queries = new QueryClient({

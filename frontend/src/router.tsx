@@ -1,10 +1,17 @@
-import { createBrowserRouter } from "react-router";
+import { createBrowserRouter, Navigate } from "react-router";
 import { LoggedIn } from "./accounts/LoggedIn";
 import { LoginPage } from "./accounts/LoginPage";
+import { Accounts } from "./admin/Accounts";
+import { AdminPage } from "./admin/AdminPage";
+import { Audit } from "./admin/Audit";
+import { JobsPage } from "./admin/JobsPage";
+import { Projects } from "./admin/Projects";
 import { ModelsPage } from "./models/ModelsPage";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
-import { ReviewPage } from "./review/ReviewPage";
+import { Report } from "./report/Report";
+import { CasePage } from "./review/CasePage";
+import { Workstation } from "./review/Workstation";
 import { Crashed, NotFound } from "./shell/DeadEnds";
 import { WorklistPage } from "./worklist/WorklistPage";
 
@@ -16,8 +23,21 @@ export const router = createBrowserRouter([
     children: [
       { path: "/", element: <FirstProject /> },
       { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
-      { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} /> },
-      { path: "/cases/:id", element: <ReviewPage /> },
+      { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
+      { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
+      { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
+      { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },
+      {
+        path: "/admin",
+        element: <AdminPage />,
+        children: [
+          { index: true, element: <Navigate to="projects" replace /> },
+          { path: "projects", element: <Projects /> },
+          { path: "people", element: <Accounts key="people" kind="person" /> },
+          { path: "tokens", element: <Accounts key="tokens" kind="token" /> },
+          { path: "audit", element: <Audit /> },
+        ],
+      },
       { path: "*", element: <NotFound /> },
     ],
   },

@@ -6,6 +6,7 @@ from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.columns import Base
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.notes.tables import Note
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.tables import Release, ReleaseComparison, ReleaseExample
 from trigpoint_server.reviews.tables import Review
@@ -20,6 +21,7 @@ __all__ = [
     "Image",
     "ImportedLabels",
     "Job",
+    "Note",
     "Patient",
     "Prediction",
     "Project",

@@ -37,13 +37,13 @@ class ReviewPage:
         self.selected = page.get_by_role("region", name="Selected landmark")
         self.sign_button = button(page, "Sign and open next")
         expect(page).to_have_title(f"Case {case['id']} · Trigpoint")
-        expect(self.viewer.locator("svg")).to_be_visible()
+        expect(self.viewer.get_by_role("img", name="Radiograph")).to_be_visible()
 
     def image_box(self):
-        return self.viewer.get_by_role("img", name="Radiograph").bounding_box()
+        return self.viewer.locator(".image-edge").bounding_box()
 
     def on_screen(self, x, y):
-        """From where the browser draws the picture, and not from the page's own arithmetic."""
+        """From the image's outline. `test_viewer.py` checks that against the pixels on the screen."""
         box = self.image_box()
         return (
             box["x"] + (x + 0.5) * box["width"] / self.case["width"],
@@ -58,6 +58,10 @@ class ReviewPage:
         self.page.mouse.click(*self.on_screen(x, y))
 
     def drag(self, name, x, y):
+        box = self.viewer.bounding_box()
+        for left, top in (self.marker(name), self.on_screen(x, y)):
+            if not (0 < left - box["x"] < box["width"] and 0 < top - box["y"] < box["height"]):
+                self.press("f")
         self.page.mouse.move(*self.marker(name))
         self.page.mouse.down()
         self.page.mouse.move(*self.on_screen(x, y), steps=5)

@@ -4,7 +4,7 @@ import { useNavigate, useSearchParams } from "react-router";
 import { answer, api } from "../api/client";
 import type { Login } from "../api/types";
 import logo from "../shell/logo.svg";
-import { ErrorNotice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
 import { destination } from "./destination";
 import "./login.css";
 
@@ -36,6 +36,9 @@ export function LoginPage() {
         <h1>
           <img src={logo} alt="" /> Trigpoint
         </h1>
+        {search.get("next")?.startsWith("/cases/") && (
+          <Notice>Log in to open the case. If you were working on it, your changes are kept.</Notice>
+        )}
         <label>
           Name
           <input
@@ -62,7 +65,7 @@ export function LoginPage() {
           Log in
         </button>
         <p className="hint">
-          No account yet? An admin adds one with <code>trigpoint user add</code>.
+          No account yet? Ask an admin. The first is added with <code>trigpoint user add</code>.
         </p>
       </form>
     </main>

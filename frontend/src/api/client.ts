@@ -21,6 +21,10 @@ export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
 }
 
+/** The server understood, and said no. Asking again would not help. */
+export const isRefusal = (error: Error) =>
+  error instanceof ApiError && error.status !== null && error.status < 500;
+
 /** The body of a good answer. Anything else throws an ApiError whose message a user can read. */
 export async function answer<Body>(
   request: Promise<{ data?: Body; error?: Partial<Problem>; response: Response }>,

@@ -1,24 +1,31 @@
-import type { components } from "./schema";
+import type { components, operations } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Account = Schemas["AccountOut"];
 export type Case = Schemas["CaseOut"];
 export type CaseState = Schemas["CaseState"];
 export type CaseSummary = Schemas["CaseSummary"];
+export type Class = NonNullable<Schemas["MeasuredOut"]["class"]>;
 export type Decision = Schemas["LandmarkIn"];
+export type Entry = Schemas["Entry"];
 export type Figures = Schemas["Figures"];
 export type Job = Schemas["JobOut"];
 export type Landmark = Schemas["LandmarkOut"];
 export type Login = Schemas["LoginIn"];
+export type Measurement = Schemas["Measurement"];
+export type Operation = Measurement["value"];
 export type Point = Schemas["Point"];
 export type Problem = Schemas["Problem"];
 export type Project = Schemas["ProjectOut"];
 export type Protocol = Schemas["ProtocolOut"];
-export type Reason = Schemas["Reason"];
+export type Reason = NonNullable<Landmark["reason"]>;
 export type Region = Schemas["Region"];
 export type Release = Schemas["ReleaseOut"];
 export type Review = Schemas["ReviewIn"];
 export type Summary = Schemas["Summary"];
 export type Training = Schemas["TrainingIn"];
+export type Unit = Schemas["MeasuredOut"]["unit"];
 export type UploadedFile = Schemas["UploadedFile"];
 export type User = Schemas["UserOut"];
+export type WorklistQuery = NonNullable<operations["list_cases"]["parameters"]["query"]>;

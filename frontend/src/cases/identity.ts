@@ -12,6 +12,11 @@ export function caseTitle({ id, patient_name, patient_id, image_name, frame }: C
   return frame > 1 ? `${title} (frame ${frame})` : title;
 }
 
+export const caseIdentifiers = ({ id, patient_id, study_date }: CaseSummary) =>
+  [patient_id, study_date && studyDate(study_date), `case ${id}`].filter(Boolean).join(" · ");
+
+export const isEditable = ({ state }: CaseSummary) => ["predicting", "open", "failed"].includes(state);
+
 /** DICOM's YYYYMMDD, or the text as it came where that is no date. */
 export function studyDate(text: string, locale?: string): string {
   const iso = text.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");

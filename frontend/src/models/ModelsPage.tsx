@@ -1,6 +1,4 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link } from "react-router";
-import { useUser } from "../accounts/user";
 import type { Project } from "../api/types";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
@@ -10,15 +8,6 @@ import { TrainingCard } from "./TrainingCard";
 import "./models.css";
 
 export function ModelsPage({ project }: { project: Project }) {
-  if (useUser().role === "admin") return <Models project={project} />;
-  return (
-    <Empty title="Only admins manage models">
-      <Link to={`/projects/${project.slug}`}>Go to the worklist</Link>
-    </Empty>
-  );
-}
-
-function Models({ project }: { project: Project }) {
   const training = useQuery(latestJobQuery(project.slug, "train"));
   const comparing = useQuery(latestJobQuery(project.slug, "compare")).data;
   const releases = useQuery(

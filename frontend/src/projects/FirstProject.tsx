@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Navigate } from "react-router";
+import { Link, Navigate } from "react-router";
 import { useUser } from "../accounts/user";
 import { Shell } from "../shell/Shell";
 import { Awaiting } from "../ui/Awaiting";
@@ -18,10 +18,10 @@ export function FirstProject() {
         <Awaiting query={projects} what="The projects" />
       ) : isAdmin ? (
         <Empty title="There is no project yet">
-          Run <code>trigpoint project add ceph --protocol ceph19</code> on the server, then reload this page.
+          <Link to="/admin/projects">Add the first one</Link>.
         </Empty>
       ) : (
-        <Empty title="You belong to no project">Ask an admin for an account in one.</Empty>
+        <Empty title="You belong to no project">Ask an admin to add you to one.</Empty>
       )}
     </Shell>
   );

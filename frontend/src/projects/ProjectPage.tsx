@@ -1,22 +1,31 @@
 import { useQuery } from "@tanstack/react-query";
-import type { ComponentType } from "react";
+import { type ComponentType, Fragment } from "react";
 import { useParams } from "react-router";
+import { AdminsOnly } from "../admin/AdminPage";
 import type { Project } from "../api/types";
 import { Shell } from "../shell/Shell";
 import { Awaiting } from "../ui/Awaiting";
 import { projectQuery } from "./queries";
 
+interface Props {
+  content: ComponentType<{ project: Project }>;
+  isForAdmins?: boolean;
+}
+
 /** Loads the project that the address names, and keeps its counts fresh. */
-export function ProjectPage({ content: Content }: { content: ComponentType<{ project: Project }> }) {
+export function ProjectPage({ content: Content, isForAdmins }: Props) {
   const { slug = "" } = useParams();
   const project = useQuery({
     ...projectQuery(slug),
-    refetchInterval: ({ state }) => (state.data?.cases.predicting ? 1500 : 5000),
+    refetchInterval: ({ state }) => (state.data?.cases.predicting ? 1500 : 3000),
   });
+  const Guard = isForAdmins ? AdminsOnly : Fragment;
   return (
     <Shell project={project.data}>
       {project.data ? (
-        <Content key={slug} project={project.data} />
+        <Guard>
+          <Content key={slug} project={project.data} />
+        </Guard>
       ) : (
         <Awaiting query={project} what="The project" />
       )}

@@ -1,5 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, WHOLE_LIST } from "../api/client";
+import type { Project } from "../api/types";
 
 export const projectsQuery = queryOptions({
   queryKey: ["projects"],
@@ -13,5 +14,7 @@ export const projectKey = (slug: string) => ["project", slug];
 export const projectQuery = (slug: string) =>
   queryOptions({
     queryKey: projectKey(slug),
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })),
+    // openapi-fetch widens the tuples of the protocol's measurements to arrays.
+    queryFn: () =>
+      answer(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })) as Promise<Project>,
   });

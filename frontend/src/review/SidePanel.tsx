@@ -1,95 +1,82 @@
-import type { Case, Protocol } from "../api/types";
-import { caseTitle, studyDate } from "../cases/identity";
-import { Notice } from "../ui/Notice";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import { Link } from "react-router";
+import { ErrorNotice } from "../ui/Notice";
+import { counted } from "../ui/wording";
 import { CommandButton } from "./commands/CommandButton";
 import type { Commands } from "./commands/commands";
 import { LandmarkDetails } from "./landmarks/LandmarkDetails";
-import { LandmarkList } from "./landmarks/LandmarkList";
+import { MeasurementList } from "./measurements/MeasurementList";
 import { Conflict } from "./saving/Conflict";
 import { SaveFailure, SaveStatus } from "./saving/SaveStatus";
+import { Situation } from "./Situation";
+import type { Lease } from "./useLease";
 import type { Review } from "./useReview";
 
-export function SidePanel({
-  review,
-  commands,
-  protocol,
-}: {
+interface Props {
   review: Review;
   commands: Commands;
-  protocol: Protocol;
-}) {
-  const { queue, marks, selected, isReadOnly } = review;
-  const { saved, unsaved, progress } = review.work;
+  lease: Lease;
+  error: Error | null;
+  goOn: () => Promise<void>;
+}
+
+export function SidePanel({ review, commands, lease, error, goOn }: Props) {
+  const { selected, isReadOnly, work } = review;
+  const { saved, progress } = work;
   return (
-    <aside className="side">
-      <header className="stack">
-        <div>
-          <h1>{caseTitle(saved)}</h1>
-          <p className="hint">
-            {[saved.patient_id, saved.study_date && studyDate(saved.study_date), `case ${saved.id}`]
-              .filter(Boolean)
-              .join(" · ")}
-          </p>
-        </div>
-        <Situation record={saved} isReadOnly={isReadOnly} />
-      </header>
-      {selected && progress.is !== "conflict" && (
+    <aside className="side" aria-label="Review">
+      <Situation record={saved} lease={lease} goOn={goOn} />
+      {progress.is !== "conflict" && (!isReadOnly || selected) && (
         <section aria-label="Selected landmark" className="selected">
           <div className="details" aria-live="polite">
-            <LandmarkDetails mark={selected} bins={saved.bins} />
+            {selected ? (
+              <LandmarkDetails mark={selected} bins={saved.bins} />
+            ) : (
+              <WholeTracing review={review} />
+            )}
           </div>
           {!isReadOnly && <Decisions commands={commands} />}
         </section>
       )}
-      <LandmarkList marks={marks} selected={selected} bins={saved.bins} onSelect={review.goTo} />
-      {!isReadOnly && (
-        <footer className="stack">
-          {progress.is === "failed" && <SaveFailure error={progress.error} onRetry={() => queue.save()} />}
-          {progress.is === "conflict" && (
-            <Conflict
-              protocol={protocol}
-              mine={unsaved}
-              theirs={progress.theirs}
-              onKeepMine={() => queue.keepMine(progress.theirs)}
-              onTakeTheirs={() => queue.takeTheirs(progress.theirs)}
-            />
-          )}
+      <MeasurementList review={review} />
+      <footer className="stack">
+        <ErrorNotice error={error} />
+        {progress.is === "failed" && <SaveFailure work={work} error={progress.error} />}
+        {progress.is === "conflict" && <Conflict review={review} theirs={progress.theirs} />}
+        {(!isReadOnly || progress.is !== "saved") && (
           <div className="row spread">
             <Remaining review={review} />
             <SaveStatus progress={progress} />
           </div>
-          <CommandButton command={commands.sign} className="primary" />
-        </footer>
-      )}
+        )}
+        {!isReadOnly && <CommandButton command={commands.sign} className="primary" />}
+        <div className="case-actions">
+          {(isReadOnly
+            ? [commands.amend, commands.reopen]
+            : [commands.skip, commands.refer, commands.reject]
+          ).map(
+            (command) =>
+              (!isReadOnly || command.run) && (
+                <CommandButton key={command.label} command={command} shows="label" />
+              ),
+          )}
+          <CommandButton command={commands.history} shows="label" />
+          {saved.signature && <Link to={`/cases/${saved.id}/report`}>Report</Link>}
+        </div>
+      </footer>
     </aside>
   );
 }
 
-function Situation({
-  record: { state, signature, error, release },
-  isReadOnly,
-}: {
-  record: Case;
-  isReadOnly: boolean;
-}) {
-  if (signature)
-    return (
-      <Notice>
-        Signed by {signature.by}, {dateAndTime(signature.at)}. Read-only.
-      </Notice>
-    );
-  if (state === "labelled") return <Notice>These points are imported labels. Read-only.</Notice>;
-  if (state === "predicting")
-    return <Notice>The model is placing the landmarks. They will appear here.</Notice>;
+function WholeTracing({ review: { marks } }: { review: Review }) {
+  const unchecked = marks.filter(({ status }) => status === "unchecked").length;
   return (
     <>
-      {state === "failed" && (
-        <Notice tone="warning">The prediction failed. {error && sentence(error)}</Notice>
-      )}
-      {isReadOnly && <Notice>You are a viewer. Read-only.</Notice>}
-      {!isReadOnly && release === null && (
-        <Notice>There is no prediction. Place each landmark by clicking on the image.</Notice>
+      <h2>The whole tracing</h2>
+      <p>Look it over before you sign. Click any point to check or move it.</p>
+      {unchecked > 0 && (
+        <p className="muted">
+          {counted(unchecked, "point")} will stay marked as unchecked. An unflagged point can be wrong too.
+        </p>
       )}
     </>
   );

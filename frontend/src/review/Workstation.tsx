@@ -1,52 +1,62 @@
 import { type MouseEvent, useEffect, useRef, useState } from "react";
-import type { Case, Protocol } from "../api/types";
-import { CommandButton } from "./commands/CommandButton";
-import { commandsOf } from "./commands/commands";
+import { CaseDialogs, type DialogName } from "./actions/CaseDialogs";
+import { useCaseCommands } from "./actions/useCaseCommands";
+import type { CaseProps } from "./CasePage";
+import { CasePanel } from "./CasePanel";
+import { pointCommands, viewCommands } from "./commands/commands";
 import { KeyHelp } from "./commands/KeyHelp";
+import { Toolbar } from "./commands/Toolbar";
 import { useKeys } from "./commands/useKeys";
+import { firstToReview } from "./landmarks/marks";
 import { LeaveGuard } from "./saving/LeaveGuard";
 import { SidePanel } from "./SidePanel";
-import { CaseFacts } from "./CaseFacts";
-import { useOnwardAfterSigning } from "./useOnwardAfterSigning";
+import { type Lease, useLease } from "./useLease";
+import { useOnward } from "./useOnward";
 import { useReview } from "./useReview";
 import { useViewport } from "./viewer/useViewport";
 import { Viewer } from "./viewer/Viewer";
 import "./review.css";
 
-export function Workstation({ opened, protocol }: { opened: Case; protocol: Protocol }) {
+/** Starts afresh when the case does: on a prediction, an amendment or a new spacing. The lease outlasts that. */
+export function Workstation({ opened, project }: CaseProps) {
+  const lease = useLease(opened);
+  return <Desk key={`${opened.revision} ${opened.state}`} opened={opened} project={project} lease={lease} />;
+}
+
+function Desk({ opened, project: { protocol }, lease }: CaseProps & { lease: Lease }) {
   const viewer = useRef<HTMLDivElement>(null);
-  const viewport = useViewport(opened, viewer);
-  const review = useReview(opened, protocol, viewport.follow);
-  const [showsKeys, setShowsKeys] = useState(false);
-  const commands = commandsOf(review, viewport, () => setShowsKeys(true));
+  const viewport = useViewport(opened, viewer, firstToReview(protocol, opened)?.point ?? null);
+  const review = useReview(opened, protocol, viewport, lease);
+  const goOn = useOnward(review);
+  const [dialog, setDialog] = useState<DialogName | "keys">();
+  const { skipping, ...caseCommands } = useCaseCommands(review, viewport, setDialog, goOn);
+  const commands = { ...pointCommands(review, viewport), ...viewCommands(review, viewport), ...caseCommands };
   useKeys(Object.values(commands), viewer);
-  useOnwardAfterSigning(review.queue);
-  useEffect(() => viewer.current?.focus(), []);
+  useEffect(() => {
+    if (!dialog) viewer.current?.focus();
+  }, [dialog]);
 
   /** After a click on a button, Enter must confirm a point and not press that button again. */
   function returnFocus({ target }: MouseEvent) {
-    if ((target as Element).closest("button")) viewer.current?.focus();
+    const element = target as Element;
+    if (element.closest("button") && !element.closest("dialog")) viewer.current?.focus();
   }
 
-  const { previous, next, zoomOut, zoomIn, fit, invert, hide, help } = commands;
+  const close = () => setDialog(undefined);
   return (
     <div className="workstation" onClick={returnFocus}>
       {/* No patient's name here: titles go into the browser's history. */}
       <title>{`Case ${opened.id} · Trigpoint`}</title>
-      <div className="toolbar">
-        {[previous, next].map((command) => (
-          <CommandButton key={command.keys} command={command} className="quiet" shows="label" />
-        ))}
-        <span className="gap" />
-        {[zoomOut, zoomIn, fit, invert, hide, help].map((command) => (
-          <CommandButton key={command.keys} command={command} className="quiet" />
-        ))}
-      </div>
+      <Toolbar commands={commands} record={review.work.saved} />
+      <CasePanel review={review} />
       <Viewer ref={viewer} review={review} viewport={viewport} />
-      <CaseFacts record={review.work.saved} />
-      <SidePanel review={review} commands={commands} protocol={protocol} />
+      <SidePanel review={review} commands={commands} lease={lease} error={skipping.error} goOn={goOn} />
       <LeaveGuard work={review.work} />
-      {showsKeys && <KeyHelp commands={commands} onClose={() => setShowsKeys(false)} />}
+      {dialog === "keys" ? (
+        <KeyHelp commands={commands} onClose={close} />
+      ) : (
+        <CaseDialogs open={dialog} review={review} viewport={viewport} onClose={close} goOn={goOn} />
+      )}
     </div>
   );
 }

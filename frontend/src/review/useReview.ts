@@ -1,59 +1,93 @@
-import { useState, useSyncExternalStore } from "react";
+import { useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
-import type { Case, Decision, Point, Protocol } from "../api/types";
-import { caseServer } from "./caseServer";
-import { isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
-import { SaveQueue } from "./saving/SaveQueue";
+import type { Case, Decision, Measurement, Point, Protocol } from "../api/types";
+import { isEditable } from "../cases/identity";
+import { firstToReview, isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
+import { uses } from "./measurements/measure";
+import { carriedOver, decisionOf } from "./saving/decisions";
+import { useSaveQueue } from "./saving/useSaveQueue";
+import { useUndo } from "./saving/useUndo";
+import type { Lease } from "./useLease";
+import type { Viewport } from "./viewer/useViewport";
 
 export type Review = ReturnType<typeof useReview>;
 
-export const isEditable = ({ state }: Case) => state !== "signed" && state !== "labelled";
+/** One person's work on one case. */
+export function useReview(opened: Case, protocol: Protocol, viewport: Viewport, lease: Lease) {
+  const { queue, work } = useSaveQueue(opened);
+  const [dragged, drag] = useState<{ name: string; point: Point }>();
+  const inHand: Decision[] = dragged ? [{ name: dragged.name, status: "moved", ...dragged.point }] : [];
+  const marks = marksOf(protocol, work.saved, [...inHand, ...work.unsaved]);
+  const [selectedName, setSelectedName] = useState(firstToReview(protocol, opened)?.name);
+  const selected = marks.find(({ name }) => name === selectedName);
+  const [pointedAt, trace] = useState<Measurement>();
 
-/** One person's work on one case. `follow` is told of each point that the review moves on to. */
-export function useReview(opened: Case, protocol: Protocol, follow: (point: Point) => void) {
-  const [queue] = useState(() => new SaveQueue(opened, caseServer(opened.id)));
-  const work = useSyncExternalStore(queue.subscribe, queue.snapshot);
-  const marks = marksOf(protocol, work.saved, work.unsaved);
-  const [selectedName, setSelectedName] = useState((marks.find(isWaiting) ?? marks[0])?.name);
-  const [isImageSeen, setImageSeen] = useState(false);
+  const isReadOnly =
+    !mayReview(useUser()) ||
+    !isEditable(work.saved) ||
+    opened.state === "predicting" ||
+    lease.heldBy !== null;
+  const canDecide =
+    !isReadOnly && viewport.isOnOwnFrame && !["signing", "conflict"].includes(work.progress.is);
 
-  const isReadOnly = !mayReview(useUser()) || !isEditable(work.saved) || opened.state === "predicting";
-  // Nobody decides on a picture that they cannot see yet.
-  const canDecide = !isReadOnly && isImageSeen && !["signing", "conflict"].includes(work.progress.is);
-  const select = (mark: Mark) => setSelectedName(mark.name);
-
+  /** With no mark, steps back to the whole tracing, where a stray click moves nothing. */
   function goTo(mark: Mark | undefined) {
-    if (!mark) return;
-    select(mark);
-    const point = mark.point ?? mark.predicted;
-    if (point) follow(point);
+    setSelectedName(mark?.name);
+    const point = mark?.point ?? mark?.predicted;
+    if (point || !mark) viewport.follow(point ?? null);
+  }
+
+  const steps = useUndo((decision) => {
+    queue.decide(carriedOver(decision, work.saved));
+    setSelectedName(decision.name);
+    const { point, predicted } = marks.find(({ name }) => name === decision.name) ?? {};
+    const place = point ?? predicted;
+    if (place && !viewport.projection.shows(place)) viewport.follow(place);
+  });
+
+  function decide(after: Decision, isNudge = false) {
+    const before = marksOf(protocol, work.saved, work.unsaved).find(({ name }) => name === after.name);
+    if (before) steps.note({ before: decisionOf(before), after, isNudge });
+    queue.decide(after);
   }
 
   function settle(mark: Mark, decision: Omit<Decision, "name"> | false) {
-    if (decision) queue.decide({ name: mark.name, ...decision });
-    goTo(nextWaiting(marks, mark));
+    if (decision) decide({ name: mark.name, ...decision });
+    // Enter on the last landmark that is still to be placed stays on it.
+    goTo(nextWaiting(marks, mark) ?? (!decision && isWaiting(mark) ? mark : undefined));
   }
 
+  const move = (name: string, point: Point, isNudge = false) =>
+    decide({ name, status: "moved", ...point }, isNudge);
+
   return {
+    protocol,
     queue,
     work,
     marks,
+    selected,
+    dragged,
     isReadOnly,
     canDecide,
-    isImageSeen,
-    select,
-    goTo,
-    selected: marks.find(({ name }) => name === selectedName),
     waiting: marks.filter(isWaiting),
-    noteImageSeen: () => setImageSeen(true),
+    /** The measurements whose lines stand out. */
+    traced: pointedAt ? [pointedAt] : protocol.measurements.filter((each) => uses(each, selectedName)),
+    trace,
+    select: (mark: Mark) => setSelectedName(mark.name),
+    goTo,
+    drag,
+    move,
+    undo: steps.undo,
+    redo: steps.redo,
     confirm: (mark: Mark) =>
       settle(
         mark,
         mark.status === "unchecked" && !!mark.predicted && { status: "confirmed", ...mark.predicted },
       ),
     markNotVisible: (mark: Mark) => settle(mark, { status: "not_visible" }),
-    place: (mark: Mark, point: Point) => settle(mark, { status: "moved", ...point }),
-    move: (name: string, point: Point) => queue.decide({ name, status: "moved", ...point }),
-    reset: ({ name }: Mark) => queue.decide({ name, status: "unchecked" }),
+    /** A landmark that had no point moves on to the next. One that had stays selected, to be judged again. */
+    place: (mark: Mark, point: Point) =>
+      mark.point || mark.predicted ? move(mark.name, point) : settle(mark, { status: "moved", ...point }),
+    reset: ({ name }: Mark) => decide({ name, status: "unchecked" }),
   };
 }

@@ -8,6 +8,8 @@ import { projectsQuery } from "../projects/queries";
 import logo from "./logo.svg";
 import "./shell.css";
 
+const FOR_ADMINS = { models: "Models", jobs: "Jobs" };
+
 export function Shell({ project, children }: { project?: Project; children: ReactNode }) {
   return (
     <div className="shell">
@@ -15,7 +17,13 @@ export function Shell({ project, children }: { project?: Project; children: Reac
         <Link to="/" className="brand">
           <img src={logo} alt="" /> Trigpoint
         </Link>
-        {project && <ProjectNavigation project={project} />}
+        {project ? (
+          <ProjectNavigation project={project} />
+        ) : (
+          <nav aria-label="Pages">
+            <NavLink to="/">Worklist</NavLink>
+          </nav>
+        )}
         <Account />
       </header>
       <main>{children}</main>
@@ -43,7 +51,12 @@ function ProjectNavigation({ project }: { project: Project }) {
         <NavLink to={`/projects/${project.slug}`} end>
           Worklist
         </NavLink>
-        {isAdmin && <NavLink to={`/projects/${project.slug}/models`}>Models</NavLink>}
+        {isAdmin &&
+          Object.entries(FOR_ADMINS).map(([path, label]) => (
+            <NavLink key={path} to={`/projects/${project.slug}/${path}`}>
+              {label}
+            </NavLink>
+          ))}
       </nav>
       {project.synthetic && <p className="synthetic">Synthetic images: no real patients</p>}
     </>
@@ -64,7 +77,12 @@ function Account() {
           Still logged in: {logOut.error.message}
         </span>
       )}
-      <span>
+      {user.role === "admin" && (
+        <nav aria-label="Installation">
+          <NavLink to="/admin">Admin</NavLink>
+        </nav>
+      )}
+      <span className="who">
         {user.name} {user.name !== user.role && <span className="muted">· {user.role}</span>}
       </span>
       <button className="quiet" onClick={() => logOut.mutate()}>

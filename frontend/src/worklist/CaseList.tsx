@@ -1,59 +1,108 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { answer, api } from "../api/client";
-import type { CaseState, Project } from "../api/types";
+import type { CaseState, Project, WorklistQuery } from "../api/types";
 import { projectKey } from "../projects/queries";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
 import { Notice } from "../ui/Notice";
+import { Pager, usePaging } from "../ui/Pager";
+import { useSettled } from "../ui/useSettled";
 import { CaseTable } from "./CaseTable";
 import { TABS } from "./tabs";
 
-const PAGE_SIZE = 50;
+type Only = NonNullable<WorklistQuery["only"]>;
+type Order = NonNullable<WorklistQuery["order"]>;
+
+const ONLY: Record<Only | "", string> = {
+  "": "All cases",
+  referred_to_me: "Referred to me",
+  started: "Started",
+  untouched: "Not started",
+  flagged: "With flags",
+  unflagged: "With no flags",
+};
+const ORDERS: Record<Order, string> = {
+  riskiest: "Riskiest first",
+  safest: "Fewest flags first",
+  newest: "Newest first",
+  oldest: "Oldest first",
+};
 
 export function CaseList({ project, state }: { project: Project; state: CaseState }) {
   const { slug } = project;
-  const count = project.cases[state] ?? 0;
-  // Cursors only lead forwards, so the way back is the cursors that led here.
-  const [trail, setTrail] = useState<string[]>([]);
-  const query = { state, limit: PAGE_SIZE, cursor: trail.at(-1) };
+  // Not in the address: a patient's name would go into the browser's history.
+  const [typed, setTyped] = useState("");
+  const [only, setOnly] = useState<Only | "">("");
+  const [chosenOrder, setOrder] = useState<Order>();
+  const order = chosenOrder ?? (state === "open" ? "riskiest" : "newest");
+  const filters = { state, search: useSettled(typed), only: only || undefined, order };
+  const paging = usePaging(filters);
+  const query = { ...filters, ...paging.query };
   const page = useQuery({
     // The count is in the key so that the list never lags behind its tab.
-    queryKey: [...projectKey(slug), "cases", query, count],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } })),
+    queryKey: [...projectKey(slug), "cases", query, project.cases[state]],
+    queryFn: async () => ({
+      state,
+      ...(await answer(api.GET("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } }))),
+    }),
     placeholderData: keepPreviousData,
-    refetchInterval: 5000,
+    refetchInterval: 3000,
     gcTime: 0,
   });
-  if (!page.data) return <Awaiting query={page} what="The worklist" />;
+  const shown = page.data;
 
-  const { items, next } = page.data;
   return (
     <>
-      {page.error && (
+      <search className="row filters">
+        <input
+          type="search"
+          aria-label="Search"
+          placeholder="Search by patient, ID or file"
+          maxLength={200}
+          value={typed}
+          onChange={(event) => setTyped(event.target.value)}
+        />
+        <Choice label="Show" options={ONLY} value={only} onChange={setOnly} />
+        <Choice label="Order" options={ORDERS} value={order} onChange={setOrder} />
+      </search>
+      {!shown && <Awaiting query={page} what="The worklist" />}
+      {shown && page.error && (
         <Notice tone="warning">This list may be out of date: {page.error.message}. Trying again…</Notice>
       )}
-      {items.length > 0 ? (
-        <CaseTable cases={items} state={state} landmarks={project.protocol.landmarks.length} />
-      ) : (
-        <Empty title={`No ${trail.length > 0 ? "more " : ""}${state} cases`}>{TABS[state].whenEmpty}</Empty>
+      {!!shown?.items.length && (
+        <CaseTable cases={shown.items} state={shown.state} landmarks={project.protocol.landmarks.length} />
       )}
-      {(next !== null || trail.length > 0) && (
-        <div className="row paging">
-          <span className="muted">
-            Page {trail.length + 1} of {Math.max(trail.length + 1, Math.ceil(count / PAGE_SIZE))}
-          </span>
-          <button disabled={trail.length === 0} onClick={() => setTrail(trail.slice(0, -1))}>
-            Previous
-          </button>
-          <button
-            disabled={!next || page.isPlaceholderData}
-            onClick={() => next && setTrail([...trail, next])}
-          >
-            Next
-          </button>
-        </div>
-      )}
+      {shown?.items.length === 0 &&
+        (filters.search || only ? (
+          <Empty title={`No ${state} case matches`}>Try another tab, fewer words, or all cases.</Empty>
+        ) : (
+          <Empty title={`No ${paging.trail.length > 0 ? "more " : ""}${state} cases`}>
+            {TABS[state].whenEmpty}
+          </Empty>
+        ))}
+      <Pager paging={paging} page={page} />
     </>
+  );
+}
+
+function Choice<Value extends string>(props: {
+  label: string;
+  options: Record<Value, string>;
+  value: Value;
+  onChange: (value: Value) => void;
+}) {
+  return (
+    <select
+      aria-label={props.label}
+      value={props.value}
+      onChange={({ target }) => props.onChange(target.value as Value)}
+    >
+      {Object.entries<string>(props.options).map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </select>
   );
 }

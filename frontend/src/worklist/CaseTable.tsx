@@ -30,7 +30,9 @@ export function CaseTable({
           <tr key={each.id}>
             <th scope="row">
               <Link to={`/cases/${each.id}`}>{caseTitle(each)}</Link>{" "}
-              {state === "open" && each.touched && <span className="badge">Started</span>}
+              {state === "open" && each.touched && <span className="badge">Started</span>}{" "}
+              {each.leased_to && <span className="badge">Open with {each.leased_to}</span>}{" "}
+              {each.referred_to && <span className="badge">Referred to {each.referred_to}</span>}
             </th>
             <td className="muted">{each.patient_id ?? each.image_name ?? "–"}</td>
             {showsFlags && (

@@ -50,7 +50,7 @@ export function UploadControls({ uploads }: { uploads: Uploads }) {
   );
 }
 
-export function UploadResults({ uploads: { results, waiting, dismiss } }: { uploads: Uploads }) {
+export function UploadResults({ uploads: { results, waiting, progress, dismiss } }: { uploads: Uploads }) {
   if (results.length + waiting === 0) return null;
   const stored = results.filter(({ result }) => result !== "refused").length;
   return (
@@ -67,7 +67,8 @@ export function UploadResults({ uploads: { results, waiting, dismiss } }: { uplo
           </button>
         )}
       </div>
-      <ul>
+      {waiting > 0 && <progress aria-label="Progress of the upload" value={progress} />}
+      <ul tabIndex={0}>
         {results.map(({ name, result, reason, case_ids: [first] }, index) => (
           <li key={index}>
             <span className={RESULTS[result].tone}>{RESULTS[result].label}</span>

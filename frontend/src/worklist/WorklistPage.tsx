@@ -1,9 +1,10 @@
 import { Link, useSearchParams } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
 import type { Project } from "../api/types";
-import { Notice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
 import { CaseList } from "./CaseList";
 import { DropZone } from "./DropZone";
+import { UnsavedWork, useStart } from "./starting";
 import { STATES, TABS } from "./tabs";
 import { UploadControls, UploadResults } from "./Upload";
 import { useUploads } from "./useUploads";
@@ -14,6 +15,7 @@ export function WorklistPage({ project }: { project: Project }) {
   const [search] = useSearchParams();
   const state = STATES.find((each) => each === search.get("state")) ?? "open";
   const uploads = useUploads(project.slug);
+  const start = useStart(project.slug);
 
   return (
     <DropZone onFiles={mayReview(user) ? uploads.add : undefined}>
@@ -21,10 +23,23 @@ export function WorklistPage({ project }: { project: Project }) {
       <div className="row spread">
         <div>
           <h1>Worklist</h1>
-          <p className="muted">{project.protocol.title} · riskiest first</p>
+          <p className="muted">{project.protocol.title}</p>
         </div>
-        {mayReview(user) && <UploadControls uploads={uploads} />}
+        {mayReview(user) && (
+          <div className="row">
+            <UploadControls uploads={uploads} />
+            <button
+              className="primary"
+              disabled={!project.cases.open || start.isPending}
+              onClick={() => start.mutate()}
+            >
+              Start reviewing
+            </button>
+          </div>
+        )}
       </div>
+      <ErrorNotice error={start.error} />
+      <UnsavedWork />
       {project.active_release === null && (
         <Notice>
           This project has no active release, so landmarks are placed by hand.{" "}
@@ -39,7 +54,7 @@ export function WorklistPage({ project }: { project: Project }) {
           </Link>
         ))}
       </nav>
-      <CaseList key={state} project={project} state={state} />
+      <CaseList project={project} state={state} />
     </DropZone>
   );
 }

@@ -14,6 +14,7 @@ export const TABS: Record<CaseState, { label: string; whenEmpty: string }> = {
     label: "Failed",
     whenEmpty: "A case that the model cannot predict comes here, to be placed by hand.",
   },
+  rejected: { label: "Rejected", whenEmpty: "An image that a reviewer finds unfit to trace comes here." },
   labelled: { label: "Labelled", whenEmpty: "Images that an admin imports with their labels come here." },
 };
 

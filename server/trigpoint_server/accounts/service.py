@@ -26,14 +26,18 @@ _hasher = PasswordHasher()
 def add_user(
     session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str], password: str
 ) -> Account:
-    if role is Role.SENDER:
-        raise RefusalError("a sender is a program, so give it a token and no password")
+    require_a_persons_role(role)
     if find_user(session, name):
         raise ConflictError(f"there is already a user named {name!r}")
     password_hash = _hash_password(password)
     account = _add_account(session, actor, name, role, slugs)
     account.login, account.password_hash = _login(name), password_hash
     return account
+
+
+def require_a_persons_role(role: Role) -> None:
+    if role is Role.SENDER:
+        raise RefusalError("a sender is a program, so give it a token and no password")
 
 
 def add_token(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> str:
@@ -57,9 +61,10 @@ def set_password(session: Session, actor: Actor, name: str, password: str) -> No
 def log_in(session: Session, name: str, password: str) -> tuple[Actor, str] | None:
     """The user and their cookie's secret. None rather than an error, so that the failure's record commits."""
     account = find_user(session, name)
+    known_hash = account.password_hash if account and not account.disabled else None
     try:
         # An unknown name takes as long as a wrong password, and so is not given away.
-        _hasher.verify((account and account.password_hash) or _decoy_hash(), password)
+        _hasher.verify(known_hash or _decoy_hash(), password)
     except VerificationError:
         record(session, NOBODY, "login.failed", account)
         return None

@@ -24,7 +24,12 @@ class Account(Row):
     role: Mapped[Role]
     login: Mapped[str | None] = mapped_column(unique=True)
     password_hash: Mapped[str | None]
+    disabled: Mapped[bool] = mapped_column(default=False)
     projects: Mapped[list[Project]] = relationship(secondary=memberships)
+
+    @property
+    def is_program(self) -> bool:
+        return self.login is None
 
     @property
     def actor(self) -> Actor:

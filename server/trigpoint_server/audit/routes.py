@@ -11,7 +11,20 @@ router = APIRouter(tags=["audit"])
 
 
 @router.get("/audit")
-def list_events(_: Admin, session: Transaction, paging: Paging, subject: str | None = None) -> Page[EventOut]:
-    """Newest first."""
-    events = select(Event).where(Event.subject == subject) if subject else select(Event)
+def list_events(
+    _: Admin,
+    session: Transaction,
+    paging: Paging,
+    subject: str | None = None,
+    actor: str | None = None,
+    action: str | None = None,
+) -> Page[EventOut]:
+    """Newest first. `action` may be a beginning, such as `case.`."""
+    events = select(Event)
+    if subject:
+        events = events.where(Event.subject == subject)
+    if actor:
+        events = events.where(Event.actor.icontains(actor, autoescape=True))
+    if action:
+        events = events.where(Event.action.startswith(action, autoescape=True))
     return paging.read(session, events, newest_first(Event), EventOut.model_validate)

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.protocols.intervals import classes_in_doubt
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.states import TRANSITIONS, Change
 from trigpoint_server.cases.tables import Case, Prediction
@@ -16,9 +17,9 @@ from trigpoint_server.projects.service import lock_project
 from trigpoint_server.releases.active import active_release
 
 
-def ask_for_prediction(session: Session, case: Case) -> None:
+def ask_for_prediction(session: Session, case: Case) -> Job:
     case.undergo(Change.PREDICT)
-    enqueue(session, Job(project_id=case.project_id, kind=JobKind.PREDICT, case_id=case.id))
+    return enqueue(session, Job(project_id=case.project_id, kind=JobKind.PREDICT, case_id=case.id))
 
 
 def predict_untouched(session: Session, project_id: int, *only: ColumnElement[bool]) -> None:
@@ -44,9 +45,11 @@ def store_prediction(
     ):
         return
     case.undergo(Change.PREDICTED)
-    case.predictions.append(Prediction(release_id=release_id, estimates=list(estimates)))
+    doubts = classes_in_doubt(case.project.protocol, estimates, spacing, release.interval_factors)
+    prediction = Prediction(release_id=release_id, estimates=list(estimates), classes_in_doubt=doubts)
+    case.predictions.append(prediction)
     case.revision += 1
-    case.flags = sum(estimate.flagged for estimate in estimates)
+    case.flags = len(prediction.flagged)
     case.risk = case.flags + _below_one(
         max(math.inf if each.uncertainty is None else each.uncertainty for each in estimates)
     )

@@ -1,49 +1,66 @@
-from fastapi import APIRouter, Response
-from sqlalchemy import select
+from typing import Annotated
 
-from trigpoint_server.accounts.access import Reader
+from fastapi import APIRouter, Query, Response
+
+from trigpoint_server.accounts.access import Reader, Reviewer
 from trigpoint_server.audit.service import record_look
-from trigpoint_server.cases.schemas import CaseOut, CaseSummary
+from trigpoint_server.cases import leases
+from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LeaseOut, NextCase, RulerIn
 from trigpoint_server.cases.service import get_case
-from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.cases.views import show_case, summarise_case
-from trigpoint_server.projects.service import get_project
-from trigpoint_server.studies.pixels import as_png, stored_pixels
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.cases.worklist import Worklist
+from trigpoint_server.projects.service import get_project, lock_project
+from trigpoint_server.studies.pixels import as_png, stored_levels, stored_pixels
+from trigpoint_server.studies.ruler import calibrate
 from trigpoint_server.web.dependencies import Here, Id, Transaction
-from trigpoint_server.web.paging import Page, Paging, SortKey
+from trigpoint_server.web.paging import Page, Paging
 
 router = APIRouter(tags=["cases"])
 
-_RISKIEST_FIRST = [SortKey(Case.risk, descending=True), SortKey(Case.id)]
+After = Annotated[int | None, Query(ge=0, lt=2**31, description="The case that is being left.")]
 
 
 class Png(Response):
     media_type = "image/png"
 
 
+class Bytes(Response):
+    media_type = "application/octet-stream"
+
+
 @router.get("/projects/{slug}/cases")
 def list_cases(
-    actor: Reader,
-    session: Transaction,
-    slug: str,
-    paging: Paging,
-    state: CaseState | None = None,
-    sop_instance_uid: str | None = None,
+    actor: Reader, session: Transaction, slug: str, paging: Paging, worklist: Worklist
 ) -> Page[CaseSummary]:
-    """The worklist: riskiest first, then oldest first."""
+    """The worklist. By default riskiest first, then oldest first."""
     project = get_project(session, actor, slug)
-    cases = select(Case).where(Case.project_id == project.id)
-    if state:
-        cases = cases.where(Case.state == state)
-    if sop_instance_uid:
-        cases = cases.join(Image).where(
-            Image.project_id == project.id, Image.sop_instance_uid == sop_instance_uid
-        )
-    page = paging.read(session, cases, _RISKIEST_FIRST, summarise_case)
+    page = paging.read(session, worklist.cases(actor, project.id), worklist.sort_keys, summarise_case)
     record_look(session, actor, "worklist.viewed", project)
     return page
+
+
+@router.get("/projects/{slug}/next-case")
+def foresee_next_case(actor: Reviewer, session: Transaction, slug: str, after: After = None) -> NextCase:
+    """The case that would be handed out now, so that its pixels can be fetched ahead. It takes no lease."""
+    line = leases.next_in_line(actor, get_project(session, actor, slug).id, after)
+    return _shown(actor, session, session.scalar(line.limit(1)))
+
+
+@router.post("/projects/{slug}/next-case")
+def take_next_case(actor: Reviewer, session: Transaction, slug: str, after: After = None) -> NextCase:
+    """Leases the next open case that nobody else has, referrals first and then the riskiest."""
+    return _shown(
+        actor, session, leases.hand_out(session, actor, get_project(session, actor, slug).id, after)
+    )
+
+
+def _shown(actor: Reader, session: Transaction, case: Case | None) -> NextCase:
+    if case is None:
+        return NextCase(case=None)
+    shown = show_case(case)
+    record_look(session, actor, "case.viewed", case)
+    return NextCase(case=shown)
 
 
 @router.get("/cases/{case_id}")
@@ -54,10 +71,56 @@ def read_case(actor: Reader, session: Transaction, case_id: Id) -> CaseOut:
     return shown
 
 
+@router.put("/cases/{case_id}/lease")
+def lease_case(actor: Reviewer, session: Transaction, case_id: Id, take_over: bool = False) -> LeaseOut:
+    """Takes or renews a lease of two minutes, or says who has it. Saving needs none."""
+    case = get_case(session, actor, case_id)
+    leases.take_lease(session, actor, case, take_over)
+    holder = case.holder
+    return LeaseOut(
+        is_yours=holder is not None and holder.id == actor.account_id,
+        leased_to=holder.name if holder else None,
+    )
+
+
+@router.delete("/cases/{case_id}/lease", status_code=204)
+def end_lease(actor: Reviewer, session: Transaction, case_id: Id) -> None:
+    """Ends the caller's own lease, and no other."""
+    case = get_case(session, actor, case_id)
+    lock_project(session, case.project_id)
+    leases.end_lease(actor, case)
+
+
+@router.put("/cases/{case_id}/spacing")
+def calibrate_on_ruler(actor: Reviewer, session: Transaction, case_id: Id, body: RulerIn) -> CaseOut:
+    """For an image that states no spacing. An untouched case is then predicted again."""
+    case = get_case(session, actor, case_id)
+    calibrate(session, actor, case, body)
+    return show_case(case)
+
+
 @router.get("/cases/{case_id}/image", response_class=Png)
 def read_case_image(actor: Reader, installation: Here, case_id: Id) -> Png:
     """The frame at full size, in 8-bit grey as the model saw it."""
+    case = _looked_at(actor, installation, case_id)
+    return Png(as_png(stored_pixels(installation.store, case.image, case.frame)))
+
+
+@router.get("/cases/{case_id}/pixels", response_class=Bytes)
+def read_case_pixels(actor: Reader, installation: Here, case_id: Id, frame: int | None = None) -> Bytes:
+    """A frame's rows as little-endian 16-bit levels, with nothing clipped. By default the case's own frame.
+
+    The headers `Window-Black` and `Window-White` give the levels at the ends of the file's own window.
+    """
+    case = _looked_at(actor, installation, case_id)
+    levels = stored_levels(installation.store, case.image, case.frame if frame is None else frame)
+    window = {"Window-Black": str(levels.black), "Window-White": str(levels.white)}
+    return Bytes(levels.values.astype("<u2", copy=False).tobytes(), headers=window)
+
+
+def _looked_at(actor: Reader, installation: Here, case_id: int) -> Case:
+    """In a transaction of its own, so that decoding holds no connection."""
     with installation.transaction() as session:
         case = get_case(session, actor, case_id)
         record_look(session, actor, "image.viewed", case)
-    return Png(as_png(stored_pixels(installation.store, case.image, case.frame)))
+    return case

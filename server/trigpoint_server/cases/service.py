@@ -7,8 +7,9 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.cases.predictions import ask_for_prediction
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
+from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
-from trigpoint_server.refusals import NotFoundError
+from trigpoint_server.refusals import ConflictError, NotFoundError
 from trigpoint_server.releases.active import active_release
 from trigpoint_server.studies.tables import Image
 
@@ -33,6 +34,13 @@ def get_case(session: Session, actor: Actor, case_id: int) -> Case:
     if case is None or not actor.belongs_to(case.project_id):
         raise NotFoundError(f"there is no case {case_id}")
     return case
+
+
+def lock_at_revision(session: Session, case: Case, revision: int) -> None:
+    """Refuses a change that was decided on an older state of the case."""
+    lock_project(session, case.project_id)
+    if revision != case.revision:
+        raise ConflictError(f"case {case.id} has changed: it is at revision {case.revision}, not {revision}")
 
 
 def count_cases(session: Session, project: Project) -> dict[CaseState, int]:

@@ -9,6 +9,7 @@ class CaseState(StrEnum):
     SIGNED = "signed"
     FAILED = "failed"
     LABELLED = "labelled"
+    REJECTED = "rejected"
 
 
 class Change(StrEnum):
@@ -18,6 +19,9 @@ class Change(StrEnum):
     SAVE = "save"
     SIGN = "sign"
     LABEL = "label"
+    AMEND = "amend"
+    REJECT = "reject"
+    REOPEN = "reopen"
 
 
 _UNFINISHED = (CaseState.PREDICTING, CaseState.OPEN, CaseState.FAILED)
@@ -31,4 +35,7 @@ TRANSITIONS: dict[Change, tuple[tuple[CaseState, ...], CaseState]] = {
     Change.SAVE: (_UNFINISHED, CaseState.OPEN),
     Change.SIGN: (_UNFINISHED, CaseState.SIGNED),
     Change.LABEL: (_UNFINISHED, CaseState.LABELLED),
+    Change.AMEND: ((CaseState.SIGNED,), CaseState.OPEN),
+    Change.REJECT: (_UNFINISHED, CaseState.REJECTED),
+    Change.REOPEN: ((CaseState.REJECTED,), CaseState.OPEN),
 }

@@ -1,11 +1,14 @@
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.accounts.tables import Account
 from trigpoint_server.cases.states import TRANSITIONS, CaseState, Change
-from trigpoint_server.columns import Json, Row
+from trigpoint_server.columns import Json, Row, now
+from trigpoint_server.notes.tables import Note
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import ConflictError
 from trigpoint_server.releases.tables import Release
@@ -24,7 +27,13 @@ class Prediction(Row):
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"))
     estimates: Mapped[list[Estimate]] = mapped_column(Json(list[Estimate]))
+    classes_in_doubt: Mapped[dict[str, list[str]]] = mapped_column(JSON)
+    """By landmark, the measurements whose class hinges on it."""
     release: Mapped[Release] = relationship()
+
+    @property
+    def flagged(self) -> set[str]:
+        return {each.name for each in self.estimates if each.flagged} | self.classes_in_doubt.keys()
 
 
 class Case(Row):
@@ -42,7 +51,13 @@ class Case(Row):
     flags: Mapped[int] = mapped_column(default=0)
     risk: Mapped[float] = mapped_column(default=0.0)
     error: Mapped[str | None]
+    leased_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    leased_until: Mapped[datetime | None]
+    referred_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
 
+    leased_to: Mapped[Account | None] = relationship(foreign_keys=leased_to_id)
+    referred_to: Mapped[Account | None] = relationship(foreign_keys=referred_to_id)
+    notes: Mapped[list[Note]] = relationship(order_by=Note.id)
     project: Mapped[Project] = relationship()
     image: Mapped[Image] = relationship(lazy="joined", innerjoin=True)
     predictions: Mapped[list[Prediction]] = relationship(order_by=Prediction.id)
@@ -57,10 +72,20 @@ class Case(Row):
     def review(self) -> "Review | None":
         return self.reviews[-1] if self.reviews else None
 
+    @property
+    def holder(self) -> Account | None:
+        """Who has it open."""
+        return self.leased_to if self.leased_until and self.leased_until > now() else None
+
     def allows(self, change: Change) -> bool:
         return self.state in TRANSITIONS[change][0]
 
-    def undergo(self, change: Change) -> None:
+    def require(self, change: Change) -> None:
         if not self.allows(change):
             raise ConflictError(f"case {self.id} is {self.state}, and so cannot be changed")
+
+    def undergo(self, change: Change) -> None:
+        self.require(change)
         self.state, self.error = TRANSITIONS[change][1], None
+        if not self.allows(Change.SAVE):
+            self.leased_to = self.leased_until = self.referred_to = None

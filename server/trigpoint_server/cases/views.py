@@ -2,6 +2,7 @@
 
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.cases.measurements import measure_case
 from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LandmarkOut, Point, Signature
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
@@ -26,6 +27,8 @@ def summarise_case(case: Case) -> CaseSummary:
         patient_name=(dicom and dicom.patient_name) or None,
         study_date=(dicom and dicom.study_date) or None,
         created_at=case.created_at,
+        leased_to=case.holder.name if case.holder else None,
+        referred_to=case.referred_to.name if case.referred_to else None,
     )
 
 
@@ -34,28 +37,39 @@ def show_case(case: Case) -> CaseOut:
     prediction, review = None if is_labelled else case.prediction, case.review
     estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
     decisions = imported_decisions(case) if is_labelled else review.decisions if review else {}
+    doubts = prediction.classes_in_doubt if prediction else {}
+    landmarks = [
+        _landmark(name, estimates.get(name), decisions.get(name), doubts.get(name, []))
+        for name in case.project.protocol.names
+        if name in estimates or name in decisions
+    ]
     return CaseOut(
         **dict(summarise_case(case)),
         project=case.project.slug,
         width=case.image.width,
         height=case.image.height,
+        frames=case.image.frames,
         spacing_mm=case.image.spacing,
+        takes_ruler=case.image.takes_ruler,
         release=prediction.release.number if prediction else None,
         bins=prediction.release.settings.bins if prediction else None,
         signature=Signature(by=review.account.name, at=review.created_at)
         if review and review.signed
         else None,
-        landmarks=[
-            _landmark(name, estimates.get(name), decisions.get(name))
-            for name in case.project.protocol.names
-            if name in estimates or name in decisions
-        ],
+        amendment=review.amendment if review else None,
+        interval_factors=prediction.release.interval_factors if prediction else {},
+        measurements=measure_case(case, prediction, landmarks),
+        landmarks=landmarks,
     )
 
 
-def _landmark(name: str, estimate: Estimate | None, decision: Decision | None) -> LandmarkOut:
+def _landmark(
+    name: str, estimate: Estimate | None, decision: Decision | None, decides: list[str]
+) -> LandmarkOut:
     shown = decision or estimate
     assert shown
     said = dict(estimate) | {"predicted": Point(x=estimate.x, y=estimate.y)} if estimate else {}
+    if decides:
+        said |= {"flagged": True, "reason": said["reason"] or "class in doubt", "decides": decides}
     status = decision.status if decision else Status.UNCHECKED
     return LandmarkOut.model_validate(said | {"name": name, "x": shown.x, "y": shown.y, "status": status})

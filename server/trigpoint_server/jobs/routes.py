@@ -1,7 +1,8 @@
 from fastapi import APIRouter
 from sqlalchemy import select
 
-from trigpoint_server.accounts.access import Reader
+from trigpoint_server.accounts.access import Admin, Reader
+from trigpoint_server.jobs import managing
 from trigpoint_server.jobs.schemas import JobOut
 from trigpoint_server.jobs.service import get_job
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
@@ -33,3 +34,17 @@ def list_jobs(
 @router.get("/jobs/{job_id}")
 def read_job(actor: Reader, session: Transaction, job_id: Id) -> JobOut:
     return JobOut.model_validate(get_job(session, actor, job_id))
+
+
+@router.post("/jobs/{job_id}/cancellation")
+def cancel_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
+    """It ends as failed. 409 once it has ended."""
+    job = get_job(session, actor, job_id)
+    managing.cancel(session, actor, job)
+    return JobOut.model_validate(job)
+
+
+@router.post("/jobs/{job_id}/retry", status_code=202)
+def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
+    """A new job in place of a failed one."""
+    return JobOut.model_validate(managing.retry(session, actor, get_job(session, actor, job_id)))

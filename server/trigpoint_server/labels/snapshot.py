@@ -34,6 +34,7 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
     cases = session.scalars(
         select(Case)
         .where(Case.project_id == project_id, (Case.state == CaseState.SIGNED) | Case.imports.any())
+        .where(Case.state != CaseState.REJECTED)
         .options(
             joinedload(Case.image).joinedload(Image.patient),
             selectinload(Case.imports),

@@ -1,5 +1,8 @@
+from pydantic import Field
+
+from trigpoint_ml.protocols.protocol import Facing, Measurement
 from trigpoint_server.cases.states import CaseState
-from trigpoint_server.web.schemas import Answer
+from trigpoint_server.web.schemas import Answer, Body
 
 
 class LandmarkDefinition(Answer):
@@ -13,6 +16,17 @@ class ProtocolOut(Answer):
     title: str
     tolerance_mm: float
     landmarks: list[LandmarkDefinition]
+    facing: Facing | None
+    measurements: list[Measurement]
+    norms: str | None
+
+
+class ProjectIn(Body):
+    slug: str = Field(max_length=200)
+    protocol: str | None = None
+    """The name of a built-in one."""
+    protocol_yaml: str | None = Field(default=None, max_length=500_000)
+    """Or the text of a protocol's file."""
 
 
 class ProjectSummary(Answer):

@@ -62,16 +62,19 @@ def activate(session: Session, actor: Actor, release: Release) -> None:
 
 def start_training(session: Session, actor: Actor, project: Project, asked: TrainingIn) -> Job:
     lock_project(session, project.id)
-    trainings = select(Job.id).where(Job.project_id == project.id, Job.kind == JobKind.TRAIN)
-    if under_way := session.scalar(trainings.where(Job.state.in_(UNFINISHED))):
-        raise ConflictError(f"this project is already training, in job {under_way}")
-
+    require_no_training(session, project.id)
     active = active_release(session, project.id)
     base = active.settings if active and not asked.preset else PRESETS[asked.preset or "quick"]
     settings = base.changed(asked.settings, "settings").capped(asked.steps)
     job = enqueue(session, Job(project_id=project.id, kind=JobKind.TRAIN, settings=settings))
     record(session, actor, "training.started", job)
     return job
+
+
+def require_no_training(session: Session, project_id: int) -> None:
+    trainings = select(Job.id).where(Job.project_id == project_id, Job.kind == JobKind.TRAIN)
+    if under_way := session.scalar(trainings.where(Job.state.in_(UNFINISHED))):
+        raise ConflictError(f"this project is already training, in job {under_way}")
 
 
 def start_comparison(session: Session, actor: Actor, release: Release) -> Job:

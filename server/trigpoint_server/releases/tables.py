@@ -5,6 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.evaluation.comparison import Comparison
 from trigpoint_ml.model.card import Report
+from trigpoint_ml.protocols.intervals import Factors
 from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.columns import Json, Row
@@ -38,6 +39,7 @@ class Release(Row):
     """The model folder: each file's name, and its checksum in the store."""
     settings: Mapped[Settings] = mapped_column(Json(Settings))
     report: Mapped[Report] = mapped_column(Json(Report))
+    interval_factors: Mapped[Factors] = mapped_column(JSON, default=dict)
     comparisons: Mapped[list["ReleaseComparison"]] = relationship(
         foreign_keys="ReleaseComparison.release_id", order_by="ReleaseComparison.id"
     )

@@ -1,11 +1,13 @@
 from fastapi import APIRouter
 
-from trigpoint_server.accounts.access import Reviewer
+from trigpoint_server.accounts.access import Reader, Reviewer
+from trigpoint_server.audit.service import record_look
 from trigpoint_server.cases.schemas import CaseOut
 from trigpoint_server.cases.service import get_case
 from trigpoint_server.cases.views import show_case
-from trigpoint_server.reviews.schemas import ReviewIn
-from trigpoint_server.reviews.service import save_review
+from trigpoint_server.reviews.history import History, history_of
+from trigpoint_server.reviews.schemas import ReasonIn, ReviewIn
+from trigpoint_server.reviews.service import amend, save_review
 from trigpoint_server.web.dependencies import Id, Transaction
 
 router = APIRouter(tags=["reviews"])
@@ -17,3 +19,19 @@ def review_case(actor: Reviewer, session: Transaction, case_id: Id, body: Review
     case = get_case(session, actor, case_id)
     save_review(session, actor, case, body)
     return show_case(case)
+
+
+@router.post("/cases/{case_id}/amendment")
+def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
+    """Opens a signed case for a new review."""
+    case = get_case(session, actor, case_id)
+    amend(session, actor, case, body.revision, body.reason)
+    return show_case(case)
+
+
+@router.get("/cases/{case_id}/history")
+def read_history(actor: Reader, session: Transaction, case_id: Id) -> History:
+    case = get_case(session, actor, case_id)
+    history = history_of(case)
+    record_look(session, actor, "case.viewed", case)
+    return history

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.web.schemas import Body
+from trigpoint_server.web.schemas import Body, Text
 
 
 class LandmarkIn(Body):
@@ -18,3 +18,8 @@ class ReviewIn(Body):
     landmarks: list[LandmarkIn] = Field(default_factory=list)
     """Those that are not named stay as they are."""
     sign: bool = False
+
+
+class ReasonIn(Body):
+    revision: int
+    reason: Text

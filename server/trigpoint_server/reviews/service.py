@@ -6,11 +6,13 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.protocols.names import unknown_landmark
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.accounts.members import reviewers_of
+from trigpoint_server.accounts.tables import Account
 from trigpoint_server.audit.service import record
+from trigpoint_server.cases.service import lock_at_revision
 from trigpoint_server.cases.states import Change
 from trigpoint_server.cases.tables import Case
-from trigpoint_server.projects.service import lock_project
-from trigpoint_server.refusals import ConflictError, RefusalError
+from trigpoint_server.refusals import RefusalError
 from trigpoint_server.reviews.decision import Decision, Decisions
 from trigpoint_server.reviews.schemas import LandmarkIn, ReviewIn
 from trigpoint_server.reviews.tables import Review
@@ -20,16 +22,12 @@ _ROUNDING_PIXELS = 1.0
 
 
 def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
-    lock_project(session, case.project_id)
-    if saved.revision != case.revision:
-        raise ConflictError(
-            f"case {case.id} has changed: it is at revision {case.revision}, not {saved.revision}"
-        )
+    lock_at_revision(session, case, saved.revision)
     case.undergo(Change.SIGN if saved.sign else Change.SAVE)
 
     estimates = {estimate.name: estimate for estimate in case.prediction.estimates} if case.prediction else {}
     decisions = dict(case.review.decisions) if case.review else {}
-    changes = _by_name(case, saved.landmarks)
+    changes = by_name(case, saved.landmarks)
     for name, change in changes.items():
         decisions.pop(name, None)
         if change.status is not Status.UNCHECKED:
@@ -37,17 +35,7 @@ def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> 
     if saved.sign:
         _require_flags_checked(case, estimates, decisions)
 
-    case.revision += 1
-    case.touched = True
-    case.reviews.append(
-        Review(
-            revision=case.revision,
-            account_id=actor.account_id,
-            prediction_id=case.prediction.id if case.prediction else None,
-            decisions=decisions,
-            signed=saved.sign,
-        )
-    )
+    _append(actor, case, decisions, saved.sign, case.review.amendment if case.review else None)
     statuses = {name: change.status for name, change in changes.items()}
     record(
         session,
@@ -59,7 +47,32 @@ def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> 
     )
 
 
-def _by_name(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
+def amend(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
+    """The signed review stays as it is. The case waits for this person until it is signed again."""
+    lock_at_revision(session, case, revision)
+    case.undergo(Change.AMEND)
+    assert case.review
+    _append(actor, case, case.review.decisions, signed=False, amendment=reason)
+    case.referred_to = session.scalar(reviewers_of(case.project_id).where(Account.id == actor.account_id))
+    record(session, actor, "case.amendment", case, revision=case.revision)
+
+
+def _append(actor: Actor, case: Case, decisions: Decisions, signed: bool, amendment: str | None) -> None:
+    case.revision += 1
+    case.touched = True
+    case.reviews.append(
+        Review(
+            revision=case.revision,
+            account_id=actor.account_id,
+            prediction_id=case.prediction.id if case.prediction else None,
+            decisions=decisions,
+            signed=signed,
+            amendment=amendment,
+        )
+    )
+
+
+def by_name(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
     protocol = case.project.protocol
     changes: dict[str, LandmarkIn] = {}
     for landmark in landmarks:
@@ -94,10 +107,11 @@ def _decide(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decisi
 
 def _require_flags_checked(case: Case, estimates: dict[str, Estimate], decisions: Decisions) -> None:
     """A landmark that no model has placed needs a person as much as a flagged one does."""
+    flagged = case.prediction.flagged if case.prediction else set()
     waiting = [
         name
         for name in case.project.protocol.names
-        if name not in decisions and (name not in estimates or estimates[name].flagged)
+        if name not in decisions and (name not in estimates or name in flagged)
     ]
     if waiting:
         raise RefusalError(f"the case cannot be signed while these are unchecked: {', '.join(waiting)}")

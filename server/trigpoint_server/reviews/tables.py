@@ -19,4 +19,6 @@ class Review(Row):
     """The prediction that was in view. With none, this is a blind read."""
     decisions: Mapped[Decisions] = mapped_column(Json(Decisions))
     signed: Mapped[bool]
+    amendment: Mapped[str | None]
+    """The reason, on every review that follows a signature."""
     account: Mapped[Account] = relationship()

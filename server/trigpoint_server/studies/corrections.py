@@ -11,6 +11,7 @@ from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.patients import reassign
+from trigpoint_server.studies.searching import search_text
 from trigpoint_server.studies.tables import Image
 
 
@@ -18,6 +19,7 @@ def apply_corrections(session: Session, actor: Actor, image: Image, arrival: Arr
     """A reviewer must see the right patient and measure with the right spacing, so the row follows."""
     if arrival.header.dicom and arrival.header.dicom != image.dicom:
         image.dicom = arrival.header.dicom
+        image.search_text = search_text(image.name, image.dicom)
         record(session, actor, "image.header_corrected", image)
     if arrival.patient:
         reassign(session, image, arrival.patient)

@@ -17,6 +17,7 @@ from trigpoint_server.store import Store
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.corrections import apply_corrections
 from trigpoint_server.studies.patients import patient_by_key
+from trigpoint_server.studies.searching import search_text
 from trigpoint_server.studies.tables import Image
 
 
@@ -81,6 +82,7 @@ def _add_image(session: Session, project: Project, arrival: Arrival, file_checks
         frames=header.frames,
         spacing=header.spacing or arrival.given_spacing,
         dicom=header.dicom,
+        search_text=search_text(arrival.name, header.dicom),
     )
     session.add(image)
     return image

@@ -6,6 +6,7 @@ import numpy as np
 import PIL.Image
 
 from trigpoint_ml.arrays import Pixels
+from trigpoint_ml.imaging.levels import Levels, read_levels
 from trigpoint_ml.imaging.reading import read_pixels
 from trigpoint_server.store import Store
 from trigpoint_server.studies.tables import Image
@@ -14,6 +15,11 @@ from trigpoint_server.studies.tables import Image
 def stored_pixels(store: Store, image: Image, frame: int) -> Pixels:
     with store.local_path(image.file_checksum) as path:
         return read_pixels(path, frame, f"stored image {image.id}")
+
+
+def stored_levels(store: Store, image: Image, frame: int) -> Levels:
+    with store.local_path(image.file_checksum) as path:
+        return read_levels(path, frame, f"stored image {image.id}")
 
 
 def as_png(pixels: Pixels) -> bytes:

@@ -5,6 +5,8 @@ from trigpoint_ml.imaging.header import DicomFacts, Header, Spacing
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.columns import Json, Row
 
+RULER = "measured on a ruler"
+
 
 class Patient(Row):
     __tablename__ = "patients"
@@ -34,6 +36,7 @@ class Image(Row):
     spacing: Mapped[Spacing | None] = mapped_column(Json(Spacing))
     dicom: Mapped[DicomFacts | None] = mapped_column(Json(DicomFacts))
     """Like the spacing, as last corrected by the sender. The stored file stays as it first came."""
+    search_text: Mapped[str]
     left_out: Mapped[str | None]
     """Why the protocol made no case of it."""
     patient: Mapped[Patient] = relationship()
@@ -41,3 +44,7 @@ class Image(Row):
     @property
     def header(self) -> Header:
         return Header(self.width, self.height, self.frames, self.spacing, self.dicom)
+
+    @property
+    def takes_ruler(self) -> bool:
+        return self.spacing is None or self.spacing.source.startswith(RULER)

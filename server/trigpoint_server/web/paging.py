@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from fastapi import Depends, Query
+from pydantic import ConfigDict
 from sqlalchemy import ColumnElement, Select, and_, false, or_
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -16,6 +17,9 @@ Item = TypeVar("Item")
 
 
 class Page(Answer, Generic[Item]):
+    # pydantic would seek them in the source around each `Page[...]`, and fail in a signature of many lines.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[Item]
     next: str | None
 

@@ -1,6 +1,15 @@
 """The bases of what routes take and give."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+# PostgreSQL stores no NUL.
+OptionalText = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")
+]
+Text = Annotated[OptionalText, StringConstraints(min_length=1)]
+RowId = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Body(BaseModel):

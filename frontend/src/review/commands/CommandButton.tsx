@@ -15,10 +15,10 @@ export function CommandButton({ command: { keys, label, run, isOn }, className, 
       onClick={run}
       aria-label={label}
       aria-pressed={isOn}
-      title={`${label} (${keys})`}
+      title={keys && `${label} (${keys})`}
     >
       {shows === "key" ? keys : label}
-      {shows === "both" && <kbd>{keys}</kbd>}
+      {shows === "both" && keys && <kbd>{keys}</kbd>}
     </button>
   );
 }

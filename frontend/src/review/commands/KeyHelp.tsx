@@ -1,7 +1,7 @@
 import { Fragment } from "react";
 import { Dialog } from "../../ui/Dialog";
 import { GlyphIcon, type Look } from "../landmarks/Glyph";
-import type { Commands } from "./commands";
+import type { Command, Commands } from "./commands";
 
 const LOOKS: [Look, string][] = [
   ["waiting", "Flagged, and not yet checked"],
@@ -10,43 +10,31 @@ const LOOKS: [Look, string][] = [
   ["absent", "Not visible"],
 ];
 
-export function KeyHelp({ commands, onClose }: { commands: Commands; onClose: () => void }) {
-  const {
-    next,
-    previous,
-    confirm,
-    notVisible,
-    reset,
-    left,
-    up,
-    down,
-    right,
-    sign,
-    zoomIn,
-    zoomOut,
-    fit,
-    invert,
-    hide,
-  } = commands;
-  const lines = [
-    [[next, previous], "Next or previous flag; past the end, out of the viewer"],
-    [[confirm], "Confirm and move on; a moved point stays moved"],
-    [[left, up, down, right], "Nudge by one image pixel"],
-    [[notVisible], "Mark as not visible and move on"],
-    [[reset], "Back to the prediction"],
-    [[sign], "Sign and open the next case"],
-    [[zoomIn, zoomOut, fit], "Zoom in, zoom out, fit"],
-    [[invert, hide], "Invert the image, hide the points"],
-  ] as const;
+const LINES: [(keyof Commands)[], string][] = [
+  [["next", "previous"], "Next or previous flag"],
+  [["confirm"], "Confirm and move on"],
+  [["left", "up", "down", "right"], "Nudge by a pixel; with Shift, by ten"],
+  [["notVisible"], "Not visible, and move on"],
+  [["reset"], "Back to the prediction"],
+  [["undo", "redo"], "Undo, redo"],
+  [["sign"], "Sign and open the next case"],
+  [["skip", "history"], "Skip; comments and history"],
+  [["zoomIn", "zoomOut", "fit", "actualSize"], "Zoom in, zoom out, fit, 100%"],
+  [["window", "invert", "asSent"], "Window, invert, reset both"],
+  [["hide", "tracing"], "Hide the points, or the lines"],
+  [["earlier", "later"], "Step through a cine's frames"],
+  [["escape"], "Put a tool down, or leave the viewer"],
+];
 
+export function KeyHelp({ commands, onClose }: { commands: Commands; onClose: () => void }) {
   return (
     <Dialog title="Keys and signs" dismiss="Close" onDismiss={onClose}>
       <dl className="key-help">
-        {lines.map(([group, meaning]) => (
+        {LINES.map(([group, meaning]) => (
           <Fragment key={meaning}>
             <dt>
-              {group.map(({ keys }) => (
-                <kbd key={keys}>{keys}</kbd>
+              {group.map((name) => (
+                <kbd key={name}>{(commands[name] as Command).keys}</kbd>
               ))}
             </dt>
             <dd>{meaning}</dd>
@@ -62,8 +50,9 @@ export function KeyHelp({ commands, onClose }: { commands: Commands; onClose: ()
         ))}
       </dl>
       <p className="hint">
-        Drag a point to move it, drag the image to pan, and use the wheel to zoom. The number beside a point
-        is its bin. Its ellipse holds the true position about nine times in ten.
+        Drag a point, or click where the selected one belongs. Drag the image to pan, and with the right
+        button or Shift to window. The wheel or two fingers zoom. The ellipse holds the true position about
+        nine times in ten.
       </p>
     </Dialog>
   );

@@ -1,3 +1,4 @@
+import type { CaseCommands } from "../actions/useCaseCommands";
 import type { Mark } from "../landmarks/marks";
 import { neighbouringFlag } from "../landmarks/marks";
 import type { Review } from "../useReview";
@@ -6,67 +7,114 @@ import type { Viewport } from "../viewer/useViewport";
 
 /** One thing that a reviewer can do. Its key, its button and its line in the help all come from here. */
 export interface Command {
-  keys: string;
+  keys?: string;
   label: string;
   /** Missing while it cannot be done. */
-  run: (() => void) | undefined;
+  run: ((press: { shiftKey: boolean }) => void) | undefined;
   /** Whether holding the key down does it again. A held Enter must not confirm points unseen. */
   repeats?: boolean;
   isOn?: boolean;
 }
 
-export type Commands = ReturnType<typeof commandsOf>;
+export type Commands = ReturnType<typeof pointCommands> & ReturnType<typeof viewCommands> & CaseCommands;
 
-const ZOOM_STEP = 1.5;
+const ZOOM_STEP = Math.SQRT2;
+const LONG_NUDGE = 10;
+const WINDOW_STEP = 15;
 
-export function commandsOf(review: Review, viewport: Viewport, showKeys: () => void) {
-  const { marks, selected, canDecide } = review;
+export function pointCommands(review: Review, viewport: Viewport) {
+  const { marks, selected } = review;
+  // Not in the middle of a drag, whose drop would undo the decision.
+  const isFree = review.canDecide && !review.dragged;
   const isUnchecked = selected?.status === "unchecked";
   const decision = (act: (mark: Mark) => void, applies = true) =>
-    canDecide && selected && applies ? () => act(selected) : undefined;
+    isFree && viewport.showsPoints && selected && applies ? () => act(selected) : undefined;
 
   function step(by: 1 | -1) {
     const flag = neighbouringFlag(marks, selected, by);
     return flag && (() => review.goTo(flag));
   }
 
-  function nudge(keys: string, direction: string, x: number, y: number): Command {
-    const from = selected?.point;
-    const to = from && clamped({ x: from.x + x, y: from.y + y }, review.work.saved);
-    const run = to ? decision(({ name }) => review.move(name, to)) : undefined;
-    return { keys, label: `Nudge ${direction}`, run, repeats: true };
+  function arrow(keys: string, direction: string, x: number, y: number): Command {
+    const command = { keys, label: `Nudge ${direction}`, repeats: true };
+    if (viewport.tool === "window")
+      return { ...command, run: () => viewport.window({ x: x * WINDOW_STEP, y: y * WINDOW_STEP }) };
+    // A landmark with no point starts in the middle of the view, so that keys alone can place it.
+    const from = selected?.point ?? (isUnchecked && viewport.projection.view.centre);
+    if (!from || !decision(review.reset)) return { ...command, run: undefined };
+    return {
+      ...command,
+      run: ({ shiftKey }) => {
+        const pixels = shiftKey ? LONG_NUDGE : 1;
+        const to = clamped({ x: from.x + x * pixels, y: from.y + y * pixels }, review.work.saved);
+        if (selected) review.move(selected.name, to, true);
+        if (!viewport.projection.shows(to)) viewport.follow(to);
+      },
+    };
   }
-
-  const zoom = (factor: number) => () => viewport.zoom(factor, selected?.point);
 
   return {
     next: { keys: "Tab", label: "Next flag", run: step(1), repeats: true },
     previous: { keys: "Shift+Tab", label: "Previous flag", run: step(-1), repeats: true },
     confirm: {
       keys: "Enter",
-      label: isUnchecked && selected.predicted ? "Confirm" : "Move on",
+      label: !selected || (isUnchecked && selected.predicted) ? "Confirm" : "Move on",
       run: decision(review.confirm),
     },
     notVisible: { keys: "X", label: "Not visible", run: decision(review.markNotVisible) },
     reset: {
       keys: "Backspace",
-      label: selected?.predicted ? "Back to prediction" : "Remove",
+      label: selected && !selected.predicted ? "Remove" : "Back to prediction",
       run: decision(review.reset, !isUnchecked),
     },
-    left: nudge("←", "left", -1, 0),
-    up: nudge("↑", "up", 0, -1),
-    down: nudge("↓", "down", 0, 1),
-    right: nudge("→", "right", 1, 0),
+    left: arrow("←", "left", -1, 0),
+    up: arrow("↑", "up", 0, -1),
+    down: arrow("↓", "down", 0, 1),
+    right: arrow("→", "right", 1, 0),
+    undo: { keys: "Ctrl+Z", label: "Undo", run: isFree ? review.undo : undefined },
+    redo: { keys: "Ctrl+Y", label: "Redo", run: isFree ? review.redo : undefined },
     sign: {
       keys: "Ctrl+Enter",
       label: "Sign and open next",
-      run: canDecide && review.waiting.length === 0 ? () => review.queue.sign() : undefined,
+      run: isFree && review.waiting.length === 0 ? () => review.queue.sign() : undefined,
     },
+  } satisfies Record<string, Command>;
+}
+
+export function viewCommands({ selected, work: { saved } }: Review, viewport: Viewport) {
+  const zoom = (factor: number) => () => viewport.zoom(factor, selected?.point);
+  const inCine = (run: () => void) => (saved.frames > 1 ? run : undefined);
+  const isWindowing = viewport.tool === "window";
+  return {
     zoomIn: { keys: "+", label: "Zoom in", run: zoom(ZOOM_STEP), repeats: true },
     zoomOut: { keys: "-", label: "Zoom out", run: zoom(1 / ZOOM_STEP), repeats: true },
     fit: { keys: "F", label: "Fit", run: viewport.fit },
-    invert: { keys: "I", label: "Invert", run: viewport.invert, isOn: viewport.isInverted },
+    actualSize: { keys: "1", label: "100%", run: zoom(1 / (viewport.projection.scale.x * devicePixelRatio)) },
+    window: {
+      keys: "W",
+      label: "Window",
+      run: () => viewport.pickUp(isWindowing ? "points" : "window"),
+      isOn: isWindowing,
+    },
+    invert: { keys: "I", label: "Invert", run: viewport.invert, isOn: viewport.shading.isInverted },
+    asSent: { keys: "R", label: "Reset", run: viewport.resetShading },
     hide: { keys: "H", label: "Hide points", run: viewport.togglePoints, isOn: !viewport.showsPoints },
-    help: { keys: "?", label: "Keys", run: showKeys },
+    tracing: { keys: "T", label: "Lines", run: viewport.toggleTracing, isOn: viewport.showsTracing },
+    earlier: {
+      keys: "PageUp",
+      label: "Previous frame",
+      run: inCine(() => viewport.stepFrame(-1)),
+      repeats: true,
+    },
+    later: { keys: "PageDown", label: "Next frame", run: inCine(() => viewport.stepFrame(1)), repeats: true },
+    ownFrame: { keys: "Home", label: "The case's frame", run: inCine(() => viewport.showFrame(saved.frame)) },
+    escape: {
+      keys: "Escape",
+      label: "Put the tool down, or leave the viewer",
+      run: () =>
+        viewport.tool === "points"
+          ? (document.activeElement as HTMLElement).blur()
+          : viewport.pickUp("points"),
+    },
   } satisfies Record<string, Command>;
 }

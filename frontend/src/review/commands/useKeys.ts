@@ -10,6 +10,7 @@ const NAMES: Record<string, string> = {
 };
 
 function keysOf({ key, ctrlKey, metaKey, shiftKey }: KeyboardEvent): string {
+  if ((ctrlKey || metaKey) && shiftKey && key.toUpperCase() === "Z") return "Ctrl+Y";
   const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
   return (ctrlKey || metaKey ? "Ctrl+" : "") + (shiftKey && key === "Tab" ? "Shift+" : "") + name;
 }
@@ -27,7 +28,7 @@ export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | nul
     const command = commands.find((each) => each.keys === keys);
     if (isTaken || !command?.run) return;
     event.preventDefault();
-    if (!event.repeat || command.repeats) command.run();
+    if (!event.repeat || command.repeats) command.run(event);
   });
 
   useEffect(() => {

@@ -1,4 +1,4 @@
-import { REASONS, statusOf, typicalError } from "./explanations";
+import { statusOf, typicalError, whyFlagged } from "./explanations";
 import { lookOf } from "./Glyph";
 import type { Mark } from "./marks";
 
@@ -12,7 +12,7 @@ export function LandmarkDetails({ mark, bins }: { mark: Mark; bins: number | nul
         </span>
       </div>
       <p>{mark.definition}</p>
-      {mark.reason && <p className="flag">Flagged. {REASONS[mark.reason]}</p>}
+      {mark.reason && <p className="flag">Flagged. {whyFlagged(mark)}</p>}
       {mark.predicted && !mark.flagged && (
         <p className="muted">Not flagged, which does not prove it right.</p>
       )}
@@ -22,11 +22,10 @@ export function LandmarkDetails({ mark, bins }: { mark: Mark; bins: number | nul
           <b>
             {mark.bin} of {bins}
           </b>{" "}
-          (1 is the most certain).{" "}
+          (1 is surest).{" "}
           {mark.typical_error_mm && (
             <>
-              Typical error <b>{typicalError(mark.typical_error_mm)}</b>: the mean for this bin, not a
-              guarantee.
+              Typical error <b>{typicalError(mark.typical_error_mm)}</b>, as a mean for the bin.
             </>
           )}
         </p>

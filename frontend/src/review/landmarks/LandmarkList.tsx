@@ -6,11 +6,10 @@ import type { Mark } from "./marks";
 interface Props {
   marks: Mark[];
   selected: Mark | undefined;
-  bins: number | null;
   onSelect: (mark: Mark) => void;
 }
 
-export function LandmarkList({ marks, selected, bins, onSelect }: Props) {
+export function LandmarkList({ marks, selected, onSelect }: Props) {
   const current = useRef<HTMLButtonElement>(null);
   useEffect(() => {
     current.current?.scrollIntoView({ block: "nearest" });
@@ -27,20 +26,20 @@ export function LandmarkList({ marks, selected, bins, onSelect }: Props) {
         .filter(([, members]) => members.length > 0)
         .map(([heading, members]) => (
           <section key={heading} aria-label={heading}>
-            <h3>
+            <h2>
               {heading} · {members.length}
-            </h3>
+            </h2>
             {members.map((mark) => (
               <button
                 key={mark.name}
                 className="quiet"
                 ref={mark === selected ? current : null}
                 aria-current={mark === selected}
+                title={`${mark.title}: ${statusOf(mark).toLowerCase()}`}
                 onClick={() => onSelect(mark)}
               >
                 <GlyphIcon look={lookOf(mark)} />
                 <span className="title">{mark.title}</span>
-                <span className="hint">{mark.bin && bins && `bin ${mark.bin} of ${bins}`}</span>
                 <span className="status" data-look={lookOf(mark)}>
                   {statusOf(mark)}
                 </span>

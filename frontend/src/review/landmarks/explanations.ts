@@ -8,13 +8,20 @@ export const STATUSES: Record<Landmark["status"], string> = {
   not_visible: "Not visible",
 };
 
-export const REASONS: Record<Reason, string> = {
+const REASONS: Record<Exclude<Reason, "class in doubt">, string> = {
   "top bin": "The model is less sure of this point than it usually is.",
   "unfamiliar image": "This image is unlike those that the model learned from.",
   "non-finite uncertainty": "The model could not tell how sure it is of this point.",
   "unknown spacing": "The image's spacing is unknown, so the error cannot be judged in mm.",
   "too little calibration data": "Too few labelled images exist to tell how far this point can be trusted.",
 };
+
+export function whyFlagged({ reason, decides }: Mark): string {
+  const doubt =
+    decides.length > 0 &&
+    `The class of ${new Intl.ListFormat("en").format(decides)} is in doubt, and depends most on it.`;
+  return [reason && reason !== "class in doubt" && REASONS[reason], doubt].filter(Boolean).join(" ");
+}
 
 export function statusOf({ status, predicted }: Mark): string {
   if (predicted || status === "not_visible") return STATUSES[status];

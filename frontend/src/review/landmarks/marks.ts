@@ -1,4 +1,5 @@
 import type { Case, Decision, Landmark, Point, Protocol } from "../../api/types";
+import { isEditable } from "../../cases/identity";
 import { decided } from "../saving/decisions";
 
 /** One of the protocol's landmarks as the page shows it, placed or not. */
@@ -19,13 +20,14 @@ const UNPLACED = {
   bin: null,
   flagged: false,
   reason: null,
+  decides: [] as string[],
   region: null,
   typical_error_mm: null,
 } as const;
 
-/** In the order of review: the required ones, riskiest first, and then the others as the protocol lists them. */
-export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): Mark[] {
-  const marks = protocol.landmarks.map(({ name, title, definition }) => {
+/** As the protocol lists them. */
+export function marksInOrder(protocol: Protocol, record: Case, unsaved: Decision[]): Mark[] {
+  return protocol.landmarks.map(({ name, title, definition }) => {
     const saved = record.landmarks.find((each) => each.name === name) ?? { name, ...UNPLACED };
     const landmark = decided(
       saved,
@@ -35,11 +37,21 @@ export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): 
     const point = x === null || y === null ? null : { x, y };
     return { ...landmark, title, definition, point, required: flagged || !predicted };
   });
+}
+
+/** In the order of review: the required ones, riskiest first, and then the others. */
+export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): Mark[] {
   const risk = (mark: Mark) => (mark.required ? (mark.uncertainty ?? Number.MAX_VALUE) : -1);
-  return marks.toSorted((one, other) => risk(other) - risk(one));
+  return marksInOrder(protocol, record, unsaved).toSorted((one, other) => risk(other) - risk(one));
 }
 
 export const isWaiting = (mark: Mark) => mark.required && mark.status === "unchecked";
+
+export const firstToReview = (protocol: Protocol, record: Case) =>
+  isEditable(record) ? marksOf(protocol, record, []).find(isWaiting) : undefined;
+
+export const titleOf = ({ landmarks }: Protocol, name: string) =>
+  landmarks.find((each) => each.name === name)?.title ?? name;
 
 /** Goes round to those that were skipped. */
 export function nextWaiting(marks: Mark[], after: Mark): Mark | undefined {

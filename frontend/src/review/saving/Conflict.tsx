@@ -1,17 +1,24 @@
-import type { Case, Decision, Protocol } from "../../api/types";
+import { useMutation } from "@tanstack/react-query";
+import { answer, api } from "../../api/client";
+import type { Case, Decision } from "../../api/types";
+import { isEditable } from "../../cases/identity";
 import { Notice } from "../../ui/Notice";
+import { sentence } from "../../ui/wording";
+import { ofCase } from "../caseServer";
 import { STATUSES } from "../landmarks/explanations";
-import { isEditable } from "../useReview";
+import { titleOf } from "../landmarks/marks";
+import type { Review } from "../useReview";
 
-interface Props {
-  protocol: Protocol;
-  mine: Decision[];
-  theirs: Case;
-  onKeepMine: () => void;
-  onTakeTheirs: () => void;
-}
-
-export function Conflict({ protocol, mine, theirs, onKeepMine, onTakeTheirs }: Props) {
+/** Whichever version gives way stays in the case's history. */
+export function Conflict({ review: { protocol, queue, work }, theirs }: { review: Review; theirs: Case }) {
+  const mine = work.unsaved;
+  const giveWay = useMutation({
+    mutationFn: async () => {
+      const request = { ...ofCase(theirs.id), body: { landmarks: mine } };
+      if (mine.length > 0) await answer(api.POST("/api/v1/cases/{case_id}/set-aside", request));
+    },
+    onSuccess: () => queue.takeTheirs(theirs),
+  });
   const canSave = mine.length > 0 && isEditable(theirs);
   return (
     <Notice tone="error">
@@ -31,7 +38,7 @@ export function Conflict({ protocol, mine, theirs, onKeepMine, onTakeTheirs }: P
             <tbody>
               {mine.map((decision) => (
                 <tr key={decision.name}>
-                  <th scope="row">{protocol.landmarks.find(({ name }) => name === decision.name)?.title}</th>
+                  <th scope="row">{titleOf(protocol, decision.name)}</th>
                   <Version of={decision} />
                   <Version of={theirs.landmarks.find(({ name }) => name === decision.name)} />
                 </tr>
@@ -39,9 +46,12 @@ export function Conflict({ protocol, mine, theirs, onKeepMine, onTakeTheirs }: P
             </tbody>
           </table>
         )}
-        {canSave && <p className="hint">Either way, the other landmarks stay as they were saved.</p>}
-        {canSave && <button onClick={onKeepMine}>Save mine</button>}
-        <button onClick={onTakeTheirs}>{mine.length > 0 ? "Discard mine" : "Show the saved version"}</button>
+        {mine.length > 0 && <p className="hint">The version that you do not use stays in the history.</p>}
+        {giveWay.error && <p>{sentence(giveWay.error.message)}</p>}
+        {canSave && <button onClick={() => queue.keepMine(theirs)}>Use mine</button>}
+        <button disabled={giveWay.isPending} onClick={() => giveWay.mutate()}>
+          Use the saved version
+        </button>
       </div>
     </Notice>
   );
@@ -50,7 +60,8 @@ export function Conflict({ protocol, mine, theirs, onKeepMine, onTakeTheirs }: P
 function cause(theirs: Case): string {
   if (theirs.signature) return `${theirs.signature.by} has signed it, so it takes no more changes.`;
   if (theirs.state === "labelled") return "Its labels have been imported, so it takes no more changes.";
-  return theirs.touched ? "It was saved from another page." : "It has been predicted again.";
+  if (theirs.state === "rejected") return "Its image has been rejected, so it takes no more changes.";
+  return theirs.touched ? "It was saved from another page." : "It has been predicted or calibrated again.";
 }
 
 function Version({ of: landmark }: { of: Decision | undefined }) {

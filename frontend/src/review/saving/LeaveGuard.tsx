@@ -4,32 +4,39 @@ import { Dialog } from "../../ui/Dialog";
 import type { Work } from "./SaveQueue";
 
 /** Holds a departure until the work is saved, and asks if it cannot be. */
-export function LeaveGuard({ work: { unsaved, progress } }: { work: Work }) {
-  const isAtRisk = unsaved.length > 0 || progress.is === "signing";
-  const blocker = useBlocker(isAtRisk);
+export function LeaveGuard({ work: { unsaved, isShelved, progress } }: { work: Work }) {
+  const isPending = unsaved.length > 0 || progress.is === "signing";
+  // Logging in again leads back here, to the shelved work.
+  const blocker = useBlocker(
+    ({ nextLocation }) => isPending && !(isShelved && nextLocation.pathname === "/login"),
+  );
 
   useEffect(() => {
     if (blocker.state === "blocked" && progress.is === "saved") blocker.proceed();
   }, [blocker, progress.is]);
 
+  const warnsOfClosing = isPending && (!isShelved || progress.is !== "saving");
   useEffect(() => {
-    if (!isAtRisk) return;
+    if (!warnsOfClosing) return;
     const warn = (event: Event) => event.preventDefault();
     window.addEventListener("beforeunload", warn);
     return () => window.removeEventListener("beforeunload", warn);
-  }, [isAtRisk]);
+  }, [warnsOfClosing]);
 
-  if (blocker.state !== "blocked") return null;
+  if (blocker.state !== "blocked" || (progress.is !== "failed" && progress.is !== "conflict")) return null;
   return (
     <Dialog
       title="Your latest changes are not saved"
       dismiss="Stay"
       onDismiss={() => blocker.reset()}
-      action={<button onClick={() => blocker.proceed()}>Leave and lose them</button>}
+      action={
+        <button onClick={() => blocker.proceed()}>{isShelved ? "Leave" : "Leave and lose them"}</button>
+      }
     >
       <p>
-        {blocker.location.pathname === "/login" && "Your login has ended. "}
-        Stay on this page to save them.
+        {isShelved
+          ? "This browser keeps them, and saves them when you open the case here again."
+          : "This browser refuses to keep them. Stay to save them; if your login has ended, log in in a new tab."}
       </p>
     </Dialog>
   );

@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { ApiError } from "../../api/client";
 import type { Case, Decision, Landmark } from "../../api/types";
+import type { Draft } from "./drafts";
 import { type CaseServer, SaveQueue } from "./SaveQueue";
 
 const at = (revision: number, ...landmarks: Partial<Landmark>[]) =>
@@ -8,9 +9,14 @@ const at = (revision: number, ...landmarks: Partial<Landmark>[]) =>
 const sella = (x: number) => ({ name: "sella", status: "moved", x, y: 0 }) satisfies Decision;
 const settled = () => new Promise((resolve) => setTimeout(resolve));
 
-function opened() {
+function opened(record = at(1), draft: Draft | null = null) {
   const server = { read: vi.fn<CaseServer["read"]>(), write: vi.fn<CaseServer["write"]>() };
-  return { ...server, queue: new SaveQueue(at(1), server) };
+  let text = JSON.stringify(draft);
+  const shelf = {
+    read: () => JSON.parse(text) as Draft | null,
+    write: (draft: Draft | null) => Boolean((text = JSON.stringify(draft))),
+  };
+  return { ...server, shelf, queue: new SaveQueue(record, server, shelf) };
 }
 
 test("changes made during a save follow it, with its revision", async () => {
@@ -33,7 +39,7 @@ test("a failed save keeps the work, and trying again does not sign", async () =>
   queue.sign();
   await settled();
   expect(queue.snapshot()).toMatchObject({ unsaved: [sella(1)], progress: { is: "failed" } });
-  queue.save();
+  queue.retry();
   expect(write).toHaveBeenLastCalledWith({ revision: 1, landmarks: [sella(1)], sign: false });
 });
 
@@ -43,7 +49,7 @@ test("a save that arrived but lost its answer is no conflict", async () => {
   read.mockResolvedValue(at(2, sella(1)));
   queue.decide(sella(1));
   await settled();
-  expect(queue.snapshot()).toEqual({ saved: at(2, sella(1)), unsaved: [], progress: { is: "saved" } });
+  expect(queue.snapshot()).toMatchObject({ saved: at(2, sella(1)), unsaved: [], progress: { is: "saved" } });
 });
 
 test("a confirmation kept over a new prediction stays where the person saw it", async () => {
@@ -56,4 +62,46 @@ test("a confirmation kept over a new prediction stays where the person saw it", 
   expect(queue.snapshot().progress).toEqual({ is: "conflict", theirs });
   queue.keepMine(theirs);
   expect(write).toHaveBeenLastCalledWith({ revision: 2, landmarks: [sella(1)], sign: false });
+});
+
+test("a tab closed during a save is taken up again, whether or not that save arrived", async () => {
+  const closed = opened();
+  closed.write.mockReturnValue(new Promise(() => undefined));
+  closed.queue.decide(sella(1));
+  closed.queue.decide(sella(2));
+
+  for (const hasArrived of [true, false]) {
+    const afterFirst = at(2, sella(1));
+    const { queue, read, write, shelf } = opened(hasArrived ? afterFirst : at(1), closed.shelf.read());
+    if (hasArrived) write.mockRejectedValueOnce(new ApiError(409, "stale"));
+    else write.mockResolvedValueOnce(afterFirst);
+    write.mockResolvedValueOnce(at(3, sella(2)));
+    read.mockResolvedValue(afterFirst);
+    queue.retry();
+    await settled();
+    expect(write).toHaveBeenLastCalledWith({ revision: 2, landmarks: [sella(2)], sign: false });
+    expect([queue.snapshot().progress.is, shelf.read()]).toEqual(["saved", null]);
+  }
+});
+
+test("an old draft never overwrites what was saved since", async () => {
+  const theirs = at(5, sella(9));
+  const { queue, read, write, shelf } = opened(theirs, { revision: 1, unsaved: [sella(1)], sent: [] });
+  write.mockRejectedValue(new ApiError(409, "stale"));
+  read.mockResolvedValue(theirs);
+  queue.retry();
+  await settled();
+  queue.retry();
+  expect(write.mock.calls.map(([{ revision }]) => revision)).toEqual([1]);
+  expect([queue.snapshot().progress.is, shelf.read()?.unsaved]).toEqual(["conflict", [sella(1)]]);
+});
+
+test("a signature is not carried over to points that the signer has not seen", async () => {
+  const { queue, read, write } = opened();
+  write.mockRejectedValueOnce(new ApiError(409, "stale"));
+  read.mockResolvedValue(at(2, sella(1), { ...sella(7), name: "nasion" }));
+  queue.decide(sella(1));
+  queue.sign();
+  await settled();
+  expect(write).toHaveBeenCalledOnce();
 });

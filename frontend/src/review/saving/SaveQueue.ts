@@ -1,6 +1,7 @@
-import { hasStatus } from "../../api/client";
+import { hasStatus, isRefusal } from "../../api/client";
 import type { Case, Decision, Review } from "../../api/types";
-import { carriedOver, isSavedIn } from "./decisions";
+import { carriedOver, isSame, isSavedIn } from "./decisions";
+import type { Shelf } from "./drafts";
 
 export interface CaseServer {
   read: () => Promise<Case>;
@@ -14,20 +15,34 @@ export interface Work {
   saved: Case;
   /** At most one a landmark. Each stays here until the server has acknowledged it. */
   unsaved: Decision[];
+  /** Whether the unsaved ones would outlast this page. */
+  isShelved: boolean;
   progress: Progress;
 }
 
 /** Saves one case's decisions, one request at a time, since each needs the revision that the last one made. */
 export class SaveQueue {
   private work: Work;
+  /** Sent again unchanged until it is answered, so that it can be recognised if it did arrive. */
+  private sent: Decision[];
   private isSending = false;
   private readonly listeners = new Set<() => void>();
 
+  /** Takes up a draft where there is one, at the revision that it was made on. `retry` then sends it. */
   constructor(
-    saved: Case,
+    opened: Case,
     private readonly server: CaseServer,
+    private readonly shelf: Shelf,
   ) {
-    this.work = { saved, unsaved: [], progress: { is: "saved" } };
+    const draft = shelf.read();
+    const { revision = opened.revision, unsaved = [], sent = [] } = draft ?? {};
+    this.sent = sent;
+    this.work = {
+      saved: { ...opened, revision },
+      unsaved,
+      isShelved: true,
+      progress: { is: draft ? "saving" : "saved" },
+    };
   }
 
   snapshot = () => this.work;
@@ -38,13 +53,17 @@ export class SaveQueue {
   };
 
   decide(decision: Decision) {
-    this.update({ unsaved: [...this.work.unsaved.filter(({ name }) => name !== decision.name), decision] });
-    this.save();
+    const { unsaved, progress } = this.work;
+    this.keep({
+      unsaved: [...unsaved.filter(({ name }) => name !== decision.name), decision],
+      // Trouble stays in view until a save gets through.
+      progress: progress.is === "saved" ? { is: "saving" } : progress,
+    });
+    this.retry();
   }
 
-  save() {
-    this.update({ progress: { is: "saving" } });
-    void this.send();
+  retry() {
+    if (this.work.unsaved.length > 0 && this.work.progress.is !== "conflict") void this.send();
   }
 
   /** A signature that fails is never repeated for the person: they sign again, on what they then see. */
@@ -54,25 +73,29 @@ export class SaveQueue {
   }
 
   keepMine(theirs: Case) {
-    this.update({ saved: theirs, unsaved: this.work.unsaved.map((each) => carriedOver(each, theirs)) });
-    this.save();
+    this.sent = [];
+    const unsaved = this.work.unsaved.map((each) => carriedOver(each, theirs));
+    this.keep({ saved: theirs, unsaved, progress: { is: "saving" } });
+    this.retry();
   }
 
   takeTheirs(theirs: Case) {
-    this.update({ saved: theirs, unsaved: [], progress: { is: "saved" } });
+    this.sent = [];
+    this.keep({ saved: theirs, unsaved: [], progress: { is: "saved" } });
   }
 
   private async send() {
     if (this.isSending) return;
     this.isSending = true;
-    try {
-      while (this.hasMoreToSend()) await this.sendUnsaved();
-      this.update({ progress: { is: "saved" } });
-    } catch (error) {
-      await this.recover(error as Error);
-    } finally {
-      this.isSending = false;
+    let goesOn = true;
+    while (goesOn && this.hasMoreToSend()) {
+      goesOn = await this.sendUnsaved().then(
+        () => true,
+        (error: unknown) => this.recover(error as Error),
+      );
     }
+    this.isSending = false;
+    if (goesOn) this.update({ progress: { is: "saved" } });
   }
 
   private hasMoreToSend() {
@@ -81,19 +104,50 @@ export class SaveQueue {
   }
 
   private async sendUnsaved() {
-    const { saved, unsaved: sent, progress } = this.work;
-    const review = { revision: saved.revision, landmarks: sent, sign: progress.is === "signing" };
-    const answered = await this.server.write(review);
-    this.update({ saved: answered, unsaved: this.work.unsaved.filter((each) => !sent.includes(each)) });
+    const { saved, unsaved, progress } = this.work;
+    if (this.sent.length === 0) this.sent = unsaved;
+    this.keep({});
+    const sign = progress.is === "signing" && this.notYetSent().length === 0;
+    this.acknowledge(await this.server.write({ revision: saved.revision, landmarks: this.sent, sign }));
   }
 
-  private async recover(error: Error) {
+  private notYetSent() {
+    return this.work.unsaved.filter((each) => !this.sent.some((sent) => isSame(sent, each)));
+  }
+
+  private acknowledge(saved: Case) {
+    const unsaved = this.notYetSent();
+    this.sent = [];
+    this.keep({ saved, unsaved });
+  }
+
+  /** Whether saving can go on. */
+  private async recover(error: Error): Promise<boolean> {
     const theirs = hasStatus(error, 409) ? await this.server.read().catch(() => null) : null;
-    const { unsaved } = this.work;
-    if (!theirs) this.update({ progress: { is: "failed", error } });
+    if (!theirs) {
+      if (isRefusal(error) && !hasStatus(error, 409) && !hasStatus(error, 401)) this.sent = [];
+      this.update({ progress: { is: "failed", error } });
+      return false;
+    }
+    const { saved, unsaved } = this.work;
+    const areIn = (decisions: Decision[]) =>
+      decisions.length > 0 && decisions.every((each) => isSavedIn(theirs, each));
+    if (areIn(unsaved)) this.sent = unsaved;
+    else if (theirs.revision !== saved.revision + 1 || !areIn(this.sent)) {
+      this.update({ progress: { is: "conflict", theirs } });
+      return false;
+    }
     // An earlier try did arrive, and only its answer was lost.
-    else if (unsaved.length > 0 && unsaved.every((each) => isSavedIn(theirs, each))) this.takeTheirs(theirs);
-    else this.update({ progress: { is: "conflict", theirs } });
+    this.update({ progress: { is: "saving" } });
+    this.acknowledge(theirs);
+    return true;
+  }
+
+  /** Onto the shelf before anything else, so that a tab may close at any moment. */
+  private keep(change: Partial<Work>) {
+    const { saved, unsaved } = { ...this.work, ...change };
+    const draft = unsaved.length > 0 ? { revision: saved.revision, unsaved, sent: this.sent } : null;
+    this.update({ ...change, isShelved: this.shelf.write(draft) });
   }
 
   private update(change: Partial<Work>) {

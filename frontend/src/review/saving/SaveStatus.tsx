@@ -1,7 +1,6 @@
-import { hasStatus } from "../../api/client";
 import { Notice } from "../../ui/Notice";
 import { sentence } from "../../ui/wording";
-import type { Progress } from "./SaveQueue";
+import type { Progress, Work } from "./SaveQueue";
 
 const STATUSES: Record<Progress["is"], { label: string; tone: string }> = {
   saved: { label: "Saved", tone: "muted" },
@@ -20,20 +19,13 @@ export function SaveStatus({ progress }: { progress: Progress }) {
   );
 }
 
-export function SaveFailure({ error, onRetry }: { error: Error; onRetry: () => void }) {
+export function SaveFailure({ work: { unsaved, isShelved }, error }: { work: Work; error: Error }) {
   return (
     <Notice tone="error">
-      <div className="stack">
-        <p>
-          {sentence(error.message)} Your work is kept on this page.{" "}
-          {hasStatus(error, 401) && (
-            <a href="/login" target="_blank">
-              Log in in a new tab, then try again here.
-            </a>
-          )}
-        </p>
-        <button onClick={onRetry}>Try again</button>
-      </div>
+      {sentence(error.message)}{" "}
+      {unsaved.length === 0
+        ? "Your points are saved, but your signature may not be. Sign again."
+        : `You can go on: your work is kept ${isShelved ? "in this browser" : "while this tab stays open"}, and is sent as soon as it can be.`}
     </Notice>
   );
 }

@@ -8,6 +8,14 @@ export function decided(landmark: Landmark, decision: Decision | undefined): Lan
   return { ...landmark, status, x: point?.x ?? null, y: point?.y ?? null };
 }
 
+/** The decision that would bring a landmark back to how it stands now. */
+export function decisionOf({ name, status, x, y }: Landmark): Decision {
+  return status === "moved" || status === "confirmed" ? { name, status, x, y } : { name, status };
+}
+
+export const isSame = (one: Decision, other: Decision) =>
+  one.name === other.name && one.status === other.status && one.x === other.x && one.y === other.y;
+
 export function isSavedIn(record: Case, decision: Decision): boolean {
   const landmark = record.landmarks.find(({ name }) => name === decision.name);
   if (!landmark) return decision.status === "unchecked";

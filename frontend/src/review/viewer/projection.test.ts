@@ -1,5 +1,5 @@
 import { assert, expect, test } from "vitest";
-import { clamped, ellipseOf, fitted, Projection } from "./projection";
+import { clamped, ellipseOf, fitted, Projection, roundLength } from "./projection";
 
 const picture = { width: 200, height: 50, spacing_mm: { x: 0.1, y: 0.2, source: "PixelSpacing" } };
 const viewer = { width: 800, height: 600 };
@@ -39,4 +39,8 @@ test.each([0, 1, 2, 4])("the ellipse lies on the region's edge, at %d radians", 
 
 test("an uncalibrated region has no ellipse", () => {
   expect(ellipseOf({ cov_xx: 1, cov_xy: 0, cov_yy: 1, scale: null })).toBeNull();
+});
+
+test("a scale bar is 1, 2 or 5 times a power of ten", () => {
+  expect([0.049, 1, 7.3, 19.9, 20, 640].map(roundLength)).toEqual([0.02, 1, 5, 10, 20, 500]);
 });

@@ -26,7 +26,7 @@ export function clamped({ x, y }: Point, { width, height }: Size): Point {
   return { x: within(x, -0.5, width - 0.5), y: within(y, -0.5, height - 0.5) };
 }
 
-const within = (value: number, least: number, most: number) => Math.min(Math.max(value, least), most);
+export const within = (value: number, least: number, most: number) => Math.min(Math.max(value, least), most);
 
 /** Between image pixels and the viewer's CSS pixels. A millimetre is as long across as it is down. */
 export class Projection {
@@ -34,7 +34,7 @@ export class Projection {
 
   constructor(
     readonly picture: Picture,
-    private readonly viewer: Size,
+    readonly viewer: Size,
     readonly view: View,
   ) {
     const aspect = picture.spacing_mm ? picture.spacing_mm.y / picture.spacing_mm.x : 1;
@@ -68,12 +68,25 @@ export class Projection {
   /** The image point `anchor` stays where it is on the screen. */
   zoomed(factor: number, anchor: Point): View {
     const { centre, zoom: before } = this.view;
-    const zoom = within(before * factor, LEAST_ZOOM, MOST_ZOOM);
+    // However small or large the image, 100% and 800% are within reach on any screen.
+    const actual = before / this.scale.x;
+    const zoom = within(before * factor, Math.min(LEAST_ZOOM, actual / 4), Math.max(MOST_ZOOM, 8 * actual));
     const towards = (from: number, to: number) => to + ((from - to) * before) / zoom;
     return {
       zoom,
       centre: clamped({ x: towards(centre.x, anchor.x), y: towards(centre.y, anchor.y) }, this.picture),
     };
+  }
+
+  shows(point: Point): boolean {
+    const { x, y } = this.toScreen(point);
+    return x >= 0 && y >= 0 && x <= this.viewer.width && y <= this.viewer.height;
+  }
+
+  /** What a lens of this size and power shows over `centre`. */
+  magnified(lens: Size, centre: Point, power: number): Projection {
+    const fitting = new Projection(this.picture, lens, { centre, zoom: 1 });
+    return new Projection(this.picture, lens, { centre, zoom: (power * this.scale.x) / fitting.scale.x });
   }
 
   panned(by: Point): View {
@@ -95,4 +108,10 @@ export function ellipseOf({ cov_xx, cov_xy, cov_yy, scale }: Region) {
     ry: Math.sqrt(scale * Math.max(mean - spread, 0)),
     angle: (Math.atan2(2 * cov_xy, cov_xx - cov_yy) * 90) / Math.PI,
   };
+}
+
+/** The largest of 1, 2, 5, 10, 20 and so on that is no longer than this. */
+export function roundLength(most: number): number {
+  const decade = 10 ** Math.floor(Math.log10(most));
+  return Number((([5, 2].find((digit) => digit * decade <= most) ?? 1) * decade).toPrecision(1));
 }

@@ -1,4 +1,4 @@
-import { type PointerEvent, useRef, useState } from "react";
+import { type MouseEvent, type PointerEvent, useEffect, useRef, useState } from "react";
 import type { Point } from "../../api/types";
 import type { Mark } from "../landmarks/marks";
 import type { Review } from "../useReview";
@@ -6,83 +6,109 @@ import { clamped } from "./projection";
 import { pointerIn, type Viewport } from "./useViewport";
 
 // In CSS pixels. While placing, the reach is short, so that a point can be put beside its neighbour.
-const REACH = 12;
-const REACH_WHILE_PLACING = 4;
-const TREMOR = 3;
+const REACH = { fine: 10, finger: 24, placing: 4 };
+const TREMOR = { fine: 3, finger: 8 };
+const FOCUSING_CLICK_MS = 200;
 
 interface Press {
-  pointerId: number;
   start: Point;
   last: Point;
-  hasMoved: boolean;
-  mark: Mark | undefined;
+  does: "pan" | "window" | "pinch" | Mark;
+  /** Until it moves, it may still turn out to be a click. */
+  isClick: boolean;
 }
 
 const minus = (one: Point, other: Point) => ({ x: one.x - other.x, y: one.y - other.y });
 const distance = (one: Point, other: Point) => Math.hypot(one.x - other.x, one.y - other.y);
+const between = (one: Point, other: Point) => ({ x: (one.x + other.x) / 2, y: (one.y + other.y) / 2 });
+const tipOf = ({ pointerType }: PointerEvent) => (pointerType === "touch" ? "finger" : "fine");
 
-/** On a point, a click selects and a drag moves. Elsewhere, a click places and a drag pans. */
-export function useGestures(review: Review, { projection, pan, showsPoints }: Viewport) {
-  const press = useRef<Press>(null);
-  const [dragged, setDragged] = useState<{ name: string; point: Point }>();
+/**
+ * On a point, a click selects and a drag moves. Elsewhere, a click brings the selected point there and a drag
+ * pans. The right button, or Shift, windows. Two fingers zoom.
+ */
+export function useGestures(review: Review, viewport: Viewport) {
+  const { projection, tool } = viewport;
+  const { selected, canDecide } = review;
+  const presses = useRef(new Map<number, Press>());
   const [hovered, setHovered] = useState<string>();
-  const toPlace = review.canDecide && !review.selected?.point ? review.selected : undefined;
+  const focusedAt = useWindowFocusTime();
+  const seesPoints = tool === "points" && viewport.showsPoints && viewport.isOnOwnFrame;
 
-  function markAt(pointer: Point): Mark | undefined {
+  function markAt(event: PointerEvent): Mark | undefined {
+    const pointer = pointerIn(event.currentTarget, event);
+    const reach = REACH[canDecide && selected && !selected.point ? "placing" : tipOf(event)];
     // The selected point has a head start, or it could not be taken from under another.
     const gap = (mark: Mark) =>
       mark.point
-        ? distance(projection.toScreen(mark.point), pointer) - (mark === review.selected ? 2 : 0)
+        ? distance(projection.toScreen(mark.point), pointer) - (mark === selected ? 2 : 0)
         : Infinity;
-    const inReach = review.marks.filter(
-      (mark) => showsPoints && gap(mark) <= (toPlace ? REACH_WHILE_PLACING : REACH),
-    );
+    const inReach = review.marks.filter((mark) => seesPoints && gap(mark) <= reach);
     return inReach.toSorted((one, other) => gap(one) - gap(other))[0];
   }
 
   /** The point keeps its offset from the pointer, so it does not jump when taken by its rim. */
-  function carried({ mark, start }: Press, pointer: Point) {
-    if (!mark?.point || !review.canDecide) return undefined;
-    const point = projection.toImage(minus(projection.toScreen(mark.point), minus(start, pointer)));
-    return { name: mark.name, point: clamped(point, projection.picture) };
+  function carried({ does, start }: Press, pointer: Point) {
+    if (typeof does === "string" || !does.point || !canDecide) return undefined;
+    const point = projection.toImage(minus(projection.toScreen(does.point), minus(start, pointer)));
+    return { name: does.name, point: clamped(point, projection.picture) };
   }
 
   function onPointerDown(event: PointerEvent) {
-    if (press.current || event.button > 1) return;
+    const others = [...presses.current.values()];
+    // A hand that rests on the screen beside a pen is no second finger.
+    if (others.length > 1 || (others.length > 0 && (event.isPrimary || tipOf(event) !== "finger"))) return;
     event.currentTarget.setPointerCapture(event.pointerId);
     const start = pointerIn(event.currentTarget, event);
-    const mark = event.button === 0 ? markAt(start) : undefined;
-    press.current = { pointerId: event.pointerId, start, last: start, hasMoved: event.button === 1, mark };
+    const windows = event.button === 2 || event.shiftKey || (tool === "window" && event.button === 0);
+    const mark = windows || event.button !== 0 || others.length > 0 ? undefined : markAt(event);
+    const isClick = event.button === 0 && !windows && event.timeStamp - focusedAt.current > FOCUSING_CLICK_MS;
+    presses.current.set(event.pointerId, {
+      start,
+      last: start,
+      isClick,
+      does: mark ?? (windows ? "window" : "pan"),
+    });
     if (mark) review.select(mark);
+    if (others.length === 0) return;
+    for (const press of presses.current.values()) Object.assign(press, { does: "pinch", isClick: false });
+    review.drag(undefined);
   }
 
   function onPointerMove(event: PointerEvent) {
+    const press = presses.current.get(event.pointerId);
+    if (presses.current.size === 0) setHovered(markAt(event)?.name);
     const pointer = pointerIn(event.currentTarget, event);
-    const held = press.current;
-    if (!held) setHovered(markAt(pointer)?.name);
-    if (held?.pointerId !== event.pointerId) return;
-    if (!held.hasMoved && distance(held.start, pointer) < TREMOR) return;
-    const moving = carried(held, pointer);
-    if (moving) setDragged(moving);
-    else pan(minus(pointer, held.last));
-    press.current = { ...held, last: pointer, hasMoved: true };
+    if (!press || (press.isClick && distance(press.start, pointer) < TREMOR[tipOf(event)])) return;
+
+    const other = [...presses.current.values()].find((each) => each !== press)?.last;
+    const moving = carried(press, pointer);
+    if (other) {
+      viewport.pan(minus(between(pointer, other), between(press.last, other)));
+      viewport.zoomAt(distance(pointer, other) / (distance(press.last, other) || 1), between(pointer, other));
+    } else if (moving) review.drag(moving);
+    else if (press.does === "window") viewport.window(minus(pointer, press.last));
+    else viewport.pan(minus(pointer, press.last));
+    presses.current.set(event.pointerId, { ...press, last: pointer, isClick: false });
   }
 
   function onPointerUp(event: PointerEvent) {
-    const held = press.current;
-    if (held?.pointerId !== event.pointerId) return;
-    const dropped = held.hasMoved && carried(held, pointerIn(event.currentTarget, event));
-    const clicked = projection.toImage(held.start);
-    const isOnImage = distance(clicked, clamped(clicked, projection.picture)) === 0;
+    const press = presses.current.get(event.pointerId);
+    if (!press) return;
+    const dropped = press.last !== press.start && carried(press, pointerIn(event.currentTarget, event));
     if (dropped) review.move(dropped.name, dropped.point);
-    else if (toPlace && isOnImage && !held.hasMoved && !held.mark) review.place(toPlace, clicked);
+    else if (press.isClick && press.does === "pan") click(projection.toImage(press.start));
     release(event);
   }
 
+  function click(point: Point) {
+    if (!canDecide || distance(point, clamped(point, projection.picture)) > 0) return;
+    if (tool === "ruler") viewport.markRuler(point);
+    else if (seesPoints && selected) review.place(selected, point);
+  }
+
   function release({ pointerId }: PointerEvent) {
-    if (press.current?.pointerId !== pointerId) return;
-    press.current = null;
-    setDragged(undefined);
+    if (presses.current.delete(pointerId)) review.drag(undefined);
   }
 
   const handlers = {
@@ -90,7 +116,20 @@ export function useGestures(review: Review, { projection, pan, showsPoints }: Vi
     onPointerMove,
     onPointerUp,
     onPointerCancel: release,
+    onLostPointerCapture: release,
     onPointerLeave: () => setHovered(undefined),
+    onContextMenu: (event: MouseEvent) => event.preventDefault(),
   };
-  return { dragged, hovered, toPlace, handlers };
+  return { hovered, handlers };
+}
+
+/** The click that brings the window to the front must not move a point. */
+function useWindowFocusTime() {
+  const time = useRef(-Infinity);
+  useEffect(() => {
+    const note = (event: Event) => (time.current = event.timeStamp);
+    window.addEventListener("focus", note);
+    return () => window.removeEventListener("focus", note);
+  }, []);
+  return time;
 }

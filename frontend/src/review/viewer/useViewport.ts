@@ -1,28 +1,42 @@
-import { type RefObject, useEffect, useEffectEvent, useLayoutEffect, useState } from "react";
-import type { Point } from "../../api/types";
-import { fitted, type Picture, Projection, type Size, type View } from "./projection";
+import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
+import { type RefObject, useEffect, useEffectEvent, useLayoutEffect, useMemo, useState } from "react";
+import type { Case, Point } from "../../api/types";
+import { levelsQuery } from "./levelsQuery";
+import { fitted, Projection, type Size, type View } from "./projection";
+import { AS_SENT, dragged } from "./shading";
 
 export type Viewport = ReturnType<typeof useViewport>;
 
+/** What a plain drag or click does. */
+export type Tool = "points" | "window" | "ruler";
+
 const ZOOM_PER_WHEEL_PIXEL = 0.002;
 const PIXELS_PER_WHEEL_LINE = 30;
+/** About 7 cm of a cephalogram: enough to know the structure, and to see a millimetre. */
+const CLOSE_UP = 3.5;
 
-/** How the picture is shown in the element. Nothing here changes the case. */
-export function useViewport(picture: Picture, element: RefObject<HTMLElement | null>) {
-  const [size, setSize] = useState<Size>({ width: 1, height: 1 });
-  const [view, setView] = useState(fitted(picture));
-  const [isInverted, setInverted] = useState(false);
+/** How the picture is shown in the element, at first close up on `start`. Nothing here changes the case. */
+export function useViewport(picture: Case, element: RefObject<HTMLElement | null>, start: Point | null) {
+  const size = useSize(element);
+  const [view, setView] = useState(start ? { centre: start, zoom: CLOSE_UP } : fitted(picture));
+  const [shading, setShading] = useState(AS_SENT);
   const [showsPoints, setShowsPoints] = useState(true);
+  const [showsTracing, setShowsTracing] = useState(true);
+  const [tool, setTool] = useState<Tool>("points");
+  const [ruler, setRuler] = useState<Point[]>([]);
+  const frames = useFrames(picture);
+  const projection = useMemo(() => new Projection(picture, size, view), [picture, size, view]);
 
   // Several events may come between two renders, so each builds on the latest view.
   const change = (next: (current: Projection) => View) =>
     setView((view) => next(new Projection(picture, size, view)));
+  const zoomAt = (factor: number, pointer: Point) =>
+    change((current) => current.zoomed(factor, current.toImage(pointer)));
 
   const zoomByWheel = useEffectEvent((event: WheelEvent) => {
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE);
-    const pointer = pointerIn(event.currentTarget as Element, event);
-    change((current) => current.zoomed(Math.exp(-pixels * ZOOM_PER_WHEEL_PIXEL), current.toImage(pointer)));
+    zoomAt(Math.exp(-pixels * ZOOM_PER_WHEEL_PIXEL), pointerIn(event.currentTarget as Element, event));
   });
 
   useEffect(() => {
@@ -33,30 +47,75 @@ export function useViewport(picture: Picture, element: RefObject<HTMLElement | n
     return () => viewer?.removeEventListener("wheel", listener);
   }, [element]);
 
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => {
-      if (entry) setSize(entry.contentRect);
-    });
-    if (element.current) observer.observe(element.current);
-    return () => observer.disconnect();
-  }, [element]);
+  function pickUp(next: Tool) {
+    setTool(next);
+    setRuler([]);
+  }
 
   return {
-    projection: new Projection(picture, size, view),
-    isInverted,
+    ...frames,
+    projection,
+    shading,
     showsPoints,
-    invert: () => setInverted(!isInverted),
+    showsTracing,
+    tool,
+    ruler,
+    pickUp,
+    zoomAt,
+    markRuler: (point: Point) => setRuler([...ruler, point]),
+    window: (by: Point) => setShading((current) => dragged(current, by)),
+    invert: () => setShading({ ...shading, isInverted: !shading.isInverted }),
+    resetShading: () => setShading(AS_SENT),
     togglePoints: () => setShowsPoints(!showsPoints),
+    toggleTracing: () => setShowsTracing(!showsTracing),
     fit: () => setView(fitted(picture)),
     pan: (by: Point) => change((current) => current.panned(by)),
     zoom: (factor: number, about?: Point | null) =>
-      change((current) => current.zoomed(factor, about ?? current.view.centre)),
-    /** Shows a point, in the middle unless the whole image fits. */
-    follow: (centre: Point) => {
+      change((current) =>
+        current.zoomed(factor, about && current.shows(about) ? about : current.view.centre),
+      ),
+    /** Shows a point close up, at the reviewer's own zoom if they have one. With none, the whole image. */
+    follow: (centre: Point | null) => {
       setShowsPoints(true);
-      setView(({ zoom }) => (zoom > 1 ? { zoom, centre } : { ...fitted(picture), zoom }));
+      frames.showFrame(picture.frame);
+      setView(({ zoom }) => (centre ? { centre, zoom: zoom > 1.01 ? zoom : CLOSE_UP } : fitted(picture)));
     },
   };
+}
+
+function useFrames(picture: Case) {
+  const queries = useQueryClient();
+  const [frame, setFrame] = useState(picture.frame);
+  const levels = useQuery({ ...levelsQuery(picture, frame), placeholderData: keepPreviousData });
+  const round = (number: number) => ((number - 1 + picture.frames) % picture.frames) + 1;
+  return {
+    frame,
+    levels,
+    /** Nobody decides on a picture that they cannot see. */
+    isOnOwnFrame: frame === picture.frame && levels.isSuccess && !levels.isPlaceholderData,
+    showFrame: setFrame,
+    stepFrame: (by: 1 | -1) => {
+      setFrame(round(frame + by));
+      void queries.query(levelsQuery(picture, round(round(frame + by) + by))).catch(() => null);
+    },
+  };
+}
+
+function useSize(element: RefObject<HTMLElement | null>): Size {
+  const [size, setSize] = useState<Size>({ width: 1, height: 1 });
+  useLayoutEffect(() => {
+    const viewer = element.current;
+    if (!viewer) return;
+    const measure = () => {
+      const { width, height } = viewer.getBoundingClientRect();
+      setSize({ width: Math.max(width, 1), height: Math.max(height, 1) });
+    };
+    measure();
+    const observer = new ResizeObserver(measure);
+    observer.observe(viewer);
+    return () => observer.disconnect();
+  }, [element]);
+  return size;
 }
 
 export function pointerIn(

@@ -1,0 +1,125 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "react-router";
+import { answer, api } from "../api/client";
+import type { Job, Project } from "../api/types";
+import { isUnderWay } from "../models/queries";
+import { useProjectAction } from "../models/useProjectAction";
+import { projectKey } from "../projects/queries";
+import { Awaiting } from "../ui/Awaiting";
+import { Empty } from "../ui/Empty";
+import { FormDialog } from "../ui/Form";
+import { ErrorNotice } from "../ui/Notice";
+import { Pager, usePaging } from "../ui/Pager";
+import { dateAndTime, sentence } from "../ui/wording";
+
+const STATES: Record<Job["state"], string> = {
+  queued: "muted",
+  running: "",
+  succeeded: "good",
+  failed: "bad",
+};
+const KINDS: Record<Job["kind"], string> = {
+  predict: "Prediction",
+  train: "Training",
+  compare: "Comparison",
+};
+
+export function JobsPage({ project: { slug } }: { project: Project }) {
+  const [state, setState] = useState<Job["state"] | "">("");
+  const paging = usePaging({ state });
+  const query = { state: state || undefined, ...paging.query };
+  const page = useQuery({
+    queryKey: [...projectKey(slug), "jobs", query],
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/jobs", { params: { path: { slug }, query } })),
+    placeholderData: keepPreviousData,
+    refetchInterval: 2000,
+  });
+  return (
+    <div className="page">
+      <title>{`Jobs · ${slug} · Trigpoint`}</title>
+      <div className="row spread">
+        <h1>Jobs</h1>
+        <select
+          aria-label="State"
+          value={state}
+          onChange={(event) => setState(event.target.value as Job["state"])}
+        >
+          <option value="">Every state</option>
+          {Object.keys(STATES).map((each) => (
+            <option key={each}>{each}</option>
+          ))}
+        </select>
+      </div>
+      {!page.data && <Awaiting query={page} what="The jobs" />}
+      {page.data?.items.length === 0 && (
+        <Empty title={`No ${state} jobs`}>
+          A job starts when an image arrives for an active release, or when you{" "}
+          <Link to={`/projects/${slug}/models`}>train a model</Link>.
+        </Empty>
+      )}
+      {!!page.data?.items.length && (
+        <table className="records">
+          <thead>
+            <tr>
+              <th>Job</th>
+              <th>State</th>
+              <th>Details</th>
+              <th>Asked for</th>
+              <th className="actions">Action</th>
+            </tr>
+          </thead>
+          <tbody>
+            {page.data.items.map((job) => (
+              <Row key={job.id} slug={slug} job={job} />
+            ))}
+          </tbody>
+        </table>
+      )}
+      <Pager paging={paging} page={page} />
+    </div>
+  );
+}
+
+function Row({ slug, job }: { slug: string; job: Job }) {
+  const [isAsking, setAsking] = useState(false);
+  const params = { path: { job_id: job.id } };
+  const retry = useProjectAction(slug, () => answer(api.POST("/api/v1/jobs/{job_id}/retry", { params })));
+  const cancel = useProjectAction(slug, () =>
+    answer(api.POST("/api/v1/jobs/{job_id}/cancellation", { params })),
+  );
+  return (
+    <tr>
+      <th scope="row" className="date">
+        <span className="muted">{job.id}</span> {KINDS[job.kind]}{" "}
+        {job.case_id && <Link to={`/cases/${job.case_id}`}>of case {job.case_id}</Link>}
+      </th>
+      <td className={`date ${STATES[job.state]}`}>
+        {job.state} {job.state === "running" && `${Math.floor(100 * job.progress)}%`}
+      </td>
+      <td className="muted">
+        {job.error ? sentence(job.error) : job.stage} {job.attempts > 1 && `Attempt ${job.attempts}.`}
+        <ErrorNotice error={retry.error} />
+      </td>
+      <td className="muted date">{dateAndTime(job.created_at)}</td>
+      <td className="actions">
+        {isUnderWay(job) && <button onClick={() => setAsking(true)}>Stop…</button>}
+        {job.state === "failed" && (
+          <button disabled={retry.isPending} onClick={() => retry.mutate()}>
+            Try again
+          </button>
+        )}
+        {isAsking && (
+          <FormDialog
+            title={`Stop job ${job.id}?`}
+            submit="Stop it"
+            onSubmit={() => cancel.mutateAsync()}
+            onClose={() => setAsking(false)}
+          >
+            <p>What it has done so far is dropped. It can be tried again from the start.</p>
+          </FormDialog>
+        )}
+      </td>
+    </tr>
+  );
+}

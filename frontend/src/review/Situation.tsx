@@ -1,0 +1,70 @@
+import { useQuery } from "@tanstack/react-query";
+import { mayReview, useUser } from "../accounts/user";
+import type { Case } from "../api/types";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { dateAndTime, sentence } from "../ui/wording";
+import { deedOf } from "./actions/History";
+import { historyQuery } from "./caseServer";
+import type { Lease } from "./useLease";
+
+interface Props {
+  record: Case;
+  lease: Lease;
+  goOn: () => Promise<void>;
+}
+
+/** What a person should know before they look at the points. */
+export function Situation({ record, lease, goOn }: Props) {
+  const user = useUser();
+  const { state, signature, error, release, amendment, referred_to, spacing_mm } = record;
+  const word = useQuery(historyQuery(record.id)).data?.findLast(
+    ({ kind, text }) =>
+      text && (state === "rejected" ? kind === "rejection" : kind === "comment" || kind === "referral"),
+  );
+  const isOpen = state === "open" || state === "failed";
+  return (
+    <div className="stack situation">
+      {signature && (
+        <Notice>
+          Signed by {signature.by}, {dateAndTime(signature.at)}. Read-only.
+        </Notice>
+      )}
+      {state === "labelled" && <Notice>These points are imported labels. Read-only.</Notice>}
+      {state === "rejected" && <Notice tone="warning">This image is rejected. Read-only.</Notice>}
+      {state === "predicting" && <Notice>The model is placing the landmarks. They will appear here.</Notice>}
+      {state === "failed" && (
+        <Notice tone="warning">The prediction failed. {error && sentence(error)}</Notice>
+      )}
+      {isOpen && !mayReview(user) && <Notice>You are a viewer. Read-only.</Notice>}
+      {lease.heldBy !== null && (
+        <Notice tone="warning">
+          <p>{lease.heldBy} has this case open.</p>
+          <div className="row">
+            <button onClick={() => void goOn()}>Open the next case</button>
+            <button onClick={() => lease.takeOver.mutate()}>Take over</button>
+          </div>
+        </Notice>
+      )}
+      <ErrorNotice error={lease.takeOver.error} />
+      {amendment && (
+        <Notice tone={signature ? undefined : "warning"}>
+          {signature ? "Amended" : "Being amended, until it is signed again"}: {amendment}
+        </Notice>
+      )}
+      {referred_to && referred_to !== user.name && <Notice>Referred to {referred_to}.</Notice>}
+      {word && (
+        <Notice>
+          <p className="latest-word">
+            <span className="muted">{deedOf(word)}:</span> {word.text}
+          </p>
+        </Notice>
+      )}
+      {isOpen && mayReview(user) && release === null && (
+        <Notice>There is no prediction. Place each landmark by clicking on the image.</Notice>
+      )}
+      {isOpen && mayReview(user) && !spacing_mm && (
+        <Notice tone="warning">The spacing is unknown. If the image shows a ruler, use Calibrate.</Notice>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,157 @@
+import { useQuery, useQueryClient } from "@tanstack/react-query";
+import { useState } from "react";
+import { useUser } from "../../accounts/user";
+import { answer, api, WHOLE_LIST } from "../../api/client";
+import type { Case, Point } from "../../api/types";
+import { projectKey } from "../../projects/queries";
+import { FormDialog, TextField } from "../../ui/Form";
+import { ErrorNotice } from "../../ui/Notice";
+import { caseQuery, historyQuery, ofCase } from "../caseServer";
+import type { Review } from "../useReview";
+import type { Viewport } from "../viewer/useViewport";
+import { HistoryDialog } from "./History";
+import { useKeptText } from "./useKeptText";
+
+const REASONED = {
+  reject: {
+    title: "Reject this image",
+    submit: "Reject and open next",
+    route: "rejection",
+    effect:
+      "For an image that cannot be traced, such as the wrong view or a blurred one. It teaches the model nothing.",
+  },
+  reopen: {
+    title: "Reopen this case",
+    submit: "Reopen",
+    route: "reopening",
+    effect: "It returns to the worklist, with its points as they were.",
+  },
+  amend: {
+    title: "Amend this case",
+    submit: "Start the amendment",
+    route: "amendment",
+    effect: "The signed review stays in the history. The case is open until it is signed again.",
+  },
+} as const;
+
+export type DialogName = keyof typeof REASONED | "refer" | "history";
+
+interface Props {
+  record: Case;
+  onClose: () => void;
+  goOn: () => Promise<void>;
+}
+
+export function CaseDialogs({
+  open,
+  review,
+  viewport,
+  ...rest
+}: Omit<Props, "record"> & { open: DialogName | undefined; review: Review; viewport: Viewport }) {
+  const record = review.work.saved;
+  const [start, end] = viewport.ruler;
+  if (start && end)
+    return <RulerDialog record={record} start={start} end={end} onClose={() => viewport.pickUp("points")} />;
+  if (open === "history")
+    return <HistoryDialog record={record} protocol={review.protocol} onClose={rest.onClose} />;
+  if (open === "refer") return <ReferDialog record={record} {...rest} />;
+  return open && <ReasonDialog record={record} action={open} {...rest} />;
+}
+
+/** The page starts afresh from the case as the server now has it. */
+function useRestart() {
+  const queries = useQueryClient();
+  return (record: Case) => {
+    queries.setQueryData(caseQuery(record.id).queryKey, record);
+    void queries.invalidateQueries(historyQuery(record.id));
+  };
+}
+
+function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof typeof REASONED }) {
+  const { title, submit, route, effect } = REASONED[action];
+  const [reason, setReason] = useKeptText(record.id, action);
+  const restart = useRestart();
+  async function send() {
+    const body = { revision: record.revision, reason };
+    const changed = await answer(
+      api.POST(`/api/v1/cases/{case_id}/${route}`, { ...ofCase(record.id), body }),
+    );
+    setReason("");
+    if (action === "reject") await goOn();
+    else restart(changed);
+  }
+  return (
+    <FormDialog title={title} submit={submit} onSubmit={send} onClose={onClose}>
+      <p className="muted">{effect}</p>
+      <TextField label="Reason" value={reason} onChange={setReason} required />
+    </FormDialog>
+  );
+}
+
+function ReferDialog({ record, onClose, goOn }: Props) {
+  const me = useUser();
+  const [text, setText] = useKeptText(record.id, "refer");
+  const params = { path: { slug: record.project }, query: WHOLE_LIST };
+  const reviewers = useQuery({
+    queryKey: [...projectKey(record.project), "reviewers"],
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/reviewers", { params })),
+  });
+  const colleagues = reviewers.data?.items.filter(({ name }) => name !== me.name);
+  async function send(form: FormData) {
+    const body = { colleague_id: Number(form.get("colleague")), text };
+    await answer(api.POST("/api/v1/cases/{case_id}/referral", { ...ofCase(record.id), body }));
+    setText("");
+    await goOn();
+  }
+  return (
+    <FormDialog title="Refer this case" submit="Refer and open next" onSubmit={send} onClose={onClose}>
+      <label className="field">
+        Colleague
+        <select name="colleague" required>
+          <option value="">Choose…</option>
+          {colleagues?.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      {colleagues?.length === 0 && (
+        <p className="flag">Nobody else reviews in this project. An admin can add people.</p>
+      )}
+      <ErrorNotice error={reviewers.error} />
+      <TextField label="Question" value={text} onChange={setText} />
+    </FormDialog>
+  );
+}
+
+function RulerDialog({ record, start, end, onClose }: Omit<Props, "goOn"> & { start: Point; end: Point }) {
+  const [length, setLength] = useState("");
+  const restart = useRestart();
+  const pixels = Math.hypot(end.x - start.x, end.y - start.y);
+  async function send() {
+    const body = { revision: record.revision, start, end, millimetres: Number(length) };
+    restart(await answer(api.PUT("/api/v1/cases/{case_id}/spacing", { ...ofCase(record.id), body })));
+  }
+  const size = (side: number) => ((side * Number(length)) / pixels).toFixed(0);
+  return (
+    <FormDialog title="Calibrate on the ruler" submit="Calibrate" onSubmit={send} onClose={onClose}>
+      <label className="field">
+        Millimetres between the two marks
+        <input
+          type="number"
+          min="0.01"
+          max="2000"
+          step="any"
+          required
+          value={length}
+          onChange={(event) => setLength(event.target.value)}
+        />
+      </label>
+      <p className="muted">
+        They are {pixels.toFixed(1)} pixels apart.{" "}
+        {length && `That makes the image ${size(record.width)} by ${size(record.height)} mm.`}
+      </p>
+    </FormDialog>
+  );
+}

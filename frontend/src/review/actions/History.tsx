@@ -1,0 +1,90 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { mayReview, useUser } from "../../accounts/user";
+import { answer, api } from "../../api/client";
+import type { Case, Entry, Protocol } from "../../api/types";
+import { Awaiting } from "../../ui/Awaiting";
+import { Dialog } from "../../ui/Dialog";
+import { TextField } from "../../ui/Form";
+import { ErrorNotice } from "../../ui/Notice";
+import { dateAndTime } from "../../ui/wording";
+import { historyQuery, ofCase } from "../caseServer";
+import { titleOf } from "../landmarks/marks";
+import { useKeptText } from "./useKeptText";
+
+const DEEDS: Record<Entry["kind"], string> = {
+  prediction: "predicted the landmarks",
+  save: "saved",
+  signature: "signed",
+  amendment: "began an amendment",
+  comment: "commented",
+  skip: "skipped the case",
+  referral: "referred the case to",
+  rejection: "rejected the image",
+  reopening: "reopened the case",
+  calibration: "calibrated on a ruler",
+  set_aside: "set this version aside in a conflict",
+};
+
+export const deedOf = ({ by, kind, colleague }: Entry) =>
+  [by, DEEDS[kind], colleague].filter(Boolean).join(" ");
+
+interface Props {
+  record: Case;
+  protocol: Protocol;
+}
+
+export function HistoryDialog({ record, protocol, onClose }: Props & { onClose: () => void }) {
+  const history = useQuery(historyQuery(record.id));
+  const [text, setText] = useKeptText(record.id, "comment");
+  const comment = useMutation({
+    mutationFn: () =>
+      answer(api.POST("/api/v1/cases/{case_id}/comments", { ...ofCase(record.id), body: { text } })),
+    onSuccess: () => {
+      setText("");
+      return history.refetch();
+    },
+  });
+  return (
+    <Dialog title="Comments and history" dismiss="Close" onDismiss={onClose}>
+      {mayReview(useUser()) && (
+        <form
+          className="stack"
+          onSubmit={(event) => {
+            event.preventDefault();
+            if (!comment.isPending) comment.mutate();
+          }}
+        >
+          <TextField label="Comment" value={text} onChange={setText} required />
+          <ErrorNotice error={comment.error} />
+          <button>Add the comment</button>
+        </form>
+      )}
+      {!history.data && <Awaiting query={history} what="The history" />}
+      {history.data?.length === 0 && <p className="muted">Nothing has happened to this case yet.</p>}
+      <ul className="history" aria-label="History" tabIndex={0}>
+        {history.data?.toReversed().map((entry, index) => (
+          <li key={index}>
+            <p className="row spread">
+              <b>{deedOf(entry)}</b> <span className="hint">{dateAndTime(entry.at)}</span>
+            </p>
+            {entry.text && <p className="said">{entry.text}</p>}
+            {entry.changes.map((change) => (
+              <p key={change.name} className="muted">
+                {titleOf(protocol, change.name)}: {describe(change, record)}
+              </p>
+            ))}
+          </li>
+        ))}
+      </ul>
+    </Dialog>
+  );
+}
+
+function describe({ after: { status, x, y }, distance }: Entry["changes"][number], record: Case): string {
+  if (status === "not_visible") return "not visible";
+  if (status === "unchecked") return "back to unchecked";
+  if (status === "confirmed") return "confirmed";
+  const place = `(${x?.toFixed(1) ?? "?"}, ${y?.toFixed(1) ?? "?"})`;
+  if (distance === null) return `placed at ${place}`;
+  return `moved ${distance.toFixed(1)} ${record.spacing_mm ? "mm" : "px"} to ${place}`;
+}

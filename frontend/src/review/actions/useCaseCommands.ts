@@ -1,0 +1,45 @@
+import { useMutation } from "@tanstack/react-query";
+import { mayReview, useUser } from "../../accounts/user";
+import { answer, api } from "../../api/client";
+import { ofCase } from "../caseServer";
+import type { Command } from "../commands/commands";
+import type { Review } from "../useReview";
+import type { Viewport } from "../viewer/useViewport";
+import type { DialogName } from "./CaseDialogs";
+
+export type CaseCommands = Omit<ReturnType<typeof useCaseCommands>, "skipping">;
+
+/** What can be done with the case as a whole. Each waits until the points are saved. */
+export function useCaseCommands(
+  { work: { saved, progress }, isReadOnly, canDecide }: Review,
+  viewport: Viewport,
+  open: (dialog: DialogName | "keys") => void,
+  goOn: () => Promise<void>,
+) {
+  const skipping = useMutation({
+    mutationFn: () => answer(api.POST("/api/v1/cases/{case_id}/skip", ofCase(saved.id))),
+    onSuccess: goOn,
+  });
+  const isAtRest = mayReview(useUser()) && progress.is === "saved" && !skipping.isPending;
+  const dialog = (name: DialogName, applies: boolean) => (isAtRest && applies ? () => open(name) : undefined);
+  const isCalibrating = viewport.tool === "ruler";
+
+  const commands = {
+    skip: { keys: "S", label: "Skip", run: isAtRest && !isReadOnly ? () => skipping.mutate() : undefined },
+    refer: { label: "Refer…", run: dialog("refer", !isReadOnly) },
+    reject: { label: "Reject…", run: dialog("reject", !isReadOnly) },
+    amend: { label: "Amend…", run: dialog("amend", saved.state === "signed") },
+    reopen: { label: "Reopen…", run: dialog("reopen", saved.state === "rejected") },
+    history: { keys: "C", label: "Comments", run: () => open("history") },
+    calibrate: {
+      label: "Calibrate",
+      run:
+        canDecide && saved.takes_ruler
+          ? () => viewport.pickUp(isCalibrating ? "points" : "ruler")
+          : undefined,
+      isOn: isCalibrating,
+    },
+    help: { keys: "?", label: "Keys", run: () => open("keys") },
+  } satisfies Record<string, Command>;
+  return { ...commands, skipping };
+}

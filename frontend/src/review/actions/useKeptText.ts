@@ -1,0 +1,16 @@
+import { useState } from "react";
+import { useUser } from "../../accounts/user";
+import { unlessRefused } from "../saving/drafts";
+
+/** Half-written text that outlasts a closed dialog and a new login. It may name a patient, so not the tab. */
+export function useKeptText(caseId: number, purpose: string) {
+  const key = JSON.stringify([useUser().name, caseId, purpose]);
+  const [text, setText] = useState(() => unlessRefused(null, () => sessionStorage.getItem(key)) ?? "");
+  function write(next: string) {
+    setText(next);
+    unlessRefused(undefined, () =>
+      next ? sessionStorage.setItem(key, next) : sessionStorage.removeItem(key),
+    );
+  }
+  return [text, write] as const;
+}

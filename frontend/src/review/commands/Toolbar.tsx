@@ -1,0 +1,33 @@
+import type { Case } from "../../api/types";
+import { CommandButton } from "./CommandButton";
+import type { Commands } from "./commands";
+
+export function Toolbar({ commands, record }: { commands: Commands; record: Case }) {
+  const { previous, next, undo, redo, zoomOut, zoomIn, fit, actualSize, window, invert, asSent } = commands;
+  const groups = [
+    [previous, next],
+    [undo, redo],
+    [zoomOut, zoomIn, fit, actualSize],
+    [window, invert, asSent],
+    [commands.tracing, commands.hide],
+    record.frames > 1 ? [commands.earlier, commands.later] : [],
+    record.takes_ruler ? [commands.calibrate] : [],
+    [commands.help],
+  ];
+  return (
+    <div className="toolbar">
+      {groups.map((group, index) => (
+        <div key={index}>
+          {group.map((command) => (
+            <CommandButton
+              key={command.label}
+              command={command}
+              className="quiet"
+              shows={command === zoomIn || command === zoomOut ? "key" : "both"}
+            />
+          ))}
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,23 @@
+import type { Class, Measurement, Unit } from "../../api/types";
+import type { Interval } from "./intervals";
+
+const SYMBOLS: Record<Unit, string> = { deg: "°", mm: " mm", px: " px", ratio: "" };
+
+export const CLASSES: Record<Class, string> = { below: "Below", normal: "Normal", above: "Above" };
+
+const digits = (value: number, unit: Unit, places: number) =>
+  value
+    .toFixed(unit === "ratio" ? places + 1 : places)
+    .replace(/^-(?=[0.]+$)/, "")
+    .replace("-", "−");
+
+export const valueOf = (value: number, unit: Unit) => digits(value, unit, 2) + SYMBOLS[unit];
+
+export const marginOf = ({ low, high }: Pick<Interval, "low" | "high">, unit: Unit) =>
+  `± ${digits((high - low) / 2, unit, 1)}`;
+
+export const normalOf = ({ normal }: Measurement) => (normal ? `${normal[0]} to ${normal[1]}` : "");
+
+/** Never 0% or 100%: the tails are the least certain part of the estimate. */
+export const chanceOf = (chance: number) =>
+  chance < 0.01 ? "<1%" : chance > 0.99 ? ">99%" : `${Math.round(100 * chance)}%`;

@@ -1,0 +1,44 @@
+import { useQueries, useQuery } from "@tanstack/react-query";
+import { useEffect, useEffectEvent, useRef } from "react";
+import { useNavigate } from "react-router";
+import { answer, api } from "../api/client";
+import { takeNextCase } from "./caseServer";
+import type { Review } from "./useReview";
+import { levelsQuery } from "./viewer/levelsQuery";
+
+/** Gives the way to the next case, takes it once this person's signature is saved, and fetches it ahead. */
+export function useOnward({ queue, work, canDecide }: Review): () => Promise<void> {
+  const { id, project: slug } = work.saved;
+  const navigate = useNavigate();
+  const isHere = useRef(true);
+
+  const params = { path: { slug }, query: { after: id } };
+  const foreseen = useQuery({
+    queryKey: ["next case", id],
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/next-case", { params })),
+    // Not before this case's own picture has come.
+    enabled: canDecide,
+    refetchInterval: 10_000,
+    gcTime: 0,
+  }).data?.case;
+  useQueries({ queries: (foreseen ? [foreseen] : []).map((next) => levelsQuery(next, next.frame)) });
+
+  async function goOn() {
+    const page = await takeNextCase(slug, id).catch(() => null);
+    if (isHere.current) await navigate(page ?? `/projects/${slug}`);
+  }
+
+  const goOnIfSigned = useEffectEvent(() => {
+    const { saved, progress } = queue.snapshot();
+    if (progress.is === "signing" && saved.state === "signed") void goOn();
+  });
+  useEffect(() => {
+    isHere.current = true;
+    const unsubscribe = queue.subscribe(() => goOnIfSigned());
+    return () => {
+      isHere.current = false;
+      unsubscribe();
+    };
+  }, [queue]);
+  return goOn;
+}

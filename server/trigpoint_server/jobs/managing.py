@@ -1,0 +1,50 @@
+"""An admin's say over jobs."""
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.cases.predictions import ask_for_prediction, fail_case
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.columns import now
+from trigpoint_server.jobs.service import enqueue
+from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.projects.service import lock_project
+from trigpoint_server.refusals import ConflictError
+from trigpoint_server.releases.service import require_no_training
+
+
+def cancel(session: Session, actor: Actor, job: Job) -> None:
+    """A worker that has the job finds its lease gone, and stops."""
+    lock_project(session, job.project_id)
+    error = f"cancelled by {actor.name}"
+    unfinished = update(Job).where(Job.id == job.id, Job.state.in_(UNFINISHED))
+    failing = unfinished.values(state=JobState.FAILED, error=error, finished_at=now())
+    if session.scalar(failing.returning(Job.id)) is None:
+        raise ConflictError(f"job {job.id} has already ended")
+    if job.case_id:
+        fail_case(session, job.case_id, error)
+    record(session, actor, "job.cancelled", job)
+
+
+def retry(session: Session, actor: Actor, job: Job) -> Job:
+    """As a new job, so that the failure stays on record."""
+    lock_project(session, job.project_id)
+    if job.state is not JobState.FAILED:
+        raise ConflictError(f"job {job.id} has not failed")
+    if job.case_id:
+        case = session.get_one(Case, job.case_id)
+        if case.state is not CaseState.FAILED:
+            raise ConflictError(f"case {case.id} is {case.state} by now, and needs no prediction")
+        again = ask_for_prediction(session, case)
+    else:
+        if job.kind is JobKind.TRAIN:
+            require_no_training(session, job.project_id)
+        again = enqueue(
+            session,
+            Job(project_id=job.project_id, kind=job.kind, release_id=job.release_id, settings=job.settings),
+        )
+    record(session, actor, "job.retried", again, failed=job.id)
+    return again

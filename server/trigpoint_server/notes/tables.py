@@ -1,0 +1,35 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_server.accounts.tables import Account
+from trigpoint_server.columns import Json, Row
+from trigpoint_server.reviews.decision import Decisions
+
+
+class NoteKind(StrEnum):
+    COMMENT = "comment"
+    SKIP = "skip"
+    REFERRAL = "referral"
+    REJECTION = "rejection"
+    REOPENING = "reopening"
+    CALIBRATION = "calibration"
+    SET_ASIDE = "set_aside"
+
+
+class Note(Row):
+    """Append-only. Its text may name a patient, so it stays out of the audit trail."""
+
+    __tablename__ = "notes"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    kind: Mapped[NoteKind]
+    text: Mapped[str] = mapped_column(default="")
+    colleague_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    decisions: Mapped[Decisions | None] = mapped_column(Json(Decisions))
+    """The version that gave way in a conflict."""
+
+    account: Mapped[Account] = relationship(foreign_keys=account_id)
+    colleague: Mapped[Account | None] = relationship(foreign_keys=colleague_id)
