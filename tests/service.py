@@ -65,10 +65,10 @@ class Service(ExitStack):
         memberships = (f"--project={slug}" for slug in projects)
         return self.run("token", "add", f"{role} token", "--role", role, *memberships).stdout.strip()
 
-    def start(self, *command):
+    def start(self, *command, port=0):
         """Runs `serve`, or another command that serves, and sets `url`."""
         with self.log.open("w") as log:
-            arguments = [*self.program, *map(str, command or ["serve"]), "--port", "0"]
+            arguments = [*self.program, *map(str, command or ["serve"]), "--port", str(port)]
             self.process = subprocess.Popen(
                 arguments, env=self.env, cwd=self.home.parent, stdout=log, stderr=log
             )

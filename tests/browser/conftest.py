@@ -1,6 +1,7 @@
-"""One server and browser a module, and a project and a clean browser profile a test."""
+"""One server and browser for all, and a project and a clean browser profile a test."""
 
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
 from uuid import uuid4
@@ -12,9 +13,7 @@ import pytest
 from tests import needs
 from tests.browser import pages
 from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.service import Service, stow_request
-
-PASSWORD = "a password for tests"
+from tests.service import Service, stow_request, wait_for
 
 
 @dataclass
@@ -29,8 +28,34 @@ class Project:
         cases = self.get(f"projects/{self.slug}/cases?limit=1000")["items"]
         return self.get(f"cases/{max(case['id'] for case in cases)}")
 
+    def post_pixels(self, pixels, **attributes):
+        return self.post(dicom_bytes(dicom_dataset(pixels, **attributes)))
+
     def post_blank(self, **attributes):
-        return self.post(dicom_bytes(dicom_dataset(np.eye(120, 300, dtype=np.uint8), **attributes)))
+        return self.post_pixels(np.eye(120, 300, dtype=np.uint8), **attributes)
+
+    def post_until_partly_flagged(self, paths):
+        for path in paths:
+            address = f"cases/{self.post(path.read_bytes())['id']}"
+            wait_for(lambda address=address: self.get(address)["state"] != "predicting")
+            case = self.get(address)
+            if 3 <= case["flags"] <= len(case["landmarks"]) - 2:
+                return case
+        pytest.fail("no head has both flagged and unflagged points")
+
+    def place(self, case, points, sign=False):
+        """As a program would, with no page and no lease."""
+        moved = [{"name": name, "status": "moved", "x": x, "y": y} for name, (x, y) in points.items()]
+        body = {"revision": case["revision"], "landmarks": moved, "sign": sign}
+        return self.api.put(f"/api/v1/cases/{case['id']}/review", json=body).raise_for_status().json()
+
+    def points(self, case):
+        return {name: (each["x"], each["y"]) for name, each in self.landmarks(case).items()}
+
+    def add_user(self, name, role="reviewer"):
+        body = {"name": name, "role": role, "projects": [self.slug], "password": pages.PASSWORD}
+        self.api.post("/api/v1/users", json=body).raise_for_status()
+        return name
 
     def get(self, path):
         return self.api.get(f"/api/v1/{path}").raise_for_status().json()
@@ -39,18 +64,16 @@ class Project:
         return {each["name"]: each for each in self.get(f"cases/{case['id']}")["landmarks"]}
 
     def visit(self, page, path, role="admin"):
-        name = role if role == "admin" else f"{role}-{self.slug}"
-        if role != "admin":
-            self.service.add_user(name, role, PASSWORD, self.slug)
+        name = role if role == "admin" else self.add_user(f"{role}-{self.slug}", role)
         page.goto(path)
-        pages.log_in(page, name, PASSWORD)
+        pages.log_in(page, name, pages.PASSWORD)
 
     def review(self, page, case, role="admin"):
         self.visit(page, f"/cases/{case['id']}", role)
         return pages.ReviewPage(page, case)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if not (files("trigpoint_server") / "static" / "index.html").is_file():
         needs.missing("the pages are not built: run `npm ci && npm run build` in frontend/")
@@ -58,14 +81,14 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
     with Service(tmp_path_factory.mktemp("browser") / "home") as service:
-        service.add_user("admin", "admin", PASSWORD)
+        service.add_user("admin", "admin", pages.PASSWORD)
         yield service.start()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def api(server):
     return server.client(server.token("admin"))
 
@@ -73,7 +96,7 @@ def api(server):
 @pytest.fixture
 def project(server, api):
     slug = f"p{uuid4().hex[:8]}"
-    server.run("project", "add", slug, "--protocol", "ceph19")
+    api.post("/api/v1/projects", json={"slug": slug, "protocol": "ceph19"}).raise_for_status()
     return Project(server, api, slug)
 
 
@@ -84,16 +107,27 @@ def expected_failures():
 
 
 @pytest.fixture
-def page(browser, server, expected_failures):
-    """Fails the test on an error in the console, or a request to another host."""
+def new_page(browser, server, expected_failures):
+    """Each is another person's browser. Fails the test on an error in a console, or a request elsewhere."""
     errors, requests = [], []
-    with browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 800}) as context:
+
+    def open_page(**screen):
+        options = {"base_url": server.url, "viewport": {"width": 1280, "height": 800}} | screen
+        context = contexts.enter_context(browser.new_context(**options))
         context.set_default_timeout(pages.PATIENCE_MS)
         context.on("console", lambda message: message.type == "error" and errors.append(message.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
         context.on("request", lambda request: requests.append(request.url))
-        yield context.new_page()
+        return context.new_page()
+
+    with ExitStack() as contexts:
+        yield open_page
 
     expected = re.compile(f"Failed to load resource.*({'|'.join(expected_failures)})")
     assert [error for error in errors if not expected.match(error)] == []
     assert [url for url in requests if not url.startswith(f"{server.url}/")] == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

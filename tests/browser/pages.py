@@ -3,11 +3,13 @@
 import re
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # Ends a hang, and is no target.
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
+PASSWORD = "a password for tests"
 
 
 @contextmanager
@@ -23,6 +25,11 @@ def log_in(page, name, password):
     page.get_by_role("button", name="Log in").click()
 
 
+def near(x, y):
+    """Within a quarter of an image pixel."""
+    return pytest.approx((x, y), abs=0.25)
+
+
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
@@ -36,8 +43,12 @@ class ReviewPage:
         self.save_status = page.get_by_role("status", name="Saving")
         self.selected = page.get_by_role("region", name="Selected landmark")
         self.sign_button = button(page, "Sign and open next")
+        self.measurements = page.get_by_role("region", name="Measurements")
         expect(page).to_have_title(f"Case {case['id']} · Trigpoint")
         expect(self.viewer.get_by_role("img", name="Radiograph")).to_be_visible()
+
+    def measurement(self, name):
+        return self.measurements.get_by_role("listitem", name=name, exact=True)
 
     def image_box(self):
         return self.viewer.locator(".image-edge").bounding_box()

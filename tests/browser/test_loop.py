@@ -17,16 +17,6 @@ def _loneliest(landmarks):
     return max(landmarks, key=room)
 
 
-def _post_until_partly_flagged(project, paths):
-    for path in paths:
-        address = f"cases/{project.post(path.read_bytes())['id']}"
-        wait_for(lambda address=address: project.get(address)["state"] != "predicting")
-        case = project.get(address)
-        if 2 <= case["flags"] <= len(case["landmarks"]) - 2:
-            return case
-    pytest.fail("no head has both flagged and unflagged points")
-
-
 def _import_heads(project, heads, paths, labels):
     header, *rows = heads.labels.read_text().splitlines()
     names = tuple(path.name for path in paths)
@@ -41,7 +31,7 @@ def test_a_correction_reaches_the_next_release(page, project, tiny_model, heads,
     expect(page.get_by_text("No open cases")).to_be_visible()
 
     unposted = iter(new_heads.paths)
-    case = _post_until_partly_flagged(project, unposted)
+    case = project.post_until_partly_flagged(unposted)
     row = page.get_by_role("row").filter(has_text=case["patient_id"])
     expect(row).to_contain_text(f"{case['flags']} flags")
     row.get_by_role("link").click()
@@ -49,7 +39,7 @@ def test_a_correction_reaches_the_next_release(page, project, tiny_model, heads,
     review = ReviewPage(page, case)
     expect(review.sign_button).to_be_disabled()
     expect(page.get_by_text(f"Check {case['flags']} flags before signing")).to_be_visible()
-    expect(review.viewer.locator("ellipse")).to_have_count(len(case["landmarks"]))
+    review.press("f")
 
     dragged = _loneliest(case["landmarks"])
     assert review.marker(dragged["name"]) == pytest.approx(

@@ -1,18 +1,14 @@
-"""With no model, so that every point is the test's own."""
+"""Deciding on points, and on cases."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, button
+from tests.browser.pages import PASSWORD, ReviewPage, button, log_in, near
 from tests.service import wait_for
 
-
-def points(project, case):
-    return {name: (each["x"], each["y"]) for name, each in project.landmarks(case).items()}
-
-
-def near(x, y):
-    return pytest.approx((x, y), abs=0.25)
+MARKUP = "<img src=x onerror=alert(1)> &amp; <b>bold</b>"
 
 
 def test_placing_by_hand_and_signing_opens_the_next_case(page, project):
@@ -26,7 +22,7 @@ def test_placing_by_hand_and_signing_opens_the_next_case(page, project):
     review.press("x")
     review.sign()
     ReviewPage(page, following)
-    assert points(project, case) == {name: near(*place) for name, place in places.items()} | {
+    assert project.points(case) == {name: near(*place) for name, place in places.items()} | {
         names[-1]: (None, None)
     }
 
@@ -34,29 +30,6 @@ def test_placing_by_hand_and_signing_opens_the_next_case(page, project):
     ReviewPage(page, case).drag("sella", 50, 20)
     expect(page.get_by_text("Signed by admin")).to_be_visible()
     assert review.marker("sella") == pytest.approx(review.on_screen(*places["sella"]), abs=1)
-
-
-def test_unequal_spacing_and_zoom(page, project):
-    case = project.post_blank(PixelSpacing=[0.6, 0.2])
-    review = project.review(page, case)
-    fitted = review.image_box()
-    assert fitted["width"] / fitted["height"] == pytest.approx((300 * 0.2) / (120 * 0.6), rel=1e-3)
-    review.click(200, 30)
-
-    pointer = review.on_screen(200, 30)
-    page.mouse.wheel(0, -900)
-    wait_for(lambda: review.image_box()["width"] > 4 * fitted["width"])
-    assert review.on_screen(200, 30) == pytest.approx(pointer, abs=6)
-
-    review.drag("sella", 190.3, 33.6)
-    review.press("ArrowRight", "ArrowRight", "ArrowUp")
-    review.wait_until_saved()
-    assert points(project, case) == {"sella": near(192.3, 32.6)}
-
-    review.press("f")
-    review.drag("sella", 320, 60)
-    review.wait_until_saved()
-    assert points(project, case) == {"sella": near(299.5, 60)}
 
 
 def test_tab_visits_each_landmark_and_then_leaves_the_viewer(page, project):
@@ -69,51 +42,141 @@ def test_tab_visits_each_landmark_and_then_leaves_the_viewer(page, project):
     expect(review.viewer).not_to_be_focused()
 
 
-@pytest.mark.parametrize(("choice", "sella"), [("Save mine", (100, 50)), ("Discard mine", (10, 20))])
-def test_a_stale_save_lets_the_reviewer_choose(page, project, expected_failures, choice, sella):
-    expected_failures.append("409")
+def test_a_whole_case_by_keyboard_alone(page, project, tiny_model, new_heads):
+    project.service.run("release", "add", project.slug, tiny_model, "--activate")
+    project.post_until_partly_flagged(new_heads.paths)
+    case = project.get(f"projects/{project.slug}/next-case")["case"]
+    flags = sorted(
+        (each for each in case["landmarks"] if each["flagged"]), key=lambda each: -each["uncertainty"]
+    )
+    titles = {
+        each["name"]: each["title"]
+        for each in project.get(f"projects/{project.slug}")["protocol"]["landmarks"]
+    }
+
+    page.goto(f"/projects/{project.slug}")
+    expect(page.get_by_label("Name")).to_be_focused()
+    for text, key in (("admin", "Tab"), (PASSWORD, "Enter")):
+        page.keyboard.type(text)
+        page.keyboard.press(key)
+    start = button(page, "Start reviewing")
+    expect(start).to_be_enabled()
+    wait_for(
+        lambda: page.keyboard.press("Tab") or start.evaluate("button => button === document.activeElement"),
+        20,
+    )
+    page.keyboard.press("Enter")
+
+    review = ReviewPage(page, case)
+    heading = review.selected.get_by_role("heading")
+    expect(heading).to_have_text(titles[flags[0]["name"]])
+    expect(review.selected).to_contain_text(re.compile("Flagged.*Typical error"))
+    expect(review.viewer.locator("ellipse.region")).to_be_visible()
+    box = review.viewer.bounding_box()
+    middle = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    assert review.marker(flags[0]["name"]) == pytest.approx(middle, abs=0.5)
+    assert review.image_box()["height"] > 2 * box["height"]
+
+    review.press("Control+Enter", "?")
+    expect(page.get_by_role("dialog")).to_contain_text("Undo, redo")
+    review.press("Escape", "Tab")
+    expect(heading).to_have_text(titles[flags[1]["name"]])
+    review.press("Shift+Tab", "Shift+ArrowLeft", "ArrowDown", "Enter", "x", "ArrowUp", "Backspace")
+    expect(review.selected).to_contain_text("Unchecked")
+    review.confirm_flags()
+    expect(heading).to_have_text("The whole tracing")
+    review.sign()
+
+    signed = project.landmarks(case)
+    assert project.points(case)[flags[0]["name"]] == near(flags[0]["x"] - 10, flags[0]["y"] + 1)
+    assert [signed[each["name"]]["status"] for each in flags] == ["moved", "not_visible"] + ["confirmed"] * (
+        len(flags) - 2
+    )
+
+    page.goto(f"/cases/{case['id']}/report")
+    expect(page.get_by_text(f"A person checked {len(flags)} of 19 landmarks")).to_be_visible()
+    rows = page.get_by_role("table", name="Landmarks").get_by_role("row")
+    expect(rows.filter(has_text="Unchecked").get_by_role("rowheader")).to_have_text(
+        [f"{number}. {titles[name]}" for number, name in enumerate(titles, 1) if not signed[name]["flagged"]]
+    )
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
+
+
+def test_undo_and_redo_are_saved_like_any_change(page, project):
     case = project.post_blank()
     review = project.review(page, case)
-    theirs = [
-        {"name": name, "status": "moved", "x": 10, "y": y} for name, y in [("sella", 20), ("porion", 90)]
-    ]
-    body = {"revision": case["revision"], "landmarks": theirs}
-    project.api.put(f"/api/v1/cases/{case['id']}/review", json=body).raise_for_status()
+
+    def after(*keys):
+        review.press(*keys)
+        review.wait_until_saved()
+        return project.points(case)
 
     review.click(100, 50)
-    expect(page.get_by_role("alert")).to_contain_text("This case has changed since you opened it")
-    expect(page.get_by_role("alert")).to_contain_text("10.0, 20.0")
-    button(page, choice).click()
-    review.wait_until_saved()
-    assert points(project, case) == {"sella": near(*sella), "porion": (10, 90)}
-    assert review.marker("sella") == pytest.approx(review.on_screen(*sella), abs=1)
+    review.press("Shift+Tab")
+    review.click(120, 60)
+    assert after("ArrowRight", "ArrowRight", "ArrowRight") == {"sella": near(123, 60)}
+    assert after("Control+z") == {"sella": near(120, 60)}
+    assert after("Control+z") == {"sella": near(100, 50)}
+    assert after("Control+z", "Control+z") == {}
+    assert after("Control+y", "Control+Shift+Z") == {"sella": near(120, 60)}
+    assert after("x", "Control+y") == {"sella": (None, None)}
 
 
-def test_a_failed_save_keeps_the_work(page, project, expected_failures):
-    expected_failures.append("ERR_FAILED")
-    case = project.post_blank()
-    review = project.review(page, case)
-    page.route("**/review", lambda route: route.abort())
-    review.click(100, 50)
-    expect(review.save_status).to_have_text("Not saved")
-
-    page.get_by_role("link", name="Worklist").click()
-    button(page.get_by_role("dialog"), "Stay").click()
-    page.unroute("**/review")
-    button(page, "Try again").click()
-    review.wait_until_saved()
-    assert points(project, case) == {"sella": near(100, 50)}
+def give(page, opener, text, submit, field="Reason"):
+    button(page, opener).click()
+    page.get_by_role("dialog").get_by_label(field, exact=True).fill(text)
+    button(page.get_by_role("dialog"), submit).click()
 
 
-def test_work_outlasts_an_ended_login(page, project):
-    case = project.post_blank()
-    review = project.review(page, case)
-    page.context.clear_cookies()
-    review.click(100, 50)
-    expect(page.get_by_role("dialog")).to_contain_text("Your login has ended")
-    button(page, "Stay").click()
+def test_skipping_referring_and_rejecting_with_markup_shown_as_text(page, new_page, project):
+    skipped, referred, rejected = (project.post_blank() for _ in range(3))
+    colleague = project.add_user(f"<i>{project.slug}</i>")
+    review = project.review(page, skipped)
+    give(page, "Comments", MARKUP, "Add the comment", field="Comment")
+    expect(page.get_by_role("list", name="History")).to_contain_text(MARKUP)
+    review.press("Escape", "s")
 
-    project.review(page.context.new_page(), case)
-    button(page, "Try again").click()
-    review.wait_until_saved()
-    assert points(project, case) == {"sella": near(100, 50)}
+    ReviewPage(page, referred)
+    button(page, "Refer…").click()
+    page.get_by_label("Colleague").select_option(label=colleague)
+    page.get_by_label("Question").fill(MARKUP)
+    button(page, "Refer and open next").click()
+
+    ReviewPage(page, rejected)
+    give(page, "Reject…", MARKUP, "Reject and open next")
+    expect(page.get_by_text(f"Referred to {colleague}")).to_be_visible()
+    button(page, "Start reviewing").click()
+    expect(page.get_by_role("alert")).to_contain_text("with a colleague, or you have skipped it")
+
+    theirs = new_page()
+    theirs.goto(f"/projects/{project.slug}")
+    log_in(theirs, colleague, PASSWORD)
+    button(theirs, "Start reviewing").click()
+    ReviewPage(theirs, referred)
+    expect(theirs.get_by_text(f"admin referred the case to {colleague}: {MARKUP}")).to_be_visible()
+    theirs.goto(f"/cases/{rejected['id']}")
+    expect(theirs.get_by_text(f"admin rejected the image: {MARKUP}")).to_be_visible()
+    give(theirs, "Reopen…", "It can be traced after all", "Reopen")
+    expect(theirs.get_by_text("Click to place Sella, 1 of 19")).to_be_visible()
+
+
+def test_an_amendment_has_a_reason_and_the_history_says_who_moved_what(page, project):
+    names = [each["name"] for each in project.get(f"projects/{project.slug}")["protocol"]["landmarks"]]
+    case = project.place(
+        project.post_blank(), {name: (10 + 15 * i, 60) for i, name in enumerate(names)}, sign=True
+    )
+    review = project.review(page, case, "reviewer")
+    expect(review.sign_button).to_have_count(0)
+    give(page, "Amend…", MARKUP, "Start the amendment")
+    expect(review.sign_button).to_be_enabled()
+    review.drag("sella", 16, 68)
+    review.sign()
+
+    page.goto(f"/cases/{case['id']}")
+    expect(page.get_by_text(f"Amended: {MARKUP}")).to_be_visible()
+    button(page, "Comments").click()
+    history, reviewer = page.get_by_role("list", name="History"), f"reviewer-{project.slug}"
+    expect(history.locator("b")).to_have_text(
+        [f"{reviewer} signed", f"{reviewer} saved", f"{reviewer} began an amendment", "admin token signed"]
+    )
+    expect(history).to_contain_text("Sella: moved 5.0 mm to (16.0, 68.0)")

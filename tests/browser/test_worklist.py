@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -65,3 +66,42 @@ def test_a_viewer_can_change_nothing(page, project):
     expect(page.get_by_text("Read-only")).to_be_visible()
     expect(page.get_by_role("button", name="Not placed")).to_have_count(19)
     expect(review.sign_button).to_have_count(0)
+
+
+def test_search_filter_and_order_on_a_list_that_keeps_itself_fresh(page, project):
+    project.post_blank(PatientName="Ünal^Test", SpecificCharacterSet="ISO_IR 192")
+    project.place(project.post_blank(PatientName="Second^Test"), {"sella": (5, 5)})
+    project.visit(page, f"/projects/{project.slug}")
+    names = page.get_by_role("table").get_by_role("link")
+    expect(names).to_have_count(2)
+    project.post_blank(PatientName="Third^Test")
+    page.get_by_label("Order").select_option("newest")
+    expect(names).to_have_text(["Third, Test", "Second, Test", "Ünal, Test"])
+    page.get_by_label("Show").select_option("untouched")
+    expect(names).to_have_text(["Third, Test", "Ünal, Test"])
+    page.get_by_label("Search").fill("unal")
+    expect(names).to_have_text(["Ünal, Test"])
+    assert "unal" not in page.url
+
+    project.post_blank(PatientName="Unal^Another")
+    expect(names).to_have_text(["Unal, Another", "Ünal, Test"])
+
+
+def test_a_dropped_file_shows_its_progress(page, project):
+    png = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 300), np.uint8)).save(png, "PNG")
+    project.visit(page, f"/projects/{project.slug}")
+    expect(page.get_by_text("No open cases")).to_be_visible()
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 30_000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
+    dropped = page.evaluate_handle(
+        """bytes => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([Uint8Array.from(bytes)], "grain.png"));
+            return transfer;
+        }""",
+        list(png.getvalue()),
+    )
+    page.get_by_role("heading", name="Worklist").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"^0\.\d"))
+    expect(page.get_by_role("table").get_by_role("link", name="grain.png")).to_be_visible()

@@ -40,6 +40,15 @@ class Site:
             token = add_token(session, OPERATOR, role, Role(role), projects)
         return TestClient(self.app, headers={"Authorization": f"Bearer {token}"})
 
+    def person(self, name, role="reviewer", projects=("ceph",)):
+        """Logged in, with their account's id as `id`."""
+        login = {"name": name, "password": "a password for tests"}
+        added = self.admin.post("/api/v1/users", json=login | {"role": role, "projects": projects})
+        client = TestClient(self.app)
+        client.id, client.login = added.raise_for_status().json()["id"], login
+        client.post("/api/v1/login", json=login).raise_for_status()
+        return client
+
     def stow(self, *files, slug="ceph"):
         return self.admin.post(f"/dicomweb/{slug}/studies", **stow_request(*files))
 

@@ -16,12 +16,22 @@ PASSWORD = "correct horse"
 OPEN = {"GET /api/health", "GET /api/openapi.json", "POST /api/v1/login"}
 
 READERS = {"viewer", "reviewer", "admin"}
+REVIEWERS = {"reviewer", "admin"}
 POSTERS = {"sender", "reviewer", "admin"}
 WHO_MAY = {
     "GET /api/v1/me": READERS,
     "POST /api/v1/logout": READERS,
     "GET /api/v1/audit": {"admin"},
+    "GET /api/v1/accounts": {"admin"},
+    "PATCH /api/v1/accounts/{account_id}": {"admin"},
+    "POST /api/v1/users": {"admin"},
+    "POST /api/v1/tokens": {"admin"},
+    "GET /api/v1/protocols": {"admin"},
+    "POST /api/v1/projects": {"admin"},
     "GET /api/v1/projects": READERS,
+    "GET /api/v1/projects/{slug}/reviewers": REVIEWERS,
+    "GET /api/v1/projects/{slug}/next-case": REVIEWERS,
+    "POST /api/v1/projects/{slug}/next-case": REVIEWERS,
     "GET /api/v1/projects/{slug}": READERS,
     "GET /api/v1/projects/{slug}/cases": READERS,
     "GET /api/v1/projects/{slug}/jobs": READERS,
@@ -30,7 +40,21 @@ WHO_MAY = {
     "POST /api/v1/projects/{slug}/trainings": {"admin"},
     "GET /api/v1/cases/{case_id}": READERS,
     "GET /api/v1/cases/{case_id}/image": READERS,
-    "PUT /api/v1/cases/{case_id}/review": {"reviewer", "admin"},
+    "GET /api/v1/cases/{case_id}/pixels": READERS,
+    "GET /api/v1/cases/{case_id}/history": READERS,
+    "PUT /api/v1/cases/{case_id}/review": REVIEWERS,
+    "PUT /api/v1/cases/{case_id}/spacing": REVIEWERS,
+    "PUT /api/v1/cases/{case_id}/lease": REVIEWERS,
+    "DELETE /api/v1/cases/{case_id}/lease": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/comments": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/skip": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/referral": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/rejection": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/reopening": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/amendment": REVIEWERS,
+    "POST /api/v1/cases/{case_id}/set-aside": REVIEWERS,
+    "POST /api/v1/jobs/{job_id}/retry": {"admin"},
+    "POST /api/v1/jobs/{job_id}/cancellation": {"admin"},
     "GET /api/v1/jobs/{job_id}": READERS,
     "GET /api/v1/releases/{release_id}": READERS,
     "GET /api/v1/releases/{release_id}/examples": {"admin"},
@@ -38,6 +62,17 @@ WHO_MAY = {
     "POST /api/v1/releases/{release_id}/comparisons": {"admin"},
     "POST /dicomweb/{slug}/studies": POSTERS,
     "POST /dicomweb/{slug}/studies/{study}": POSTERS,
+}
+# So that an outsider is refused for being one, and not for a bad body.
+FITS_EVERY_ROUTE = {
+    "revision": 0,
+    "landmarks": [{"name": "sella", "status": "not_visible"}],
+    "text": "why",
+    "reason": "why",
+    "colleague_id": 1,
+    "start": {"x": 0, "y": 0},
+    "end": {"x": 30, "y": 0},
+    "millimetres": 10,
 }
 
 
@@ -49,7 +84,7 @@ def routes(app):
 def call(client, route):
     """The first row of each table has the id 1."""
     method, path = route.replace("{slug}", "ceph").split()
-    body = {"revision": 0} if method == "PUT" else None
+    body = None if method == "GET" or path.endswith("trainings") else FITS_EVERY_ROUTE
     return client.request(method, re.sub(r"{\w+}", "1", path), json=body).status_code
 
 

@@ -16,7 +16,8 @@ def landmark(case, name):
 def test_a_predicted_case_flags_its_top_bins(case):
     assert (case["state"], len(case["landmarks"]), case["bins"]) == ("open", 19, 5)
     for each in case["landmarks"]:
-        assert each["flagged"] == (each["bin"] == 5) == (each["reason"] == "top bin")
+        assert (each["bin"] == 5) == (each["reason"] == "top bin")
+        assert each["flagged"] == (each["bin"] == 5 or bool(each["decides"]))
         assert each["status"] == "unchecked"
         assert each["region"]["scale"] > 0
 

@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+
+from tests.dicoms import dicom_bytes, dicom_dataset
 
 
 def test_riskiest_first_in_pages_that_miss_nothing(site, tiny_model, new_heads):
@@ -33,7 +36,38 @@ def test_filters_and_counts(site, case):
         "predicting": 0,
         "failed": 0,
         "labelled": 0,
+        "rejected": 0,
     }
+
+
+def test_search_takes_words_as_text_in_any_case_and_follows_a_correction(site):
+    def radiograph(name, **more):
+        return dicom_dataset(
+            np.eye(9, dtype=np.uint8), PatientName=name, SpecificCharacterSet="ISO_IR 192", **more
+        )
+
+    def found(search):
+        return [each["patient_name"] for each in site.cases(search=search)]
+
+    misnamed = radiograph("Тест^Первый", PatientID="50%_a")
+    site.stow(dicom_bytes(misnamed), dicom_bytes(radiograph("Tëst^Große", PatientID="5012a")))
+
+    assert found("GROSSE, test") == found("5012") == ["Tëst^Große"]
+    assert found("тест") == found("50%_") == ["Тест^Первый"]
+    assert found("' OR 1=1 --") == found("test первый") == []
+    misnamed.PatientName = "Corrected"
+    site.stow(dicom_bytes(misnamed))
+    assert (found("тест"), found("corr")) == ([], ["Corrected"])
+
+
+@pytest.mark.parametrize(
+    ("order", "ids"), [("newest", [3, 2, 1]), ("oldest", [1, 2, 3]), ("safest", [1, 2, 3])]
+)
+def test_each_order_pages(site, order, ids):
+    for _ in ids:
+        site.add_case()
+    first = site.get("/projects/ceph/cases", order=order, limit=2)
+    assert [each["id"] for each in first["items"] + site.cases(order=order, cursor=first["next"])] == ids
 
 
 @pytest.mark.parametrize(

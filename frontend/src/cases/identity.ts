@@ -13,7 +13,7 @@ export function caseTitle({ id, patient_name, patient_id, image_name, frame }: C
 }
 
 export const caseIdentifiers = ({ id, patient_id, study_date }: CaseSummary) =>
-  [patient_id, study_date && studyDate(study_date), `case ${id}`].filter(Boolean).join(" · ");
+  [patient_id, study_date && studyDate(study_date), `case\u00a0${id}`].filter(Boolean).join(" · ");
 
 export const isEditable = ({ state }: CaseSummary) => ["predicting", "open", "failed"].includes(state);
 

@@ -79,7 +79,7 @@ function Account() {
       )}
       {user.role === "admin" && (
         <nav aria-label="Installation">
-          <NavLink to="/admin">Admin</NavLink>
+          <NavLink to="/admin">Manage</NavLink>
         </nav>
       )}
       <span className="who">

@@ -60,8 +60,8 @@ def _unclipped(path: Path, index: int, name: str) -> Levels | None:
 def _continued(curve: Floats) -> Floats:
     """Carries the curve on past black and white, at its mean slope, where the window had cut it flat."""
     changes = np.flatnonzero(np.diff(curve))
-    if not len(changes):  # the file's window misses every pixel, so it shows nothing
-        return np.linspace(0, 1, len(curve))
+    if not len(changes):  # a flat frame, or a window that misses every pixel and would show nothing
+        return curve if len(curve) == 1 else np.linspace(0, 1, len(curve))
     first, last = changes[0], changes[-1] + 1
     slope = (curve[last] - curve[first]) / (last - first)
     steps = np.arange(len(curve))

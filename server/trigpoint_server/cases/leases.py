@@ -5,8 +5,8 @@ A lease only steers people apart. It is the revision that stops one from overwri
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, exists, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
@@ -40,8 +40,13 @@ def end_lease(actor: Actor, case: Case) -> None:
 
 def next_in_line(actor: Actor, project_id: int, after: int | None) -> Select[Case]:
     """Referrals to this person come first, and then the riskiest."""
+    later = aliased(Note)
+    referred_since = exists().where(
+        later.case_id == Note.case_id, later.id > Note.id, later.kind == NoteKind.REFERRAL
+    )
     skipped = Case.notes.any(
         (Note.kind == NoteKind.SKIP)
+        & ~referred_since
         & (Note.account_id == actor.account_id)
         & (Note.created_at > now() - SKIP_LASTS)
     )

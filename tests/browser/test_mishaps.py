@@ -1,0 +1,135 @@
+"""Nothing is lost: to a closed tab, the network, the server, an ended login or a colleague."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import PASSWORD, ReviewPage, button, log_in, near
+
+BOTH = {"sella": near(100, 50), "nasion": near(200, 70)}
+
+
+def place_both_unsaved(review):
+    review.click(100, 50)
+    expect(review.save_status).to_have_text("Not saved")
+    review.click(200, 70)
+
+
+def test_a_closed_tab(page, project, expected_failures):
+    expected_failures.append("ERR_")
+    case = project.post_blank()
+    review = project.review(page, case)
+    page.context.set_offline(True)
+    place_both_unsaved(review)
+    page.close()
+    page.context.set_offline(False)
+    assert project.points(case) == {}
+
+    again = page.context.new_page()
+    again.goto(f"/projects/{project.slug}")
+    again.get_by_role("link", name=f"case {case['id']}").click()
+    ReviewPage(again, case).wait_until_saved()
+    assert project.points(case) == BOTH
+    assert again.evaluate("localStorage.length") == 0
+
+
+def test_a_lost_network(page, project, expected_failures):
+    expected_failures.append("ERR_")
+    case = project.post_blank()
+    review = project.review(page, case)
+    page.context.set_offline(True)
+    place_both_unsaved(review)
+    page.get_by_role("link", name="Worklist").click()
+    button(page.get_by_role("dialog"), "Stay").click()
+
+    page.context.set_offline(False)
+    review.wait_until_saved()
+    assert project.points(case) == BOTH
+
+
+def test_a_lost_answer_is_no_conflict(page, project, expected_failures):
+    expected_failures += ["ERR_", "409"]
+    case = project.post_blank()
+    review = project.review(page, case)
+    page.route("**/review", lambda route: route.fetch() and route.abort())
+    place_both_unsaved(review)
+    assert project.points(case) == {"sella": near(100, 50)}
+
+    page.unroute_all(behavior="wait")
+    review.wait_until_saved()
+    assert project.points(case) == BOTH
+
+
+def test_a_restarted_server(page, project, server, expected_failures):
+    expected_failures.append("ERR_")
+    case = project.post_blank()
+    review = project.review(page, case)
+    server.stop()
+    place_both_unsaved(review)
+
+    server.start(port=server.url.rpartition(":")[2])
+    review.wait_until_saved()
+    assert project.points(case) == BOTH
+
+
+def test_an_expired_login_keeps_the_work_for_its_owner_alone(page, project, server):
+    case = project.post_blank()
+    review = project.review(page, case, "reviewer")
+    button(page, "Comments").click()
+    page.get_by_label("Comment", exact=True).fill("Half a thought")
+    review.press("Escape")
+    with closing(sqlite3.connect(server.home / "trigpoint.db")) as database, database:
+        database.execute(
+            "UPDATE credentials SET expires_at = '2000-01-01 00:00:00' WHERE expires_at NOT NULL"
+        )
+    review.click(100, 50)
+
+    log_in(page, "admin", PASSWORD)
+    ReviewPage(page, case)
+    button(page, "Log out").click()
+    expect(button(page, "Log in")).to_be_visible()
+    assert project.points(case) == {}
+
+    page.goto(f"/cases/{case['id']}")
+    log_in(page, f"reviewer-{project.slug}", PASSWORD)
+    ReviewPage(page, case).wait_until_saved()
+    assert project.points(case) == {"sella": near(100, 50)}
+    button(page, "Comments").click()
+    expect(page.get_by_label("Comment", exact=True)).to_have_value("Half a thought")
+
+
+@pytest.mark.parametrize(
+    ("choice", "kept", "other"),
+    [("Use mine", (100, 50), "(10.0, 20.0)"), ("Use the saved version", (10, 20), "(100.0, 50.0)")],
+)
+def test_two_reviewers_at_once(new_page, project, expected_failures, choice, kept, other):
+    expected_failures.append("409")
+    case, following = project.post_blank(), project.post_blank()
+    first, second = new_page(), new_page()
+    for page, role in ((first, "reviewer"), (second, "admin")):
+        project.visit(page, f"/projects/{project.slug}", role)
+        button(page, "Start reviewing").click()
+        ReviewPage(page, case if page is first else following)
+
+    second.goto(f"/cases/{case['id']}")
+    mine, theirs = ReviewPage(first, case), ReviewPage(second, case)
+    expect(second.get_by_text(f"reviewer-{project.slug} has this case open")).to_be_visible()
+    theirs.click(50, 50)
+    button(second, "Take over").click()
+    expect(theirs.sign_button).to_be_visible()
+    theirs.click(10, 20)
+    theirs.click(10, 90)
+    theirs.wait_until_saved()
+
+    mine.click(100, 50)
+    expect(first.get_by_role("alert").get_by_role("row", name="Sella")).to_have_text(
+        "SellaMoved100.0, 50.0Moved10.0, 20.0"
+    )
+    expect(mine.viewer.locator('[data-theirs="sella"]')).to_be_visible()
+    button(first, choice).click()
+    mine.wait_until_saved()
+    assert project.points(case) == {"sella": near(*kept), "nasion": near(10, 90)}
+    mine.press("c")
+    expect(first.get_by_role("list", name="History")).to_contain_text(f"Sella: placed at {other}")

@@ -1,0 +1,114 @@
+"""Rejections, amendments, rulers, and the history that tells of them."""
+
+import numpy as np
+import pytest
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from trigpoint_server.labels.snapshot import take_snapshot
+from trigpoint_server.reviews.tables import Review
+
+RULER = {"start": {"x": 0, "y": 0}, "end": {"x": 30, "y": 40}, "millimetres": 10}
+
+
+def moved(name, x=10, y=20):
+    return {"name": name, "status": "moved", "x": x, "y": y}
+
+
+def change(site, case, route, **body):
+    method = "PUT" if route == "spacing" else "POST"
+    body = {"revision": case["revision"], "reason": "a reason"} | body
+    return site.admin.request(method, f"/api/v1/cases/{case['id']}/{route}", json=body)
+
+
+def taught(site):
+    with site.installation.transaction() as session:
+        return [each.points["sella"] for each in take_snapshot(session, site.project.id)]
+
+
+def unmeasured(site):
+    return site.add_case(dicom_bytes(dicom_dataset(np.eye(90, dtype=np.uint8), PixelSpacing=None)))
+
+
+def test_an_amendment_leaves_the_signed_review_and_teaches_once_signed(site):
+    draft = site.add_case()
+    assert change(site, draft, "amendment").status_code == 409
+    signed = site.sign(draft, *map(moved, site.project.protocol.names))
+    assert change(site, draft, "amendment").status_code == 409
+
+    amending = change(site, signed, "amendment").json()
+    assert (amending["state"], amending["signature"], taught(site)) == ("open", None, [])
+    amended = site.sign(amending, moved("sella", 13, 24))
+    assert (amended["state"], amended["amendment"], taught(site)) == ("signed", "a reason", [(13, 24)])
+    assert [(each.decisions["sella"].x, each.amendment) for each in site.rows(Review, Review.signed)] == [
+        (10, None),
+        (13, "a reason"),
+    ]
+
+
+@pytest.mark.parametrize("reason", ["", " \n", "x" * 2001, "a\0b", None])
+def test_a_reason_is_some_text(site, reason):
+    case = site.add_case()
+    assert change(site, case, "rejection", reason=reason).status_code == 422
+    assert site.case(case["id"]) == case
+
+
+def test_a_rejected_case_takes_no_points_until_it_is_reopened(site):
+    saved = site.review(site.add_case(), moved("sella")).json()
+    rejected = change(site, saved, "rejection", reason="Belongs to Test Patient").json()
+    assert (rejected["state"], site.review(rejected, moved("nasion")).status_code) == ("rejected", 409)
+    assert "Test Patient" not in str(site.get("/audit"))
+
+    reopened = change(site, rejected, "reopening").json()
+    assert (reopened["state"], reopened["landmarks"]) == ("open", saved["landmarks"])
+
+
+def test_the_history_tells_a_run_of_nudges_as_one_move(site):
+    case = site.review(site.add_case(), moved("sella"), moved("nasion")).json()
+    for x in (11, 12, 16):
+        case = site.review(case, moved("sella", x, 28)).json()
+    site.review(case, {"name": "sella", "status": "unchecked"})
+    change(site, case, "set-aside", landmarks=[moved("Nasion", 1, 2)]).raise_for_status()
+
+    told = [
+        (entry["kind"], [(each["name"], each["after"]["x"], each["distance"]) for each in entry["changes"]])
+        for entry in site.get(f"/cases/{case['id']}/history")["entries"]
+    ]
+    assert told == [
+        ("save", [("sella", 10, None), ("nasion", 10, None)]),
+        ("save", [("sella", 16, 5)]),  # 6 by 8 pixels of 0.5 mm
+        ("save", [("sella", None, None)]),
+        ("set_aside", [("nasion", 1, None)]),
+    ]
+
+
+def test_a_ruler_gives_a_spacing_and_a_new_prediction(site, tiny_model):
+    site.release(tiny_model)
+    case = unmeasured(site)
+    assert change(site, case, "spacing", **RULER).json()["state"] == "predicting"
+    site.work()
+
+    calibrated = site.case(case["id"])
+    assert calibrated["spacing_mm"] == {"x": 0.2, "y": 0.2, "source": "measured on a ruler by admin"}
+    assert "unknown spacing" not in {each["reason"] for each in calibrated["landmarks"]}
+    assert change(site, case, "spacing", **RULER).status_code == 409
+    assert change(site, calibrated, "spacing", **RULER | {"millimetres": 5}).json()["spacing_mm"]["x"] == 0.1
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"end": {"x": 3, "y": 4}}, {"end": {"x": 95, "y": 0}}, {"millimetres": 0}, {"millimetres": "NaN"}],
+)
+def test_a_ruler_that_cannot_be_right_is_refused(site, fault):
+    case = unmeasured(site)
+    assert change(site, case, "spacing", **RULER | fault).status_code == 422
+    assert site.case(case["id"]) == case
+
+
+def test_a_ruler_never_replaces_the_senders_spacing(site):
+    assert change(site, site.add_case(), "spacing", **RULER).status_code == 409
+
+
+@pytest.mark.parametrize("frame", [0, 2, -1])
+def test_there_are_no_pixels_of_a_frame_that_is_not_there(site, frame):
+    response = site.admin.get(f"/api/v1/cases/{site.add_case()['id']}/pixels", params={"frame": frame})
+    assert (response.status_code, "has no frame" in response.text) == (422, True)
