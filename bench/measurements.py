@@ -1,0 +1,89 @@
+"""How often the measurements' 90% intervals hold the labelled value, on the held-out fold."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import typer
+
+from bench.cephalograms import SPACING_MM, prepare_benchmark
+from trigpoint.terminal import number, print_table, progress_bar, share
+from trigpoint_ml.devices import choose_device
+from trigpoint_ml.labels.labelled import attach_labels
+from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.model.folder import load_model
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.intervals import SURE_ENOUGH, classes_in_doubt, intervals, points_of
+from trigpoint_ml.protocols.measuring import measure
+from trigpoint_ml.training.from_files import examples_from_files
+
+
+class Judged(NamedTuple):
+    error: float
+    margin: float
+    chance: float
+    """That the page gives for the predicted class."""
+    is_class_right: bool
+
+
+def measurements(model: Path = Path("bench/out/model"), fold: int = 1, device: str = "cpu") -> None:
+    """Takes the model that `bench.accuracy` left. Every point is the model's, with no review."""
+    loaded = load_model(model, choose_device(device))
+    protocol, factors = loaded.card.protocol, loaded.card.interval_factors
+    with TemporaryDirectory() as folder:
+        benchmark = prepare_benchmark(fold, Path(folder))
+        attached = attach_labels(
+            read_labels(benchmark.test_labels, protocol), benchmark.test_images, SPACING_MM
+        )
+    examples, _ = examples_from_files(attached, protocol.names, Progress())
+
+    judged, more_flags = defaultdict(list), []
+    with progress_bar() as progress:
+        for example in progress.over(examples, "Predicting"):
+            assert example.checksum not in loaded.card.learned_from
+            estimates, spacing = loaded.predict(example.read(), example.spacing), example.spacing
+            points, labelled = points_of(estimates), dict(zip(protocol.names, example.points, strict=True))
+            found = intervals(protocol, points, estimates, spacing, factors)
+            for own, true in zip(
+                measure(protocol, points, spacing), measure(protocol, labelled, spacing), strict=True
+            ):
+                if (interval := found.get(own.name)) and interval.chances and own.class_:
+                    margin, chance = interval.high - own.value, interval.chances[own.class_]
+                    judged[own.name].append(
+                        Judged(abs(own.value - true.value), margin, chance, own.class_ == true.class_)
+                    )
+            doubts = classes_in_doubt(protocol, estimates, spacing, factors)
+            more_flags.append(sum(each.name in doubts and not each.flagged for each in estimates))
+    if not judged:
+        raise SystemExit(f"{model} gives no intervals: it was calibrated on too few images.")
+    _report(judged)
+    print(f"Classes in doubt add {fmean(more_flags):.1f} flags a case, over {len(examples)} images.")
+
+
+def _report(judged: dict[str, list[Judged]]) -> None:
+    everything = [each for own in judged.values() for each in own]
+    print_table(
+        ["measurement", "intervals", "covered", "median margin", "class right"],
+        (
+            [
+                name,
+                str(len(own)),
+                share(fmean(each.error <= each.margin for each in own)),
+                number(median(each.margin for each in own) if name in judged else None),
+                share(fmean(each.is_class_right for each in own)),
+            ]
+            for name, own in (*judged.items(), ("all", everything))
+        ),
+    )
+    for name, is_in_doubt in (("in doubt", True), ("not in doubt", False)):
+        if own := [each for each in everything if (each.chance < SURE_ENOUGH) == is_in_doubt]:
+            said, right = fmean(each.chance for each in own), fmean(each.is_class_right for each in own)
+            print(
+                f"{len(own)} classes {name}: given {said:.1%} on average, and right {right:.1%} of the time."
+            )
+
+
+if __name__ == "__main__":
+    typer.run(measurements)
