@@ -137,4 +137,4 @@ def test_every_page_passes_axe_and_fits_narrow_and_wide_screens(
         page.goto(path)
         examine(path, shows)
         examine_dialogs(*dialogs)
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))

@@ -27,7 +27,7 @@ def centre_of_light(review, density):
     """In CSS pixels, and clear of what is written round the viewer's edge."""
     box = review.viewer.bounding_box()
     left, top = int(box["x"]) + 200, int(box["y"]) + 60
-    light = greys(review.page, x=left, y=top, width=int(box["width"]) - 400, height=int(box["height"]) - 120)
+    light = greys(review.page, x=left, y=top, width=int(box["width"]) - 400, height=int(box["height"]) - 260)
     rows, columns = np.indices(light.shape) + 0.5
     return left + np.average(columns, weights=light) / density, top + np.average(
         rows, weights=light

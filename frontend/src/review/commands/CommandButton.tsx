@@ -13,12 +13,12 @@ export function CommandButton({ command: { keys, label, run, isOn }, className, 
       className={className}
       disabled={!run}
       onClick={run}
-      aria-label={label}
+      aria-label={shows === "key" ? label : undefined}
       aria-pressed={isOn}
       title={keys && `${label} (${keys})`}
     >
       {shows === "key" ? keys : label}
-      {shows === "both" && keys && <kbd>{keys}</kbd>}
+      {shows === "both" && keys && <kbd aria-hidden>{keys}</kbd>}
     </button>
   );
 }
