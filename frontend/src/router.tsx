@@ -4,6 +4,7 @@ import { LoginPage } from "./accounts/LoginPage";
 import { Accounts } from "./admin/Accounts";
 import { AdminPage } from "./admin/AdminPage";
 import { Audit } from "./admin/Audit";
+import { FlagsPage } from "./admin/FlagsPage";
 import { JobsPage } from "./admin/JobsPage";
 import { Projects } from "./admin/Projects";
 import { ModelsPage } from "./models/ModelsPage";
@@ -24,6 +25,7 @@ export const router = createBrowserRouter([
       { path: "/", element: <FirstProject /> },
       { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
       { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
+      { path: "/projects/:slug/flags", element: <ProjectPage content={FlagsPage} isForAdmins /> },
       { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
       { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
       { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },

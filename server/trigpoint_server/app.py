@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from trigpoint_server.accounts import routes as accounts
 from trigpoint_server.audit import routes as audit
 from trigpoint_server.cases import routes as cases
+from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
 from trigpoint_server.notes import routes as notes
@@ -42,7 +43,7 @@ def create_app(installation: Installation | None) -> FastAPI:
     answer_errors_as_problems(app)
 
     app.include_router(health.router, prefix="/api")
-    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, jobs):
+    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs):
         app.include_router(feature.router, prefix="/api/v1")
     app.include_router(pacs.router, prefix="/dicomweb")
     serve_pages(app)

@@ -70,6 +70,21 @@ def test_a_failed_job_says_why_and_can_be_tried_again(page, project):
     expect(failures).to_have_count(2)
 
 
+def test_the_flag_policy_tells_its_cost_and_reaches_the_worklist(page, project, tiny_model, new_heads):
+    project.service.run("release", "add", project.slug, tiny_model, "--activate")
+    project.post_until_partly_flagged(new_heads.paths)
+    project.visit(page, f"/projects/{project.slug}/flags")
+    cost = page.get_by_role("status", name="Cost")
+    expect(cost).to_contain_text("20.0% of all points, or 3.8 a case")
+    page.get_by_label("Miss at most").check()
+    page.get_by_label("may be missed").fill("0.1")
+    expect(cost).to_contain_text("100.0% of all points")
+    button(page, "Save").click()
+    expect(page.get_by_text("This policy is in use")).to_be_visible()
+    page.get_by_role("link", name="Worklist").click()
+    expect(page.get_by_role("row").last).to_contain_text("19 flags")
+
+
 def test_every_page_passes_axe_and_fits_narrow_and_wide_screens(
     page, project, tiny_model, new_heads, expected_failures
 ):
@@ -126,6 +141,7 @@ def test_every_page_passes_axe_and_fits_narrow_and_wide_screens(
         (f"/projects/{project.slug}", "Test, Patient"),
         (f"/projects/{project.slug}?state=failed", "No failed cases"),
         (f"/projects/{project.slug}/models", "Release 1"),
+        (f"/projects/{project.slug}/flags", "reviewers check about"),
         (f"/projects/{project.slug}/jobs", "of case"),
         ("/admin/projects", project.slug, "Add a project…"),
         ("/admin/people", "People log in", "Add a person…"),

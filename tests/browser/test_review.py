@@ -42,6 +42,19 @@ def test_tab_visits_each_landmark_and_then_leaves_the_viewer(page, project):
     expect(review.viewer).not_to_be_focused()
 
 
+def assert_intervals_are_the_servers(review, case):
+    assert len(case["interval_factors"]) == 8
+    for each in case["measurements"]:
+        text, interval = review.measurement(each["name"]).inner_text(), each["interval"]
+        margins = [float(number) for number in re.findall(r"± ([\d.]+)", text)]
+        rounding = 0.0051 if each["unit"] == "ratio" else 0.051
+        assert margins == (
+            [pytest.approx(interval["high"] - each["value"], abs=rounding)] if interval else []
+        )
+        chances = {name: int(number) / 100 for name, number in re.findall(r"(\w+) [<>]?(\d+)%", text)}
+        assert chances == pytest.approx(interval["chances"] if interval else {}, abs=0.011)
+
+
 def test_a_whole_case_by_keyboard_alone(page, project, tiny_model, new_heads):
     project.service.run("release", "add", project.slug, tiny_model, "--activate")
     project.post_until_partly_flagged(new_heads.paths)
@@ -77,6 +90,8 @@ def test_a_whole_case_by_keyboard_alone(page, project, tiny_model, new_heads):
     assert review.marker(flags[0]["name"]) == pytest.approx(middle, abs=0.5)
     assert review.image_box()["height"] > 2 * box["height"]
 
+    assert_intervals_are_the_servers(review, case)
+
     review.press("Control+Enter", "?")
     expect(page.get_by_role("dialog")).to_contain_text("Undo, redo")
     review.press("Escape", "Tab")
@@ -85,6 +100,8 @@ def test_a_whole_case_by_keyboard_alone(page, project, tiny_model, new_heads):
     expect(review.selected).to_contain_text("Unchecked")
     review.confirm_flags()
     expect(heading).to_have_text("The whole tracing")
+    review.wait_until_saved()
+    assert_intervals_are_the_servers(review, project.get(f"cases/{case['id']}"))
     review.sign()
 
     signed = project.landmarks(case)

@@ -34,6 +34,9 @@ WHO_MAY = {
     "POST /api/v1/projects/{slug}/next-case": REVIEWERS,
     "GET /api/v1/projects/{slug}": READERS,
     "GET /api/v1/projects/{slug}/cases": READERS,
+    "GET /api/v1/projects/{slug}/flag-policy": READERS,
+    "PUT /api/v1/projects/{slug}/flag-policy": {"admin"},
+    "GET /api/v1/projects/{slug}/flag-cost": {"admin"},
     "GET /api/v1/projects/{slug}/jobs": READERS,
     "GET /api/v1/projects/{slug}/releases": READERS,
     "POST /api/v1/projects/{slug}/images": POSTERS,
@@ -64,7 +67,7 @@ WHO_MAY = {
     "POST /dicomweb/{slug}/studies/{study}": POSTERS,
 }
 # So that an outsider is refused for being one, and not for a bad body.
-FITS_EVERY_ROUTE = {
+FITS_OTHER_ROUTES = {
     "revision": 0,
     "landmarks": [{"name": "sella", "status": "not_visible"}],
     "text": "why",
@@ -84,7 +87,7 @@ def routes(app):
 def call(client, route):
     """The first row of each table has the id 1."""
     method, path = route.replace("{slug}", "ceph").split()
-    body = None if method == "GET" or path.endswith("trainings") else FITS_EVERY_ROUTE
+    body = {} if path.endswith(("trainings", "flag-policy")) else FITS_OTHER_ROUTES
     return client.request(method, re.sub(r"{\w+}", "1", path), json=body).status_code
 
 

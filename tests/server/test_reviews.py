@@ -13,7 +13,10 @@ def landmark(case, name):
     return next(each for each in case["landmarks"] if each["name"] == name)
 
 
-def test_a_predicted_case_flags_its_top_bins(case):
+def test_a_predicted_case_flags_its_top_bins_if_asked(site, case):
+    site.admin.put("/api/v1/projects/ceph/flag-policy", json={"rule": "top-bin"}).raise_for_status()
+    site.work()
+    case = site.case(case["id"])
     assert (case["state"], len(case["landmarks"]), case["bins"]) == ("open", 19, 5)
     for each in case["landmarks"]:
         assert (each["bin"] == 5) == (each["reason"] == "top bin")

@@ -8,6 +8,7 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.labels.snapshot import LabelledCase, examples_of, take_snapshot
+from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.active import active_release
 from trigpoint_server.releases.tables import Release, ReleaseComparison
 from trigpoint_worker.models import model_of
@@ -30,12 +31,15 @@ def compare_release(installation: Installation, lease: leases.Lease, progress: P
 def against_active(
     installation: Installation, job: Job, model: Model, snapshot: Sequence[LabelledCase], progress: Progress
 ) -> ReleaseComparison:
-    """The model stands alone where no other release is active."""
+    """The model stands alone where no other release is active. Both flag on the same budget."""
     with installation.transaction() as session:
         active = active_release(session, job.project_id)
+        policy = session.get_one(Project, job.project_id).flagging.policy(model.card.risk_table)
     baseline = active if active and active.id != job.release_id else None
     tests = examples_of(snapshot, Split.TEST, installation.store, model.card.protocol.names)
     return ReleaseComparison(
         baseline_id=baseline.id if baseline else None,
-        result=compare(model, model_of(installation, baseline) if baseline else None, tests, progress),
+        result=compare(
+            model, model_of(installation, baseline) if baseline else None, tests, progress, policy
+        ),
     )

@@ -12,14 +12,16 @@ from trigpoint_worker.models import model_of
 def predict_case(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     with installation.transaction() as session:
         case = session.get_one(Case, lease.job.case_id)
+        flagging = case.project.flagging
         release = active_release(session, case.project_id)
         if not (release and case.allows(Change.PREDICTED)):
             leases.succeed(session, lease)
             return
 
     pixels = stored_pixels(installation.store, case.image, case.frame)
-    estimates = model_of(installation, release).predict(pixels, case.image.spacing)
+    model = model_of(installation, release)
+    estimates = model.predict(pixels, case.image.spacing, flagging.policy(model.card.risk_table))
 
     with installation.transaction() as session:
-        store_prediction(session, case.id, release.id, case.image.spacing, estimates)
+        store_prediction(session, case.id, release.id, case.image.spacing, flagging, estimates)
         leases.succeed(session, lease, release_id=release.id)

@@ -10,6 +10,7 @@ export type Class = NonNullable<Schemas["MeasuredOut"]["class"]>;
 export type Decision = Schemas["LandmarkIn"];
 export type Entry = Schemas["Entry"];
 export type Figures = Schemas["Figures"];
+export type Flagging = Schemas["Flagging-Output"];
 export type Job = Schemas["JobOut"];
 export type Landmark = Schemas["LandmarkOut"];
 export type Login = Schemas["LoginIn"];

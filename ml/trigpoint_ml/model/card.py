@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.protocols.intervals import Factors
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.records import Record
 from trigpoint_ml.refiners.weighting import Weights
@@ -66,6 +68,7 @@ class Card(Record):
     """None where the measure is a published one, or no image was held out."""
     risk_table: RiskTable | None
     familiarity: Familiarity | None
+    interval_factors: Factors = Field(default_factory=dict)
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
 

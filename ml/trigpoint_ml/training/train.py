@@ -24,6 +24,7 @@ from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.checkpoints import checkpoint_folder
 from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.interval_factors import with_interval_factors
 from trigpoint_ml.training.plan import make_plan
 from trigpoint_ml.training.poses import align_poses
 from trigpoint_ml.training.settings import Settings
@@ -107,7 +108,7 @@ def train(
         familiarity=calibrated.familiarity,
         learned_from=tuple(sorted(seen | {example.checksum for example in calibration})),
     )
-    return Model(card, networks)
+    return Model(with_interval_factors(card, calibration, located), networks)
 
 
 def _load_pretrained(networks: Networks, folder: Path | None, warn: Callable[[str], None]) -> bool:

@@ -11,6 +11,7 @@ from trigpoint_ml.protocols.intervals import classes_in_doubt
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.states import TRANSITIONS, Change
 from trigpoint_server.cases.tables import Case, Prediction
+from trigpoint_server.flags.flagging import Flagging
 from trigpoint_server.jobs.service import enqueue
 from trigpoint_server.jobs.tables import Job, JobKind
 from trigpoint_server.projects.service import lock_project
@@ -32,9 +33,14 @@ def predict_untouched(session: Session, project_id: int, *only: ColumnElement[bo
 
 
 def store_prediction(
-    session: Session, case_id: int, release_id: int, spacing: Spacing | None, estimates: Sequence[Estimate]
+    session: Session,
+    case_id: int,
+    release_id: int,
+    spacing: Spacing | None,
+    flagging: Flagging,
+    estimates: Sequence[Estimate],
 ) -> None:
-    """Dropped if overtaken: by a person, or by a new release or spacing, which has its own job."""
+    """Dropped if overtaken: by a person, or by a new release, spacing or policy, which has its own job."""
     case = _locked(session, case_id)
     release = active_release(session, case.project_id)
     if not (
@@ -42,10 +48,12 @@ def store_prediction(
         and release
         and release.id == release_id
         and case.image.spacing == spacing
+        and case.project.flagging == flagging
     ):
         return
     case.undergo(Change.PREDICTED)
-    doubts = classes_in_doubt(case.project.protocol, estimates, spacing, release.interval_factors)
+    factors = release.interval_factors if flagging.doubtful_classes else {}
+    doubts = classes_in_doubt(case.project.protocol, estimates, spacing, factors)
     prediction = Prediction(release_id=release_id, estimates=list(estimates), classes_in_doubt=doubts)
     case.predictions.append(prediction)
     case.revision += 1

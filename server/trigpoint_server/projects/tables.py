@@ -2,6 +2,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_server.columns import Json, Row
+from trigpoint_server.flags.flagging import Flagging
 
 
 class Project(Row):
@@ -10,4 +11,5 @@ class Project(Row):
     slug: Mapped[str] = mapped_column(unique=True)
     protocol: Mapped[Protocol] = mapped_column(Json(Protocol))
     """A copy, so that neither an edited file nor an upgrade changes what the stored points mean."""
+    flagging: Mapped[Flagging] = mapped_column(Json(Flagging), default=Flagging())
     synthetic: Mapped[bool] = mapped_column(default=False)

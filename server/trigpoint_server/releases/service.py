@@ -30,7 +30,13 @@ def add_release(session: Session, store: Store, actor: Actor, project: Project, 
     lock_project(session, project.id)
     last = session.scalar(select(func.max(Release.number)).where(Release.project_id == project.id)) or 0
     release = Release(
-        project_id=project.id, number=last + 1, files=files, settings=card.settings, report=card.report
+        project_id=project.id,
+        number=last + 1,
+        files=files,
+        settings=card.settings,
+        report=card.report,
+        interval_factors=card.interval_factors,
+        risk_table=card.risk_table,
     )
     session.add(release)
     record(session, actor, "release.added", release, number=release.number)

@@ -8,6 +8,7 @@ from trigpoint_ml.model.card import Report
 from trigpoint_ml.protocols.intervals import Factors
 from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.training.splits import Split
+from trigpoint_ml.uncertainty.flags import RiskTable
 from trigpoint_server.columns import Json, Row
 
 _IS_ACTIVE = text("state = 'active'")
@@ -39,7 +40,8 @@ class Release(Row):
     """The model folder: each file's name, and its checksum in the store."""
     settings: Mapped[Settings] = mapped_column(Json(Settings))
     report: Mapped[Report] = mapped_column(Json(Report))
-    interval_factors: Mapped[Factors] = mapped_column(JSON, default=dict)
+    interval_factors: Mapped[Factors] = mapped_column(JSON)
+    risk_table: Mapped[RiskTable | None] = mapped_column(Json(RiskTable))
     comparisons: Mapped[list["ReleaseComparison"]] = relationship(
         foreign_keys="ReleaseComparison.release_id", order_by="ReleaseComparison.id"
     )

@@ -9,6 +9,7 @@ export const STATUSES: Record<Landmark["status"], string> = {
 };
 
 const REASONS: Record<Exclude<Reason, "class in doubt">, string> = {
+  "high risk": "It is among the points that are most likely to be far off.",
   "top bin": "The model is less sure of this point than it usually is.",
   "unfamiliar image": "This image is unlike those that the model learned from.",
   "non-finite uncertainty": "The model could not tell how sure it is of this point.",

@@ -1,0 +1,1 @@
+"""Which points a project sends to its reviewers."""
