@@ -32,6 +32,7 @@ def test_a_closed_tab(page, project, expected_failures):
     again.get_by_role("link", name=f"case {case['id']}").click()
     ReviewPage(again, case).wait_until_saved()
     assert project.points(case) == BOTH
+    expect(again.get_by_text("Click to place Orbitale")).to_be_visible()
     assert again.evaluate("localStorage.length") == 0
 
 

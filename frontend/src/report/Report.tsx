@@ -21,6 +21,8 @@ import { dateAndTime } from "../ui/wording";
 import "./report.css";
 
 const FIGURE = { width: 360, height: 440 };
+/** About 300 dots an inch. */
+const PRINT_DENSITY = 3;
 
 export function Report({ opened: record, project: { protocol, synthetic } }: CaseProps) {
   const back = <Link to={`/cases/${record.id}`}>Back to the case</Link>;
@@ -84,7 +86,7 @@ function Figure({ record, protocol, marks }: Props & { marks: Mark[] }) {
   const placed = marks.filter(({ point }) => point);
   return (
     <figure style={FIGURE}>
-      <Radiograph levels={levels.data} shading={AS_SENT} projection={projection} label="Radiograph" />
+      <Radiograph levels={levels.data} shading={AS_SENT} projection={projection} label="Radiograph" density={PRINT_DENSITY} />
       <Overlay marks={placed} projection={projection} labelOf={(mark) => marks.indexOf(mark) + 1}>
         <Tracing protocol={protocol} marks={marks} projection={projection} stressed={protocol.measurements} />
       </Overlay>

@@ -9,6 +9,7 @@ import { Toolbar } from "./commands/Toolbar";
 import { useKeys } from "./commands/useKeys";
 import { firstToReview } from "./landmarks/marks";
 import { LeaveGuard } from "./saving/LeaveGuard";
+import { useSaveQueue } from "./saving/useSaveQueue";
 import { SidePanel } from "./SidePanel";
 import { type Lease, useLease } from "./useLease";
 import { useOnward } from "./useOnward";
@@ -25,8 +26,10 @@ export function Workstation({ opened, project }: CaseProps) {
 
 function Desk({ opened, project: { protocol }, lease }: CaseProps & { lease: Lease }) {
   const viewer = useRef<HTMLDivElement>(null);
-  const viewport = useViewport(opened, viewer, firstToReview(protocol, opened)?.point ?? null);
-  const review = useReview(opened, protocol, viewport, lease);
+  const { queue, work } = useSaveQueue(opened);
+  const [first] = useState(() => firstToReview(protocol, opened, work.unsaved));
+  const viewport = useViewport(opened, viewer, first?.point ?? null);
+  const review = useReview({ opened, protocol, queue, work, first, viewport, lease });
   const goOn = useOnward(review);
   const [dialog, setDialog] = useState<DialogName | "keys">();
   const { skipping, ...caseCommands } = useCaseCommands(review, viewport, setDialog, goOn);

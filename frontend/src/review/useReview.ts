@@ -2,23 +2,32 @@ import { useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
 import type { Case, Decision, Measurement, Point, Protocol } from "../api/types";
 import { isEditable } from "../cases/identity";
-import { firstToReview, isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
+import { isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
 import { uses } from "./measurements/measure";
 import { carriedOver, decisionOf } from "./saving/decisions";
-import { useSaveQueue } from "./saving/useSaveQueue";
+import type { SaveQueue, Work } from "./saving/SaveQueue";
 import { useUndo } from "./saving/useUndo";
 import type { Lease } from "./useLease";
 import type { Viewport } from "./viewer/useViewport";
 
 export type Review = ReturnType<typeof useReview>;
 
+interface Parts {
+  opened: Case;
+  protocol: Protocol;
+  queue: SaveQueue;
+  work: Work;
+  first: Mark | undefined;
+  viewport: Viewport;
+  lease: Lease;
+}
+
 /** One person's work on one case. */
-export function useReview(opened: Case, protocol: Protocol, viewport: Viewport, lease: Lease) {
-  const { queue, work } = useSaveQueue(opened);
+export function useReview({ opened, protocol, queue, work, first, viewport, lease }: Parts) {
   const [dragged, drag] = useState<{ name: string; point: Point }>();
   const inHand: Decision[] = dragged ? [{ name: dragged.name, status: "moved", ...dragged.point }] : [];
   const marks = marksOf(protocol, work.saved, [...inHand, ...work.unsaved]);
-  const [selectedName, setSelectedName] = useState(firstToReview(protocol, opened)?.name);
+  const [selectedName, setSelectedName] = useState(first?.name);
   const selected = marks.find(({ name }) => name === selectedName);
   const [pointedAt, trace] = useState<Measurement>();
 

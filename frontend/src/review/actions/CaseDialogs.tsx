@@ -1,7 +1,7 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { useUser } from "../../accounts/user";
-import { answer, api, WHOLE_LIST } from "../../api/client";
+import { answer, api, hasStatus, WHOLE_LIST } from "../../api/client";
 import type { Case, Point } from "../../api/types";
 import { projectKey } from "../../projects/queries";
 import { FormDialog, TextField } from "../../ui/Form";
@@ -67,6 +67,10 @@ function useRestart() {
   };
 }
 
+function adviseReload(error: Error): never {
+  throw hasStatus(error, 409) ? new Error(`${error.message}; reload the page to see how it stands`) : error;
+}
+
 function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof typeof REASONED }) {
   const { title, submit, route, effect } = REASONED[action];
   const [reason, setReason] = useKeptText(record.id, action);
@@ -81,7 +85,7 @@ function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof
     else restart(changed);
   }
   return (
-    <FormDialog title={title} submit={submit} onSubmit={send} onClose={onClose}>
+    <FormDialog title={title} submit={submit} onSubmit={() => send().catch(adviseReload)} onClose={onClose}>
       <p className="muted">{effect}</p>
       <TextField label="Reason" value={reason} onChange={setReason} required />
     </FormDialog>
@@ -135,7 +139,7 @@ function RulerDialog({ record, start, end, onClose }: Omit<Props, "goOn"> & { st
   }
   const size = (side: number) => ((side * Number(length)) / pixels).toFixed(0);
   return (
-    <FormDialog title="Calibrate on the ruler" submit="Calibrate" onSubmit={send} onClose={onClose}>
+    <FormDialog title="Calibrate on the ruler" submit="Calibrate" onSubmit={() => send().catch(adviseReload)} onClose={onClose}>
       <label className="field">
         Millimetres between the two marks
         <input

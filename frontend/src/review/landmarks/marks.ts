@@ -47,8 +47,8 @@ export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): 
 
 export const isWaiting = (mark: Mark) => mark.required && mark.status === "unchecked";
 
-export const firstToReview = (protocol: Protocol, record: Case) =>
-  isEditable(record) ? marksOf(protocol, record, []).find(isWaiting) : undefined;
+export const firstToReview = (protocol: Protocol, record: Case, unsaved: Decision[]) =>
+  isEditable(record) ? marksOf(protocol, record, unsaved).find(isWaiting) : undefined;
 
 export const titleOf = ({ landmarks }: Protocol, name: string) =>
   landmarks.find((each) => each.name === name)?.title ?? name;

@@ -18,12 +18,17 @@ const prefixOf = ({ name }: User) => `draft/${encodeURIComponent(name)}/`;
 
 /** One a person and case. The time tells this case from one with the same id on a server set up anew. */
 export function shelfOf(user: User, { id, created_at }: Case): Shelf {
-  const key = `${prefixOf(user)}${id}/${created_at}`;
+  const key = `${prefixOf(user)}${id}`;
   return {
-    read: () => unlessRefused(null, () => JSON.parse(localStorage.getItem(key) ?? "null") as Draft | null),
+    read: () => unlessRefused(null, () => {
+      const kept = JSON.parse(localStorage.getItem(key) ?? "null") as (Draft & { created_at: string }) | null;
+      if (kept?.created_at === created_at) return kept;
+      localStorage.removeItem(key);
+      return null;
+    }),
     write: (draft) =>
       unlessRefused(false, () => {
-        if (draft) localStorage.setItem(key, JSON.stringify(draft));
+        if (draft) localStorage.setItem(key, JSON.stringify({ ...draft, created_at }));
         else localStorage.removeItem(key);
         return true;
       }),
@@ -33,7 +38,7 @@ export function shelfOf(user: User, { id, created_at }: Case): Shelf {
 export function casesWithDrafts(user: User): number[] {
   const prefix = prefixOf(user);
   const keys = unlessRefused([], () => Object.keys(localStorage)).filter((key) => key.startsWith(prefix));
-  return [...new Set(keys.map((key) => parseInt(key.slice(prefix.length))))];
+  return keys.map((key) => Number(key.slice(prefix.length)));
 }
 
 /** A browser's storage may be full, or shut off by policy. */

@@ -17,16 +17,16 @@ export class Painter {
   private greys = new Uint32Array(0);
   private held?: { layer: Levels; table: Uint32Array; crop: Crop };
 
-  paint(canvas: HTMLCanvasElement, levels: Levels, table: Uint32Array, projection: Projection) {
+  paint(canvas: HTMLCanvasElement, levels: Levels, table: Uint32Array, projection: Projection, density: number) {
     const { viewer, scale } = projection;
-    const [width, height] = [viewer.width, viewer.height].map((each) => Math.round(each * devicePixelRatio));
+    const [width, height] = [viewer.width, viewer.height].map((each) => Math.round(each * density));
     const context = canvas.getContext("2d", { alpha: false });
     if (!context || !width || !height) return;
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     context.setTransform(width / viewer.width, 0, 0, height / viewer.height, 0, 0);
     context.fillRect(0, 0, viewer.width, viewer.height);
 
-    const halvings = Math.max(0, Math.floor(-Math.log2(Math.max(scale.x, scale.y) * devicePixelRatio)));
+    const halvings = Math.max(0, Math.floor(-Math.log2(Math.max(scale.x, scale.y) * density)));
     const [layer, step] = [levels.halved(halvings), 2 ** halvings];
     const crop = this.hold(layer, table, inView(layer, step, projection));
     const corner = projection.toScreen({ x: crop.left * step - 0.5, y: crop.top * step - 0.5 });

@@ -15,13 +15,14 @@ export function Radiograph({
   shading,
   projection,
   label,
-}: Pixels & { projection: Projection; label: string }) {
+  density = devicePixelRatio,
+}: Pixels & { projection: Projection; label: string; density?: number }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [painter] = useState(() => new Painter());
   const table = useMemo(() => greyTable(levels, shading), [levels, shading]);
   // Before the browser draws, so that the points never slide over the image.
   useLayoutEffect(() => {
-    if (canvas.current) painter.paint(canvas.current, levels, table, projection);
-  }, [painter, levels, table, projection]);
+    if (canvas.current) painter.paint(canvas.current, levels, table, projection, density);
+  }, [painter, levels, table, projection, density]);
   return <canvas ref={canvas} className="radiograph" role="img" aria-label={label} />;
 }

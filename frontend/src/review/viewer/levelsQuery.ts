@@ -13,7 +13,10 @@ export const levelsQuery = ({ id, width, height }: Case, frame: number) =>
       const values = new Uint16Array(await answer(request));
       const { headers } = (await request).response;
       const end = (name: string) => Number(headers.get(`Window-${name}`));
-      return new Levels(values, width, height, end("Black"), end("White"));
+      const levels = new Levels(values, width, height, end("Black"), end("White"));
+      // Now, so that a case that is fetched ahead opens with nothing left to do.
+      levels.halved(1);
+      return levels;
     },
     staleTime: Infinity,
     gcTime: 20_000,
