@@ -3,11 +3,13 @@
 import re
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # Ends a hang, and is no target.
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
+PASSWORD = "a password for tests"
 
 
 @contextmanager
@@ -23,6 +25,11 @@ def log_in(page, name, password):
     page.get_by_role("button", name="Log in").click()
 
 
+def near(x, y):
+    """Within a quarter of an image pixel."""
+    return pytest.approx((x, y), abs=0.25)
+
+
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
@@ -36,14 +43,18 @@ class ReviewPage:
         self.save_status = page.get_by_role("status", name="Saving")
         self.selected = page.get_by_role("region", name="Selected landmark")
         self.sign_button = button(page, "Sign and open next")
+        self.measurements = page.get_by_role("region", name="Measurements")
         expect(page).to_have_title(f"Case {case['id']} · Trigpoint")
-        expect(self.viewer.locator("svg")).to_be_visible()
+        expect(self.viewer.get_by_role("img", name="Radiograph")).to_be_visible()
+
+    def measurement(self, name):
+        return self.measurements.get_by_role("listitem", name=name, exact=True)
 
     def image_box(self):
-        return self.viewer.get_by_role("img", name="Radiograph").bounding_box()
+        return self.viewer.locator(".image-edge").bounding_box()
 
     def on_screen(self, x, y):
-        """From where the browser draws the picture, and not from the page's own arithmetic."""
+        """From the image's outline. `test_viewer.py` checks that against the pixels on the screen."""
         box = self.image_box()
         return (
             box["x"] + (x + 0.5) * box["width"] / self.case["width"],
@@ -58,6 +69,10 @@ class ReviewPage:
         self.page.mouse.click(*self.on_screen(x, y))
 
     def drag(self, name, x, y):
+        box = self.viewer.bounding_box()
+        for left, top in (self.marker(name), self.on_screen(x, y)):
+            if not (0 < left - box["x"] < box["width"] and 0 < top - box["y"] < box["height"]):
+                self.press("f")
         self.page.mouse.move(*self.marker(name))
         self.page.mouse.down()
         self.page.mouse.move(*self.on_screen(x, y), steps=5)
