@@ -28,7 +28,7 @@ class Judged(NamedTuple):
     is_class_right: bool
 
 
-def measurements(model: Path = Path("bench/out/model"), fold: int = 1, device: str = "cpu") -> None:
+def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, device: str = "cpu") -> None:
     """Takes the model that `bench.accuracy` left. Every point is the model's, with no review."""
     loaded = load_model(model, choose_device(device))
     protocol, factors = loaded.card.protocol, loaded.card.interval_factors

@@ -38,7 +38,7 @@ requestAnimationFrame(function frame(now) {
 """
 
 
-def viewer(model: Path = Path("bench/out/model"), width: int = 1920, height: int = 1080) -> None:
+def viewer(model: Path = Path("bench/out/standard/model"), width: int = 1920, height: int = 1080) -> None:
     """Exits with 1 if a target is missed."""
     with TemporaryDirectory() as folder, Service(Path(folder, "home")) as service:
         api = start_with_a_release(service, model.resolve())

@@ -9,7 +9,7 @@ from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.geometry import Size, Transform
 from trigpoint_ml.uncertainty.measures import Reading, Readings
 
-_PEAK_RADIUS_CELLS = 2
+_PEAK_RADIUS_CELLS = 3
 # In tolerances. Nearer lies the target's own blur, and further lies only the floor of the softmax.
 _FAR_FROM, _FAR_TO, _FAR_EDGE = 2.5, 5.0, 0.2
 # Below this, float32 turns denormal, which slows a processor many times over.
@@ -75,13 +75,14 @@ def read_members(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: floa
 
 
 def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
-    """The weighted mean of the cells around each peak."""
-    hottest = torch.unravel_index(heatmaps.flatten(-2).argmax(dim=-1), heatmaps.shape[-2:])
+    """The mean of the cells around each peak, weighted by squared heat so that a long tail pulls less."""
+    peaks, places = heatmaps.flatten(-2).max(dim=-1)
+    hottest = torch.unravel_index(places, heatmaps.shape[-2:])
     near_rows, near_columns = (
         (torch.arange(side, device=heatmaps.device) - at[..., None]).abs() <= _PEAK_RADIUS_CELLS
         for side, at in zip(heatmaps.shape[-2:], hottest, strict=True)
     )
-    near = heatmaps * near_rows[..., :, None] * near_columns[..., None, :]
+    near = (heatmaps * (near_rows / peaks[..., None])[..., :, None] * near_columns[..., None, :]).square()
     xs, ys = cell_centres(heatmaps, covered_shape)
     moments = torch.stack([near.sum(dim=-2) @ xs, near.sum(dim=-1) @ ys], dim=-1)
     return moments / near.sum(dim=(-2, -1))[..., None]

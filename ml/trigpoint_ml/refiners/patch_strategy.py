@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from gpytorch.distributions import MultivariateNormal
+from gpytorch.settings import min_variance
 from gpytorch.utils.memoize import cached
 from gpytorch.variational import _VariationalStrategy
 from linear_operator.operators import DiagLinearOperator, LinearOperator
@@ -39,7 +40,8 @@ class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
         mean = self.model.mean_module(x) + (projection * inducing_values[..., None]).sum(dim=-2)
         unexplained = kernel.forward(x, x, diag=True) - projection.square().sum(dim=-2)
         variance = unexplained.clamp(min=0) + (projection * (variational_inducing_covar @ projection)).sum(-2)
-        return MultivariateNormal(mean, DiagLinearOperator(variance))
+        # A process with nothing left to explain shrinks its variance to where GPyTorch would warn.
+        return MultivariateNormal(mean, DiagLinearOperator(variance.clamp(min=min_variance.value(x.dtype))))
 
     def _factor(self, inducing_points: Tensor) -> Tensor:
         # Patches of one landmark are much alike, which leaves K_uu too near singular for float32.

@@ -27,7 +27,7 @@ class LocaliserSettings(Record):
 
 
 class FineSettings(Record):
-    members: int = Field(default=6, ge=0, le=20)
+    members: int = Field(default=5, ge=0, le=20)
     steps: int = Field(default=1200, ge=1, description=_STEPS)
     width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
 
@@ -79,8 +79,5 @@ PRESETS: dict[Preset, Settings] = {
         refiner=RefinerSettings(steps=200),
     ),
     "standard": Settings(),
-    "best": Settings(
-        localiser=LocaliserSettings(members=3, steps=1200),
-        fine=FineSettings(members=12, steps=4000),
-    ),
+    "best": Settings(localiser=LocaliserSettings(members=4), fine=FineSettings(members=10, steps=4000)),
 }
