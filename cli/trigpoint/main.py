@@ -8,8 +8,10 @@ import typer
 from trigpoint.commands import (
     accounts,
     bins,
+    convert,
     demo,
     evaluate,
+    export,
     importing,
     measure,
     predict,
@@ -21,13 +23,14 @@ from trigpoint_ml.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure):
+for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure, convert.convert):
     app.command(rich_help_panel="With no server")(command)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"
 for service_command in (demo.demo, serve.serve, serve.worker):
     app.command(rich_help_panel=_SERVICE)(service_command)
 app.command("import", rich_help_panel=_SERVICE)(importing.import_)
+app.command(rich_help_panel=_SERVICE)(export.export)
 for group in (accounts.user, accounts.token, projects.project, projects.release):
     app.add_typer(group, rich_help_panel=_SERVICE, no_args_is_help=True)
 

@@ -5,10 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-LABELS_HELP = "A csv file (image,landmark,x,y), or a folder in the ISBI download's layout."
+LABELS_HELP = (
+    "A file or folder: csv (image,landmark,x,y), ISBI, COCO, CVAT, Label Studio, Slicer or MediMarker."
+)
 PROTOCOL_HELP = "ceph19, cardiac-sa, cardiac-4ch, or a YAML file."
 
 Labels = Annotated[Path, Option(metavar="FILE", help=LABELS_HELP)]
+LabelsOut = Annotated[Path, Option(metavar="PATH", help="A file; for isbi and slicer, a new folder.")]
 ProtocolName = Annotated[str, Option("--protocol", metavar="NAME|FILE", help=PROTOCOL_HELP)]
 SpacingMm = Annotated[float | None, Option("--spacing", metavar="MM", help="For images that state none.")]
 Device = Annotated[str, Option(envvar="TRIGPOINT_DEVICE", help="auto, cpu, cuda or cuda:N.")]

@@ -1,13 +1,13 @@
 """A user's text file as a string, or the reason why it is not one."""
 
-from pathlib import Path
+from importlib.resources.abc import Traversable
 
 from trigpoint_ml.errors import InputError
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
-def read_text(path: Path, max_mb: int) -> str:
+def read_text(path: Traversable, max_mb: int) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(max_mb * 1_000_000 + 1)

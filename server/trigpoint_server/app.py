@@ -10,6 +10,7 @@ from trigpoint_server.cases import routes as cases
 from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
+from trigpoint_server.labels import routes as labels
 from trigpoint_server.notes import routes as notes
 from trigpoint_server.pacs import routes as pacs
 from trigpoint_server.projects import routes as projects
@@ -43,7 +44,7 @@ def create_app(installation: Installation | None) -> FastAPI:
     answer_errors_as_problems(app)
 
     app.include_router(health.router, prefix="/api")
-    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs):
+    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs, labels):
         app.include_router(feature.router, prefix="/api/v1")
     app.include_router(pacs.router, prefix="/dicomweb")
     serve_pages(app)

@@ -37,6 +37,7 @@ WHO_MAY = {
     "GET /api/v1/projects/{slug}/flag-policy": READERS,
     "PUT /api/v1/projects/{slug}/flag-policy": {"admin"},
     "GET /api/v1/projects/{slug}/flag-cost": {"admin"},
+    "GET /api/v1/projects/{slug}/export": {"admin"},
     "GET /api/v1/projects/{slug}/jobs": READERS,
     "GET /api/v1/projects/{slug}/releases": READERS,
     "POST /api/v1/projects/{slug}/images": POSTERS,

@@ -17,7 +17,7 @@ def evaluate(
     as_json: AsJson = False,
     report: Annotated[Path | None, Option(metavar="HTML", help="Also write a page of plots.")] = None,
     images: Annotated[
-        Path | None, Option(metavar="FOLDER", help="For the report's pictures, unless beside the labels.")
+        Path | None, Option(metavar="FOLDER", help="For Slicer's markups and the report's pictures.")
     ] = None,
     spacing_mm: SpacingMm = None,
     protocol: Annotated[
@@ -26,10 +26,12 @@ def evaluate(
 ) -> None:
     """Judge predictions against labels: errors, bins, flags and regions."""
     from trigpoint_ml.evaluation.from_files import judge_files
+    from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.protocols.loading import load_protocol
 
     known = load_protocol(protocol) if protocol else None
-    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn))
+    paths = find_images([images]) if images else []
+    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), paths)
     if report:
         from trigpoint_ml.evaluation.report.page import write_report
 

@@ -1,13 +1,16 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from trigpoint.data_folder import open_installation
 from trigpoint.options import LABELS_HELP, SpacingMm
-from trigpoint.terminal import progress_bar, warn
+from trigpoint.terminal import progress_bar, say, warn
 from trigpoint_ml.errors import InputError, refuse_if_any
 from trigpoint_server.accounts.actor import OPERATOR
+
+if TYPE_CHECKING:
+    from trigpoint_server.labels.import_plan import Plan
 
 
 def import_(
@@ -15,11 +18,13 @@ def import_(
     images: Annotated[Path, Argument(help="An image or a folder.")],
     labels: Annotated[Path | None, Option(metavar="FILE", help=LABELS_HELP)] = None,
     spacing_mm: SpacingMm = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be done, and store nothing.")] = False,
 ) -> None:
     """Add images to a project. Those with labels teach; the others go to the worklist."""
     from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_server.labels.importing import import_images
+    from trigpoint_server.labels.import_plan import plan_import
+    from trigpoint_server.labels.importing import carry_out
     from trigpoint_server.projects.service import get_project
 
     installation = open_installation()
@@ -28,9 +33,17 @@ def import_(
     paths = find_images([images])
     if not paths:
         raise InputError(f"{images}: no image was found")
-    given = read_labels(labels, project.protocol) if labels else []
+    given = read_labels(labels, project.protocol, paths, warn) if labels else []
     with progress_bar() as progress:
-        imported = import_images(installation, OPERATOR, project, paths, given, spacing_mm, progress)
+        plan = plan_import(installation, project, paths, given, spacing_mm, progress)
+    if plan.lost_labels:
+        refuse_if_any(["nothing was stored, since images that have labels cannot be:", *plan.lost_labels])
+    (print if dry_run else say)(_describe(plan))
+    if dry_run:
+        refuse_if_any(plan.problems)
+        return
+    with progress_bar() as progress:
+        imported = carry_out(installation, OPERATOR, project, plan, progress)
 
     for reason in imported.left_out:
         warn(reason)
@@ -38,3 +51,17 @@ def import_(
         warn(f"{imported.unmeasured} images state no spacing. Import them again with --spacing.")
     print(f"{imported.new} images stored, {imported.known} stored before, {imported.labelled} with labels")
     refuse_if_any(imported.problems)
+
+
+def _describe(plan: "Plan") -> str:
+    counts = {
+        "Images to store": plan.new,
+        "Images stored before": len(plan.images) - plan.new,
+        "Images that cannot be stored": len(plan.problems),
+        "Labels to add": plan.added_labels,
+        "Labels that replace a rater's earlier ones": plan.changed_labels,
+        "Unchecked points to leave out": plan.unchecked_labels,
+    }
+    return "\n".join(
+        f"{what}: {count}" for what, count in counts.items() if count or what.endswith("to store")
+    )

@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from trigpoint.options import LABELS_HELP, ProtocolName, SpacingMm
 from trigpoint.terminal import warn
@@ -14,8 +14,10 @@ def measure(
     labels: Annotated[Path, Argument(help=f"{LABELS_HELP} Predictions serve too.")],
     protocol_name: ProtocolName,
     spacing_mm: SpacingMm = None,
+    images: Annotated[Path | None, Option(metavar="FOLDER", help="For Slicer's markups.")] = None,
 ) -> None:
     """Print the protocol's measurements of each image, as CSV."""
+    from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.labels.measured import measure_labels
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_ml.labels.writing import write_table
@@ -24,7 +26,8 @@ def measure(
     protocol = load_protocol(protocol_name)
     if not protocol.measurements:
         raise InputError(f"{protocol_name}: the protocol has no measurements")
-    frames = list(measure_labels(read_labels(labels, protocol), protocol, given_spacing(spacing_mm)))
+    given = read_labels(labels, protocol, find_images([images]) if images else [], warn)
+    frames = list(measure_labels(given, protocol, given_spacing(spacing_mm)))
     rows = [
         {
             "image": frame.image,

@@ -42,7 +42,8 @@ def train(
     if localiser:
         settings = settings.changed({"localiser": {"name": localiser}}, "--localiser")
     protocol = load_protocol(protocol_name)
-    attached = attach_labels(read_labels(labels, protocol), find_images([images]), spacing_mm)
+    paths = find_images([images])
+    attached = attach_labels(read_labels(labels, protocol, paths, warn), paths, spacing_mm)
     _require_writable(out)
 
     from trigpoint_ml.devices import choose_device

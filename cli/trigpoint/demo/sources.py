@@ -73,7 +73,8 @@ class Folder:
     def material(self, progress: Progress) -> Iterator[Material]:
         """A share of the labelled images loses its labels, to fill the worklist."""
         paths = find_images([self._folder])
-        attached = attach_labels(read_labels(self._labels or self._find_labels(), self.protocol), paths, None)
+        labels = read_labels(self._labels or self._find_labels(), self.protocol, paths, progress.warn)
+        attached = attach_labels(labels, paths, None)
         labelled = attached.images[: _LABELLED + _WORKLIST]
         teaching = labelled[min(_WORKLIST, len(labelled) // 5) :]
         named = {image.path for image in attached.images}

@@ -36,11 +36,16 @@ class Judged:
 
 
 def judge_files(
-    predictions: Path, labels: Path, protocol: Protocol | None, fallback: Spacing | None, progress: Progress
+    predictions: Path,
+    labels: Path,
+    protocol: Protocol | None,
+    fallback: Spacing | None,
+    progress: Progress,
+    images: Sequence[Path] = (),
 ) -> Judged:
     """Labels of images that were not predicted are passed over, so one file can serve every fold."""
     frames = read_predictions(predictions)
-    by_frame = _match(frames, read_labels(labels, protocol))
+    by_frame = _match(frames, read_labels(labels, protocol, images, progress.warn))
     outcomes: list[Outcome] = []
     labelled: dict[str, PredictedFrame] = {}
     for frame in frames:

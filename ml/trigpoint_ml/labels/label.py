@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.imaging.header import Spacing
+
+Point = tuple[float, float]
 
 
 class Status(StrEnum):
@@ -21,7 +24,7 @@ class Status(StrEnum):
 class Label:
     image: str
     landmark: str
-    point: tuple[float, float] | None
+    point: Point | None
     """None only where the landmark is not visible."""
     origin: str
     """The file and line, for messages."""
@@ -31,3 +34,5 @@ class Label:
     patient: str | None = None
     sop_instance_uid: str | None = None
     spacing: Spacing | None = None
+    image_size: Size | None = None
+    """Of the image that the point was placed on, where the file says."""

@@ -71,6 +71,12 @@ def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
     for frame, label in {each.frame: each for each in reversed(labels)}.items():
         if frame > header.frames:
             yield f"{label.origin}: {label.image} has no frame {frame}; its last is {header.frames}"
+    for size, label in {each.image_size: each for each in reversed(labels)}.items():
+        if size and size != (header.width, header.height):
+            yield (
+                f"{label.origin}: {label.image} was labelled at {size.width} by {size.height} pixels, but "
+                f"the file has {header.width} by {header.height}; give the copy that was labelled"
+            )
     for label in labels:
         if label.point and not header.contains(*label.point):
             yield (

@@ -11,7 +11,7 @@ from trigpoint_ml.errors import InputError
 Parts = tuple[str, ...]
 
 # Only these count as endings: the last number of a file named by its UID is none.
-_ENDING = re.compile(r"\.(bmp|dcm|dicom|ima|jpe?g|png|tiff?)$")
+_ENDING = re.compile(r"\.(bmp|dcm|dicom|ima|jpe?g|npz|png|tiff?)$", re.IGNORECASE)
 _CANDIDATES_SHOWN = 3
 
 
@@ -43,6 +43,10 @@ def unique_names(paths: Sequence[Path]) -> list[str]:
     counts = Counter(suffix for path in set(paths) for suffix in _suffixes(path.parts))
     tails = (next((s for s in _suffixes(path.parts) if counts[s] == 1), path.parts) for path in paths)
     return [PurePath(*tail).as_posix() for tail in tails]
+
+
+def without_ending(name: str) -> str:
+    return _ENDING.sub("", name)
 
 
 class _SuffixIndex:
@@ -77,7 +81,7 @@ def _any_case(name: str) -> Parts:
 
 
 def _any_ending(name: str) -> Parts:
-    return _as_written(_ENDING.sub("", name.strip().casefold()))
+    return _as_written(without_ending(name.strip().casefold()))
 
 
 def _any_leading_zeros(name: str) -> Parts:

@@ -33,6 +33,12 @@ def parse_number(text: str, decimal_comma: bool) -> float:
     raise ValueError(f"{text!r} is not a number")
 
 
+def format_number(number: float) -> str:
+    """To four decimals, and never three, which a spreadsheet with decimal commas takes for thousands."""
+    short = f"{number:z.4f}".rstrip("0").rstrip(".")
+    return f"{short}0" if _TWO_READINGS.fullmatch(short) else short
+
+
 def _certain_mark(cell: str) -> str | None:
     if is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell):
         return "," if "," in cell else "."

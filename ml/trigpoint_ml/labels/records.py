@@ -37,6 +37,14 @@ def split_records(text: str, required: Sequence[str], source: str) -> tuple[str,
     return delimiter, [record for record in _records(lines, start, delimiter, source) if record.cells]
 
 
+def header_cells(text: str, likely: Sequence[str]) -> list[str]:
+    """The column names, for choosing which of them to require."""
+    lines = list(islice(io.StringIO(text, newline=""), _LINES_SEARCHED_FOR_HEADER))
+    start, delimiter = _find_header(lines, likely)
+    cells = next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), [])
+    return [unescape(cell.strip()) for cell in cells]
+
+
 def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
     """The first line with the most required names, and the delimiter that splits it furthest."""
     keys = set(map(column_key, required))

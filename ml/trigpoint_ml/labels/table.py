@@ -80,14 +80,18 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
+    return parse_table(read_text(path, MAX_TABLE_MB), str(path), required)
+
+
+def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     """The header is the first line that names the required columns. There may be no rows under it."""
-    delimiter, records = split_records(read_text(path, MAX_TABLE_MB), required, str(path))
+    delimiter, records = split_records(text, required, source)
     if not records:
-        raise InputError(f"{path}: the file is empty")
+        raise InputError(f"{source}: the file is empty")
     header = records[0]
-    _check_header(header, required, path)
+    _check_header(header, required, source)
     body = [record for record in records if record.cells != header.cells]  # joined files repeat it
-    _check_body(body, header, delimiter, path)
+    _check_body(body, header, delimiter, source)
     grid = [record.cells + ("",) * (len(header.cells) - len(record.cells)) for record in body]
     comma = uses_decimal_comma(chain.from_iterable(grid), otherwise=delimiter == ";")
     columns = {
@@ -95,12 +99,14 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         for position, name in enumerate(header.cells)
         if name
     }
-    rows = (Row(cells, f"{path}, line {each.line}", columns) for cells, each in zip(grid, body, strict=True))
+    rows = (
+        Row(cells, f"{source}, line {each.line}", columns) for cells, each in zip(grid, body, strict=True)
+    )
     return Table(header.cells, tuple(rows), delimiter, comma)
 
 
-def _check_header(header: Record, required: Sequence[str], path: Path) -> None:
-    origin = f"{path}, line {header.line}"
+def _check_header(header: Record, required: Sequence[str], source: str) -> None:
+    origin = f"{source}, line {header.line}"
     counts = Counter(column_key(name) for name in header.cells if name)
     if absent := [name for name in required if column_key(name) not in counts]:
         found = ", ".join(map(repr, header.cells))[:400]
@@ -109,13 +115,15 @@ def _check_header(header: Record, required: Sequence[str], path: Path) -> None:
         raise InputError(f"{origin}: two columns are named {repeated[0]!r}; rename or remove one")
 
 
-def _check_body(body: Sequence[Record], header: Record, delimiter: str, path: Path) -> None:
+def _check_body(body: Sequence[Record], header: Record, delimiter: str, source: str) -> None:
     problems = [
-        f"{path}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
+        f"{source}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
         f"name every column, and put quotes around a value that holds {delimiter!r}"
         for record in body
         if len(record.cells) > len(header.cells)
     ]
     if body and column_key(body[-1].cells[0]).rstrip(":") in _SUMMARY_ROWS:
-        problems.append(f"{path}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it")
+        problems.append(
+            f"{source}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it"
+        )
     refuse_if_any(problems)

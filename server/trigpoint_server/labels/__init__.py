@@ -1,1 +1,1 @@
-"""Imported labels, and which human points may teach or test."""
+"""Labels in and out, and which human points may teach or test."""

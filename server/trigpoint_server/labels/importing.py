@@ -1,17 +1,12 @@
 """Taking in a folder of images, with or without labels."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import given_spacing
-from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.labelled import LabelledImage, attach_labels
-from trigpoint_ml.labels.matching import unique_names
+from trigpoint_ml.labels.label import Label
 from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
@@ -19,10 +14,11 @@ from trigpoint_server.cases.states import Change
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.installation import Installation
 from trigpoint_server.labels.human_points import by_rater
+from trigpoint_server.labels.import_plan import Plan, Raters, plan_import
 from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
-from trigpoint_server.reviews.decision import Decision, Decisions
-from trigpoint_server.studies.arrival import examine
+from trigpoint_server.reviews.decision import Decisions
 from trigpoint_server.studies.ingest import ingest
 
 
@@ -45,42 +41,38 @@ def import_images(
     spacing_mm: float | None,
     progress: Progress,
 ) -> Imported:
-    """A fault in the labels stores nothing. After that each image commits with its labels, or fails alone."""
-    by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
-    for labelled in attach_labels(labels, paths, spacing_mm).images:
-        by_path[labelled.path].append(labelled)
+    """Plans and carries out in one go, passing over the images that cannot be stored."""
+    checking, storing = progress.split(1, 1)
+    plan = plan_import(installation, project, paths, labels, spacing_mm, checking)
+    return carry_out(installation, actor, project, plan, storing)
 
-    imported = Imported()
-    for path, name in progress.over(list(zip(paths, unique_names(paths), strict=True)), "Importing images"):
-        own = by_path[path]
-        spacing, patient = (own[0].spacing, own[0].patient) if own else (given_spacing(spacing_mm), None)
-        frames = {each.frame: raters for each in own if (raters := _people_by_rater(each.labels))}
-        try:
-            arrival = examine(path, str(path), name=name, spacing=spacing, patient=patient)
-            with installation.transaction() as session:
-                ingested = ingest(session, installation.store, actor, project, arrival, frames)
-                for case in ingested.cases:
-                    for rater, decisions in frames.get(case.frame, {}).items():
-                        _add_labels(session, actor, case, rater, decisions)
-        except InputError as error:
-            imported.problems.append(str(error))
-            continue
+
+def carry_out(
+    installation: Installation, actor: Actor, project: Project, plan: Plan, progress: Progress
+) -> Imported:
+    """Each image commits alone, so that copying files never holds up the project. Then all labels, or none."""
+    imported = Imported(problems=plan.problems)
+    by_case: list[tuple[int, Raters]] = []
+    for each in progress.over(plan.images, "Importing images"):
+        with installation.transaction() as session:
+            ingested = ingest(session, installation.store, actor, project, each.arrival, each.frames)
+        by_case += [
+            (case.id, each.frames[case.frame]) for case in ingested.cases if case.frame in each.frames
+        ]
         imported.new += ingested.is_new
         imported.known += not ingested.is_new
-        imported.labelled += bool(frames)
+        imported.labelled += bool(each.frames)
         imported.unmeasured += ingested.image.spacing is None
         if ingested.image.left_out:
-            imported.left_out.append(f"{path}: stored, but no case: {ingested.image.left_out}")
+            imported.left_out.append(f"{each.arrival.path}: stored, but no case: {ingested.image.left_out}")
+
+    with installation.transaction() as session:
+        lock_project(session, project.id)
+        for case_id, raters in by_case:
+            case = session.get_one(Case, case_id)
+            for rater, decisions in raters.items():
+                _add_labels(session, actor, case, rater, decisions)
     return imported
-
-
-def _people_by_rater(labels: Iterable[Label]) -> dict[str | None, Decisions]:
-    raters: dict[str | None, Decisions] = defaultdict(dict)
-    for label in labels:
-        if label.status is not Status.UNCHECKED:
-            x, y = label.point or (None, None)
-            raters[label.rater][label.landmark] = Decision(status=label.status, x=x, y=y)
-    return raters
 
 
 def _add_labels(session: Session, actor: Actor, case: Case, rater: str | None, decisions: Decisions) -> None:

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trigpoint.options import LABELS_HELP, PROTOCOL_HELP, LabelsOut
+from trigpoint.terminal import warn
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.header import given_spacing
+from trigpoint_ml.labels.formats import Format
+
+
+def convert(
+    labels: Annotated[Path, Argument(help=f"{LABELS_HELP} Predictions serve too.")],
+    to: Annotated[Format, Option(case_sensitive=False)],
+    out: LabelsOut,
+    images: Annotated[
+        Path | None, Option(metavar="FOLDER", help="For their sizes. label-studio and slicer need them.")
+    ] = None,
+    protocol_name: Annotated[
+        str | None, Option("--protocol", metavar="NAME|FILE", help=PROTOCOL_HELP)
+    ] = None,
+    slicer_spacing: Annotated[
+        float | None, Option(metavar="MM", help="Where a person changed the images' spacing in Slicer.")
+    ] = None,
+) -> None:
+    """Write labels in another format. Their own format is recognised."""
+    from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.converting import convert_labels
+    from trigpoint_ml.labels.reading import read_labels
+    from trigpoint_ml.labels.saving import save
+    from trigpoint_ml.protocols.loading import load_protocol
+
+    if out.resolve() == labels.resolve():
+        raise InputError(f"{out}: that is the file to convert; name another with --out")
+    given_spacing(slicer_spacing)
+    protocol = load_protocol(protocol_name) if protocol_name else None
+    paths = find_images([images]) if images else []
+    if images and not paths:
+        raise InputError(f"{images}: no image was found")
+    given = read_labels(labels, protocol, paths, warn, slicer_spacing)
+    save(convert_labels(given, to, protocol, paths, warn), out)

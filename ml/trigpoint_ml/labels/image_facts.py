@@ -1,0 +1,53 @@
+"""What the optional columns of `csv` say of an image. Other formats carry it under the name `trigpoint`."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import PositiveFloat, PositiveInt
+
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.labels.json_files import Foreign
+from trigpoint_ml.labels.label import Label
+
+
+class ImageFacts(Foreign):
+    sop_instance_uid: str | None = None
+    frame: PositiveInt = 1
+    patient: str | None = None
+    spacing_x: PositiveFloat | None = None
+    spacing_y: PositiveFloat | None = None
+
+    @classmethod
+    def of(cls, labels: Sequence[Label]) -> Self:
+        """A file may give the patient or the spacing with only one of a frame's labels."""
+        spacing = next((label.spacing for label in labels if label.spacing), None)
+        return cls(
+            sop_instance_uid=next((each.sop_instance_uid for each in labels if each.sop_instance_uid), None),
+            frame=labels[0].frame,
+            patient=next((label.patient for label in labels if label.patient), None),
+            spacing_x=spacing.x if spacing else None,
+            spacing_y=spacing.y if spacing else None,
+        )
+
+    def stated(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+    def blank_label(self, image: str, width: int | None = None, height: int | None = None) -> Label:
+        """For a reader to fill in with each landmark."""
+        x, y = self.spacing_x, self.spacing_y
+        return Label(
+            image,
+            landmark="",
+            point=None,
+            origin="",
+            frame=self.frame,
+            patient=self.patient or None,
+            sop_instance_uid=self.sop_instance_uid or None,
+            spacing=Spacing(x, y, "given in the labels") if x and y else None,
+            image_size=Size(width, height) if width and height else None,
+        )
+
+
+def size_of(labels: Sequence[Label]) -> Size | None:
+    return next((label.image_size for label in labels if label.image_size), None)

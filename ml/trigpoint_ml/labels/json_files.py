@@ -1,0 +1,55 @@
+"""Other tools' JSON, read into pydantic models, with errors that say where and why."""
+
+import json
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError
+from pydantic_core import from_json
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+Many = Annotated[list[T], FailFast()]
+Length = Annotated[int, Field(ge=0, le=1_000_000)]
+"""An image's width or height. Some tools write 0 where they do not know it."""
+
+
+class Foreign(BaseModel):
+    """The part that Trigpoint reads. The tool's other keys are passed over."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+def parse_json(text: str, source: str) -> Any:
+    """pydantic's parser, since it refuses nesting beyond 200 levels where Python's would overflow."""
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise InputError(f"{source}: not valid JSON: {error}") from error
+
+
+def validated(data: Any, model: type[Model], source: str) -> Model:
+    """Tools write JSON as one line, so a fault's place is its path, such as `images[0].id`."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        refuse_if_any([f"{source}{_place(each['loc'])}: {_cause(each['msg'])}" for each in error.errors()])
+        raise
+
+
+def json_text(data: object) -> str:
+    return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
+
+
+def _place(location: tuple[int | str, ...]) -> str:
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return f", {path.removeprefix('.')}" if path else ""
+
+
+def _cause(message: str) -> str:
+    cause = message.removeprefix("Input ").partition(" or instance of ")[0]
+    return "is missing" if cause == "Field required" else cause

@@ -1,0 +1,89 @@
+"""Putting a file or a folder in place whole, or not at all."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import TextIO
+from uuid import uuid4
+
+from trigpoint_ml.errors import InputError
+
+Folder = dict[PurePosixPath, str]
+"""The text of each file."""
+
+# Names come from users' files. They must not lead out of the folder, hide a file, or fail on Windows.
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
+
+
+def folder_of(files: Iterable[tuple[Sequence[str], str]]) -> Folder:
+    """From each file's text and the parts of its path. Empty parts are dropped."""
+    folder: Folder = {}
+    taken = set()
+    for parts, text in files:
+        path = PurePosixPath(*(_UNSAFE.sub("_", part) for part in parts))
+        if str(path).casefold() in taken:
+            raise InputError(f"two sets of points would both be written to {path}; choose another format")
+        taken.add(str(path).casefold())
+        folder[path] = text
+    return folder
+
+
+def save(content: str | Folder, target: Path) -> None:
+    """A folder of one file is saved as that file, where `target` has its ending."""
+    if isinstance(content, dict) and [path.suffix for path in content] == [target.suffix]:
+        (content,) = content.values()
+    if isinstance(content, dict):
+        _save_folder(content, target)
+        return
+    with replacing(target) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[TextIO]:
+    with _reporting(target):
+        if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
+            with target.open("w", encoding="utf-8", newline="") as file:
+                yield file
+            return
+        draft = _draft_of(target)
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target.resolve())
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _save_folder(folder: Folder, target: Path) -> None:
+    with _reporting(target):
+        # Older files in it would later be read as part of these labels.
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InputError(f"{target}: this format is a folder of files; name a new or empty folder")
+        draft = _draft_of(target)
+        try:
+            for path, text in folder.items():
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                (draft / path).write_text(text, encoding="utf-8", newline="")
+            draft.replace(target.resolve())
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(target: Path) -> Path:
+    folder = target.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".{uuid4().hex}.part"
+
+
+@contextmanager
+def _reporting(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from error

@@ -1,0 +1,102 @@
+"""Labels in the format `csv-wide`: one row for each image and rater, and a column for each coordinate."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from trigpoint_ml.labels import csv_format
+from trigpoint_ml.labels.grouping import by_frame_and_rater
+from trigpoint_ml.labels.label import Label, Status
+from trigpoint_ml.labels.naming import names_by_order
+from trigpoint_ml.labels.records import column_key, header_cells
+from trigpoint_ml.labels.table import Row, parse_table
+from trigpoint_ml.labels.writing import table_text
+from trigpoint_ml.protocols.names import normalise
+from trigpoint_ml.protocols.protocol import Protocol
+
+_IMAGE_COLUMNS = ("image", "image_name", "image_path", "file", "file_name")
+# The first that fits counts: sella_x, sella.x, sella (x); x_sella; x1, SellaX.
+_COORDINATES = (
+    re.compile(r"(?P<name>.*[^_.])[_.]\(?(?P<axis>[xy])\)?"),
+    re.compile(r"(?P<axis>[xy])[_.](?P<name>.+)"),
+    re.compile(r"(?P<axis>[xy])(?P<name>[0-9]+)"),
+)
+_RUN_TOGETHER = re.compile(r"(?P<name>.+)(?P<axis>[xy])")
+_UNIT = re.compile(r"_?[(\[]?(px|pixels)[)\]]?$")
+
+
+@dataclass(frozen=True)
+class _Columns:
+    x: str
+    y: str
+    status: str
+
+
+def is_wide(text: str) -> bool:
+    cells = _header(text)
+    return "landmark" not in map(column_key, cells) and any(len(axes) > 1 for axes in _axes(cells).values())
+
+
+def read_wide(text: str, source: str, protocol: Protocol | None) -> list[Label]:
+    cells = _header(text)
+    keys = set(map(column_key, cells))
+    image = next((name for name in _IMAGE_COLUMNS if column_key(name) in keys), "image")
+    axes = _axes(cells)
+    # Requiring both of each pair has the table name the line of one that is missing.
+    columns = {
+        name: _Columns(own.get("x", f"{name}_x"), own.get("y", f"{name}_y"), f"{name}_status")
+        for name, own in axes.items()
+    }
+    table = parse_table(text, source, [image, *(c for each in columns.values() for c in (each.x, each.y))])
+    if _are_only_numbered(list(columns), protocol):
+        names = names_by_order(len(columns), protocol, source)
+        columns = dict(zip(names, (columns[key] for key in sorted(columns, key=int)), strict=True))
+    return csv_format.read_rows(table, lambda row: _labels(row, image, columns))
+
+
+def write_wide(labels: Sequence[Label], names: Sequence[str]) -> str:
+    optional = csv_format.optional_columns(labels)
+    with_status = any(label.status is not Status.MOVED for label in labels)
+    suffixes = ("x", "y", "status") if with_status else ("x", "y")
+    rows = []
+    for own in by_frame_and_rater(labels):
+        row = [own[0].image, *csv_format.optional_cells(own, optional)]
+        for label in map({label.landmark: label for label in own}.get, names):
+            row += [*csv_format.point_cells(label), label.status if label else None][: len(suffixes)]
+        rows.append(row)
+    return table_text(["image", *optional, *(f"{name}_{each}" for name in names for each in suffixes)], rows)
+
+
+def _header(text: str) -> list[str]:
+    return header_cells(text, (*csv_format.COLUMNS, *_IMAGE_COLUMNS))
+
+
+def _axes(cells: Sequence[str]) -> dict[str, dict[str, str]]:
+    """For each landmark, its column by axis."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    plain = {cell: _UNIT.sub("", normalise(cell)) for cell in cells}
+    spellings = set(plain.values())
+    for cell, text in plain.items():
+        match = next(filter(None, (pattern.fullmatch(text) for pattern in _COORDINATES)), None)
+        if not match and {f"{text[:-1]}x", f"{text[:-1]}y"} <= spellings:  # which `study` and `sex` are not
+            match = _RUN_TOGETHER.fullmatch(text)
+        if match and match["name"] != "spacing":
+            found[match["name"]].setdefault(match["axis"], cell)
+    return found
+
+
+def _are_only_numbered(names: Sequence[str], protocol: Protocol | None) -> bool:
+    if not protocol or any(map(protocol.find, names)):
+        return False
+    return any({*names} == {str(first + n) for n in range(len(names))} for first in (0, 1))
+
+
+def _labels(row: Row, image: str, columns: Mapping[str, _Columns]) -> Iterator[Label]:
+    blank = csv_format.blank_label(row, image)
+    for name, own in columns.items():
+        status = csv_format.status_in(row, own.status if row.text(own.status) else "status")
+        if status is Status.NOT_VISIBLE:
+            yield replace(blank, landmark=name, status=status)
+        elif row.optional_number(own.x) is not None or row.optional_number(own.y) is not None:
+            yield replace(blank, landmark=name, status=status, point=(row.number(own.x), row.number(own.y)))

@@ -1,0 +1,40 @@
+"""A case's points as labels, each with who placed it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.labels.label import Label, Status
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.labels.human_points import by_rater
+
+
+def labels_of(case: Case, name: str) -> Iterator[Label]:
+    """Each imported rater's, the signed review's, and the model's for the rest. A draft is nobody's word."""
+    image = case.image
+    blank = Label(
+        name,
+        landmark="",
+        point=None,
+        origin=f"case {case.id}",
+        frame=case.frame,
+        patient=None if image.patient.key == image.pixel_checksum else image.patient.key,
+        sop_instance_uid=image.sop_instance_uid,
+        spacing=image.spacing,
+        image_size=Size(image.width, image.height),
+    )
+    raters = by_rater(case)
+    if (review := case.review) and review.signed:
+        raters[review.account.name] = raters.get(review.account.name, {}) | review.decisions
+    for rater, decisions in raters.items():
+        for landmark in filter(decisions.__contains__, case.project.protocol.names):
+            each = decisions[landmark]
+            point = None if each.x is None or each.y is None else (each.x, each.y)
+            yield replace(blank, landmark=landmark, point=point, status=each.status, rater=rater)
+
+    if case.prediction and case.state is not CaseState.LABELLED:
+        for estimate in case.prediction.estimates:
+            if not any(estimate.name in decisions for decisions in raters.values()):
+                point = estimate.x, estimate.y
+                yield replace(blank, landmark=estimate.name, point=point, status=Status.UNCHECKED)
