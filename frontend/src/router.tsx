@@ -7,6 +7,7 @@ import { Audit } from "./admin/Audit";
 import { FlagsPage } from "./admin/FlagsPage";
 import { JobsPage } from "./admin/JobsPage";
 import { Projects } from "./admin/Projects";
+import { LabelsPage } from "./labels/LabelsPage";
 import { ModelsPage } from "./models/ModelsPage";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
@@ -26,6 +27,7 @@ export const router = createBrowserRouter([
       { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
       { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
       { path: "/projects/:slug/flags", element: <ProjectPage content={FlagsPage} isForAdmins /> },
+      { path: "/projects/:slug/labels", element: <ProjectPage content={LabelsPage} isForAdmins /> },
       { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
       { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
       { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },

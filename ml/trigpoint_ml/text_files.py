@@ -7,21 +7,23 @@ from trigpoint_ml.errors import InputError
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
-def read_text(path: Traversable, max_mb: int) -> str:
+def read_text(path: Traversable, max_mb: int, name: str | None = None) -> str:
+    """`name` is what messages call the file."""
+    name = name or str(path)
     try:
         with path.open("rb") as file:
             content = file.read(max_mb * 1_000_000 + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+        raise InputError(f"{name}: cannot be read: {error.strerror}") from error
     if len(content) > max_mb * 1_000_000:
-        raise InputError(f"{path}: larger than the limit of {max_mb} MB")
+        raise InputError(f"{name}: larger than the limit of {max_mb} MB")
     if content.startswith(_WORKBOOK_STARTS):
-        raise InputError(f"{path}: a workbook or an archive, not text; save a sheet as 'CSV UTF-8'")
+        raise InputError(f"{name}: a workbook or an archive, not text; save a sheet as 'CSV UTF-8'")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it with the encoding UTF-8") from error
+        raise InputError(f"{name}, line {line}: not UTF-8 text; save it with the encoding UTF-8") from error
     if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text; save it with the encoding UTF-8")
+        raise InputError(f"{name}: not UTF-8 text; save it with the encoding UTF-8")
     return text

@@ -102,7 +102,7 @@ def test_the_isbi_download_is_read_from_its_root_or_a_raters_folder(tmp_path):
         ("001.txt", [*POINTS[:18], "1", "2"], "001.txt: 18 points, but the protocol has 19"),
         ("001.txt", [*POINTS, "1,2"], "001.txt: 20 points"),
         ("001.txt", ["1,2", "3,x", *POINTS[2:]], "001.txt, line 2: expected a point"),
-        ("labels.csv", [HEADER], "no ISBI files"),
+        ("readme.txt", [HEADER], "holds no file of labels"),
     ],
 )
 def test_faulty_isbi_folders_are_refused(tmp_path, name, lines, message):

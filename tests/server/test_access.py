@@ -38,6 +38,7 @@ WHO_MAY = {
     "PUT /api/v1/projects/{slug}/flag-policy": {"admin"},
     "GET /api/v1/projects/{slug}/flag-cost": {"admin"},
     "GET /api/v1/projects/{slug}/export": {"admin"},
+    "POST /api/v1/projects/{slug}/labels": {"admin"},
     "GET /api/v1/projects/{slug}/jobs": READERS,
     "GET /api/v1/projects/{slug}/releases": READERS,
     "POST /api/v1/projects/{slug}/images": POSTERS,

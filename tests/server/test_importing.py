@@ -65,9 +65,9 @@ def test_a_fault_in_the_labels_stores_nothing(site, paths, labels, row, cause):
     assert site.cases() == site.stored_files() == []
 
 
-def test_one_bad_image_does_not_stop_the_others(site, paths, labels):
+def test_a_bad_image_with_no_labels_does_not_stop_the_others(site, paths, labels):
     paths[0].write_bytes(paths[0].read_bytes()[:100])
-    imported = site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
+    imported = site.import_(paths, labels("b.png,sella,2,4"))
 
     assert [problem.split(": ")[0] for problem in imported.problems] == [str(paths[0])]
     assert [(case["image_name"], case["state"]) for case in site.cases()] == [

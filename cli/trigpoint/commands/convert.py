@@ -25,8 +25,8 @@ def convert(
     ] = None,
 ) -> None:
     """Write labels in another format. Their own format is recognised."""
-    from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.labels.converting import convert_labels
+    from trigpoint_ml.labels.image_files import images_in
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_ml.labels.saving import save
     from trigpoint_ml.protocols.loading import load_protocol
@@ -35,8 +35,6 @@ def convert(
         raise InputError(f"{out}: that is the file to convert; name another with --out")
     given_spacing(slicer_spacing)
     protocol = load_protocol(protocol_name) if protocol_name else None
-    paths = find_images([images]) if images else []
-    if images and not paths:
-        raise InputError(f"{images}: no image was found")
-    given = read_labels(labels, protocol, paths, warn, slicer_spacing)
-    save(convert_labels(given, to, protocol, paths, warn), out)
+    files = images_in(images)
+    given = read_labels(labels, protocol, files, warn, slicer_spacing_mm=slicer_spacing)
+    save(convert_labels(given, to, protocol, files, warn, slicer_spacing), out)

@@ -26,12 +26,10 @@ def evaluate(
 ) -> None:
     """Judge predictions against labels: errors, bins, flags and regions."""
     from trigpoint_ml.evaluation.from_files import judge_files
-    from trigpoint_ml.imaging.finding import find_images
     from trigpoint_ml.protocols.loading import load_protocol
 
     known = load_protocol(protocol) if protocol else None
-    paths = find_images([images]) if images else []
-    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), paths)
+    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), images)
     if report:
         from trigpoint_ml.evaluation.report.page import write_report
 

@@ -22,6 +22,7 @@ def import_(
 ) -> None:
     """Add images to a project. Those with labels teach; the others go to the worklist."""
     from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.image_files import ImageFiles
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_server.labels.import_plan import plan_import
     from trigpoint_server.labels.importing import carry_out
@@ -33,11 +34,9 @@ def import_(
     paths = find_images([images])
     if not paths:
         raise InputError(f"{images}: no image was found")
-    given = read_labels(labels, project.protocol, paths, warn) if labels else []
+    given = read_labels(labels, project.protocol, ImageFiles(paths), warn) if labels else []
     with progress_bar() as progress:
         plan = plan_import(installation, project, paths, given, spacing_mm, progress)
-    if plan.lost_labels:
-        refuse_if_any(["nothing was stored, since images that have labels cannot be:", *plan.lost_labels])
     (print if dry_run else say)(_describe(plan))
     if dry_run:
         refuse_if_any(plan.problems)
@@ -54,14 +53,15 @@ def import_(
 
 
 def _describe(plan: "Plan") -> str:
+    new, labels = sum(each.is_new for each in plan.images), plan.labels
     counts = {
-        "Images to store": plan.new,
-        "Images stored before": len(plan.images) - plan.new,
+        "Images stored before": len(plan.images) - new,
         "Images that cannot be stored": len(plan.problems),
-        "Labels to add": plan.added_labels,
-        "Labels that replace a rater's earlier ones": plan.changed_labels,
-        "Unchecked points to leave out": plan.unchecked_labels,
+        "Points to add": labels.added,
+        "Points that replace a rater's earlier ones": labels.replaced,
+        "Points stored before": labels.unchanged,
+        "Unchecked points to leave out": labels.unchecked,
+        "Cases that leave the worklist": labels.leaving_worklist,
+        "Raters": ", ".join(sorted(labels.raters)),
     }
-    return "\n".join(
-        f"{what}: {count}" for what, count in counts.items() if count or what.endswith("to store")
-    )
+    return "\n".join([f"Images to store: {new}", *(f"{what}: {n}" for what, n in counts.items() if n)])

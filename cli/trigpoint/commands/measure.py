@@ -17,7 +17,7 @@ def measure(
     images: Annotated[Path | None, Option(metavar="FOLDER", help="For Slicer's markups.")] = None,
 ) -> None:
     """Print the protocol's measurements of each image, as CSV."""
-    from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.image_files import images_in
     from trigpoint_ml.labels.measured import measure_labels
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_ml.labels.writing import write_table
@@ -26,7 +26,7 @@ def measure(
     protocol = load_protocol(protocol_name)
     if not protocol.measurements:
         raise InputError(f"{protocol_name}: the protocol has no measurements")
-    given = read_labels(labels, protocol, find_images([images]) if images else [], warn)
+    given = read_labels(labels, protocol, images_in(images), warn)
     frames = list(measure_labels(given, protocol, given_spacing(spacing_mm)))
     rows = [
         {

@@ -32,6 +32,7 @@ def train(
 ) -> None:
     """Train and calibrate a model. After an interruption, the same command resumes."""
     from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.labels.image_files import ImageFiles
     from trigpoint_ml.labels.labelled import attach_labels
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_ml.protocols.loading import load_protocol
@@ -43,7 +44,7 @@ def train(
         settings = settings.changed({"localiser": {"name": localiser}}, "--localiser")
     protocol = load_protocol(protocol_name)
     paths = find_images([images])
-    attached = attach_labels(read_labels(labels, protocol, paths, warn), paths, spacing_mm)
+    attached = attach_labels(read_labels(labels, protocol, ImageFiles(paths), warn), paths, spacing_mm)
     _require_writable(out)
 
     from trigpoint_ml.devices import choose_device

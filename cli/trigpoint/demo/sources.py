@@ -12,6 +12,7 @@ from trigpoint.terminal import say
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.finding import find_images
 from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.labelled import attach_labels
 from trigpoint_ml.labels.reading import read_labels
@@ -73,7 +74,9 @@ class Folder:
     def material(self, progress: Progress) -> Iterator[Material]:
         """A share of the labelled images loses its labels, to fill the worklist."""
         paths = find_images([self._folder])
-        labels = read_labels(self._labels or self._find_labels(), self.protocol, paths, progress.warn)
+        labels = read_labels(
+            self._labels or self._find_labels(), self.protocol, ImageFiles(paths), progress.warn
+        )
         attached = attach_labels(labels, paths, None)
         labelled = attached.images[: _LABELLED + _WORKLIST]
         teaching = labelled[min(_WORKLIST, len(labelled) // 5) :]

@@ -10,6 +10,7 @@ from trigpoint_ml.evaluation.outcome import Outcome, judge
 from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.labels.consensus import consensus
+from trigpoint_ml.labels.image_files import images_in
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.matching import ImageIndex, NoSuchImageError
 from trigpoint_ml.labels.predictions import PredictedFrame, read_predictions
@@ -41,11 +42,11 @@ def judge_files(
     protocol: Protocol | None,
     fallback: Spacing | None,
     progress: Progress,
-    images: Sequence[Path] = (),
+    images: Path | None = None,
 ) -> Judged:
     """Labels of images that were not predicted are passed over, so one file can serve every fold."""
     frames = read_predictions(predictions)
-    by_frame = _match(frames, read_labels(labels, protocol, images, progress.warn))
+    by_frame = _match(frames, read_labels(labels, protocol, images_in(images), progress.warn))
     outcomes: list[Outcome] = []
     labelled: dict[str, PredictedFrame] = {}
     for frame in frames:

@@ -1,7 +1,7 @@
 """Labels as COCO keypoints, which are pixel indices like ours.
 
-COCO's flag for a point is 0 (not labelled), 1 (labelled but not visible) or 2. Programs take every point that
-has 1 or 2 for the truth, so an unchecked point and one with no place have 0, and are listed under `trigpoint`.
+A point's flag is 0 (not labelled), 1 (labelled but not visible) or 2. Programs take every point with 1 or 2
+for the truth, so an unchecked point and one with no place have 0, and are listed under `trigpoint`.
 """
 
 from collections.abc import Iterator, Sequence

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
 from pydantic import Field
 
@@ -14,7 +14,6 @@ from trigpoint_ml.labels.json_files import Length, validated
 from trigpoint_ml.labels.label import Label, Point, Status
 from trigpoint_ml.labels.naming import names_by_order
 from trigpoint_ml.labels.numbers import format_number
-from trigpoint_ml.labels.xml_files import parse_xml
 from trigpoint_ml.protocols.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
 
@@ -30,18 +29,19 @@ class _Image(ImageFacts):
 
 
 def read_cvat(text: str, source: str, protocol: Protocol | None) -> Iterator[Label]:
-    root, origins = parse_xml(text, source)
+    root = _parse(text, source)
     if root.tag != "annotations":
-        raise InputError(f"{origins[root]}: CVAT's XML begins with <annotations>, not <{root.tag}>")
-    if (track := root.find("track")) is not None:
-        raise InputError(f"{origins[track]}: tracks name no image; export as 'CVAT for images 1.1'")
-    for element in root.iterfind("image"):
+        raise InputError(f"{source}: CVAT's XML begins with <annotations>, not <{root.tag}>")
+    if root.find("track") is not None:
+        raise InputError(f"{source}: its tracks name no image; export as 'CVAT for images 1.1'")
+    for index, element in enumerate(root.iterfind("image")):
+        origin = f"{source}, image {element.get('id', index)}"
         attributes = {key.removeprefix(_OURS): value for key, value in element.items() if key != "frame"}
-        image = validated(attributes, _Image, origins[element])
-        blank = image.blank_label(image.name, image.width, image.height)
+        image = validated(attributes, _Image, origin)
+        blank = replace(image.blank_label(image.name, image.width, image.height), origin=origin)
         for shape in element:
             for points in shape.iter("points"):  # the shape itself, or a skeleton's members
-                yield from _labels(points, shape, replace(blank, origin=origins[points]), protocol)
+                yield from _labels(points, shape, blank, protocol)
 
 
 def write_cvat(labels: Sequence[Label], names: Sequence[str]) -> str:
@@ -61,10 +61,21 @@ def write_cvat(labels: Sequence[Label], names: Sequence[str]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
+def _parse(text: str, source: str) -> Element:
+    if "<!DOCTYPE" in text:  # only there can entities be declared, which may expand without bound
+        raise InputError(f"{source}: a DOCTYPE is not read; remove it")
+    try:
+        return fromstring(text.lstrip())
+    except ParseError as error:
+        raise InputError(f"{source}: not valid XML: {error}") from error
+
+
 def _labels(points: Element, shape: Element, blank: Label, protocol: Protocol | None) -> Iterator[Label]:
     said = _attributes(shape) | _attributes(points)
-    status = Status.UNCHECKED if points.get("source", shape.get("source")) == "auto" else Status.MOVED
-    status = next((each for each in _PLACED if each == normalise(said.get("status", ""))), status)
+    status = next((each for each in _PLACED if each == normalise(said.get("status", ""))), Status.MOVED)
+    # CVAT gives a model's shapes the attribute's default too.
+    if status is Status.MOVED and points.get("source", shape.get("source")) == "auto":
+        status = Status.UNCHECKED
     is_hidden = "1" in (points.get("outside"), points.get("occluded"))
     if is_hidden and status is Status.UNCHECKED:
         return

@@ -1,10 +1,12 @@
 """Image files by name or by UID, with no header read twice and none read needlessly."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.finding import find_images
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.reading import read_header
 from trigpoint_ml.labels.matching import ImageIndex, unique_names
@@ -13,7 +15,8 @@ from trigpoint_ml.labels.matching import ImageIndex, unique_names
 class ImageFiles:
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = list(dict.fromkeys(paths))
-        self._by_name = dict(zip(unique_names(self.paths), self.paths, strict=True))
+        self.names = dict(zip(self.paths, unique_names(self.paths), strict=True))
+        self._by_name = {name: path for path, name in self.names.items()}
         self._index = ImageIndex(self._by_name)
         self._headers: dict[Path, Header | InputError] = {}
 
@@ -39,6 +42,10 @@ class ImageFiles:
                 self._headers[path] = error
         return self._headers[path]
 
+    def local(self, path: Path) -> AbstractContextManager[Path]:
+        """A file that can be opened."""
+        return nullcontext(path)
+
     @cached_property
     def _by_uid(self) -> dict[str, Path]:
         return {self._uid(path): path for path in reversed(self.paths)}
@@ -46,3 +53,12 @@ class ImageFiles:
     def _uid(self, path: Path) -> str:
         header = self.header(path)
         return header.dicom.sop_instance_uid if isinstance(header, Header) and header.dicom else ""
+
+
+def images_in(folder: Path | None) -> ImageFiles | None:
+    """For an option `--images`."""
+    if folder is None:
+        return None
+    if paths := find_images([folder]):
+        return ImageFiles(paths)
+    raise InputError(f"{folder}: no image was found")

@@ -2,43 +2,36 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable, Sequence
+from pathlib import PureWindowsPath
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.grouping import by_frame_and_rater
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.matching import without_ending
-from trigpoint_ml.labels.naming import default_order, require_all
+from trigpoint_ml.labels.naming import names_by_order
 from trigpoint_ml.labels.numbers import format_number, parse_number
 from trigpoint_ml.labels.saving import Folder, folder_of
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.text_files import read_text
 
-_MAX_FILE_MB = 1
-_NUMBERED = re.compile(r"[0-9]+\.txt", re.IGNORECASE)
-_FIRST_POINT = re.compile(r'\s*"?-?[0-9][0-9.,]{0,20}[ ,;\t"]{1,9}-?[0-9][0-9.,]{0,20}[ ,;\t"]*[\r\n]')
 _CLASS_CODE = re.compile(r"[0-9]+")
 
 
-def is_isbi_file(path: Path) -> bool:
-    """Named by a number, as in the download, or else a text file that begins with a point."""
-    if path.suffix.lower() != ".txt" or not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return bool(_NUMBERED.fullmatch(path.name) or _FIRST_POINT.match(file.read(200) + "\n"))
-
-
-def read_isbi(files: Iterable[Path], protocol: Protocol | None) -> list[Label]:
-    names = default_order(protocol)
-    labels, problems = [], []
-    for file in files:
-        try:
-            labels += _read_file(file, names)
-        except InputError as error:
-            problems.append(str(error))
-    refuse_if_any(problems)
-    return labels
+def read_isbi(document: Document, protocol: Protocol | None) -> list[Label]:
+    numbered = enumerate(document.text.splitlines(), start=1)
+    lines = [
+        (f"{document.called}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))
+    ]
+    while lines and _CLASS_CODE.fullmatch(lines[-1][1]):
+        lines.pop()
+    points = [(origin, _point(text, origin)) for origin, text in lines]
+    names = names_by_order(len(points), protocol, document.called)
+    rater = (document.root.resolve() / document.name if document.root else document.name).parent.name
+    return [
+        Label(f"{document.name.stem}.bmp", name, point, origin, rater=rater or None)
+        for name, (origin, point) in zip(names, points, strict=True)
+    ]
 
 
 def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[str], None]) -> Folder:
@@ -58,22 +51,8 @@ def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[st
     if not files:
         raise InputError(f"isbi holds only a person's full sets of points, and there is none: {left_out[0]}")
     if left_out:
-        warn(f"isbi holds only a person's full sets of points. {len(left_out)} are left out: {left_out[0]}.")
+        warn(f"isbi holds only a person's full sets of points. Left out: {len(left_out)}. {left_out[0]}.")
     return folder_of(files)
-
-
-def _read_file(file: Path, names: Sequence[str]) -> list[Label]:
-    numbered = enumerate(read_text(file, _MAX_FILE_MB).splitlines(), start=1)
-    lines = [(f"{file}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))]
-    while lines and _CLASS_CODE.fullmatch(lines[-1][1]):
-        lines.pop()
-    points = [(origin, _point(text, origin)) for origin, text in lines]
-    require_all(len(points), names, str(file))
-    rater = file.parent.resolve().name
-    return [
-        Label(f"{file.stem}.bmp", name, point, origin, rater=rater)
-        for name, (origin, point) in zip(names, points, strict=True)
-    ]
 
 
 def _point(text: str, origin: str) -> tuple[float, float]:

@@ -28,8 +28,8 @@ _UPLOADED = re.compile(r".*?/upload/[0-9]+/([0-9a-f]{8}-)?")
 class _Value(Foreign):
     x: float | None = None
     y: float | None = None
-    height: Any = None
-    """A rectangle has a corner and labels too."""
+    extent: Any = Field(None, validation_alias=AliasChoices("height", "radiusX"))
+    """A rectangle and an ellipse have x, y and labels too."""
     names: Many[str] = Field([], validation_alias=AliasChoices("keypointlabels", "labels"))
     choices: Many[Any] = Field([])
 
@@ -85,15 +85,15 @@ def read_label_studio(data: Any, source: str) -> Iterator[Label]:
             continue
         size = next((result.size for result in results if result.size), None)
         blank = replace(task.facts.blank_label(_image(task.data, origin)), origin=origin, image_size=size)
-        labels = [label for each in people for label in _labels(each, replace(blank, rater=each.person))]
+        labels = [
+            label for each in people for label in _labels(each, replace(blank, rater=each.person or None))
+        ]
         yield from labels
         # A model's point matters only until a person has dealt with that landmark.
-        decided = {(label.landmark) for label in labels}
-        for each in newest:
-            predicted = (
-                label for label in _labels(each, blank) if label.point and label.landmark not in decided
-            )
-            yield from (replace(label, status=Status.UNCHECKED) for label in predicted)
+        decided = {(rater, label.landmark) for label in labels for rater in (label.rater, None)}
+        for label in (label for each in newest for label in _labels(each, blank)):
+            if label.point and (label.rater, label.landmark) not in decided:
+                yield replace(label, status=Status.UNCHECKED)
 
 
 def write_label_studio(labels: Sequence[Label]) -> str:
@@ -140,7 +140,7 @@ def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
         own, value = replace(blank, rater=next(noted, blank.rater)), result.value
         if result.from_name == _NOT_VISIBLE:
             yield from (replace(own, landmark=str(name), status=Status.NOT_VISIBLE) for name in value.choices)
-        if value.x is None or value.y is None or value.height is not None:
+        if value.x is None or value.y is None or value.extent is not None:
             continue
         size = result.size or blank.image_size
         if size is None:
@@ -159,19 +159,15 @@ def _task(labels: Sequence[Label]) -> dict[str, Any]:
     return {
         "data": {"image": labels[0].image} | ({"trigpoint": facts} if facts else {}),
         "annotations": [{"result": list(_results(own, size))} for own in people],
-        "predictions": [{"result": list(_results(own, size))} for own in by_frame_and_rater(unchecked)],
+        "predictions": [{"result": list(_results(unchecked, size))}] if unchecked else [],
     }
 
 
 def _results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
-    # `completed_by` has to be one of the server's own accounts, so the rater goes into each region's note.
-    shared = {"to_name": "image"} | (
-        {"meta": {"text": [_RATER + labels[0].rater]}} if labels[0].rater else {}
-    )
     for index, label in enumerate(labels):
         if label.point:
             x, y = (100 * (value + 0.5) / length for value, length in zip(label.point, size, strict=True))
-            yield shared | {
+            yield _signed(label) | {
                 "id": f"point{index}",
                 "type": "keypointlabels",
                 "from_name": "landmarks",
@@ -182,4 +178,13 @@ def _results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
                 "value": {"x": x, "y": y, "width": _DOT_PERCENT, "keypointlabels": [label.landmark]},
             }
     if hidden := [label.landmark for label in labels if label.point is None]:
-        yield shared | {"type": "choices", "from_name": _NOT_VISIBLE, "value": {"choices": hidden}}
+        yield _signed(labels[0]) | {
+            "type": "choices",
+            "from_name": _NOT_VISIBLE,
+            "value": {"choices": hidden},
+        }
+
+
+def _signed(label: Label) -> dict[str, Any]:
+    """`completed_by` has to be one of Label Studio's accounts, so the rater goes into each region's note."""
+    return {"to_name": "image"} | ({"meta": {"text": [_RATER + label.rater]}} if label.rater else {})

@@ -33,9 +33,11 @@ class Attached:
 
 
 def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
-    """One labelled image for each frame that the labels name, in the order of `image_paths`."""
-    fallback = given_spacing(spacing_mm)
-    files = ImageFiles(image_paths)
+    return attach_to(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
+
+
+def attach_to(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> Attached:
+    """One labelled image for each frame that the labels name, in the order of `files`."""
     by_path, problems = _group_by_file(labels, files)
     attached = Attached([], {})
     for path in filter(by_path.__contains__, files.paths):

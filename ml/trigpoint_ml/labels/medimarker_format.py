@@ -1,19 +1,20 @@
 """Labels as MediMarker's data set JSON: pixel indices in the protocol's order. It is only read."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from trigpoint_ml.labels.json_files import Foreign, Many, validated
-from trigpoint_ml.labels.label import Label, Point
+from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.naming import names_by_order
 from trigpoint_ml.protocols.protocol import Protocol
 
 
 class _Sample(Foreign):
     image: str = Field(min_length=1)
-    coordinates: Many[Point] | None = None
+    coordinates: Many[Annotated[list[float], Field(min_length=2)]] | None = None
+    """MediMarker reads the first two numbers of each."""
     has_annotation: bool = True
     patient_id: str | None = None
 
@@ -35,5 +36,5 @@ def read_medimarker(data: Any, source: str, protocol: Protocol | None) -> Iterat
                 continue
             origin = f"{source}, {split}[{index}]"
             names = names_by_order(len(sample.coordinates), protocol, origin)
-            for name, point in zip(names, sample.coordinates, strict=True):
-                yield Label(sample.image, name, point, origin, patient=sample.patient_id or None)
+            for name, (x, y, *_) in zip(names, sample.coordinates, strict=True):
+                yield Label(sample.image, name, (x, y), origin, patient=sample.patient_id or None)

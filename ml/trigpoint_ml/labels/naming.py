@@ -1,6 +1,6 @@
 """Which landmark a point is: by its name, or by its place in a file that has no names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -17,11 +17,10 @@ def with_protocol_names(labels: Sequence[Label], protocol: Protocol | None) -> l
     names = {text: protocol.find(text) if protocol else normalise(text) for text in origins}
     unknown = [text for text in dict.fromkeys(label.landmark for label in labels) if not names[text]]
     refuse_if_any([f"{origins[text]}: {_unknown(text, protocol)}" for text in unknown])
+    renamed = {text: name for text, name in names.items() if name and name != text}
     return [
-        label
-        if names[label.landmark] == label.landmark
-        else replace(label, landmark=str(names[label.landmark]))
-        for label in labels
+        replace(each, landmark=renamed[each.landmark]) if each.landmark in renamed else each
+        for each in labels
     ]
 
 
@@ -30,22 +29,14 @@ def default_order(protocol: Protocol | None) -> tuple[str, ...]:
 
 
 def names_by_order(count: int, protocol: Protocol | None, origin: str) -> tuple[str, ...]:
-    names = default_order(protocol)
-    require_all(count, names, origin)
-    return names
-
-
-def require_all(count: int, names: Sequence[str], origin: str) -> None:
     """Where only their order names the points, one too few renames the rest."""
+    names = default_order(protocol)
     if count != len(names):
         raise InputError(
             f"{origin}: {count} points, but the protocol has {len(names)} landmarks, "
             "and nothing but their order names them"
         )
-
-
-def landmark_order(labels: Iterable[Label], protocol: Protocol | None) -> tuple[str, ...]:
-    return protocol.names if protocol else tuple(dict.fromkeys(label.landmark for label in labels))
+    return names
 
 
 @cache

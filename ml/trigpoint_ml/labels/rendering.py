@@ -10,8 +10,8 @@ from trigpoint_ml.labels.isbi_format import write_isbi
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.label_studio_format import write_label_studio
 from trigpoint_ml.labels.saving import Folder
-from trigpoint_ml.labels.slicer_format import write_slicer
-from trigpoint_ml.labels.slicer_grid import Grid
+from trigpoint_ml.labels.slicer.grid import Grid
+from trigpoint_ml.labels.slicer.writer import write_slicer
 from trigpoint_ml.labels.wide_format import write_wide
 
 

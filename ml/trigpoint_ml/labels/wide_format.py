@@ -15,7 +15,7 @@ from trigpoint_ml.labels.writing import table_text
 from trigpoint_ml.protocols.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
 
-_IMAGE_COLUMNS = ("image", "image_name", "image_path", "file", "file_name")
+_IMAGE_COLUMNS = ("image", "image_name", "image_path", "image_id", "file", "file_name")
 # The first that fits counts: sella_x, sella.x, sella (x); x_sella; x1, SellaX.
 _COORDINATES = (
     re.compile(r"(?P<name>.*[^_.])[_.]\(?(?P<axis>[xy])\)?"),
@@ -81,7 +81,7 @@ def _axes(cells: Sequence[str]) -> dict[str, dict[str, str]]:
         match = next(filter(None, (pattern.fullmatch(text) for pattern in _COORDINATES)), None)
         if not match and {f"{text[:-1]}x", f"{text[:-1]}y"} <= spellings:  # which `study` and `sex` are not
             match = _RUN_TOGETHER.fullmatch(text)
-        if match and match["name"] != "spacing":
+        if match and match["name"] != "spacing" and not text.endswith("_status"):
             found[match["name"]].setdefault(match["axis"], cell)
     return found
 

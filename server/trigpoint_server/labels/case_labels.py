@@ -8,10 +8,21 @@ from trigpoint_ml.labels.label import Label, Status
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.labels.human_points import by_rater
+from trigpoint_server.reviews.decision import Decisions
+
+Raters = dict[str | None, Decisions]
+
+
+def said_by_people(case: Case) -> Raters:
+    """By each imported rater, and by whoever signed. A draft is nobody's word."""
+    raters = by_rater(case)
+    if (review := case.review) and review.signed:
+        raters[review.account.name] = raters.get(review.account.name, {}) | review.decisions
+    return raters
 
 
 def labels_of(case: Case, name: str) -> Iterator[Label]:
-    """Each imported rater's, the signed review's, and the model's for the rest. A draft is nobody's word."""
+    """People's points, and the model's for the landmarks that nobody has decided."""
     image = case.image
     blank = Label(
         name,
@@ -24,9 +35,7 @@ def labels_of(case: Case, name: str) -> Iterator[Label]:
         spacing=image.spacing,
         image_size=Size(image.width, image.height),
     )
-    raters = by_rater(case)
-    if (review := case.review) and review.signed:
-        raters[review.account.name] = raters.get(review.account.name, {}) | review.decisions
+    raters = said_by_people(case)
     for rater, decisions in raters.items():
         for landmark in filter(decisions.__contains__, case.project.protocol.names):
             each = decisions[landmark]

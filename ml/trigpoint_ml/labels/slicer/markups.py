@@ -13,7 +13,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.labels.image_facts import ImageFacts
 from trigpoint_ml.labels.json_files import Foreign, Length, Many, validated
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.labels.slicer_grid import Grid, Vector
+from trigpoint_ml.labels.slicer.grid import Grid, Vector
 from trigpoint_ml.protocols.names import normalise
 
 System = Literal["LPS", "RAS"]
@@ -22,6 +22,7 @@ _MILLIMETRES = {"mm": 1.0, "um": 0.001}
 _FCSV_SYSTEM = re.compile(r"#\s*CoordinateSystem\s*=\s*(\w*)")
 _FCSV_SYSTEMS: dict[str, System] = {"0": "RAS", "RAS": "RAS", "1": "LPS", "LPS": "LPS"}
 _FCSV_LABEL = 11
+_FCSV_STATES = {"0": "undefined", "1": "preview", "2": "defined", "3": "missing"}
 
 
 class Provenance(ImageFacts):
@@ -55,6 +56,10 @@ class _ControlPoint(Foreign):
     position: Annotated[Vector | None, BeforeValidator(lambda value: value or None)] = None
     state: Literal["defined", "undefined", "preview", "missing"] = Field("defined", alias="positionStatus")
 
+    @property
+    def is_decided(self) -> bool:
+        return self.state in ("defined", "missing")
+
 
 class _Markup(Foreign):
     type: str = "Fiducial"
@@ -87,7 +92,7 @@ def parse_markups(data: Any, source: str) -> Markups:
         _mark(point, markup, f"{source}, markups[{m}].controlPoints[{p}]")
         for m, markup in enumerate(file.markups)
         for p, point in enumerate(markup.points)
-        if markup.type == "Fiducial" and point.state in ("defined", "missing")
+        if markup.type == "Fiducial" and point.is_decided
     )
     return Markups(list(marks), file.trigpoint)
 
@@ -97,7 +102,8 @@ def parse_fcsv(text: str, source: str) -> Markups:
     if not stated or stated[1].upper() not in _FCSV_SYSTEMS:
         raise InputError(f"{source}: needs a line '# CoordinateSystem = LPS' or '# CoordinateSystem = RAS'")
     markup = _Markup(coordinateSystem=_FCSV_SYSTEMS[stated[1].upper()])
-    return Markups([_mark(point, markup, origin) for point, origin in _fcsv_points(text, source)])
+    points = _fcsv_points(text, source)
+    return Markups([_mark(point, markup, origin) for point, origin in points if point.is_decided])
 
 
 def in_system(position: Vector | list[float], system: System) -> Vector:
@@ -129,9 +135,14 @@ def _fcsv_points(text: str, source: str) -> Iterator[tuple[_ControlPoint, str]]:
                 raise InputError(
                     f"{origin}: expected id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label as Slicer saves them"
                 )
-            point = dict(
-                zip(("label", "description"), cells[_FCSV_LABEL:], strict=False), position=cells[1:4]
-            )
+            # Only Slicer 5 adds the state, after the columns that the header names.
+            label, description, _, state = (*cells[_FCSV_LABEL:], "", "", "")[:4]
+            point = {
+                "label": label,
+                "description": description,
+                "position": cells[1:4],
+                "positionStatus": _FCSV_STATES.get(state.strip(), "defined"),
+            }
             yield validated(point, _ControlPoint, origin), origin
     except csv.Error as error:
         raise InputError(f"{source}, line {reader.line_num}: {error}") from error

@@ -17,7 +17,7 @@ from trigpoint_ml.imaging.attributes import functional_group, number, numbers, t
 from trigpoint_ml.imaging.dicom_file import read_attributes
 from trigpoint_ml.imaging.reading import read_header
 from trigpoint_ml.labels.json_files import Foreign
-from trigpoint_ml.labels.label import Point
+from trigpoint_ml.labels.label import Label, Point
 
 Millimetres = Annotated[float, Field(gt=-1e12, lt=1e12)]
 Vector = tuple[Millimetres, Millimetres, Millimetres]
@@ -69,17 +69,17 @@ class Grid(Foreign):
         return cls(origin=np.asarray(origin, float).tolist(), across=across, down=down, thickness=thickness)
 
 
-def slicer_grid(path: Path, frame: int, spacing: Point | None = None) -> Grid:
-    """`spacing` is one that a person typed into Slicer in place of the one that it found."""
-    header = read_header(path)
+def slicer_grid(file: Path, label: Label, spacing: Point | None = None) -> Grid:
+    """Of the label's frame. `spacing` is one that a person typed into Slicer in place of what it found."""
+    header = read_header(file, label.image)
     try:
-        with path.open("rb") as stream:
+        with file.open("rb") as stream:
             if header.dicom:
-                return _of_dicom(read_attributes(stream, str(path)), frame, spacing)
-            return _of_picture(stream, frame, (header.width, header.height), spacing)
+                return _of_dicom(read_attributes(stream, label.image), label.frame, spacing)
+            return _of_picture(stream, label.frame, (header.width, header.height), spacing)
     except ValueError as error:
         cause = str(error) if isinstance(error, InputError) else "its position or spacing is out of range"
-        raise InputError(f"{path}: {cause}") from error
+        raise InputError(f"{label.image}: {cause}") from error
 
 
 def _of_dicom(dataset: Dataset, frame: int, spacing: Point | None) -> Grid:

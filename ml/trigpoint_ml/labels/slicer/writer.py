@@ -1,4 +1,4 @@
-"""Labels as 3D Slicer's markups: a file for each image and rater, with positions in mm."""
+"""A markups file for each frame and rater."""
 
 from collections.abc import Callable, Sequence
 from pathlib import PureWindowsPath
@@ -8,12 +8,10 @@ from trigpoint_ml.labels.grouping import by_frame_and_rater
 from trigpoint_ml.labels.image_facts import ImageFacts, size_of
 from trigpoint_ml.labels.json_files import json_text
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.markups import System, in_system
 from trigpoint_ml.labels.matching import without_ending
 from trigpoint_ml.labels.saving import Folder, folder_of
-from trigpoint_ml.labels.slicer_grid import Grid
-
-ENDINGS = (".mrk.json", ".fcsv")
+from trigpoint_ml.labels.slicer.grid import Grid
+from trigpoint_ml.labels.slicer.markups import System, in_system
 
 _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/"
@@ -39,7 +37,7 @@ def _file(labels: Sequence[Label], system: System, grid: Grid) -> tuple[Sequence
     provenance |= {"rater": first.rater, "grid": grid.model_dump()}
     image = PureWindowsPath(first.image)
     folders = image.parent.parts[bool(image.anchor) :]
-    name = without_ending(image.name) + (f".frame{first.frame}" if first.frame > 1 else "") + ENDINGS[0]
+    name = without_ending(image.name) + (f".frame{first.frame}" if first.frame > 1 else "") + ".mrk.json"
     text = json_text({"@schema": _SCHEMA, "markups": [markup], "trigpoint": provenance})
     return (first.rater or "", *folders, name), text
 

@@ -1,0 +1,128 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { answer, api } from "../api/client";
+import type { Imported } from "../api/types";
+import { projectKey } from "../projects/queries";
+import { Notice } from "../ui/Notice";
+import { counted } from "../ui/wording";
+
+const COUNTS = {
+  images: "Images named",
+  added: "Points to add",
+  replaced: "Points that replace a rater’s earlier ones",
+  unchanged: "Points stored before",
+  unchecked: "Unchecked points to leave out",
+  leaving_worklist: "Cases that leave the worklist",
+} as const;
+
+export function ImportCard({ slug }: { slug: string }) {
+  const queries = useQueryClient();
+  const preview = useMutation({
+    mutationFn: async (chosen: File) => {
+      // A copy, so that what is imported is what was previewed, whatever becomes of the file.
+      const file = new File([await chosen.arrayBuffer()], chosen.name);
+      return { file, plan: await send(slug, file, true) };
+    },
+  });
+  const storing = useMutation({
+    mutationFn: (file: File) => send(slug, file, false),
+    onSuccess: () => {
+      preview.reset();
+      return queries.invalidateQueries({ queryKey: projectKey(slug) });
+    },
+  });
+  const error = preview.error ?? storing.error;
+  const { file, plan } = preview.data ?? {};
+
+  function start(chosen?: File) {
+    storing.reset();
+    if (chosen) preview.mutate(chosen);
+    else preview.reset();
+  }
+
+  return (
+    <section className="card stack" aria-label="Import">
+      <h2>Import</h2>
+      <p className="muted">
+        For images that this project already has. You see what a file would change before anything is stored.
+      </p>
+      <label className="field">
+        File of labels
+        <input
+          type="file"
+          disabled={storing.isPending}
+          onChange={({ target }) => {
+            start(target.files?.[0]);
+            target.value = ""; // or choosing the same file, once mended, would do nothing
+          }}
+        />
+      </label>
+      <p className="hint">
+        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100 MB. For a folder, choose a zip
+        of it.
+      </p>
+      <div role="status" className="stack">
+        {preview.isPending && <p className="muted">Reading {preview.variables.name}…</p>}
+        {file && plan && <Preview name={file.name} plan={plan} />}
+        {storing.data && <Notice>Imported {counted(changesIn(storing.data), "point")}.</Notice>}
+      </div>
+      {error && <Notice tone="error">{`The file was not imported.\n${error.message}`}</Notice>}
+      {file && plan && (
+        <div className="row">
+          <button
+            className="primary"
+            disabled={!changesIn(plan) || storing.isPending}
+            onClick={() => storing.mutate(file)}
+          >
+            Import {counted(changesIn(plan), "point")}
+          </button>
+          <button disabled={storing.isPending} onClick={() => start()}>
+            Cancel
+          </button>
+        </div>
+      )}
+    </section>
+  );
+}
+
+function Preview({ name, plan }: { name: string; plan: Imported }) {
+  const counts = (Object.keys(COUNTS) as (keyof typeof COUNTS)[]).filter((key) => plan[key]);
+  return (
+    <>
+      <table>
+        <caption>What {name} would do</caption>
+        <tbody>
+          {counts.map((key) => (
+            <tr key={key}>
+              <th scope="row">{COUNTS[key]}</th>
+              <td>{plan[key]}</td>
+            </tr>
+          ))}
+          <tr>
+            <th scope="row">Raters</th>
+            <td>{plan.raters.join(", ") || "none named"}</td>
+          </tr>
+        </tbody>
+      </table>
+      {plan.warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
+      {!changesIn(plan) && <Notice>The file holds nothing new from a person.</Notice>}
+    </>
+  );
+}
+
+const changesIn = ({ added, replaced }: Imported) => added + replaced;
+
+function send(slug: string, file: File, dry_run: boolean) {
+  const form = new FormData();
+  form.append("file", file);
+  return answer(
+    api.POST("/api/v1/projects/{slug}/labels", {
+      params: { path: { slug }, query: { dry_run } },
+      body: {},
+      bodySerializer: () => form,
+    }),
+  );
+}

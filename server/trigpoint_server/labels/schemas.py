@@ -1,0 +1,16 @@
+from trigpoint_server.web.schemas import Answer
+
+
+class ImportOut(Answer):
+    images: int
+    """That the labels name."""
+    added: int
+    replaced: int
+    """Points that take the place of the same rater's earlier ones."""
+    unchanged: int
+    unchecked: int
+    """A model's points, which are left out."""
+    leaving_worklist: int
+    """Cases that nobody has touched, and that need no review once they have labels."""
+    raters: list[str]
+    warnings: list[str]
