@@ -2,14 +2,18 @@
 
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests import needs
 
 # Ends a hang, and is no target.
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 PASSWORD = "a password for tests"
+AXE = Path(__file__).parents[2] / "frontend/node_modules/axe-core/axe.min.js"
 
 
 @contextmanager
@@ -23,6 +27,14 @@ def log_in(page, name, password):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Log in").click()
+
+
+def axe_faults(page):
+    if not AXE.is_file():
+        needs.missing("axe is not installed: run `npm ci` in frontend/")
+    page.evaluate(AXE.read_text())
+    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in found]
 
 
 def near(x, y):

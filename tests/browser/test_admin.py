@@ -1,14 +1,10 @@
 """The admins' pages, and what must hold on every page."""
 
-from pathlib import Path
-
 import httpx
 from playwright.sync_api import expect
 
 from tests import needs
-from tests.browser.pages import PASSWORD, ReviewPage, button, log_in
-
-AXE = Path(__file__).parents[2] / "frontend/node_modules/axe-core/axe.min.js"
+from tests.browser.pages import AXE, PASSWORD, ReviewPage, button, log_in
 
 
 def test_a_project_its_people_and_its_token(page, new_page, project, tmp_path, expected_failures):
@@ -142,6 +138,7 @@ def test_every_page_passes_axe_and_fits_narrow_and_wide_screens(
         (f"/projects/{project.slug}?state=failed", "No failed cases"),
         (f"/projects/{project.slug}/models", "Release 1"),
         (f"/projects/{project.slug}/flags", "reviewers check about"),
+        (f"/projects/{project.slug}/labels", "Pseudonymise"),
         (f"/projects/{project.slug}/jobs", "of case"),
         ("/admin/projects", project.slug, "Add a project…"),
         ("/admin/people", "People log in", "Add a person…"),

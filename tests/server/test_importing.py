@@ -1,10 +1,13 @@
 import numpy as np
 import PIL.Image
 import pytest
+from sqlalchemy import event
+from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_server.labels.human_points import independent_points
 from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.studies.tables import Image
 from trigpoint_server.tables import Case
 
 
@@ -74,3 +77,24 @@ def test_a_bad_image_with_no_labels_does_not_stop_the_others(site, paths, labels
         ("b.png", "labelled"),
         ("c.png", "open"),
     ]
+
+
+def test_a_bad_image_with_labels_stores_nothing(site, paths, labels):
+    paths[1].write_bytes(paths[1].read_bytes()[:100])
+    with pytest.raises(InputError, match=r"nothing was stored.*\n.*b\.png: .*cut off"):
+        site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
+    assert site.cases() == site.stored_files() == []
+
+
+def test_an_import_that_is_interrupted_leaves_no_image_and_no_label(site, paths, labels):
+    def interrupt_at_the_second_label(session, *_):
+        if any(isinstance(row, ImportedLabels) and row.case_id == 2 for row in session.new):
+            raise KeyboardInterrupt
+
+    event.listen(Session, "after_flush", interrupt_at_the_second_label)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
+    finally:
+        event.remove(Session, "after_flush", interrupt_at_the_second_label)
+    assert site.cases() == site.rows(Image) == site.rows(ImportedLabels) == []

@@ -1,0 +1,44 @@
+from playwright.sync_api import expect
+
+from tests.browser.pages import axe_faults, button
+
+
+def test_labels_are_previewed_imported_and_exported(page, project, tmp_path, expected_failures):
+    expected_failures.append("422")
+    case = project.post_blank()
+    project.place(project.post_blank(), {"sella": (9, 9)})
+    file = tmp_path / "labels.csv"
+    project.visit(page, f"/projects/{project.slug}")
+    page.get_by_role("link", name="Labels").click()
+    importing, exporting = page.get_by_role("region", name="Import"), page.get_by_role("form", name="Export")
+
+    def choose(landmark):
+        file.write_text(f"Image;Landmark;X;Y;Rater\n{case['sop_instance_uid']};{landmark};12,5;30;<b>B</b>\n")
+        importing.get_by_label("File of labels").set_input_files(file)
+
+    button(exporting, "Export").click()
+    expect(exporting.get_by_role("alert")).to_contain_text("no points to export")
+    choose("Sela")
+    expect(importing.get_by_role("alert")).to_contain_text("labels.csv, line 2: unknown landmark 'Sela'")
+    assert axe_faults(page) == []
+
+    choose("Sella")
+    expect(importing.get_by_role("row")).to_have_text(
+        ["Images named1", "Points to add1", "Cases that leave the worklist1", "Raters<b>B</b>"]
+    )
+    assert (project.points(case), axe_faults(page)) == ({}, [])
+    file.write_text("changed after the preview")
+    button(importing, "Import 1 point").click()
+    expect(importing.get_by_role("status")).to_have_text("Imported 1 point.")
+    assert project.points(case) == {"sella": (12.5, 30)}
+
+    choose("Sella")
+    expect(button(importing, "Import 0 points")).to_be_disabled()
+    exporting.get_by_label("Format").select_option("csv-wide")
+    exporting.get_by_label("Pseudonymise").check()
+    with page.expect_download() as download:
+        button(exporting, "Export").click()
+    assert download.value.suggested_filename == f"{project.slug}-csv-wide.csv"
+    assert ",rater-1,12.5,30," in download.value.path().read_text()
+    expect(exporting).to_contain_text("Reviews that are not signed are left out: 1.")
+    assert axe_faults(page) == []
