@@ -195,6 +195,7 @@ def test_a_skipped_task_holds_no_labels(read):
         ('<annotations><track id="0"/></annotations>', "CVAT for images"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><annotations/>', "DOCTYPE"),
         (label_studio(keypoint("S", 1, 1, original_width=None)), "task 1: percentages need original_width"),
+        (label_studio(keypoint("S", None, 1)), "task 1: a keypoint needs both x and y"),
         (json.dumps({"training": [SAMPLE | {"coordinates": [SELLA]}]}), r"training\[0\]: 1 points"),
         (markups(("S", [1, 2, 30])), "30.0 mm off the plane of a.png"),
         (markups(("F-1", [1, 2, 0])), "unknown landmark 'F-1'"),

@@ -1,8 +1,8 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { answer, api, isRefusal } from "../api/client";
 import type { Imported } from "../api/types";
 import { projectKey } from "../projects/queries";
-import { Notice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
 import { counted } from "../ui/wording";
 
 const COUNTS = {
@@ -57,7 +57,7 @@ export function ImportCard({ slug }: { slug: string }) {
         />
       </label>
       <p className="hint">
-        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100 MB. For a folder, choose a zip
+        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100&nbsp;MB. For a folder, choose a zip
         of it.
       </p>
       <div role="status" className="stack">
@@ -65,7 +65,11 @@ export function ImportCard({ slug }: { slug: string }) {
         {file && plan && <Preview name={file.name} plan={plan} />}
         {storing.data && <Notice>Imported {counted(changesIn(storing.data), "point")}.</Notice>}
       </div>
-      {error && <Notice tone="error">{`The file was not imported.\n${error.message}`}</Notice>}
+      {error && isRefusal(error) ? (
+        <Notice tone="error">{`Nothing was stored.\n${error.message}`}</Notice>
+      ) : (
+        <ErrorNotice error={error} />
+      )}
       {file && plan && (
         <div className="row">
           <button

@@ -35,6 +35,7 @@ class _Value(Foreign):
 
 
 class _Result(Foreign):
+    type: str = ""
     from_name: str = ""
     origin: str | None = None
     original_width: Length | None = None
@@ -140,7 +141,11 @@ def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
         own, value = replace(blank, rater=next(noted, blank.rater)), result.value
         if result.from_name == _NOT_VISIBLE:
             yield from (replace(own, landmark=str(name), status=Status.NOT_VISIBLE) for name in value.choices)
-        if value.x is None or value.y is None or value.extent is not None:
+        if value.x is None or value.y is None:
+            if result.type == "keypointlabels":
+                raise InputError(f"{blank.origin}: a keypoint needs both x and y")
+            continue
+        if value.extent is not None:
             continue
         size = result.size or blank.image_size
         if size is None:

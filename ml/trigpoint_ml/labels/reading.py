@@ -60,7 +60,7 @@ def read_labels(
 
 def _read(document: Document, protocol: Protocol | None, slicer: SlicerReader) -> Iterable[Label]:
     text, source = document.text, document.called
-    if _JSON.match(text):
+    if _JSON.match(text) or document.name.suffix.lower() == ".json":
         return _read_json(document, protocol, slicer)
     if _XML.match(text):
         return read_cvat(text, source, protocol)

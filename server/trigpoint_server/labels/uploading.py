@@ -11,6 +11,8 @@ from trigpoint_ml.labels.labelled import LabelledImage, attach_to
 from trigpoint_ml.labels.patients import patient_of
 from trigpoint_ml.labels.reading import read_labels
 from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.cases.service import open_cases
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.labels.changes import Tally, add_labels, has_peoples
@@ -19,8 +21,7 @@ from trigpoint_server.labels.stored_images import StoredImages
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.store import Store
-from trigpoint_server.studies.arrival import Arrival
-from trigpoint_server.studies.corrections import apply_corrections
+from trigpoint_server.studies.patients import reassign
 from trigpoint_server.studies.tables import Image
 
 
@@ -56,13 +57,9 @@ def _store(session: Session, actor: Actor, image: Image, frame: LabelledImage) -
         if case.frame == frame.frame:
             add_labels(session, actor, case, frame.labels)
     image.left_out = None
-    described = Arrival(
-        path=frame.path,
-        name=image.name,
-        called=str(frame.path),
-        header=image.header,
-        pixel_checksum=image.pixel_checksum,
-        given_spacing=frame.spacing,
-        patient=patient_of(image.header, frame.patient),
-    )
-    apply_corrections(session, actor, image, described)
+    if patient := patient_of(image.header, frame.patient):
+        reassign(session, image, patient)
+    if frame.spacing and image.spacing is None:
+        image.spacing = frame.spacing
+        record(session, actor, "image.spacing_corrected", image, before=None, after=asdict(frame.spacing))
+        predict_untouched(session, image.project_id, Case.image_id == image.id)
