@@ -51,6 +51,15 @@ def test_a_conversion_that_cannot_be_done_writes_nothing(labels, format_, out, m
     assert labels.read_text() == LABELS
 
 
+def test_a_given_spacing_serves_only_images_that_have_none(labels):
+    labels.write_text("image,landmark,x,y,spacing_x,spacing_y\na,S,1,2,0.3,0.4\na,N,3,4,,\nb,S,5,6,,\n")
+    trigpoint("convert", labels, "--to", "csv-wide", "--out", labels.with_stem("out"), "--spacing", 0.1)
+    assert [row[:3] for row in rows(labels.with_stem("out"))[1:]] == [
+        ["a", "0.3", "0.4"],
+        ["b", "0.1", "0.1"],
+    ]
+
+
 def test_a_folder_that_holds_files_is_not_written_into(labels):
     images = labels.with_name("images")
     done = trigpoint("convert", labels, "--to", "slicer", "--out", images, "--images", images, check=False)

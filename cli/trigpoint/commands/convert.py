@@ -1,9 +1,10 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from trigpoint.options import LABELS_HELP, PROTOCOL_HELP, LabelsOut
+from trigpoint.options import LABELS_HELP, PROTOCOL_HELP, LabelsOut, SpacingMm
 from trigpoint.terminal import warn
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import given_spacing
@@ -20,6 +21,7 @@ def convert(
     protocol_name: Annotated[
         str | None, Option("--protocol", metavar="NAME|FILE", help=PROTOCOL_HELP)
     ] = None,
+    spacing_mm: SpacingMm = None,
     slicer_spacing: Annotated[
         float | None, Option(metavar="MM", help="Where a person changed the images' spacing in Slicer.")
     ] = None,
@@ -37,4 +39,7 @@ def convert(
     protocol = load_protocol(protocol_name) if protocol_name else None
     files = images_in(images)
     given = read_labels(labels, protocol, files, warn, slicer_spacing_mm=slicer_spacing)
+    if fallback := given_spacing(spacing_mm):
+        stated = {label.image for label in given if label.spacing}
+        given = [label if label.image in stated else replace(label, spacing=fallback) for label in given]
     save(convert_labels(given, to, protocol, files, warn, slicer_spacing), out)
