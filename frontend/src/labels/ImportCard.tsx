@@ -57,8 +57,8 @@ export function ImportCard({ slug }: { slug: string }) {
         />
       </label>
       <p className="hint">
-        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100&nbsp;MB. For a folder, choose a zip
-        of it.
+        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100&nbsp;MB. For a folder, choose
+        a zip of it.
       </p>
       <div role="status" className="stack">
         {preview.isPending && <p className="muted">Reading {preview.variables.name}…</p>}
