@@ -2,52 +2,57 @@
 
 import math
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from pathlib import PureWindowsPath
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.grouping import by_frame_and_rater
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.numbers import parse_number
+from trigpoint_ml.labels.matching import without_ending
+from trigpoint_ml.labels.naming import names_by_order
+from trigpoint_ml.labels.numbers import format_number, parse_number
+from trigpoint_ml.labels.saving import Folder, folder_of
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.text_files import read_text
 
-_MAX_FILE_MB = 1
-_FILE_NAME = re.compile(r"[0-9]+\.txt", re.IGNORECASE)
 _CLASS_CODE = re.compile(r"[0-9]+")
 
 
-def is_isbi_file(path: Path) -> bool:
-    return _FILE_NAME.fullmatch(path.name) is not None
-
-
-def read_isbi_labels(path: Path, protocol: Protocol) -> list[Label]:
-    """`path` is the download's root, one rater's folder or one file."""
-    files = sorted(filter(is_isbi_file, path.rglob("*"))) if path.is_dir() else [path]
-    if not files:
-        raise InputError(f"{path}: the folder holds no ISBI files such as 001.txt; for CSV, name the file")
-    labels, problems = [], []
-    for file in files:
-        try:
-            labels += _read_file(file, protocol.names)
-        except InputError as error:
-            problems.append(str(error))
-    refuse_if_any(problems)
-    return labels
-
-
-def _read_file(file: Path, names: Sequence[str]) -> list[Label]:
-    numbered = enumerate(read_text(file, _MAX_FILE_MB).splitlines(), start=1)
-    lines = [(f"{file}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))]
+def read_isbi(document: Document, protocol: Protocol | None) -> list[Label]:
+    numbered = enumerate(document.text.splitlines(), start=1)
+    lines = [
+        (f"{document.called}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))
+    ]
     while lines and _CLASS_CODE.fullmatch(lines[-1][1]):
         lines.pop()
     points = [(origin, _point(text, origin)) for origin, text in lines]
-    if len(points) != len(names):  # only their order names the points, so one too few renames the rest
-        raise InputError(f"{file}: {len(points)} points, but the protocol has {len(names)} landmarks")
-    rater = file.parent.resolve().name
+    names = names_by_order(len(points), protocol, document.called)
+    rater = (document.root.resolve() / document.name if document.root else document.name).parent.name
     return [
-        Label(f"{file.stem}.bmp", name, point, origin, rater=rater)
+        Label(f"{document.name.stem}.bmp", name, point, origin, rater=rater or None)
         for name, (origin, point) in zip(names, points, strict=True)
     ]
+
+
+def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[str], None]) -> Folder:
+    """The format has no status and no gaps, so only a person's full sets of points are written."""
+    files, left_out = [], []
+    for own in by_frame_and_rater(labels):
+        first = own[0]
+        if first.frame > 1:
+            raise InputError(f"{first.origin}: isbi has no frames, and this is frame {first.frame}")
+        points = {each.landmark: each.point for each in own if each.point and each.status.is_human_point}
+        if missing := [name for name in names if name not in points]:
+            left_out.append(f"{first.image} has no person's point for {missing[0]}")
+            continue
+        lines = (",".join(map(format_number, points[name])) + "\n" for name in names)
+        stem = without_ending(PureWindowsPath(first.image).name)
+        files.append(((first.rater or "", f"{stem}.txt"), "".join(lines)))
+    if not files:
+        raise InputError(f"isbi holds only a person's full sets of points, and there is none: {left_out[0]}")
+    if left_out:
+        warn(f"isbi holds only a person's full sets of points. Left out: {len(left_out)}. {left_out[0]}.")
+    return folder_of(files)
 
 
 def _point(text: str, origin: str) -> tuple[float, float]:

@@ -33,9 +33,11 @@ class Attached:
 
 
 def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
-    """One labelled image for each frame that the labels name, in the order of `image_paths`."""
-    fallback = given_spacing(spacing_mm)
-    files = ImageFiles(image_paths)
+    return attach_to(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
+
+
+def attach_to(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> Attached:
+    """One labelled image for each frame that the labels name, in the order of `files`."""
     by_path, problems = _group_by_file(labels, files)
     attached = Attached([], {})
     for path in filter(by_path.__contains__, files.paths):
@@ -71,6 +73,12 @@ def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
     for frame, label in {each.frame: each for each in reversed(labels)}.items():
         if frame > header.frames:
             yield f"{label.origin}: {label.image} has no frame {frame}; its last is {header.frames}"
+    for size, label in {each.image_size: each for each in reversed(labels)}.items():
+        if size and size != (header.width, header.height):
+            yield (
+                f"{label.origin}: {label.image} was labelled at {size.width} by {size.height} pixels, but "
+                f"the file has {header.width} by {header.height}; give the copy that was labelled"
+            )
     for label in labels:
         if label.point and not header.contains(*label.point):
             yield (

@@ -1,0 +1,79 @@
+"""A project's points, in a format that other programs read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload, selectinload
+
+from trigpoint_ml.labels.formats import Format
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.rendering import render
+from trigpoint_ml.labels.saving import Folder
+from trigpoint_ml.labels.slicer.grid import Grid, slicer_grid
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.labels.case_labels import labels_of
+from trigpoint_server.labels.pseudonyms import Pseudonyms
+from trigpoint_server.labels.stored_images import StoredImages
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import RefusalError
+from trigpoint_server.store import Store
+from trigpoint_server.studies.tables import Image
+
+
+@dataclass(frozen=True)
+class Exported:
+    content: str | Folder
+    key: dict[str, str]
+    """What each pseudonym stands for."""
+    warnings: list[str]
+
+
+def export_labels(
+    session: Session, store: Store, actor: Actor, project: Project, format_: Format, pseudonymise: bool
+) -> Exported:
+    cases, images, pseudonyms = _cases(session, project), StoredImages(session, store, project), Pseudonyms()
+    paths = {image: path for path, image in images.rows.items()}
+    labels: list[Label] = []
+    exported: dict[str, Path] = {}
+    for case in cases:
+        for label in labels_of(case, paths[case.image].as_posix()):
+            labels.append(pseudonyms.applied(label, case.image) if pseudonymise else label)
+            exported[labels[-1].image] = paths[case.image]
+    if not labels:
+        raise RefusalError(f"the project {project.slug} has no points to export yet")
+
+    def grid_of(label: Label) -> Grid:
+        with images.local(exported[label.image]) as file:
+            return slicer_grid(file, label)
+
+    warnings = []
+    if drafts := sum(bool(case.review and not case.review.signed) for case in cases):
+        warnings.append(f"Reviews that are not signed are left out: {drafts}.")
+    content = render(labels, format_, project.protocol.names, grid_of, warnings.append)
+    record(
+        session,
+        actor,
+        "labels.exported",
+        project,
+        format=format_,
+        pseudonymised=pseudonymise,
+        images=len(exported),
+    )
+    return Exported(content, pseudonyms.key, warnings)
+
+
+def _cases(session: Session, project: Project) -> Sequence[Case]:
+    return session.scalars(
+        select(Case)
+        .where(Case.project_id == project.id, Case.state != CaseState.REJECTED)
+        .options(
+            joinedload(Case.image).joinedload(Image.patient),
+            *map(selectinload, (Case.imports, Case.reviews, Case.predictions)),
+        )
+        .order_by(Case.image_id, Case.frame)
+    ).all()
