@@ -68,22 +68,15 @@ def test_a_fault_in_the_labels_stores_nothing(site, paths, labels, row, cause):
     assert site.cases() == site.stored_files() == []
 
 
-def test_a_bad_image_with_no_labels_does_not_stop_the_others(site, paths, labels):
+def test_one_bad_image_does_not_stop_the_others(site, paths, labels):
     paths[0].write_bytes(paths[0].read_bytes()[:100])
-    imported = site.import_(paths, labels("b.png,sella,2,4"))
+    imported = site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
 
     assert [problem.split(": ")[0] for problem in imported.problems] == [str(paths[0])]
     assert [(case["image_name"], case["state"]) for case in site.cases()] == [
         ("b.png", "labelled"),
         ("c.png", "open"),
     ]
-
-
-def test_a_bad_image_with_labels_stores_nothing(site, paths, labels):
-    paths[1].write_bytes(paths[1].read_bytes()[:100])
-    with pytest.raises(InputError, match=r"nothing was stored.*\n.*b\.png: .*cut off"):
-        site.import_(paths, labels("a.png,sella,2,4", "b.png,sella,2,4"))
-    assert site.cases() == site.stored_files() == []
 
 
 def test_an_import_that_is_interrupted_leaves_no_image_and_no_label(site, paths, labels):

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import given_spacing
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.labelled import LabelledImage, attach_labels
@@ -35,7 +35,7 @@ class Plan:
     images: list[PlannedImage] = field(default_factory=list)
     labels: Tally = field(default_factory=Tally)
     problems: list[str] = field(default_factory=list)
-    """Why each image that cannot be stored is passed over. None of them has labels."""
+    """Why each image that cannot be stored is passed over, with its labels."""
 
 
 def plan_import(
@@ -46,7 +46,7 @@ def plan_import(
     spacing_mm: float | None,
     progress: Progress,
 ) -> Plan:
-    """Decodes every image. Raises `InputError` where any label could not be stored."""
+    """Decodes every image. Raises `InputError` on a fault in the labels."""
     attached = attach_labels(labels, paths, spacing_mm)
     by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
     for labelled in attached.images:
@@ -54,7 +54,7 @@ def plan_import(
     with installation.transaction() as session:
         ids, checksums = _stored_images(session, project)
 
-    plan, lost, labelled_as = Plan(), list[str](), dict[str, Path]()
+    plan, labelled_as = Plan(), dict[str, Path]()
     for path, name in progress.over(list(zip(paths, unique_names(paths), strict=True)), "Checking images"):
         own = by_path[path]
         spacing, patient = (own[0].spacing, own[0].patient) if own else (given_spacing(spacing_mm), None)
@@ -64,7 +64,7 @@ def plan_import(
             if checksums.get(identity, arrival.pixel_checksum) != arrival.pixel_checksum:
                 raise InputError(f"{path}: an image with other pixels has this UID, and is kept")
         except InputError as error:
-            (lost if own or path in attached.unreadable else plan.problems).append(str(error))
+            plan.problems.append(str(error))
             continue
         frames = {each.frame: each.labels for each in own if has_peoples(each.labels)}
         if frames and labelled_as.setdefault(identity, path) != path:
@@ -77,8 +77,6 @@ def plan_import(
             with installation.transaction() as session:
                 its_case = select(Case).where(Case.image_id == ids.get(identity), Case.frame == each.frame)
                 plan.labels.count(session.scalar(its_case), each.labels)
-    if lost:
-        refuse_if_any(["nothing was stored, since the labels name images that cannot be:", *lost])
     return plan
 
 
