@@ -29,7 +29,7 @@ class Shape(nn.Module):
         # Fewer images than coordinates leave directions unseen, so the noise grows as they get scarce.
         noise = (_NOISE_TOLERANCES * tolerance) ** 2 * (1 + self.mean.numel() / len(shapes))
         identity = torch.eye(self.mean.numel(), device=shapes.device)
-        self.precision = (variations.T @ variations + noise * identity).inverse()
+        self.precision = (variations.T @ variations + noise * identity).inverse().contiguous()
 
     def misfits(self, points: Tensor) -> Tensor:
         """How far each of (..., landmarks, xy) lies from where all the others would have it."""
