@@ -3,7 +3,7 @@ import io
 import numpy as np
 import PIL.Image
 import pytest
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.needs import real_data
@@ -55,9 +55,9 @@ def test_a_corrected_header_corrects_the_case(site):
     assert site.case(case["id"])["spacing_mm"]["x"] == 0.25
 
 
-def test_a_corrected_spacing_is_predicted_again(site, tiny_model):
+def test_a_corrected_spacing_is_predicted_again(site, tiny_model, heads):
     site.release(tiny_model)
-    dataset = dicom_dataset(PIXELS, PixelSpacing=None)
+    dataset = dicom_dataset(dcmread(heads.paths[0]).pixel_array, PixelSpacing=None)
     case = site.add_case(dicom_bytes(dataset))
     assert {each["reason"] for each in case["landmarks"]} == {"unknown spacing"}
 
