@@ -7,10 +7,12 @@ from fastapi import FastAPI
 from trigpoint_server.accounts import routes as accounts
 from trigpoint_server.audit import routes as audit
 from trigpoint_server.cases import routes as cases
+from trigpoint_server.deliveries import routes as deliveries
 from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
 from trigpoint_server.notes import routes as notes
+from trigpoint_server.pacs import caller_routes, query_routes
 from trigpoint_server.pacs import routes as pacs
 from trigpoint_server.projects import routes as projects
 from trigpoint_server.releases import routes as releases
@@ -45,6 +47,9 @@ def create_app(installation: Installation | None) -> FastAPI:
     app.include_router(health.router, prefix="/api")
     for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs):
         app.include_router(feature.router, prefix="/api/v1")
-    app.include_router(pacs.router, prefix="/dicomweb")
+    for feature in (deliveries, caller_routes):
+        app.include_router(feature.router, prefix="/api/v1")
+    for feature in (pacs, query_routes):
+        app.include_router(feature.router, prefix="/dicomweb")
     serve_pages(app)
     return app

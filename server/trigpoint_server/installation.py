@@ -23,6 +23,8 @@ class Installation:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.incoming = home / "incoming"
         self.incoming.mkdir(exist_ok=True)
+        self.dicom_port: int | None = None
+        """Where this process takes C-STORE, if it does."""
 
         self.engine = connect(
             settings.database_url or URL.create("sqlite", database=str(home / "trigpoint.db"))

@@ -25,6 +25,10 @@ class NotFoundError(RefusalError):
     status = HTTPStatus.NOT_FOUND
 
 
+class NotAcceptableError(RefusalError):
+    status = HTTPStatus.NOT_ACCEPTABLE
+
+
 class ConflictError(RefusalError):
     status = HTTPStatus.CONFLICT
 

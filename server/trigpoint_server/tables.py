@@ -4,19 +4,24 @@ from trigpoint_server.accounts.tables import Account, Credential
 from trigpoint_server.audit.tables import Event
 from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.columns import Base
+from trigpoint_server.deliveries.tables import Destination
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.labels.tables import ImportedLabels
 from trigpoint_server.notes.tables import Note
+from trigpoint_server.pacs.tables import Caller
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.tables import Release, ReleaseComparison, ReleaseExample
+from trigpoint_server.results.tables import Report, Result
 from trigpoint_server.reviews.tables import Review
 from trigpoint_server.studies.tables import Image, Patient
 
 __all__ = [
     "Account",
     "Base",
+    "Caller",
     "Case",
     "Credential",
+    "Destination",
     "Event",
     "Image",
     "ImportedLabels",
@@ -28,5 +33,7 @@ __all__ = [
     "Release",
     "ReleaseComparison",
     "ReleaseExample",
+    "Report",
+    "Result",
     "Review",
 ]

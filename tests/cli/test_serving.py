@@ -45,14 +45,14 @@ def test_a_pacs_is_answered_while_a_training_runs(service, tiny_model, new_heads
 
 def test_killed_workers_come_back_and_none_outlives_a_killed_server(service, tiny_model, new_heads):
     admin = start_with_a_release(service, tiny_model)
-    wait_for(lambda: len(workers_of(service)) == 2)
+    wait_for(lambda: len(workers_of(service)) == 3)
     for pid in workers_of(service):
         os.kill(pid, signal.SIGKILL)
     post(admin, new_heads.paths[0])
     wait_for(lambda: open_cases(admin))
 
     workers = workers_of(service)
-    assert len(workers) == 2
+    assert len(workers) == 3
     service.process.kill()
     wait_for(lambda: not any(map(is_running, workers)))
 

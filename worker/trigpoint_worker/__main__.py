@@ -17,6 +17,6 @@ def _exit_with_supervisor() -> None:
 
 threading.Thread(target=_exit_with_supervisor, daemon=True).start()
 
-from trigpoint_worker.consumer import consume  # noqa: E402 (torch takes seconds to load)
+from trigpoint_worker.consumer import consume  # noqa: E402 (it takes seconds to load)
 
 consume(Installation(Settings()), Queue(sys.argv[1]))

@@ -5,7 +5,7 @@ import os
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.broker import TASK
 from trigpoint_server.jobs.tables import Queue
-from trigpoint_worker.running import run_job
+from trigpoint_worker.running import load_work, run_job
 
 _TRAINING_NICENESS = 10
 
@@ -14,6 +14,8 @@ def consume(installation: Installation, queue: Queue) -> None:
     """Until stopped. Jobs run one at a time in this very process, which CUDA and cached models both need."""
     if queue is Queue.TRAIN:
         os.nice(_TRAINING_NICENESS)
+    # Now, so that the first job does not wait for it.
+    load_work(queue)
 
     def run(job_id: int) -> None:
         run_job(installation, job_id)

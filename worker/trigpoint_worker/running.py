@@ -8,20 +8,27 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.tables import JobKind
-from trigpoint_worker.comparing import compare_release
+from trigpoint_server.jobs.tables import JobKind, Queue
 from trigpoint_worker.heartbeat import heartbeat
-from trigpoint_worker.predicting import predict_case
-from trigpoint_worker.training import train_candidate
 
 # Each ends its job, in the transaction that stores its result.
-WORK: dict[JobKind, Callable[[Installation, leases.Lease, Progress], None]] = {
-    JobKind.PREDICT: predict_case,
-    JobKind.TRAIN: train_candidate,
-    JobKind.COMPARE: compare_release,
-}
+Work = Callable[[Installation, leases.Lease, Progress], None]
 
 log = logging.getLogger(__name__)
+
+
+def load_work(queue: Queue) -> dict[JobKind, Work]:
+    """Imported here, so that the worker that delivers never loads torch."""
+    if queue is Queue.DELIVER:
+        from trigpoint_worker.delivering import deliver, write_report
+
+        return {JobKind.REPORT: write_report, JobKind.DELIVER: deliver}
+
+    from trigpoint_worker.comparing import compare_release
+    from trigpoint_worker.predicting import predict_case
+    from trigpoint_worker.training import train_candidate
+
+    return {JobKind.PREDICT: predict_case, JobKind.TRAIN: train_candidate, JobKind.COMPARE: compare_release}
 
 
 def run_job(installation: Installation, job_id: int) -> None:
@@ -31,7 +38,7 @@ def run_job(installation: Installation, job_id: int) -> None:
         return
     with suppress(leases.LeaseLostError), heartbeat(installation, lease) as progress:
         try:
-            WORK[lease.job.kind](installation, lease, progress)
+            load_work(lease.job.kind.queue)[lease.job.kind](installation, lease, progress)
         except leases.LeaseLostError:
             raise
         except Exception as error:

@@ -11,23 +11,35 @@ from trigpoint.terminal import say
 def serve(
     host: str = "127.0.0.1",
     port: Port = 8000,
+    dicom_port: Annotated[
+        int | None,
+        Option(min=0, max=65535, envvar="TRIGPOINT_DICOM_PORT", help="Take C-STORE and C-ECHO on this port."),
+    ] = None,
     no_workers: Annotated[bool, Option("--no-workers", help="Leave the jobs to `trigpoint worker`.")] = False,
 ) -> None:
-    """Run the web server, with one worker for predictions and one for trainings."""
+    """Run the web server, with one worker each for predictions, trainings and deliveries."""
     from trigpoint.serving import listen, run_server
     from trigpoint_server.jobs.sweep import sweeping
     from trigpoint_server.jobs.tables import Queue
+    from trigpoint_server.pacs.listener import listening
     from trigpoint_worker.supervisor import workers
 
     installation = open_installation()
     home = installation.settings.home
-    with listen(host, port) as listener, workers([] if no_workers else Queue), sweeping(installation):
+    with (
+        listen(host, port) as listener,
+        listening(installation, host, dicom_port) as bound,
+        workers([] if no_workers else Queue),
+        sweeping(installation),
+    ):
+        if bound:
+            say(f"Taking DICOM associations on port {bound}")
         run_server(installation, listener, lambda address: say(f"Serving {home} at {address}"))
 
 
 def worker(
     queue: Annotated[
-        Literal["predict", "train"] | None, Option(help="With none, a process for each.")
+        Literal["predict", "train"] | None, Option(help="With none, a process for each. `predict` brings the one that delivers.")
     ] = None,
 ) -> None:
     """Run workers with no web server."""
@@ -35,7 +47,7 @@ def worker(
     from trigpoint_worker.supervisor import workers
 
     open_installation()
-    queues = [Queue(queue)] if queue else list(Queue)
+    queues = {"predict": [Queue.PREDICT, Queue.DELIVER], "train": [Queue.TRAIN], None: list(Queue)}[queue]
     with workers(queues):
         say(f"Taking jobs from: {', '.join(queues)}")
         signal.pause()

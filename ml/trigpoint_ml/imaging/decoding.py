@@ -13,6 +13,26 @@ from trigpoint_ml.imaging.refusals import TransferSyntaxError
 _LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}
 
 
+def readable_syntaxes() -> list[uid.UID]:
+    """Plain ones first and lossy ones last, so that a sender who offers several loses nothing."""
+    twelve_bits = "pylibjpeg" in get_decoder(uid.JPEGExtended12Bit).available_plugins
+    return [
+        uid.ExplicitVRLittleEndian,
+        uid.ImplicitVRLittleEndian,
+        uid.ExplicitVRBigEndian,
+        uid.DeflatedExplicitVRLittleEndian,
+        uid.RLELossless,
+        uid.JPEG2000Lossless,
+        uid.JPEGLSLossless,
+        uid.JPEGLosslessSV1,
+        uid.JPEGLossless,
+        uid.JPEG2000,
+        uid.JPEGLSNearLossless,
+        uid.JPEGBaseline8Bit,
+        *[uid.JPEGExtended12Bit] * twelve_bits,
+    ]
+
+
 def choose_plugin(dataset: Dataset, name: str) -> str:
     """The pydicom plugin that decodes this file; empty where it is not compressed."""
     syntax = dataset.file_meta.TransferSyntaxUID

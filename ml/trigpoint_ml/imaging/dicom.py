@@ -11,6 +11,7 @@ from pydicom.pixels.utils import get_expected_length
 from trigpoint_ml.arrays import Pixels
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.attributes import number, text
+from trigpoint_ml.imaging.cine import phase_of
 from trigpoint_ml.imaging.decoding import choose_plugin, decode
 from trigpoint_ml.imaging.dicom_file import locate_pixels, looks_like_dicom, read_attributes
 from trigpoint_ml.imaging.display import as_displayed
@@ -74,8 +75,19 @@ def _header(dataset: Dataset, name: str) -> Header:
         patient_id=text(dataset, "PatientID"),
         patient_issuer=text(dataset, "IssuerOfPatientID"),
         patient_name=text(dataset, "PatientName"),
+        patient_birth_date=text(dataset, "PatientBirthDate"),
+        patient_sex=text(dataset, "PatientSex"),
+        accession_number=text(dataset, "AccessionNumber"),
+        study_id=text(dataset, "StudyID"),
+        study_time=text(dataset, "StudyTime"),
+        study_description=text(dataset, "StudyDescription"),
+        referring_physician=text(dataset, "ReferringPhysicianName"),
+        series_number=text(dataset, "SeriesNumber"),
+        instance_number=text(dataset, "InstanceNumber"),
+        is_colour=not text(dataset, "PhotometricInterpretation").startswith("MONOCHROME"),
     )
-    return Header(width, height, frames, dicom_spacing(dataset, frames), facts)
+    phase = phase_of(dataset) if frames == 1 else None
+    return Header(width, height, frames, dicom_spacing(dataset, frames), facts, phase)
 
 
 def _uid(dataset: Dataset, keyword: str) -> str:

@@ -31,9 +31,45 @@ def _monochrome(values: Stored, dataset: Dataset, index: int) -> Pixels:
     return 1 - levels if text(dataset, "PhotometricInterpretation") == "MONOCHROME1" else levels
 
 
+def as_presented(values: Stored, dataset: Dataset, index: int) -> Dataset:
+    """The same path for a grey frame, as the attributes of a presentation state (PS3.3, A.33.1)."""
+    state, voi = Dataset(), Dataset()
+    rescaling = functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+    if rescaling.get("ModalityLUTSequence"):
+        state.ModalityLUTSequence = rescaling.ModalityLUTSequence[:1]
+    elif _is_rescaled_linearly(rescaling):
+        state.RescaleSlope = _decimal(number(rescaling, "RescaleSlope"))
+        state.RescaleIntercept = _decimal(number(rescaling, "RescaleIntercept"))
+        state.RescaleType = text(rescaling, "RescaleType") or "US"
+
+    windowing = functional_group(dataset, "FrameVOILUTSequence", index) or dataset
+    if window := _unit_window(windowing):
+        voi.WindowCenter, voi.WindowWidth = _decimal(window.WindowCenter), _decimal(window.WindowWidth)
+        voi.VOILUTFunction = window.VOILUTFunction
+    elif windowing.get("VOILUTSequence"):
+        voi.VOILUTSequence = windowing.VOILUTSequence[:1]
+    else:
+        levels = _rescale(values, rescaling)
+        low, high = float(np.nanmin(levels)), float(np.nanmax(levels))
+        voi.WindowCenter, voi.WindowWidth = _decimal((low + high + 1) / 2), _decimal(high - low + 1)
+    state.SoftcopyVOILUTSequence = [voi]
+    is_inverted = text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+    state.PresentationLUTShape = "INVERSE" if is_inverted else "IDENTITY"
+    return state
+
+
+def _decimal(value: float | None) -> str:
+    """Within the 16 characters that DICOM allows."""
+    return f"{value:.9g}"
+
+
+def _is_rescaled_linearly(source: Dataset) -> bool:
+    return bool(number(source, "RescaleSlope")) and number(source, "RescaleIntercept") is not None
+
+
 def _rescale(values: Stored, source: Dataset) -> Stored:
-    linear = number(source, "RescaleSlope") and number(source, "RescaleIntercept") is not None
-    return apply_modality_lut(values, source) if linear or source.get("ModalityLUTSequence") else values
+    is_rescaled = _is_rescaled_linearly(source) or source.get("ModalityLUTSequence")
+    return apply_modality_lut(values, source) if is_rescaled else values
 
 
 def _window(values: Stored, source: Dataset) -> Pixels:

@@ -24,6 +24,11 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
+def is_system_name(name: str) -> bool:
+    """Of a file or folder that an operating system or a disc burner left behind."""
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
+
+
 def _existing(path: Path) -> Path:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -35,7 +40,7 @@ def _images_under(folder: Path, ancestors: frozenset[str] = frozenset()) -> Iter
     if real in ancestors:  # a link back up the tree
         return
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name.lower() in _SYSTEM_NAMES:
+        if is_system_name(path.name):
             continue
         if path.is_dir():
             yield from _images_under(path, ancestors | {real})

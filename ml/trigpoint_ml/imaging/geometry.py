@@ -52,6 +52,10 @@ class Transform:
         return covariances * np.outer(self.scale, self.scale)
 
 
+TO_DICOM = Transform.shifting(np.array([0.5, 0.5]))
+"""Structured reports and presentation states put (0, 0) at the first pixel's outer corner."""
+
+
 def pixel_size(spacing: Spacing | None) -> Floats:
     """Millimetres a pixel along (x, y); ones where unknown, which leaves lengths in pixels."""
     return np.array([spacing.x, spacing.y]) if spacing else np.ones(2)

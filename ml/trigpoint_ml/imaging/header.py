@@ -38,6 +38,26 @@ class DicomFacts:
     patient_id: str
     patient_issuer: str
     patient_name: str
+    patient_birth_date: str = ""
+    patient_sex: str = ""
+    accession_number: str = ""
+    study_id: str = ""
+    study_time: str = ""
+    study_description: str = ""
+    referring_physician: str = ""
+    series_number: str = ""
+    instance_number: str = ""
+    is_colour: bool = False
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A file's place in a cine that was saved as one file a phase."""
+
+    cine: str
+    """The same for every phase of one slice of one series."""
+    time: float
+    """Milliseconds after the heartbeat's trigger."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +67,7 @@ class Header:
     frames: int
     spacing: Spacing | None
     dicom: DicomFacts | None
+    phase: Phase | None = None
 
     def contains(self, x: float, y: float) -> bool:
         """(0, 0) is the centre of the first pixel, so the image reaches half a pixel beyond it."""

@@ -8,6 +8,8 @@ MAX_FRAMES = 10_000
 MAX_TOTAL_PIXELS = 2_000_000_000
 # A deflated DICOM file is unpacked whole, in memory.
 MAX_INFLATED_BYTES = 512 * 2**20
+MAX_ZIP_BYTES = 16 * 2**30
+MAX_ZIP_ENTRIES = 20_000
 
 
 def check_size(name: str, width: int, height: int, frames: int) -> None:

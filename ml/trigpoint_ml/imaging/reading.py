@@ -17,7 +17,7 @@ from trigpoint_ml.imaging.picture import Picture, looks_like_picture
 from trigpoint_ml.imaging.quiet import silence_parsers
 from trigpoint_ml.imaging.refusals import refusing
 
-__all__ = ["pixel_checksum", "read_header", "read_pixels"]
+__all__ = ["header_and_checksum", "pixel_checksum", "read_header", "read_pixels"]
 
 
 def read_header(path: Path, name: str | None = None) -> Header:
@@ -40,8 +40,13 @@ def pixel_checksum(path: Path, name: str | None = None) -> str:
 
     It decodes every frame, so it also proves the file whole.
     """
-    with _opened(path, name or str(path)) as image:
-        return checksum_of(image.stored(range(image.header.frames)))
+    return header_and_checksum(path, name or str(path))[1]
+
+
+def header_and_checksum(path: Path, name: str) -> tuple[Header, str]:
+    """Both for one parse, which is most of what a small file costs."""
+    with _opened(path, name) as image:
+        return image.header, checksum_of(image.stored(range(image.header.frames)))
 
 
 @contextmanager

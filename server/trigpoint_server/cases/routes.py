@@ -11,14 +11,18 @@ from trigpoint_server.cases.tables import Case
 from trigpoint_server.cases.views import show_case, summarise_case
 from trigpoint_server.cases.worklist import Worklist
 from trigpoint_server.projects.service import get_project, lock_project
+from trigpoint_server.refusals import NotFoundError
+from trigpoint_server.studies.cines import phases_of
 from trigpoint_server.studies.pixels import as_png, stored_levels, stored_pixels
 from trigpoint_server.studies.ruler import calibrate
+from trigpoint_server.studies.tables import Image
 from trigpoint_server.web.dependencies import Here, Id, Transaction
 from trigpoint_server.web.paging import Page, Paging
 
 router = APIRouter(tags=["cases"])
 
 After = Annotated[int | None, Query(ge=0, lt=2**31, description="The case that is being left.")]
+Phase = Annotated[int | None, Query(description="One of the case's `phases`, in place of its own image.")]
 
 
 class Png(Response):
@@ -102,25 +106,30 @@ def calibrate_on_ruler(actor: Reviewer, session: Transaction, case_id: Id, body:
 @router.get("/cases/{case_id}/image", response_class=Png)
 def read_case_image(actor: Reader, installation: Here, case_id: Id) -> Png:
     """The frame at full size, in 8-bit grey as the model saw it."""
-    case = _looked_at(actor, installation, case_id)
-    return Png(as_png(stored_pixels(installation.store, case.image, case.frame)))
+    return Png(as_png(stored_pixels(installation.store, *_looked_at(actor, installation, case_id))))
 
 
 @router.get("/cases/{case_id}/pixels", response_class=Bytes)
-def read_case_pixels(actor: Reader, installation: Here, case_id: Id, frame: int | None = None) -> Bytes:
+def read_case_pixels(
+    actor: Reader, installation: Here, case_id: Id, frame: int | None = None, phase: Phase = None
+) -> Bytes:
     """A frame's rows as little-endian 16-bit levels, with nothing clipped. By default the case's own frame.
 
     The headers `Window-Black` and `Window-White` give the levels at the ends of the file's own window.
     """
-    case = _looked_at(actor, installation, case_id)
-    levels = stored_levels(installation.store, case.image, case.frame if frame is None else frame)
+    image, own_frame = _looked_at(actor, installation, case_id, phase)
+    levels = stored_levels(installation.store, image, own_frame if frame is None else frame)
     window = {"Window-Black": str(levels.black), "Window-White": str(levels.white)}
     return Bytes(levels.values.astype("<u2", copy=False).tobytes(), headers=window)
 
 
-def _looked_at(actor: Reader, installation: Here, case_id: int) -> Case:
-    """In a transaction of its own, so that decoding holds no connection."""
+def _looked_at(actor: Reader, installation: Here, case_id: int, phase: int | None = None) -> tuple[Image, int]:
+    """The image and frame. In a transaction of its own, so that decoding holds no connection."""
     with installation.transaction() as session:
         case = get_case(session, actor, case_id)
         record_look(session, actor, "image.viewed", case)
-    return case
+        if phase is None:
+            return case.image, case.frame
+        if phase not in phases_of(session, case.image):
+            raise NotFoundError(f"image {phase} is no phase of this case's cine")
+        return session.get_one(Image, phase), 1

@@ -86,6 +86,11 @@ class CaseOut(CaseSummary):
     width: int
     height: int
     frames: int
+    """How many can be stepped through: the file's own, or the phases of its cine."""
+    position: int
+    """Which of those is the case's, from 1."""
+    phases: list[int]
+    """For a cine that came as one file a phase, the images' ids in order of time. Otherwise empty."""
     spacing_mm: Spacing | None
     takes_ruler: bool
     """Whether a reviewer may measure the spacing."""

@@ -1,5 +1,7 @@
 """A case as routes show it: the prediction, with people's decisions laid over it."""
 
+from sqlalchemy.orm import object_session
+
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.measurements import measure_case
@@ -8,6 +10,7 @@ from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.labels.human_points import imported_decisions
 from trigpoint_server.reviews.decision import Decision
+from trigpoint_server.studies.cines import phases_of
 
 
 def summarise_case(case: Case) -> CaseSummary:
@@ -43,12 +46,17 @@ def show_case(case: Case) -> CaseOut:
         for name in case.project.protocol.names
         if name in estimates or name in decisions
     ]
+    session = object_session(case)
+    assert session
+    phases = phases_of(session, case.image)
     return CaseOut(
         **dict(summarise_case(case)),
         project=case.project.slug,
         width=case.image.width,
         height=case.image.height,
-        frames=case.image.frames,
+        frames=len(phases) or case.image.frames,
+        position=phases.index(case.image.id) + 1 if phases else case.frame,
+        phases=phases,
         spacing_mm=case.image.spacing,
         takes_ruler=case.image.takes_ruler,
         release=prediction.release.number if prediction else None,

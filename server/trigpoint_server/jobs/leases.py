@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import ColumnElement, or_, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.cases.predictions import fail_case
@@ -12,6 +12,10 @@ from trigpoint_server.columns import now
 from trigpoint_server.jobs.tables import Job, JobState
 
 LEASE = timedelta(seconds=30)
+FIRST_PAUSE = timedelta(seconds=5)
+LONGEST_PAUSE = timedelta(minutes=15)
+# Long enough for a PACS that goes down on a Friday evening.
+GIVE_UP_AFTER = timedelta(days=3)
 
 
 class LeaseLostError(Exception):
@@ -24,10 +28,14 @@ class Lease:
     attempt: int
 
 
+def is_due() -> ColumnElement[bool]:
+    return or_(Job.due_at.is_(None), Job.due_at <= now())
+
+
 def claim(session: Session, job_id: int) -> Lease | None:
     job = session.scalar(
         update(Job)
-        .where(Job.id == job_id, Job.state == JobState.QUEUED)
+        .where(Job.id == job_id, Job.state == JobState.QUEUED, is_due())
         .values(
             state=JobState.RUNNING, attempts=Job.attempts + 1, started_at=now(), lease_until=now() + LEASE
         )
@@ -53,6 +61,15 @@ def fail(session: Session, lease: Lease, error: str) -> None:
 
 def give_back(session: Session, lease: Lease) -> None:
     _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now())
+
+
+def try_later(session: Session, lease: Lease, error: str) -> None:
+    """After a pause that doubles with each attempt. The sweep sends the job when it is due."""
+    if now() - lease.job.created_at > GIVE_UP_AFTER:
+        fail(session, lease, f"{error}; given up after {GIVE_UP_AFTER.days} days")
+        return
+    pause = min(FIRST_PAUSE * 2 ** min(lease.attempt - 1, 20), LONGEST_PAUSE)
+    _change(session, lease, state=JobState.QUEUED, error=error, due_at=now() + pause)
 
 
 def _change(session: Session, lease: Lease, **values: Any) -> None:

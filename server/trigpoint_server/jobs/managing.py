@@ -9,7 +9,7 @@ from trigpoint_server.cases.predictions import ask_for_prediction, fail_case
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
-from trigpoint_server.jobs.service import enqueue
+from trigpoint_server.jobs.service import copy_of, enqueue
 from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind, JobState
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.refusals import ConflictError
@@ -42,9 +42,6 @@ def retry(session: Session, actor: Actor, job: Job) -> Job:
     else:
         if job.kind is JobKind.TRAIN:
             require_no_training(session, job.project_id)
-        again = enqueue(
-            session,
-            Job(project_id=job.project_id, kind=job.kind, release_id=job.release_id, settings=job.settings),
-        )
+        again = enqueue(session, copy_of(job))
     record(session, actor, "job.retried", again, failed=job.id)
     return again

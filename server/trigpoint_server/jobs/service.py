@@ -12,6 +12,18 @@ def enqueue(session: Session, job: Job) -> Job:
     return job
 
 
+def copy_of(job: Job) -> Job:
+    """The same work, not yet begun."""
+    return Job(
+        project_id=job.project_id,
+        kind=job.kind,
+        release_id=job.release_id,
+        report_id=job.report_id,
+        destination_id=job.destination_id,
+        settings=job.settings,
+    )
+
+
 def take_outbox(session: Session) -> list[Job]:
     outbox: list[Job] = session.info.pop("outbox", [])
     return outbox

@@ -40,7 +40,9 @@ def sweep(installation: Installation) -> None:
 
 
 def _recover(session: Session, lease: leases.Lease) -> None:
-    if lease.attempt >= MOST_ATTEMPTS:
+    if lease.job.kind is JobKind.DELIVER:
+        leases.try_later(session, lease, "the worker stopped during this job")
+    elif lease.attempt >= MOST_ATTEMPTS:
         leases.fail(session, lease, f"the worker stopped during this job {lease.attempt} times; see its log")
     else:
         leases.give_back(session, lease)
@@ -48,9 +50,10 @@ def _recover(session: Session, lease: leases.Lease) -> None:
 
 
 def _resend_unclaimed(session: Session, kind: JobKind) -> None:
-    waiting = select(Job).where(Job.state == JobState.QUEUED, Job.kind == kind).order_by(Job.id)
-    for job in session.scalars(waiting.limit(_HEAD_OF_QUEUE)):
-        if job.sent_at < now() - UNCLAIMED_AFTER:
+    waiting = select(Job).where(Job.state == JobState.QUEUED, Job.kind == kind, leases.is_due())
+    for job in session.scalars(waiting.order_by(Job.id).limit(_HEAD_OF_QUEUE)):
+        has_fallen_due = job.due_at and job.sent_at < job.due_at
+        if has_fallen_due or job.sent_at < now() - UNCLAIMED_AFTER:
             enqueue(session, job).sent_at = now()
 
 

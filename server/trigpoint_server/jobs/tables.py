@@ -9,19 +9,24 @@ from trigpoint_server.columns import Json, Row, now
 
 
 class Queue(StrEnum):
-    """Two, so that a training never holds up the worklist."""
+    """Three, so that neither a training nor a silent PACS holds up the worklist."""
 
     PREDICT = "predict"
     TRAIN = "train"
+    DELIVER = "deliver"
 
 
 class JobKind(StrEnum):
     PREDICT = "predict"
     TRAIN = "train"
     COMPARE = "compare"
+    REPORT = "report"
+    DELIVER = "deliver"
 
     @property
     def queue(self) -> Queue:
+        if self in (JobKind.REPORT, JobKind.DELIVER):
+            return Queue.DELIVER
         return Queue.PREDICT if self is JobKind.PREDICT else Queue.TRAIN
 
 
@@ -44,6 +49,8 @@ class Job(Row):
     case_id: Mapped[int | None] = mapped_column(ForeignKey("cases.id"))
     release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
     """The release to compare, or the one that a training made."""
+    report_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"))
+    destination_id: Mapped[int | None] = mapped_column(ForeignKey("destinations.id"))
     settings: Mapped[Settings | None] = mapped_column(Json(Settings))
 
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
@@ -52,6 +59,8 @@ class Job(Row):
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     sent_at: Mapped[datetime] = mapped_column(default=now)
+    due_at: Mapped[datetime | None]
+    """When a delivery that failed may be tried again."""
     started_at: Mapped[datetime | None]
     lease_until: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

@@ -5,7 +5,7 @@ from python_multipart.multipart import parse_options_header
 
 from trigpoint_server.pacs.stow import answer, store_instance
 from trigpoint_server.refusals import MediaTypeError
-from trigpoint_server.studies.receiving import Receiver
+from trigpoint_server.studies.receiving import Receiver, Receiving
 from trigpoint_server.web.multipart import LARGEST_BODY, receive_parts
 
 
@@ -18,13 +18,13 @@ router = APIRouter(tags=["dicomweb"], max_body_size=LARGEST_BODY, default_respon
 
 
 @router.post("/{slug}/studies")
-async def store_instances(receiver: Receiver, request: Request) -> DicomJson:
+async def store_instances(receiver: Receiving, request: Request) -> DicomJson:
     """STOW-RS. 200 when all is stored, 202 when some is, 409 when none is."""
     return await _store(receiver, request, study=None)
 
 
 @router.post("/{slug}/studies/{study}")
-async def store_study_instances(receiver: Receiver, request: Request, study: str) -> DicomJson:
+async def store_study_instances(receiver: Receiving, request: Request, study: str) -> DicomJson:
     """STOW-RS that refuses the instances of any other study."""
     return await _store(receiver, request, study)
 

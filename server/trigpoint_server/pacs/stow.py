@@ -1,8 +1,8 @@
 """Storing one instance, and answering as DICOM PS3.18 section 10.5 asks."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -10,28 +10,21 @@ from typing import Any
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom import identify
 from trigpoint_ml.imaging.refusals import NoPixelsError, TooLargeError, TransferSyntaxError
+from trigpoint_server.pacs.statuses import Failure
 from trigpoint_server.refusals import ConflictError
 from trigpoint_server.studies.arrival import examine
 from trigpoint_server.studies.receiving import Receiver
 
 _CALLED = "the instance"
 _LONGEST_LO = 64
-
-
-class Failure(IntEnum):
-    PROCESSING = 0x0110
-    CLASS_NOT_SUPPORTED = 0x0122
-    OUT_OF_RESOURCES = 0xA700
-    NOT_UNDERSTOOD = 0xC000
-    TRANSFER_SYNTAX = 0xC122
-
-
 _FAILURES = {
     ConflictError: Failure.PROCESSING,
     NoPixelsError: Failure.CLASS_NOT_SUPPORTED,
     TooLargeError: Failure.OUT_OF_RESOURCES,
     TransferSyntaxError: Failure.TRANSFER_SYNTAX,
 }
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,8 +34,13 @@ class Receipt:
     failure: Failure | None = None
     cause: str = ""
 
+    @property
+    def comment(self) -> str:
+        """For whoever reads the sender's log, in the 64 ASCII characters that DICOM allows."""
+        return self.cause.encode("ascii", "replace").decode().replace("\\", "/")[:_LONGEST_LO]
 
-def store_instance(receiver: Receiver, path: Path, study: str | None) -> Receipt:
+
+def store_instance(receiver: Receiver, path: Path, study: str | None = None) -> Receipt:
     try:
         arrival = examine(path, _CALLED, name=None)
         dicom = arrival.header.dicom
@@ -53,8 +51,13 @@ def store_instance(receiver: Receiver, path: Path, study: str | None) -> Receipt
         receiver.store(arrival)
     except InputError as error:
         class_uid, instance_uid = identify(path)
+        if receiver.has_come_back(error, instance_uid):
+            return Receipt(class_uid, instance_uid)
         failure = _FAILURES.get(type(error), Failure.NOT_UNDERSTOOD)
         return Receipt(class_uid, instance_uid, failure, receiver.refuse(error, _CALLED, instance_uid))
+    except OSError as error:
+        log.error("An instance could not be stored: %s.", error.strerror)
+        return Receipt(*identify(path), Failure.OUT_OF_RESOURCES, "the store is full, or cannot be written")
     return Receipt(dicom.sop_class_uid, dicom.sop_instance_uid)
 
 
@@ -76,9 +79,9 @@ def _reference(receipt: Receipt) -> dict[str, Any]:
 
 
 def _reason(receipt: Receipt) -> dict[str, Any]:
-    """Failure Reason, and an Error Comment for whoever reads the sender's log."""
+    """Error Comment and Failure Reason."""
     return {
-        "00000902": _attribute("LO", receipt.cause[:_LONGEST_LO]),
+        "00000902": _attribute("LO", receipt.comment),
         "00081197": _attribute("US", receipt.failure),
     }
 

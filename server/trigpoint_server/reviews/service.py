@@ -13,6 +13,7 @@ from trigpoint_server.cases.service import lock_at_revision
 from trigpoint_server.cases.states import Change
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.refusals import RefusalError
+from trigpoint_server.results.signing import report_signature
 from trigpoint_server.reviews.decision import Decision, Decisions
 from trigpoint_server.reviews.schemas import LandmarkIn, ReviewIn
 from trigpoint_server.reviews.tables import Review
@@ -45,6 +46,8 @@ def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> 
         revision=case.revision,
         landmarks=statuses,
     )
+    if saved.sign:
+        report_signature(session, case)
 
 
 def amend(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:

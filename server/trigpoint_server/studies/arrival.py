@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trigpoint_ml.imaging.header import Header, Spacing
-from trigpoint_ml.imaging.reading import pixel_checksum, read_header
+from trigpoint_ml.imaging.reading import header_and_checksum
 from trigpoint_ml.labels.patients import patient_of
 
 
@@ -29,7 +29,5 @@ def examine(
     path: Path, called: str, *, name: str | None, spacing: Spacing | None = None, patient: str | None = None
 ) -> Arrival:
     """Decodes every frame, so call it outside any transaction. Raises `InputError`."""
-    header = read_header(path, called)
-    return Arrival(
-        path, name, called, header, pixel_checksum(path, called), spacing, patient_of(header, patient)
-    )
+    header, checksum = header_and_checksum(path, called)
+    return Arrival(path, name, called, header, checksum, spacing, patient_of(header, patient))

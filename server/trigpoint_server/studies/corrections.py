@@ -9,17 +9,20 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
 from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.cases.tables import Case
+from trigpoint_server.store import Store
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.patients import reassign
-from trigpoint_server.studies.searching import search_text
 from trigpoint_server.studies.tables import Image
 
 
-def apply_corrections(session: Session, actor: Actor, image: Image, arrival: Arrival) -> None:
+def apply_corrections(session: Session, store: Store, actor: Actor, image: Image, arrival: Arrival) -> None:
     """A reviewer must see the right patient and measure with the right spacing, so the row follows."""
-    if arrival.header.dicom and arrival.header.dicom != image.dicom:
-        image.dicom = arrival.header.dicom
-        image.search_text = search_text(image.name, image.dicom)
+    dicom, stated = arrival.header.dicom, arrival.header.spacing
+    if dicom and (dicom != image.dicom or stated not in (None, image.spacing)):
+        # Whoever retrieves the image, and the results that go to the PACS, need the right header too.
+        image.corrected_file_checksum = store.put(arrival.path)
+    if dicom and dicom != image.dicom:
+        image.describe(dicom)
         record(session, actor, "image.header_corrected", image)
     if arrival.patient:
         reassign(session, image, arrival.patient)

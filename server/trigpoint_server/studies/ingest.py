@@ -1,4 +1,4 @@
-"""The one way in, for STOW-RS, uploads and imports alike."""
+"""The one way in, for STOW-RS, C-STORE, uploads and imports alike."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import ConflictError
 from trigpoint_server.store import Store
 from trigpoint_server.studies.arrival import Arrival
+from trigpoint_server.studies.cines import LATER_PHASE, give_way_to, is_later_phase
 from trigpoint_server.studies.corrections import apply_corrections
 from trigpoint_server.studies.patients import patient_by_key
-from trigpoint_server.studies.searching import search_text
 from trigpoint_server.studies.tables import Image
 
 
@@ -46,11 +46,16 @@ def ingest(
         assert file_checksum
         image = _add_image(session, project, arrival, file_checksum)
     else:
-        apply_corrections(session, actor, image, arrival)
+        apply_corrections(session, store, actor, image, arrival)
     record(session, actor, "image.stored" if is_new else "image.sent_again", image)
 
     takes = project.protocol.takes
     refusal = takes.refusal(image.header)
+    if not refusal and takes.frames == "first" and image.cine:
+        if is_later_phase(session, image):
+            refusal = LATER_PHASE
+        elif is_new:
+            give_way_to(session, actor, image)
     frames = {*labelled_frames, *(() if refusal else takes.frames_of(image.header))}
     cases = open_cases(session, image, frames, labelled_frames)
     image.left_out = None if cases else refusal
@@ -81,8 +86,9 @@ def _add_image(session: Session, project: Project, arrival: Arrival, file_checks
         height=header.height,
         frames=header.frames,
         spacing=header.spacing or arrival.given_spacing,
-        dicom=header.dicom,
-        search_text=search_text(arrival.name, header.dicom),
+        cine=header.phase and header.phase.cine,
+        phase_time=header.phase and header.phase.time,
     )
+    image.describe(header.dicom)
     session.add(image)
     return image

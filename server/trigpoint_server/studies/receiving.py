@@ -1,29 +1,40 @@
-"""What the routes that take images share."""
+"""What everything that takes images over the network shares."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends
 
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.refusals import NoPixelsError
 from trigpoint_server.accounts.access import Poster
+from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
+from trigpoint_server.installation import Installation
 from trigpoint_server.projects.service import get_project
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.results.service import is_own_result
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.ingest import Ingested, ingest
 from trigpoint_server.web.dependencies import Here
 
 
-class _Receiver:
-    """Checks the sender before the body is read, and then gives each image a transaction of its own."""
+@dataclass(frozen=True)
+class Receiver:
+    """Gives each image a transaction of its own."""
 
-    def __init__(self, actor: Poster, installation: Here, slug: str) -> None:
-        self.actor, self.installation = actor, installation
-        with installation.transaction() as session:
-            self.project = get_project(session, actor, slug)
+    actor: Actor
+    installation: Installation
+    project: Project
 
     def store(self, arrival: Arrival) -> Ingested:
         with self.installation.transaction() as session:
             return ingest(session, self.installation.store, self.actor, self.project, arrival)
+
+    def has_come_back(self, error: InputError, uid: str) -> bool:
+        """A PACS that forwards everything sends us our own results, and would retry a refusal for ever."""
+        with self.installation.transaction() as session:
+            return isinstance(error, NoPixelsError) and is_own_result(session, uid)
 
     def refuse(self, error: InputError, called: str, uid: str | None = None) -> str:
         """Records the refusal, and gives its cause without the file's name, which may be a patient's."""
@@ -33,4 +44,10 @@ class _Receiver:
         return cause
 
 
-Receiver = Annotated[_Receiver, Depends()]
+def _receiver(actor: Poster, installation: Here, slug: str) -> Receiver:
+    """Checks the sender before the body is read."""
+    with installation.transaction() as session:
+        return Receiver(actor, installation, get_project(session, actor, slug))
+
+
+Receiving = Annotated[Receiver, Depends(_receiver)]

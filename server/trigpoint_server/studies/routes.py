@@ -2,13 +2,20 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import refuse_if_any
 from trigpoint_ml.imaging.header import Spacing
-from trigpoint_server.studies.arrival import examine
-from trigpoint_server.studies.receiving import Receiver
-from trigpoint_server.studies.schemas import UploadedFile, UploadOut
-from trigpoint_server.web.multipart import LARGEST_BODY, Part, receive_parts
+from trigpoint_server.accounts.access import Reader
+from trigpoint_server.audit.service import record_look
+from trigpoint_server.projects.service import get_project
+from trigpoint_server.studies.receiving import Receiving
+from trigpoint_server.studies.schemas import LeftOut, UploadOut
+from trigpoint_server.studies.tables import Image
+from trigpoint_server.studies.uploading import Upload
+from trigpoint_server.web.dependencies import Transaction
+from trigpoint_server.web.multipart import LARGEST_BODY, receive_parts
+from trigpoint_server.web.paging import Page, Paging, newest_first
 
 router = APIRouter(tags=["images"], max_body_size=LARGEST_BODY)
 
@@ -18,32 +25,28 @@ _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": {"fi
 
 @router.post("/projects/{slug}/images", openapi_extra={"requestBody": {"required": True, "content": _FORM}})
 async def upload_images(
-    receiver: Receiver,
+    receiver: Receiving,
     request: Request,
     spacing: Annotated[
         float | None, Query(gt=0, le=100, description="In mm, for images that state none.")
     ] = None,
 ) -> UploadOut:
-    """One result a file. A bad file does not stop the others; 422 when every file is bad."""
+    """One result an image, also in a zip file. A bad one does not stop the others; 422 when all are bad."""
     given = Spacing(spacing, spacing, "given with the upload") if spacing else None
+    upload, items = Upload(receiver, given), []
     async with receive_parts(request, "multipart/form-data", receiver.installation.incoming) as parts:
-        items = [
-            await run_in_threadpool(_store, receiver, part, part.filename or f"part {number}", given)
-            for number, part in enumerate(parts, start=1)
-        ]
+        for number, part in enumerate(parts, start=1):
+            items += await run_in_threadpool(upload.store, part, part.filename or f"part {number}")
     if all(item.result == "refused" for item in items):
         refuse_if_any([f"{item.name}: {item.reason}" for item in items])
     return UploadOut(items=items)
 
 
-def _store(receiver: Receiver, part: Part, called: str, spacing: Spacing | None) -> UploadedFile:
-    try:
-        ingested = receiver.store(examine(part.path, called, name=part.filename, spacing=spacing))
-    except InputError as error:
-        return UploadedFile(name=called, result="refused", reason=receiver.refuse(error, called))
-    return UploadedFile(
-        name=called,
-        result="stored" if ingested.is_new else "already_stored",
-        case_ids=[case.id for case in ingested.cases],
-        reason=ingested.image.left_out,
-    )
+@router.get("/projects/{slug}/left-out")
+def list_left_out(actor: Reader, session: Transaction, slug: str, paging: Paging) -> Page[LeftOut]:
+    """The images that are stored and made no case, newest first."""
+    project = get_project(session, actor, slug)
+    images = select(Image).where(Image.project_id == project.id, Image.left_out.is_not(None))
+    page = paging.read(session, images, newest_first(Image), LeftOut.of)
+    record_look(session, actor, "worklist.viewed", project)
+    return page

@@ -1,5 +1,7 @@
-from typing import Literal
+from datetime import datetime
+from typing import Literal, Self
 
+from trigpoint_server.studies.tables import Image
 from trigpoint_server.web.schemas import Answer
 
 
@@ -13,3 +15,28 @@ class UploadedFile(Answer):
 
 class UploadOut(Answer):
     items: list[UploadedFile]
+
+
+class LeftOut(Answer):
+    id: int
+    name: str | None
+    sop_instance_uid: str | None
+    patient_id: str | None
+    patient_name: str | None
+    series_description: str | None
+    reason: str
+    created_at: datetime
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        dicom = image.dicom
+        return cls(
+            id=image.id,
+            name=image.name,
+            sop_instance_uid=image.sop_instance_uid,
+            patient_id=(dicom and dicom.patient_id) or None,
+            patient_name=(dicom and dicom.patient_name) or None,
+            series_description=(dicom and dicom.series_description) or None,
+            reason=image.left_out or "",
+            created_at=image.created_at,
+        )

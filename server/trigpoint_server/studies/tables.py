@@ -1,9 +1,10 @@
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.imaging.header import DicomFacts, Header, Spacing
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.columns import Json, Row
+from trigpoint_server.studies.searching import search_text
 
 RULER = "measured on a ruler"
 
@@ -21,15 +22,25 @@ class Patient(Row):
 
 class Image(Row):
     __tablename__ = "images"
-    __table_args__ = (UniqueConstraint("project_id", "sop_instance_uid"),)
+    __table_args__ = (
+        UniqueConstraint("project_id", "sop_instance_uid"),
+        Index(None, "project_id", "study_instance_uid"),
+        Index(None, "project_id", "cine", "phase_time"),
+    )
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
     name: Mapped[str | None]
     """Of the file, where it came with one."""
     file_checksum: Mapped[str]
+    corrected_file_checksum: Mapped[str | None]
+    """Of the last file that came with the same pixels and another header."""
     pixel_checksum: Mapped[str] = mapped_column(index=True)
     sop_instance_uid: Mapped[str | None]
+    study_instance_uid: Mapped[str | None]
+    """Null for what has no place in a study: a picture, or DICOM that lacks one of the four UIDs."""
+    cine: Mapped[str | None]
+    phase_time: Mapped[float | None]
     width: Mapped[int]
     height: Mapped[int]
     frames: Mapped[int]
@@ -41,9 +52,19 @@ class Image(Row):
     """Why the protocol made no case of it."""
     patient: Mapped[Patient] = relationship()
 
+    def describe(self, dicom: DicomFacts | None) -> None:
+        """Sets the facts, and all that is derived from them for searching."""
+        self.dicom, self.search_text = dicom, search_text(self.name, dicom)
+        is_placed = dicom and dicom.sop_class_uid and dicom.sop_instance_uid and dicom.series_instance_uid
+        self.study_instance_uid = dicom.study_instance_uid or None if dicom and is_placed else None
+
     @property
     def header(self) -> Header:
         return Header(self.width, self.height, self.frames, self.spacing, self.dicom)
+
+    @property
+    def latest_file_checksum(self) -> str:
+        return self.corrected_file_checksum or self.file_checksum
 
     @property
     def takes_ruler(self) -> bool:

@@ -1,0 +1,116 @@
+"""The images in a zip file, unpacked one at a time."""
+
+import io
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, cast
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.dicom_file import looks_like_dicom
+from trigpoint_ml.imaging.finding import IMAGE_ENDINGS, is_system_name
+from trigpoint_ml.imaging.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES
+from trigpoint_ml.imaging.refusals import TooLargeError, refusing
+
+_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # an entry, and the end of an empty archive
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flag bits
+# Office documents are zip files too, and their logos are no patients' images.
+_DOCUMENT_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_BYTES_AN_ENTRY = 1000
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    """Its path in the archive, for people to read. Nothing is written under that name."""
+    _archive: zipfile.ZipFile
+    _entry: zipfile.ZipInfo
+
+    def unpack(self, target: Path, called: str) -> None:
+        if self.name.lower().endswith(".zip"):
+            raise InputError(f"{called}: is a zip file in a zip file; upload it by itself")
+        with (
+            target.open("wb") as file,
+            refusing(called, "is damaged in the zip file"),
+            self._archive.open(self._entry) as packed,
+        ):
+            shutil.copyfileobj(packed, file)
+
+
+def looks_like_zip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return not looks_like_dicom(stream) and stream.read(4) in _SIGNATURES
+
+
+@contextmanager
+def zipped_images(path: Path, name: str) -> Iterator[list[Member]]:
+    """What `find_images` would take from the unpacked folder. Limits are checked before unpacking."""
+    with _Rationed(path, name) as stream:
+        with refusing(name, "is a zip file that is cut off or damaged"):
+            archive = zipfile.ZipFile(stream)
+        _check_size(archive, name)
+        if _DOCUMENT_PARTS.intersection(archive.namelist()):
+            raise InputError(f"{name}: is an office document, and no image")
+        members = sorted(_images(archive, name), key=lambda member: member.name)
+        if not members:
+            raise InputError(f"{name}: the zip file holds no image (DICOM, PNG, JPEG, BMP or TIFF)")
+        yield members
+
+
+class _Rationed(io.BufferedReader):
+    """`zipfile` reads the whole list of entries at once, before they can be counted."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(io.FileIO(path))
+        self._called = name
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > MAX_ZIP_ENTRIES * _BYTES_AN_ENTRY:
+            raise _too_many(self._called)
+        return super().read(size)
+
+
+def _check_size(archive: zipfile.ZipFile, name: str) -> None:
+    """`zipfile` never gives more of an entry than it declares."""
+    if len(archive.infolist()) > MAX_ZIP_ENTRIES:
+        raise _too_many(name)
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_ZIP_BYTES:
+        raise TooLargeError(f"{name}: unpacks to over the limit of {MAX_ZIP_BYTES // 2**30} GiB")
+
+
+def _too_many(name: str) -> TooLargeError:
+    return TooLargeError(f"{name}: holds more than the limit of {MAX_ZIP_ENTRIES:,} files and folders")
+
+
+def _images(archive: zipfile.ZipFile, name: str) -> Iterator[Member]:
+    for entry in archive.infolist():
+        written = _name_of(entry)
+        path = PurePosixPath(written)
+        if written.endswith("/") or any(map(is_system_name, set(path.parts) - {".."})):
+            continue
+        if entry.flag_bits & _ENCRYPTED:
+            raise InputError(f"{name}: is protected by a password; zip the files again without one")
+        # The other methods unpack a block whole, however large it turns out to be.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{name}: is compressed by another method than Deflate; zip it again with that")
+        if path.suffix.lower() in {*IMAGE_ENDINGS, ".zip"} or _may_be_dicom(archive, entry):
+            yield Member(str(path), archive, entry)
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_NAME:
+        # macOS writes UTF-8 without saying so. Windows means the old code page, as `zipfile` assumes.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")
+
+
+def _may_be_dicom(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bool:
+    """A damaged entry is kept, so that unpacking it tells the user."""
+    with suppress(Exception), archive.open(entry) as packed:
+        return looks_like_dicom(cast(BinaryIO, packed))
+    return True

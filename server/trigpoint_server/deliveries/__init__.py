@@ -1,0 +1,1 @@
+"""Sending results to a PACS, and telling other systems."""

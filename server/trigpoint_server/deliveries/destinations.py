@@ -1,0 +1,82 @@
+"""An admin's say over where results go."""
+
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
+
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.columns import now
+from trigpoint_server.deliveries.schemas import DestinationIn
+from trigpoint_server.deliveries.tables import Destination
+from trigpoint_server.deliveries.targets import DicomWeb, Dimse, Webhook
+from trigpoint_server.deliveries.webhook import new_signing_key
+from trigpoint_server.jobs.tables import UNFINISHED, Job, JobState
+from trigpoint_server.projects.service import lock_project
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import NotFoundError, RefusalError
+
+_LONGEST_SECRET = 8000
+
+
+def destinations_of(project_id: int) -> Select[Destination]:
+    return select(Destination).where(Destination.project_id == project_id, ~Destination.removed)
+
+
+def get_destination(session: Session, destination_id: int) -> Destination:
+    destination = session.get(Destination, destination_id)
+    if destination is None or destination.removed:
+        raise NotFoundError(f"there is no destination {destination_id}")
+    return destination
+
+
+def add_destination(session: Session, actor: Actor, project: Project, asked: DestinationIn) -> Destination:
+    destination = Destination(
+        project_id=project.id, name=asked.name, target=asked.target, secret=_secret(asked, None)
+    )
+    session.add(destination)
+    record(session, actor, "destination.added", destination, **asked.target.model_dump(mode="json"))
+    return destination
+
+
+def change_destination(session: Session, actor: Actor, destination: Destination, asked: DestinationIn) -> None:
+    """What waits for it is tried again at once."""
+    if isinstance(asked.target, Webhook) != isinstance(destination.target, Webhook):
+        raise RefusalError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")
+    destination.secret = _secret(asked, destination)
+    destination.name, destination.target = asked.name, asked.target
+    waiting = update(Job).where(Job.destination_id == destination.id, Job.state == JobState.QUEUED)
+    session.execute(waiting.values(due_at=now()))
+    record(session, actor, "destination.changed", destination, **asked.target.model_dump(mode="json"))
+
+
+def remove_destination(session: Session, actor: Actor, destination: Destination) -> None:
+    lock_project(session, destination.project_id)
+    destination.removed, destination.secret = True, None
+    unfinished = update(Job).where(Job.destination_id == destination.id, Job.state.in_(UNFINISHED))
+    error = f"{actor.name} removed the destination"
+    session.execute(unfinished.values(state=JobState.FAILED, error=error, finished_at=now()))
+    record(session, actor, "destination.removed", destination)
+
+
+def _secret(asked: DestinationIn, before: Destination | None) -> str | None:
+    """A secret never follows a new address: whoever can change that could otherwise learn it."""
+    target, given = asked.target, asked.secret.get_secret_value() if asked.secret is not None else None
+    if given and not isinstance(target, DicomWeb):
+        raise RefusalError("only a DICOMweb destination is given a secret")
+    if isinstance(target, Dimse):
+        return None
+    if isinstance(target, Webhook):
+        return before.secret if before and before.target == target else new_signing_key()
+    if given is not None:
+        return _usable(given, is_token=not target.user) or None
+    if before and before.secret and before.target != target:
+        raise RefusalError("the address or the user has changed, so give the password or token again")
+    return before.secret if before else None
+
+
+def _usable(secret: str, is_token: bool) -> str:
+    if is_token:
+        secret = secret.strip().removeprefix("Bearer ")
+    if len(secret) > _LONGEST_SECRET or not secret.isprintable() or (is_token and not secret.isascii()):
+        raise RefusalError("the password or token is too long, or holds a character that cannot be sent")
+    return secret

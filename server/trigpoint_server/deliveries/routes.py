@@ -1,0 +1,86 @@
+from functools import partial
+
+from fastapi import APIRouter
+from sqlalchemy import select
+
+from trigpoint_server.accounts.access import Admin
+from trigpoint_server.audit.service import record
+from trigpoint_server.deliveries import destinations
+from trigpoint_server.deliveries.schemas import (
+    DeliveryOut,
+    DestinationIn,
+    DestinationOut,
+    SavedDestination,
+    Trial,
+)
+from trigpoint_server.deliveries.sending import try_out
+from trigpoint_server.deliveries.service import resend, show_delivery
+from trigpoint_server.deliveries.tables import Destination
+from trigpoint_server.deliveries.targets import Webhook
+from trigpoint_server.jobs.service import get_job
+from trigpoint_server.jobs.tables import Job, JobKind, JobState
+from trigpoint_server.projects.service import get_project
+from trigpoint_server.web.dependencies import Here, Id, Transaction
+from trigpoint_server.web.paging import Page, Paging, SortKey, newest_first
+
+router = APIRouter(tags=["deliveries"])
+
+
+@router.get("/projects/{slug}/destinations")
+def list_destinations(actor: Admin, session: Transaction, slug: str, paging: Paging) -> Page[DestinationOut]:
+    own = destinations.destinations_of(get_project(session, actor, slug).id)
+    return paging.read(session, own, [SortKey(Destination.id)], DestinationOut.model_validate)
+
+
+@router.post("/projects/{slug}/destinations", status_code=201)
+def add_destination(actor: Admin, session: Transaction, slug: str, body: DestinationIn) -> SavedDestination:
+    """It gets the cases that are signed from now on."""
+    return _saved(destinations.add_destination(session, actor, get_project(session, actor, slug), body), None)
+
+
+@router.put("/destinations/{destination_id}")
+def change_destination(
+    actor: Admin, session: Transaction, destination_id: Id, body: DestinationIn
+) -> SavedDestination:
+    destination = destinations.get_destination(session, destination_id)
+    before = destination.secret
+    destinations.change_destination(session, actor, destination, body)
+    return _saved(destination, before)
+
+
+def _saved(destination: Destination, secret_before: str | None) -> SavedDestination:
+    has_new_key = isinstance(destination.target, Webhook) and destination.secret != secret_before
+    shown = dict(DestinationOut.model_validate(destination))
+    return SavedDestination(**shown, signing_key=destination.secret if has_new_key else None)
+
+
+@router.delete("/destinations/{destination_id}", status_code=204)
+def remove_destination(actor: Admin, session: Transaction, destination_id: Id) -> None:
+    """What still waits for it fails."""
+    destinations.remove_destination(session, actor, destinations.get_destination(session, destination_id))
+
+
+@router.post("/destinations/{destination_id}/test")
+def test_destination(actor: Admin, installation: Here, destination_id: Id) -> Trial:
+    """A search, a C-ECHO or a test event, with no patient data. 200 also when it does not work."""
+    with installation.transaction() as session:
+        destination = destinations.get_destination(session, destination_id)
+        record(session, actor, "destination.tested", destination)
+    return try_out(destination)
+
+
+@router.get("/projects/{slug}/deliveries")
+def list_deliveries(
+    actor: Admin, session: Transaction, slug: str, paging: Paging, state: JobState | None = None
+) -> Page[DeliveryOut]:
+    """Newest first."""
+    jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id, Job.kind == JobKind.DELIVER)
+    if state:
+        jobs = jobs.where(Job.state == state)
+    return paging.read(session, jobs, newest_first(Job), partial(show_delivery, session))
+
+
+@router.post("/deliveries/{job_id}/resending", status_code=202)
+def resend_delivery(actor: Admin, session: Transaction, job_id: Id) -> DeliveryOut:
+    """One that waits is tried now; one that has ended is sent again as a new job."""
+    return show_delivery(session, resend(session, actor, get_job(session, actor, job_id)))

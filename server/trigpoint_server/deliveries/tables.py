@@ -1,0 +1,23 @@
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from trigpoint_server.columns import Json, Row
+from trigpoint_server.deliveries.targets import Target
+
+
+class Destination(Row):
+    """A PACS or a webhook. A delivery is a job that names one, and a report."""
+
+    __tablename__ = "destinations"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    name: Mapped[str]
+    target: Mapped[Target] = mapped_column(Json(Target))
+    secret: Mapped[str | None]
+    """As it was given, since it must be sent."""
+    removed: Mapped[bool] = mapped_column(default=False)
+    """The row stays for the deliveries that name it."""
+
+    @property
+    def has_secret(self) -> bool:
+        return self.secret is not None

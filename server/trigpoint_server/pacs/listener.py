@@ -1,0 +1,119 @@
+"""C-STORE and C-ECHO, as a provider, in threads of the web process."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydicom import Dataset
+from pynetdicom import AllStoragePresentationContexts, VerificationPresentationContexts, _config, evt
+from pynetdicom.association import Association
+from pynetdicom.pdu_primitives import A_ASSOCIATE
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.decoding import readable_syntaxes
+from trigpoint_server.accounts.actor import NOBODY, Actor, Role
+from trigpoint_server.audit.service import record
+from trigpoint_server.installation import Installation
+from trigpoint_server.pacs.callers import allowed_caller
+from trigpoint_server.pacs.entity import application_entity
+from trigpoint_server.pacs.statuses import SUCCESS, Failure
+from trigpoint_server.pacs.stow import store_instance
+from trigpoint_server.pacs.titles import OWN_TITLE
+from trigpoint_server.studies.receiving import Receiver
+from trigpoint_server.web.multipart import LARGEST_BODY
+
+_MOST_ASSOCIATIONS = 10
+_LARGEST_PDU = 2**20
+# Result, source and reason (PS3.8, table 9-21).
+_CALLER_NOT_RECOGNISED = (1, 1, 3)
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def listening(installation: Installation, host: str, port: int | None) -> Iterator[int | None]:
+    """Gives the port that it has bound. With no port, it does nothing."""
+    if port is None:
+        yield None
+        return
+    # To a temporary file, so that an instance's size costs no memory.
+    _config.STORE_RECV_CHUNKED_DATASET = True
+    entity = application_entity(OWN_TITLE)
+    entity.maximum_associations, entity.maximum_pdu_size = _MOST_ASSOCIATIONS, _LARGEST_PDU
+    entity.supported_contexts = VerificationPresentationContexts
+    syntaxes = readable_syntaxes()
+    for context in AllStoragePresentationContexts:
+        assert context.abstract_syntax
+        entity.add_supported_context(context.abstract_syntax, list(syntaxes))
+    handlers: list[evt.EventHandlerType] = [
+        (evt.EVT_REQUESTED, _admit, [installation]),
+        (evt.EVT_C_STORE, _store, [installation]),
+        (evt.EVT_CONN_CLOSE, _drop_unfinished_file),
+    ]
+    try:
+        server = entity.start_server((host, port), block=False, evt_handlers=handlers)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try --dicom-port") from error
+    assert server
+    installation.dicom_port = server.server_address[1]
+    try:
+        yield installation.dicom_port
+    finally:
+        installation.dicom_port = None
+        entity.shutdown()
+
+
+def _admit(event: evt.Event, installation: Installation) -> None:
+    """pynetdicom would let a caller in if this raised, so every doubt ends in the rejection."""
+    try:
+        if _receiver(event.assoc, installation):
+            return
+    except Exception:
+        log.exception("A DICOM caller could not be looked up, and was rejected.")
+    event.assoc.acse.send_reject(*_CALLER_NOT_RECOGNISED)
+    event.assoc.kill()
+
+
+def _store(event: evt.Event, installation: Installation) -> Dataset:
+    try:
+        # Anew for each instance, since an association may outlast its caller's place on the list.
+        receiver = _receiver(event.assoc, installation)
+        if receiver is None:
+            return _status(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
+        if event.dataset_path.stat().st_size > LARGEST_BODY:
+            return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
+        receipt = store_instance(receiver, event.dataset_path)
+    except Exception:
+        log.exception("An instance that came by C-STORE could not be stored.")
+        return _status(Failure.PROCESSING, "the server failed; its log has the cause")
+    return _status(receipt.failure or SUCCESS, receipt.comment)
+
+
+def _receiver(association: Association, installation: Installation) -> Receiver | None:
+    asked, address = association.requestor.primitive, association.requestor.address
+    assert isinstance(asked, A_ASSOCIATE)
+    calling, called = asked.calling_ae_title.strip(), asked.called_ae_title.strip()
+    with installation.transaction() as session:
+        caller = allowed_caller(session, calling, called, address)
+        if caller is None:
+            record(session, NOBODY, "caller.rejected", calling=calling, called=called, address=address)
+            return None
+    actor = Actor(None, f"DICOM caller {calling}", Role.SENDER, frozenset({caller.project_id}))
+    return Receiver(actor, installation, caller.project)
+
+
+def _drop_unfinished_file(event: evt.Event) -> None:
+    """pynetdicom would leave what it had of a cut-off instance in the temporary folder."""
+    message = event.assoc.dimse.message
+    if message and message._data_set_file:
+        message._data_set_file.close()
+        Path(message._data_set_file.name).unlink(missing_ok=True)
+
+
+def _status(status: int, comment: str) -> Dataset:
+    answer = Dataset()
+    answer.Status = int(status)
+    if comment:
+        answer.ErrorComment = comment
+    return answer

@@ -1,0 +1,110 @@
+"""QIDO-RS and WADO-RS. Their paths and answers are the standard's, so OpenAPI does not repeat them."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from trigpoint_server.accounts.access import Reader
+from trigpoint_server.audit.service import record, record_look
+from trigpoint_server.pacs import qido, wado
+from trigpoint_server.pacs.matching import KEYS, Level
+from trigpoint_server.pacs.routes import DicomJson
+from trigpoint_server.projects.service import get_project
+from trigpoint_server.refusals import NotAcceptableError
+from trigpoint_server.web.dependencies import Here, Transaction
+from trigpoint_server.web.related import Related
+
+router = APIRouter(prefix="/{slug}", include_in_schema=False)
+
+MOST_MATCHES = 1000
+_STUDY = "/studies/{StudyInstanceUID}"
+_SERIES = _STUDY + "/series/{SeriesInstanceUID}"
+_INSTANCE = _SERIES + "/instances/{SOPInstanceUID}"
+
+Accept = Annotated[str, Header()]
+Count = Annotated[int, Query(ge=0, lt=2**31)]
+
+
+def _uids(request: Request) -> dict[str, str]:
+    return {key: value for key, value in request.path_params.items() if key in KEYS}
+
+
+def _require_json(accept: Accept = "*/*") -> None:
+    if not any(kind in accept for kind in ("json", "*/*", "application/*")):
+        raise NotAcceptableError(f"this is served as {DicomJson.media_type}")
+
+
+def _search_for(level: Level) -> Callable[..., Response]:
+    def search(
+        actor: Reader,
+        session: Transaction,
+        request: Request,
+        slug: str,
+        _: Annotated[None, Depends(_require_json)],
+        offset: Count = 0,
+        limit: Count = MOST_MATCHES,
+    ) -> Response:
+        project = get_project(session, actor, slug)
+        keys = [*_uids(request).items(), *request.query_params.multi_items()]
+        root = f"{str(request.base_url).rstrip('/')}/dicomweb/{slug}"
+        page = range(offset, offset + min(limit, MOST_MATCHES))
+        found = qido.search(session, project.id, level, keys, page, root)
+        record_look(session, actor, "studies.searched", project)
+
+        response = DicomJson(found.documents) if found.documents else Response(status_code=204)
+        if found.has_more:
+            response.headers.append("Warning", '299 trigpoint "There are additional results that can be requested"')
+        if request.query_params.get("fuzzymatching") == "true":
+            response.headers.append("Warning", '299 trigpoint "Only literal matching has been performed"')
+        return response
+
+    return search
+
+
+def _instances(actor: Reader, installation: Here, request: Request, slug: str) -> list[wado.Instance]:
+    """In a transaction of its own, so that a long download holds no connection."""
+    uids = {KEYS[key][1]: value for key, value in _uids(request).items()}
+    with installation.transaction() as session:
+        project = get_project(session, actor, slug)
+        instances = wado.find_instances(session, project.id, uids)
+        record(session, actor, "study.retrieved", project, **uids)
+    return instances
+
+
+Instances = Annotated[list[wado.Instance], Depends(_instances)]
+
+
+def _retrieve(instances: Instances, installation: Here, accept: Accept = "*/*") -> Response:
+    syntaxes = wado.accepted_syntaxes(accept, wado.DICOM)
+    return _multipart(wado.DICOM, wado.files(installation.store, instances, syntaxes))
+
+
+def _retrieve_metadata(
+    instances: Instances, installation: Here, _: Annotated[None, Depends(_require_json)]
+) -> Response:
+    return StreamingResponse(wado.metadata(installation.store, instances), media_type=DicomJson.media_type)
+
+
+@router.get(_INSTANCE + "/frames/{frames}")
+def retrieve_frames(instances: Instances, installation: Here, frames: str, accept: Accept = "*/*") -> Response:
+    syntaxes = wado.accepted_syntaxes(accept, wado.OCTETS)
+    return _multipart(wado.OCTETS, wado.frames(installation.store, instances[0], frames, syntaxes))
+
+
+def _multipart(part_type: str, parts: wado.Parts) -> Response:
+    related = Related(part_type)
+    return StreamingResponse(related.body(parts), media_type=related.media_type)
+
+
+for _level, _paths in {
+    Level.STUDY: ["/studies"],
+    Level.SERIES: ["/series", _STUDY + "/series"],
+    Level.INSTANCE: ["/instances", _STUDY + "/instances", _SERIES + "/instances"],
+}.items():
+    for _path in _paths:
+        router.get(_path)(_search_for(_level))
+for _path in (_STUDY, _SERIES, _INSTANCE):
+    router.get(_path)(_retrieve)
+    router.get(_path + "/metadata")(_retrieve_metadata)

@@ -1,0 +1,107 @@
+"""Retrieving instances, their metadata and their frames (PS3.18, section 10.4)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic_core import to_json
+from pydicom import uid
+from python_multipart.multipart import parse_options_header
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.imaging.plain import attributes_of, plain_file, plain_frame
+from trigpoint_server.pacs.instances import fact, instances_of
+from trigpoint_server.refusals import BrokenBodyError, NotAcceptableError, NotFoundError
+from trigpoint_server.store import Store
+
+DICOM, OCTETS = "application/dicom", "application/octet-stream"
+_PLAIN = uid.ExplicitVRLittleEndian
+_CHUNK_BYTES = 2**20
+
+Parts = Iterator[tuple[str, Iterator[bytes]]]
+
+
+@dataclass(frozen=True)
+class Instance:
+    file_checksum: str
+    frames: int
+    """0 in a result."""
+
+
+def find_instances(session: Session, project_id: int, uids: dict[str, str]) -> list[Instance]:
+    """`uids` are fields of `DicomFacts`."""
+    instances = instances_of(project_id)
+    own = select(instances.c.file_checksum, instances.c.frames).order_by(instances.c.created_at)
+    rows = session.execute(own.where(*(fact(instances, name) == value for name, value in uids.items()))).all()
+    if not rows:
+        raise NotFoundError("this project has no such study, series or instance")
+    return [Instance(*row) for row in rows]
+
+
+def accepted_syntaxes(accept: str, part_type: str) -> set[str]:
+    """A media type that names no syntax means Explicit VR Little Endian, and * means as stored."""
+    syntaxes = set()
+    for choice in accept.split(","):
+        media_type, options = parse_options_header(choice.strip())
+        inner = options.get(b"type", b"*/*").decode("latin-1").lower()
+        is_multipart = media_type.lower() in (b"multipart/related", b"multipart/*", b"*/*")
+        if is_multipart and inner in (part_type, "application/*", "*/*"):
+            syntaxes.add(options.get(b"transfer-syntax", _PLAIN.encode()).decode("latin-1"))
+    if not syntaxes:
+        raise NotAcceptableError(f'this is served as multipart/related; type="{part_type}"')
+    return syntaxes
+
+
+def files(store: Store, instances: Sequence[Instance], syntaxes: set[str]) -> Parts:
+    """Refuses before the first byte is sent."""
+    if not syntaxes & {"*", _PLAIN} and any(_syntax(store, each) not in syntaxes for each in instances):
+        raise NotAcceptableError("instances are served as stored, or in Explicit VR Little Endian")
+    return (_file(store, each, syntaxes) for each in instances)
+
+
+def frames(store: Store, instance: Instance, listed: str, syntaxes: set[str]) -> Parts:
+    if not syntaxes & {"*", _PLAIN}:
+        raise NotAcceptableError("frames are served uncompressed")
+    if not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", listed):
+        raise BrokenBodyError("frames are numbers from 1, with commas between")
+    numbers = [int(each) for each in listed.split(",")]
+    if not all(1 <= number <= instance.frames for number in numbers):
+        raise NotFoundError(f"the instance has {instance.frames} frames, counted from 1")
+    return ((f"{OCTETS}; transfer-syntax={_PLAIN}", _frame(store, instance, number)) for number in numbers)
+
+
+def metadata(store: Store, instances: Sequence[Instance]) -> Iterator[bytes]:
+    """A JSON array. Binary values are inline, and those that a scanner garbled are left out."""
+    for index, instance in enumerate(instances):
+        with store.local_path(instance.file_checksum) as path:
+            document = attributes_of(path).to_json_dict(suppress_invalid_tags=True)
+        yield (b"," if index else b"[") + to_json(document, inf_nan_mode="null")
+    yield b"]"
+
+
+def _syntax(store: Store, instance: Instance) -> str | None:
+    """None for a bare dataset, which is no DICOM file until it is written again."""
+    with store.local_path(instance.file_checksum) as path:
+        dataset = attributes_of(path)
+    return str(dataset.file_meta.TransferSyntaxUID) if dataset.preamble else None
+
+
+def _file(store: Store, instance: Instance, syntaxes: set[str]) -> tuple[str, Iterator[bytes]]:
+    stored = _syntax(store, instance)
+    syntax = stored if stored and syntaxes & {"*", stored} else _PLAIN
+    return f"{DICOM}; transfer-syntax={syntax}", _content(store, instance, is_converted=syntax != stored)
+
+
+def _content(store: Store, instance: Instance, is_converted: bool) -> Iterator[bytes]:
+    with store.local_path(instance.file_checksum) as path, path.open("rb") as file:
+        if is_converted:
+            yield from plain_file(path)
+        else:
+            yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+
+
+def _frame(store: Store, instance: Instance, number: int) -> Iterator[bytes]:
+    with store.local_path(instance.file_checksum) as path:
+        yield plain_frame(path, number)

@@ -1,0 +1,1 @@
+"""What a signature yields: a structured report and a presentation state."""

@@ -1,0 +1,70 @@
+"""The landmarks as marks that a PACS viewer draws over the image."""
+
+from fractions import Fraction
+
+import numpy as np
+from highdicom import pr
+from highdicom.color import CIELabColor
+from PIL import ImageCms
+from pydicom import Dataset
+
+from trigpoint_ml.imaging.geometry import TO_DICOM
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_ml.labels.label import Status
+from trigpoint_server.results.findings import Placed
+from trigpoint_server.results.source import Source
+from trigpoint_server.results.values import line, person
+
+_GREEN, _AMBER = (80.0, -55.0, 35.0), (80.0, 15.0, 75.0)
+
+
+def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None) -> Dataset:
+    """`shading` is how to show a grey image; a colour one has none."""
+    findings, image = source.findings, source.stand_in()
+    layers, annotations = [], []
+    for name, description, colour, statuses in (
+        ("CHECKED", "Checked by the reviewer", _GREEN, (Status.CONFIRMED, Status.MOVED)),
+        ("UNCHECKED", "The model's own, not checked", _AMBER, (Status.UNCHECKED,)),
+    ):
+        if landmarks := [each for each in findings.landmarks if each.status in statuses]:
+            layers.append(pr.GraphicLayer(name, len(layers) + 1, description, CIELabColor(*colour)))
+            annotations.append(_annotation(image, layers[-1], landmarks))
+
+    arguments = source.instance(own) | {
+        "referenced_images": [image],
+        "content_label": "LANDMARKS",
+        "content_description": line(("Amended: " if findings.amendment else "") + findings.protocol),
+        "content_creator_name": person(findings.signed_by),
+        "graphic_layers": layers or None,
+        "graphic_annotations": annotations or None,
+    }
+    state: Dataset
+    if shading is None:
+        srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+        state = pr.ColorSoftcopyPresentationState(**arguments, icc_profile=srgb)
+    else:
+        state = pr.GrayscaleSoftcopyPresentationState(**arguments)
+        state.update(shading)
+    state.Laterality = source.laterality
+    if findings.spacing:
+        # highdicom would show every pixel square.
+        shape = Fraction(findings.spacing.y / findings.spacing.x).limit_denominator(10_000)
+        state.DisplayedAreaSelectionSequence[0].PresentationPixelAspectRatio = list(shape.as_integer_ratio())
+    source.replace_stand_in(state)
+    return state
+
+
+def _annotation(image: Dataset, layer: pr.GraphicLayer, landmarks: list[Placed]) -> pr.GraphicAnnotation:
+    # A model may put a point beyond the edge, where a presentation state can have none.
+    points = TO_DICOM.points(np.array([each.point for each in landmarks])).clip(0, [image.Columns, image.Rows])
+    # Many viewers ignore layers and colours, so the words tell them apart too.
+    words = [line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
+    return pr.GraphicAnnotation(
+        [image],
+        layer,
+        graphic_objects=[pr.GraphicObject("POINT", point[None], "PIXEL") for point in points],
+        text_objects=[
+            pr.TextObject(said, "PIXEL", anchor_point=tuple(point.tolist()), anchor_point_visible=False)
+            for said, point in zip(words, points, strict=True)
+        ],
+    )

@@ -1,0 +1,92 @@
+"""The signed image's header, repaired for highdicom, which raises on much that scanners write."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from pydicom import DataElement, Dataset, uid
+
+from trigpoint_ml.imaging.attributes import text
+from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_server.results.findings import Findings
+from trigpoint_server.results.values import line, valid_date, valid_time
+
+# highdicom knows only today's standard classes, and takes no multi-frame file without functional groups.
+_STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: Dataset
+    """As stored, up to the pixels."""
+    header: Header
+    findings: Findings
+
+    @property
+    def facts(self) -> DicomFacts:
+        assert self.header.dicom
+        return self.header.dicom
+
+    def stand_in(self) -> Dataset:
+        """One frame, with the patient and the study. What identifies them is never altered."""
+        facts, image = self.facts, Dataset()
+        image.update(
+            {
+                "SpecificCharacterSet": "ISO_IR 192",
+                "SOPClassUID": _STAND_IN_CLASS,
+                "SOPInstanceUID": facts.sop_instance_uid,
+                "SeriesInstanceUID": facts.series_instance_uid,
+                "StudyInstanceUID": facts.study_instance_uid,
+                "PatientID": facts.patient_id,
+                "PatientName": facts.patient_name,
+                "PatientBirthDate": valid_date(facts.patient_birth_date),
+                "PatientSex": facts.patient_sex if facts.patient_sex in ("M", "F", "O") else "",
+                "AccessionNumber": facts.accession_number,
+                "StudyID": facts.study_id,
+                "StudyDate": valid_date(facts.study_date),
+                "StudyTime": valid_time(facts.study_time),
+                "ReferringPhysicianName": facts.referring_physician.partition("\\")[0],
+                "Rows": self.header.height,
+                "Columns": self.header.width,
+                "SamplesPerPixel": 3 if facts.is_colour else 1,
+            }
+        )
+        if facts.patient_issuer:
+            image.IssuerOfPatientID = facts.patient_issuer
+        if facts.study_description:
+            image.StudyDescription = line(facts.study_description)
+        return image
+
+    def instance(self, own: DicomFacts) -> dict[str, Any]:
+        """The arguments that every one of highdicom's classes takes."""
+        return {
+            "sop_instance_uid": own.sop_instance_uid,
+            "series_instance_uid": own.series_instance_uid,
+            "series_number": int(own.series_number),
+            "series_description": own.series_description,
+            "instance_number": int(own.instance_number),
+            "manufacturer": "Trigpoint",
+            "manufacturer_model_name": "Trigpoint",
+            "software_versions": version("trigpoint"),
+            "device_serial_number": self.findings.project,
+        }
+
+    def replace_stand_in(self, result: Dataset) -> None:
+        """Makes each reference name the real image's class, and its frame where there are several."""
+
+        def mend(_: Dataset, element: DataElement) -> None:
+            for item in element.value if element.VR == "SQ" else ():
+                if item.get("ReferencedSOPClassUID") == _STAND_IN_CLASS:
+                    item.ReferencedSOPClassUID = self.facts.sop_class_uid
+                    if self.header.frames > 1:
+                        item.ReferencedFrameNumber = self.findings.frame
+
+        result.walk(mend)
+        # Evidence is whole instances.
+        for study in result.get("CurrentRequestedProcedureEvidenceSequence", []):
+            study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].pop("ReferencedFrameNumber", None)
+
+    @property
+    def laterality(self) -> str:
+        sides = (text(self.dataset, keyword) for keyword in ("Laterality", "ImageLaterality"))
+        return next((side for side in sides if side in ("L", "R")), "")

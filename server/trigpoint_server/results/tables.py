@@ -1,0 +1,41 @@
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.columns import Json, Row
+from trigpoint_server.results.findings import Findings
+
+
+class Result(Row):
+    """One DICOM instance of ours. Its UIDs are fixed at signing, and a job writes its file."""
+
+    __tablename__ = "results"
+    __table_args__ = (Index(None, "project_id", "study_instance_uid"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    report_id: Mapped[int] = mapped_column(ForeignKey("reports.id"), index=True)
+    sop_instance_uid: Mapped[str] = mapped_column(unique=True)
+    study_instance_uid: Mapped[str]
+    dicom: Mapped[DicomFacts] = mapped_column(Json(DicomFacts))
+    file_checksum: Mapped[str | None]
+
+
+class Report(Row):
+    """One signature."""
+
+    __tablename__ = "reports"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    revision: Mapped[int]
+    replaces_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"))
+    findings: Mapped[Findings] = mapped_column(Json(Findings))
+
+    case: Mapped[Case] = relationship()
+    replaces: Mapped["Report | None"] = relationship(remote_side="Report.id")
+    results: Mapped[list[Result]] = relationship(order_by=Result.id)
+    """None for an image that is in no study."""
+
+    def result(self, modality: str) -> DicomFacts | None:
+        return next((each.dicom for each in self.results if each.dicom.modality == modality), None)

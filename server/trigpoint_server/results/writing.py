@@ -1,0 +1,48 @@
+"""Writing a report's DICOM files, once. Workers alone import it, since highdicom is large."""
+
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import update
+
+from trigpoint_ml.imaging.display import as_presented
+from trigpoint_ml.imaging.plain import attributes_of, stored_frame
+from trigpoint_ml.imaging.reading import read_header
+from trigpoint_server.installation import Installation
+from trigpoint_server.results.presentation_state import presentation_state
+from trigpoint_server.results.source import Source
+from trigpoint_server.results.structured_report import structured_report
+from trigpoint_server.results.tables import Report, Result
+
+
+def write_results(installation: Installation, report_id: int) -> None:
+    """Of two workers the first wins, so a UID never stands for two files."""
+    with installation.transaction() as session:
+        report = session.get_one(Report, report_id)
+        unwritten = [each for each in report.results if each.file_checksum is None]
+        replaces = report.replaces.result("SR") if report.replaces else None
+    if not unwritten:
+        return
+
+    # highdicom's warnings quote patients' names.
+    warnings.filterwarnings("ignore", module=r"highdicom\.")
+    findings = report.findings
+    with installation.store.local_path(findings.file_checksum) as path:
+        source = Source(attributes_of(path), read_header(path, f"the image of case {report.case_id}"), findings)
+        shading = None
+        if not source.facts.is_colour:
+            shading = as_presented(stored_frame(path, findings.frame), source.dataset, findings.frame - 1)
+
+    for result in unwritten:
+        dataset = (
+            structured_report(source, result.dicom, replaces)
+            if result.dicom.modality == "SR"
+            else presentation_state(source, result.dicom, shading)
+        )
+        with TemporaryDirectory(dir=installation.incoming) as folder:
+            dataset.save_as(Path(folder, "result"), enforce_file_format=True)
+            checksum = installation.store.put(Path(folder, "result"))
+        with installation.transaction() as session:
+            first = update(Result).where(Result.id == result.id, Result.file_checksum.is_(None))
+            session.execute(first.values(file_checksum=checksum))
