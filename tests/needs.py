@@ -17,7 +17,9 @@ def missing(reason):
 
 
 def program(*names):
-    found = next(filter(None, map(shutil.which, names)), None)
+    # Debian keeps servers in sbin, which is not on an ordinary user's path.
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
     return found or missing(f"{names[0]} is not installed")
 
 
@@ -25,3 +27,8 @@ def real_data(folder):
     if not _DATA or not (Path(_DATA) / folder).exists():
         missing(f"TRIGPOINT_TEST_DATA names no folder that holds {folder}")
     return (Path(_DATA) / folder).resolve()
+
+
+def dcmtk(name):
+    """pynetdicom installs programs of the same names, so DCMTK's are sought beside one that is its alone."""
+    return str(Path(program("dcmdump")).with_name(name))

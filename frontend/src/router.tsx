@@ -8,6 +8,7 @@ import { FlagsPage } from "./admin/FlagsPage";
 import { JobsPage } from "./admin/JobsPage";
 import { Projects } from "./admin/Projects";
 import { ModelsPage } from "./models/ModelsPage";
+import { PacsPage } from "./pacs/PacsPage";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
 import { Report } from "./report/Report";
@@ -26,6 +27,7 @@ export const router = createBrowserRouter([
       { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
       { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
       { path: "/projects/:slug/flags", element: <ProjectPage content={FlagsPage} isForAdmins /> },
+      { path: "/projects/:slug/pacs", element: <ProjectPage content={PacsPage} isForAdmins /> },
       { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
       { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
       { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },

@@ -11,6 +11,8 @@ import pytest
 from dicomweb_client import DICOMwebClient
 
 from tests.needs import program
+from tests.peers import web_peer
+from tests.reports import as_moved, placed
 from tests.service import Service, open_cases, post, start_with_a_release, wait_for
 
 
@@ -41,6 +43,24 @@ def test_a_pacs_is_answered_while_a_training_runs(service, tiny_model, new_heads
     assert len(admin.get(f"/api/v1/cases/{case['id']}").json()["landmarks"]) == 19
     assert admin.get(job).json()["state"] == "running"
     assert "SYNTHETIC" not in service.log.read_text()
+
+
+def test_a_silent_pacs_holds_up_no_prediction(service, tiny_model, new_heads):
+    admin = start_with_a_release(service, tiny_model)
+    with web_peer() as pacs:
+        pacs.may_answer.clear()
+        destination = {"name": "Silent", "target": {"kind": "dicomweb", "url": pacs.url}}
+        admin.post("/api/v1/projects/ceph/destinations", json=destination).raise_for_status()
+        post(admin, new_heads.paths[0])
+        (case,) = wait_for(lambda: open_cases(admin))
+        body = {"revision": case["revision"], "landmarks": as_moved(placed(640, 800)), "sign": True}
+        admin.put(f"/api/v1/cases/{case['id']}/review", json=body).raise_for_status()
+        wait_for(lambda: pacs.requests)
+        post(admin, new_heads.paths[1])
+
+        wait_for(lambda: open_cases(admin))
+        (delivery,) = admin.get("/api/v1/projects/ceph/deliveries").json()["items"]
+        assert (delivery["state"], delivery["attempts"]) == ("running", 1)
 
 
 def test_killed_workers_come_back_and_none_outlives_a_killed_server(service, tiny_model, new_heads):

@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select
 
 from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.reports import as_moved, placed
 from tests.service import environment, stow_request
 from trigpoint_ml.labels.reading import read_labels
 from trigpoint_ml.progress import Progress
@@ -101,6 +102,14 @@ class Site:
     def work(self):
         for job in self.rows(Job, Job.state == JobState.QUEUED):
             run_job(self.installation, job.id)
+
+    def sign_by_hand(self, case):
+        protocol = self.get(f"/projects/{case['project']}")["protocol"]["name"]
+        return self.sign(case, *as_moved(placed(case["width"], case["height"], protocol)))
+
+    def file_of(self, row):
+        with self.installation.store.local_path(row.file_checksum) as path:
+            return path
 
     def stored_files(self):
         return [path for path in (self.installation.settings.home / "store").rglob("*") if path.is_file()]

@@ -6,6 +6,7 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from sqlalchemy import update
 
+from tests.server import pacs_routes
 from trigpoint_server.accounts.actor import OPERATOR, Role
 from trigpoint_server.accounts.service import add_user, set_password
 from trigpoint_server.accounts.tables import Credential
@@ -65,7 +66,8 @@ WHO_MAY = {
     "POST /api/v1/releases/{release_id}/comparisons": {"admin"},
     "POST /dicomweb/{slug}/studies": POSTERS,
     "POST /dicomweb/{slug}/studies/{study}": POSTERS,
-}
+    "GET /api/v1/projects/{slug}/left-out": READERS,
+} | pacs_routes.who_may(READERS)
 # So that an outsider is refused for being one, and not for a bad body.
 FITS_OTHER_ROUTES = {
     "revision": 0,
@@ -98,10 +100,10 @@ def test_no_route_is_open_by_accident(site):
 
 
 @pytest.mark.parametrize("role", list(Role))
-def test_each_role_reaches_its_routes_in_its_projects_alone(site, tiny_model, role):
+def test_each_role_reaches_its_routes_in_its_projects_alone(site, tiny_model, role, request):
     assert routes(site.app) - OPEN == set(WHO_MAY)
     site.release(tiny_model)
-    site.add_case()
+    pacs_routes.fill(site, request)
     site.add_project("other")
     member, outsider = site.client(role), site.client(role, ["other"])
 

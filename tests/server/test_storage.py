@@ -42,8 +42,9 @@ def test_the_front_ends_types_come_from_todays_routes():
     assert kept == create_app(None).openapi(), "run `make openapi`"
 
 
-def test_the_web_process_never_loads_torch():
+def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
     modules = "trigpoint.main, trigpoint.serving, trigpoint.demo.preparing, trigpoint_worker.supervisor"
+    modules += ", trigpoint_worker.consumer, trigpoint_worker.delivering"
     loaded = subprocess.check_output(
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True
     )

@@ -39,7 +39,8 @@ def serve(
 
 def worker(
     queue: Annotated[
-        Literal["predict", "train"] | None, Option(help="With none, a process for each. `predict` brings the one that delivers.")
+        Literal["predict", "train"] | None,
+        Option(help="With none, a process for each. `predict` brings the one that delivers."),
     ] = None,
 ) -> None:
     """Run workers with no web server."""

@@ -4,7 +4,7 @@ import { answer, api, WHOLE_LIST } from "../api/client";
 import type { Account } from "../api/types";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
-import { Notice } from "../ui/Notice";
+import { ShownOnce } from "../ui/Notice";
 import { dateAndTime } from "../ui/wording";
 import { AccountDialog } from "./AccountDialog";
 
@@ -30,14 +30,7 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
         <p className="muted">{WORDS[kind].intro}</p>
         <button onClick={() => setEditing("new")}>Add a {kind}…</button>
       </div>
-      {secret && (
-        <Notice tone="warning">
-          <label className="field">
-            Copy the new token now. It cannot be shown again.
-            <input readOnly value={secret} onFocus={(event) => event.target.select()} />
-          </label>
-        </Notice>
-      )}
+      {secret && <ShownOnce what="token" secret={secret} />}
       {listed.length === 0 ? (
         <Empty title={`There is no ${kind} yet`}>
           Add one for each program that sends images or reads results.

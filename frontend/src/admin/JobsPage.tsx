@@ -23,6 +23,8 @@ const KINDS: Record<Job["kind"], string> = {
   predict: "Prediction",
   train: "Training",
   compare: "Comparison",
+  report: "DICOM report",
+  deliver: "Delivery",
 };
 
 export function JobsPage({ project: { slug } }: { project: Project }) {

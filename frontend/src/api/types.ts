@@ -3,11 +3,14 @@ import type { components, operations } from "./schema";
 type Schemas = components["schemas"];
 
 export type Account = Schemas["AccountOut"];
+export type Caller = Schemas["CallerOut"];
 export type Case = Schemas["CaseOut"];
 export type CaseState = Schemas["CaseState"];
 export type CaseSummary = Schemas["CaseSummary"];
 export type Class = NonNullable<Schemas["MeasuredOut"]["class"]>;
 export type Decision = Schemas["LandmarkIn"];
+export type Delivery = Schemas["DeliveryOut"];
+export type Destination = Schemas["DestinationOut"];
 export type Entry = Schemas["Entry"];
 export type Figures = Schemas["Figures"];
 export type Flagging = Schemas["Flagging-Output"];

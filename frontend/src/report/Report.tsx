@@ -80,7 +80,7 @@ interface Props {
 }
 
 function Figure({ record, protocol, marks }: Props & { marks: Mark[] }) {
-  const levels = useQuery(levelsQuery(record, record.frame));
+  const levels = useQuery(levelsQuery(record));
   const projection = useMemo(() => new Projection(record, FIGURE, fitted(record)), [record]);
   if (!levels.data) return <Awaiting query={levels} what="The image" />;
   const placed = marks.filter(({ point }) => point);

@@ -21,7 +21,7 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
     refetchInterval: 10_000,
     gcTime: 0,
   }).data?.case;
-  useQueries({ queries: (foreseen ? [foreseen] : []).map((next) => levelsQuery(next, next.frame)) });
+  useQueries({ queries: (foreseen ? [foreseen] : []).map((next) => levelsQuery(next)) });
 
   async function goOn() {
     const page = await takeNextCase(slug, id).catch(() => null);

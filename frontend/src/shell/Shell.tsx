@@ -8,7 +8,7 @@ import { projectsQuery } from "../projects/queries";
 import logo from "./logo.svg";
 import "./shell.css";
 
-const FOR_ADMINS = { models: "Models", flags: "Flags", jobs: "Jobs" };
+const FOR_ADMINS = { models: "Models", flags: "Flags", pacs: "PACS", jobs: "Jobs" };
 
 export function Shell({ project, children }: { project?: Project; children: ReactNode }) {
   return (

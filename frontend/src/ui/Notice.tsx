@@ -12,3 +12,14 @@ export function Notice({ tone, children }: { tone?: "warning" | "error"; childre
 export function ErrorNotice({ error }: { error: Error | null }) {
   return error && <Notice tone="error">{sentence(error.message)}</Notice>;
 }
+
+export function ShownOnce({ what, secret }: { what: string; secret: string }) {
+  return (
+    <Notice tone="warning">
+      <label className="field">
+        Copy the new {what} now. It cannot be shown again.
+        <input readOnly value={secret} onFocus={(event) => event.target.select()} />
+      </label>
+    </Notice>
+  );
+}

@@ -32,7 +32,7 @@ export function UploadControls({ uploads }: { uploads: Uploads }) {
           onChange={(event) => uploads.setSpacing(event.target.value)}
         />
       </label>
-      <button title="DICOM, PNG, JPEG, BMP or TIFF. You can also drop files on this page.">
+      <button title="DICOM, PNG, JPEG, BMP or TIFF, or a zip file of them. You can also drop files on this page.">
         Upload images…
       </button>
       <input

@@ -4,16 +4,19 @@ import type { Project } from "../api/types";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { CaseList } from "./CaseList";
 import { DropZone } from "./DropZone";
+import { LeftOut } from "./LeftOut";
 import { UnsavedWork, useStart } from "./starting";
 import { STATES, TABS } from "./tabs";
 import { UploadControls, UploadResults } from "./Upload";
 import { useUploads } from "./useUploads";
 import "./worklist.css";
 
+const LEFT_OUT = "left-out" as const;
+
 export function WorklistPage({ project }: { project: Project }) {
   const user = useUser();
   const [search] = useSearchParams();
-  const state = STATES.find((each) => each === search.get("state")) ?? "open";
+  const state = [...STATES, LEFT_OUT].find((each) => each === search.get("state")) ?? "open";
   const uploads = useUploads(project.slug);
   const start = useStart(project.slug);
 
@@ -53,8 +56,11 @@ export function WorklistPage({ project }: { project: Project }) {
             {TABS[each].label} <span className="badge">{project.cases[each] ?? 0}</span>
           </Link>
         ))}
+        <Link to={`?state=${LEFT_OUT}`} aria-current={state === LEFT_OUT ? "page" : undefined}>
+          Left out
+        </Link>
       </nav>
-      <CaseList project={project} state={state} />
+      {state === LEFT_OUT ? <LeftOut slug={project.slug} /> : <CaseList project={project} state={state} />}
     </DropZone>
   );
 }

@@ -123,7 +123,9 @@ def read_case_pixels(
     return Bytes(levels.values.astype("<u2", copy=False).tobytes(), headers=window)
 
 
-def _looked_at(actor: Reader, installation: Here, case_id: int, phase: int | None = None) -> tuple[Image, int]:
+def _looked_at(
+    actor: Reader, installation: Here, case_id: int, phase: int | None = None
+) -> tuple[Image, int]:
     """The image and frame. In a transaction of its own, so that decoding holds no connection."""
     with installation.transaction() as session:
         case = get_case(session, actor, case_id)

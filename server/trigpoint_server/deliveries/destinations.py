@@ -38,7 +38,9 @@ def add_destination(session: Session, actor: Actor, project: Project, asked: Des
     return destination
 
 
-def change_destination(session: Session, actor: Actor, destination: Destination, asked: DestinationIn) -> None:
+def change_destination(
+    session: Session, actor: Actor, destination: Destination, asked: DestinationIn
+) -> None:
     """What waits for it is tried again at once."""
     if isinstance(asked.target, Webhook) != isinstance(destination.target, Webhook):
         raise RefusalError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")

@@ -25,9 +25,15 @@ def store(target: DicomWeb, secret: str | None, files: Sequence[bytes]) -> None:
         raise reply.refusal()
     reasons = _failure_reasons(reply)
     if refused := [reason for reason in reasons or () if reason != DUPLICATE]:
-        raise UndeliveredError(f"it refused {len(refused)} of {len(files)} instances (reason {refused[0]:04X})")
+        raise UndeliveredError(
+            f"it refused {len(refused)} of {len(files)} instances (reason {refused[0]:04X})"
+        )
     # With no reason given, 202 is a success only where the answer could be read and lists no failure.
-    if not reasons and reply.status != HTTPStatus.OK and (reasons is None or reply.status == HTTPStatus.CONFLICT):
+    if (
+        not reasons
+        and reply.status != HTTPStatus.OK
+        and (reasons is None or reply.status == HTTPStatus.CONFLICT)
+    ):
         raise reply.refusal()
 
 

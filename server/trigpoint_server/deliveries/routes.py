@@ -74,7 +74,9 @@ def list_deliveries(
     actor: Admin, session: Transaction, slug: str, paging: Paging, state: JobState | None = None
 ) -> Page[DeliveryOut]:
     """Newest first."""
-    jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id, Job.kind == JobKind.DELIVER)
+    jobs = select(Job).where(
+        Job.project_id == get_project(session, actor, slug).id, Job.kind == JobKind.DELIVER
+    )
     if state:
         jobs = jobs.where(Job.state == state)
     return paging.read(session, jobs, newest_first(Job), partial(show_delivery, session))

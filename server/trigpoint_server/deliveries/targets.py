@@ -21,7 +21,9 @@ class DicomWeb(Record):
     kind: Literal["dicomweb"]
     url: Url
     """The root, to which /studies is added."""
-    user: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^:\x00]*$")] = ""
+    user: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^:\x00]*$")] = (
+        ""
+    )
     """With one, the secret is its password. With none, the secret is a bearer token."""
 
 

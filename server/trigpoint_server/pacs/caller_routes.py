@@ -13,7 +13,9 @@ router = APIRouter(tags=["callers"])
 
 
 @router.get("/projects/{slug}/callers")
-def list_callers(actor: Admin, installation: Here, session: Transaction, slug: str, paging: Paging) -> Callers:
+def list_callers(
+    actor: Admin, installation: Here, session: Transaction, slug: str, paging: Paging
+) -> Callers:
     own = select(Caller).where(Caller.project_id == get_project(session, actor, slug).id)
     page = paging.read(session, own, [SortKey(Caller.id)], CallerOut.model_validate)
     return Callers(items=page.items, next=page.next, port=installation.dicom_port)
@@ -22,7 +24,9 @@ def list_callers(actor: Admin, installation: Here, session: Transaction, slug: s
 @router.post("/projects/{slug}/callers", status_code=201)
 def add_caller(actor: Admin, session: Transaction, slug: str, body: CallerIn) -> CallerOut:
     """Lets it send to this project by C-STORE. 409 where the two titles already lead to a project."""
-    return CallerOut.model_validate(callers.add_caller(session, actor, get_project(session, actor, slug), body))
+    return CallerOut.model_validate(
+        callers.add_caller(session, actor, get_project(session, actor, slug), body)
+    )
 
 
 @router.delete("/callers/{caller_id}", status_code=204)

@@ -41,4 +41,6 @@ def allowed_caller(session: Session, calling_title: str, called_title: str, addr
 
 
 def _by_titles(session: Session, calling: str, called: str) -> Caller | None:
-    return session.scalar(select(Caller).where(Caller.calling_title == calling, Caller.called_title == called))
+    return session.scalar(
+        select(Caller).where(Caller.calling_title == calling, Caller.called_title == called)
+    )

@@ -35,5 +35,7 @@ def instances_of(project_id: int) -> Subquery:
 
 def fact(instances: Subquery, name: str) -> ColumnElement[str]:
     """A field of `DicomFacts`, from its own indexed column where it has one."""
-    column: ColumnElement[str] = instances.c[name] if name in instances.c else instances.c.dicom[name].as_string()
+    column: ColumnElement[str] = (
+        instances.c[name] if name in instances.c else instances.c.dicom[name].as_string()
+    )
     return column

@@ -54,7 +54,9 @@ def listening(installation: Installation, host: str, port: int | None) -> Iterat
     try:
         server = entity.start_server((host, port), block=False, evt_handlers=handlers)
     except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try --dicom-port") from error
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error.strerror}; try --dicom-port"
+        ) from error
     assert server
     installation.dicom_port = server.server_address[1]
     try:

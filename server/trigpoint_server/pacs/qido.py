@@ -16,7 +16,11 @@ from trigpoint_server.pacs.matching import KEYS, Level, keyword_of, matches
 from trigpoint_server.refusals import BrokenBodyError
 
 _NOT_KEYS = {"limit", "offset", "includefield", "fuzzymatching"}
-_UIDS = {Level.STUDY: "study_instance_uid", Level.SERIES: "series_instance_uid", Level.INSTANCE: "sop_instance_uid"}
+_UIDS = {
+    Level.STUDY: "study_instance_uid",
+    Level.SERIES: "series_instance_uid",
+    Level.INSTANCE: "sop_instance_uid",
+}
 _PATH_NAMES = {Level.STUDY: "studies", Level.SERIES: "series", Level.INSTANCE: "instances"}
 
 Document = dict[str, Any]
@@ -43,14 +47,18 @@ def search(
     group = [fact(instances, _UIDS[each]) for each in Level if each <= level]
     # One instance stands for each study or series.
     chosen = func.min(instances.c.sop_instance_uid)
-    matching = select(chosen).where(*conditions).group_by(*group).order_by(func.min(instances.c.created_at), chosen)
+    matching = (
+        select(chosen).where(*conditions).group_by(*group).order_by(func.min(instances.c.created_at), chosen)
+    )
     uids = session.scalars(matching.offset(page.start).limit(len(page) + 1)).all()
     shown = uids[: len(page)]
 
     rows = session.execute(select(instances).where(instances.c.sop_instance_uid.in_(shown)))
     by_uid = {row.sop_instance_uid: row for row in rows}
     studies = _studies(session, project_id, [row.study_instance_uid for row in by_uid.values()])
-    documents = [_document(by_uid[uid], level, studies[by_uid[uid].study_instance_uid], root) for uid in shown]
+    documents = [
+        _document(by_uid[uid], level, studies[by_uid[uid].study_instance_uid], root) for uid in shown
+    ]
     return Found(documents, len(uids) > len(shown))
 
 
@@ -73,7 +81,9 @@ def _studies(session: Session, project_id: int, uids: Sequence[str]) -> dict[str
     own = instances.c.study_instance_uid.in_(set(uids))
     columns = [fact(instances, name) for name in ("study_instance_uid", "series_instance_uid", "modality")]
     studies: dict[str, _Study] = defaultdict(_Study)
-    for study, series, modality, count in session.execute(select(*columns, func.count()).where(own).group_by(*columns)):
+    for study, series, modality, count in session.execute(
+        select(*columns, func.count()).where(own).group_by(*columns)
+    ):
         studies[study].modalities.add(modality)
         studies[study].instances_by_series[series] += count
     return studies
@@ -82,7 +92,11 @@ def _studies(session: Session, project_id: int, uids: Sequence[str]) -> dict[str
 def _document(row: Row[Any], level: Level, study: _Study, root: str) -> Document:
     facts = row.dicom
     values: dict[str, Any] = {key: getattr(facts, name) for key, (own, name) in KEYS.items() if own <= level}
-    steps = (f"/{_PATH_NAMES[each]}/{quote(getattr(facts, _UIDS[each]), safe='')}" for each in Level if each <= level)
+    steps = (
+        f"/{_PATH_NAMES[each]}/{quote(getattr(facts, _UIDS[each]), safe='')}"
+        for each in Level
+        if each <= level
+    )
     values |= {
         "RetrieveURL": root + "".join(steps),
         "InstanceAvailability": "ONLINE",
@@ -94,7 +108,9 @@ def _document(row: Row[Any], level: Level, study: _Study, root: str) -> Document
         values["NumberOfSeriesRelatedInstances"] = study.instances_by_series[facts.series_instance_uid]
     if level is Level.INSTANCE and row.frames:
         values |= {"Rows": row.height, "Columns": row.width, "NumberOfFrames": row.frames}
-    return dict(sorted((f"{tag_for_keyword(key):08X}", _attribute(key, str(value))) for key, value in values.items()))
+    return dict(
+        sorted((f"{tag_for_keyword(key):08X}", _attribute(key, str(value))) for key, value in values.items())
+    )
 
 
 def _attribute(keyword: str, text: str) -> Document:
@@ -103,7 +119,9 @@ def _attribute(keyword: str, text: str) -> Document:
     values: list[Any] = text.split("\\") if text else []
     if kind == "PN":
         groups = ("Alphabetic", "Ideographic", "Phonetic")
-        values = [{key: part for key, part in zip(groups, name.split("="), strict=False) if part} for name in values]
+        values = [
+            {key: part for key, part in zip(groups, name.split("="), strict=False) if part} for name in values
+        ]
     elif kind in ("IS", "US"):
         values = []
         with suppress(ValueError):

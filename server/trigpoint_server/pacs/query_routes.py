@@ -55,7 +55,9 @@ def _search_for(level: Level) -> Callable[..., Response]:
 
         response = DicomJson(found.documents) if found.documents else Response(status_code=204)
         if found.has_more:
-            response.headers.append("Warning", '299 trigpoint "There are additional results that can be requested"')
+            response.headers.append(
+                "Warning", '299 trigpoint "There are additional results that can be requested"'
+            )
         if request.query_params.get("fuzzymatching") == "true":
             response.headers.append("Warning", '299 trigpoint "Only literal matching has been performed"')
         return response
@@ -88,7 +90,9 @@ def _retrieve_metadata(
 
 
 @router.get(_INSTANCE + "/frames/{frames}")
-def retrieve_frames(instances: Instances, installation: Here, frames: str, accept: Accept = "*/*") -> Response:
+def retrieve_frames(
+    instances: Instances, installation: Here, frames: str, accept: Accept = "*/*"
+) -> Response:
     syntaxes = wado.accepted_syntaxes(accept, wado.OCTETS)
     return _multipart(wado.OCTETS, wado.frames(installation.store, instances[0], frames, syntaxes))
 

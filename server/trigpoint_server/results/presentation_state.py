@@ -56,7 +56,9 @@ def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None)
 
 def _annotation(image: Dataset, layer: pr.GraphicLayer, landmarks: list[Placed]) -> pr.GraphicAnnotation:
     # A model may put a point beyond the edge, where a presentation state can have none.
-    points = TO_DICOM.points(np.array([each.point for each in landmarks])).clip(0, [image.Columns, image.Rows])
+    points = TO_DICOM.points(np.array([each.point for each in landmarks])).clip(
+        0, [image.Columns, image.Rows]
+    )
     # Many viewers ignore layers and colours, so the words tell them apart too.
     words = [line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
     return pr.GraphicAnnotation(

@@ -89,7 +89,9 @@ def _landmark(
             qualitative_evaluations=status,
             source_images=[sr.SourceImageForMeasurementGroup(image.SOPClassUID, image.SOPInstanceUID)],
         )
-    model = sr.AlgorithmIdentification("Trigpoint", f"{source.findings.project} release {source.findings.release}")
+    model = sr.AlgorithmIdentification(
+        "Trigpoint", f"{source.findings.project} release {source.findings.release}"
+    )
     return sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         tracking,
         referenced_region=sr.ImageRegion(
@@ -114,7 +116,10 @@ def _measurement(source: Source, value: Value) -> sr.MeasurementsAndQualitativeE
         _tracking(source, "measurement", value.name),
         measurements=[
             sr.Measurement(
-                _code(value.name, value.title), round(value.value, 3), _UNITS[value.unit], properties=normality
+                _code(value.name, value.title),
+                round(value.value, 3),
+                _UNITS[value.unit],
+                properties=normality,
             )
         ],
         qualitative_evaluations=_evaluation("basis", "Basis", *basis),
@@ -138,7 +143,9 @@ def _remarks(findings: Findings) -> sr.ContainerContentItem:
     container = sr.ContainerContentItem(
         sr.CodedConcept("C0034375", "UMLS", "Qualitative Evaluations"), relationship_type="CONTAINS"
     )
-    container.ContentSequence = sr.ContentSequence([_text(*name, said) for name, said in remarks.items() if said])
+    container.ContentSequence = sr.ContentSequence(
+        [_text(*name, said) for name, said in remarks.items() if said]
+    )
     return container
 
 

@@ -29,7 +29,9 @@ def write_results(installation: Installation, report_id: int) -> None:
     warnings.filterwarnings("ignore", module=r"highdicom\.")
     findings = report.findings
     with installation.store.local_path(findings.file_checksum) as path:
-        source = Source(attributes_of(path), read_header(path, f"the image of case {report.case_id}"), findings)
+        source = Source(
+            attributes_of(path), read_header(path, f"the image of case {report.case_id}"), findings
+        )
         shading = None
         if not source.facts.is_colour:
             shading = as_presented(stored_frame(path, findings.frame), source.dataset, findings.frame - 1)

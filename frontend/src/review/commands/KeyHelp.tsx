@@ -22,7 +22,7 @@ const LINES: [(keyof Commands)[], string][] = [
   [["zoomIn", "zoomOut", "fit", "actualSize"], "Zoom in, zoom out, fit, 100%"],
   [["window", "invert", "asSent"], "Window, invert, reset both"],
   [["hide", "tracing"], "Hide the points, or the lines"],
-  [["earlier", "later"], "Step through a cine's frames"],
+  [["earlier", "later", "play"], "Step through a cine's frames, or play it"],
   [["escape"], "Put a tool down, or leave the viewer"],
 ];
 

@@ -10,7 +10,7 @@ export function Toolbar({ commands, record }: { commands: Commands; record: Case
     [zoomOut, zoomIn, fit, actualSize],
     [window, invert, asSent],
     [commands.tracing, commands.hide],
-    record.frames > 1 ? [commands.earlier, commands.later] : [],
+    commands.play.run ? [commands.earlier, commands.play, commands.later] : [],
     record.takes_ruler ? [commands.calibrate] : [],
     [commands.help],
   ];

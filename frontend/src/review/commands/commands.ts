@@ -81,9 +81,9 @@ export function pointCommands(review: Review, viewport: Viewport) {
   } satisfies Record<string, Command>;
 }
 
-export function viewCommands({ selected, work: { saved } }: Review, viewport: Viewport) {
+export function viewCommands({ selected }: Review, viewport: Viewport) {
   const zoom = (factor: number) => () => viewport.zoom(factor, selected?.point);
-  const inCine = (run: () => void) => (saved.frames > 1 ? run : undefined);
+  const inCine = (run: () => void) => (viewport.frameCount > 1 ? run : undefined);
   const isWindowing = viewport.tool === "window";
   return {
     zoomIn: { keys: "+", label: "Zoom in", run: zoom(ZOOM_STEP), repeats: true },
@@ -107,7 +107,8 @@ export function viewCommands({ selected, work: { saved } }: Review, viewport: Vi
       repeats: true,
     },
     later: { keys: "PageDown", label: "Next frame", run: inCine(() => viewport.stepFrame(1)), repeats: true },
-    ownFrame: { keys: "Home", label: "The case's frame", run: inCine(() => viewport.showFrame(saved.frame)) },
+    ownFrame: { keys: "Home", label: "The case's frame", run: inCine(viewport.showOwnFrame) },
+    play: { keys: "P", label: "Play", run: inCine(viewport.togglePlaying), isOn: viewport.isPlaying },
     escape: {
       keys: "Escape",
       label: "Put the tool down, or leave the viewer",

@@ -7,7 +7,7 @@ const LONGEST_BAR = 160;
 
 /** What a radiology viewer writes in the corners of the image. */
 export function Corners({ record, viewport }: { record: Case; viewport: Viewport }) {
-  const { projection, shading, frame } = viewport;
+  const { projection, shading, frame, frameCount } = viewport;
   const pixel = record.spacing_mm?.x ?? 1;
   const length = roundLength((LONGEST_BAR / projection.scale.x) * pixel);
   return (
@@ -21,9 +21,9 @@ export function Corners({ record, viewport }: { record: Case; viewport: Viewport
         {length} {record.spacing_mm ? "mm" : "px"}
       </p>
       <p className="corner readout">
-        {record.frames > 1 && (
+        {frameCount > 1 && (
           <span>
-            Frame {frame} of {record.frames}
+            Frame {frame} of {frameCount}
           </span>
         )}
         <span>Zoom {percent(projection.scale.x * devicePixelRatio)}</span>

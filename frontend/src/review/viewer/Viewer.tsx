@@ -75,7 +75,7 @@ function Prompt({ review: { selected, canDecide, marks, waiting, work }, viewpor
     if (viewport.tool === "ruler")
       return `Click the ${viewport.ruler.length > 0 ? "second" : "first"} mark on the ruler`;
     if (viewport.tool === "window") return "Drag, or use the arrows, to window. W ends it";
-    if (!viewport.isOnOwnFrame) return `The points are on frame ${work.saved.frame}. Home goes back`;
+    if (!viewport.isOnOwnFrame) return `The points are on frame ${viewport.ownFrame}. Home goes back`;
     if (!selected)
       return canDecide && waiting.length === 0 && "Look over the whole tracing. Ctrl+Enter signs";
     const title = <strong>{selected.title}</strong>;

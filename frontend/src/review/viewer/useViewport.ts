@@ -1,9 +1,8 @@
-import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
 import { type RefObject, useEffect, useEffectEvent, useLayoutEffect, useMemo, useState } from "react";
 import type { Case, Point } from "../../api/types";
-import { levelsQuery } from "./levelsQuery";
 import { fitted, Projection, type Size, type View } from "./projection";
 import { AS_SENT, dragged } from "./shading";
+import { useFrames } from "./useFrames";
 
 export type Viewport = ReturnType<typeof useViewport>;
 
@@ -77,26 +76,8 @@ export function useViewport(picture: Case, element: RefObject<HTMLElement | null
     /** Shows a point close up, at the reviewer's own zoom if they have one. With none, the whole image. */
     follow: (centre: Point | null) => {
       setShowsPoints(true);
-      frames.showFrame(picture.frame);
+      frames.showOwnFrame();
       setView(({ zoom }) => (centre ? { centre, zoom: zoom > 1.01 ? zoom : CLOSE_UP } : fitted(picture)));
-    },
-  };
-}
-
-function useFrames(picture: Case) {
-  const queries = useQueryClient();
-  const [frame, setFrame] = useState(picture.frame);
-  const levels = useQuery({ ...levelsQuery(picture, frame), placeholderData: keepPreviousData });
-  const round = (number: number) => ((number - 1 + picture.frames) % picture.frames) + 1;
-  return {
-    frame,
-    levels,
-    /** Nobody decides on a picture that they cannot see. */
-    isOnOwnFrame: frame === picture.frame && levels.isSuccess && !levels.isPlaceholderData,
-    showFrame: setFrame,
-    stepFrame: (by: 1 | -1) => {
-      setFrame(round(frame + by));
-      void queries.query(levelsQuery(picture, round(round(frame + by) + by))).catch(() => null);
     },
   };
 }

@@ -1,0 +1,101 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "react-router";
+import { answer, api } from "../api/client";
+import type { Delivery } from "../api/types";
+import { useProjectAction } from "../models/useProjectAction";
+import { projectKey } from "../projects/queries";
+import { Awaiting } from "../ui/Awaiting";
+import { ErrorNotice } from "../ui/Notice";
+import { Pager, usePaging } from "../ui/Pager";
+import { counted, dateAndTime, sentence } from "../ui/wording";
+
+type State = Delivery["state"];
+
+const STATES: Record<State, { label: string; tone: string }> = {
+  queued: { label: "Waiting", tone: "flag" },
+  running: { label: "Sending", tone: "" },
+  succeeded: { label: "Delivered", tone: "good" },
+  failed: { label: "Failed", tone: "bad" },
+};
+
+export function Deliveries({ slug }: { slug: string }) {
+  const [state, setState] = useState<State>();
+  const paging = usePaging({ state });
+  const params = { path: { slug }, query: { state, ...paging.query } };
+  const page = useQuery({
+    queryKey: [...projectKey(slug), "deliveries", params.query],
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/deliveries", { params })),
+    placeholderData: keepPreviousData,
+    refetchInterval: 2000,
+  });
+  return (
+    <section className="card stack" aria-label="Deliveries">
+      <div className="row spread">
+        <h2>Deliveries</h2>
+        <select aria-label="State" onChange={({ target }) => setState((target.value as State) || undefined)}>
+          <option value="">Every state</option>
+          {Object.entries(STATES).map(([value, { label }]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </div>
+      {!page.data && <Awaiting query={page} what="The deliveries" />}
+      {page.data?.items.length === 0 && (
+        <p className="muted">{state ? "There is none in this state." : "The next signed case will show here."}</p>
+      )}
+      {!!page.data?.items.length && (
+        <table className="records">
+          <thead>
+            <tr>
+              <th>Of</th>
+              <th>To</th>
+              <th>State</th>
+              <th>Details</th>
+              <th>Asked for</th>
+              <th className="actions">Action</th>
+            </tr>
+          </thead>
+          <tbody>
+            {page.data.items.map((delivery) => (
+              <Row key={delivery.id} slug={slug} delivery={delivery} />
+            ))}
+          </tbody>
+        </table>
+      )}
+      <Pager paging={paging} page={page} />
+    </section>
+  );
+}
+
+function Row({ slug, delivery }: { slug: string; delivery: Delivery }) {
+  const { id, case_id, state, error, attempts, due_at } = delivery;
+  const resend = useProjectAction(slug, () =>
+    answer(api.POST("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } })),
+  );
+  return (
+    <tr>
+      <th scope="row" className="date">
+        <Link to={`/cases/${case_id}`}>Case {case_id}</Link>{" "}
+        {delivery.is_amendment && <span className="badge">amended</span>}
+      </th>
+      <td>{delivery.destination}</td>
+      <td className={`date ${STATES[state].tone}`}>{STATES[state].label}</td>
+      <td className="muted">
+        {error && sentence(error)} {(error || attempts > 1) && `${counted(attempts, "attempt")}.`}{" "}
+        {due_at && `The next is at ${new Date(due_at).toLocaleTimeString()}.`}
+        <ErrorNotice error={resend.error} />
+      </td>
+      <td className="muted date">{dateAndTime(delivery.created_at)}</td>
+      <td className="actions">
+        {delivery.can_be_resent && (
+          <button disabled={resend.isPending} onClick={() => resend.mutate()}>
+            {state === "queued" ? "Send now" : "Send again"}
+          </button>
+        )}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,162 @@
+"""QIDO-RS and WADO-RS, through dicomweb-client."""
+
+import io
+import socket
+import threading
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import pytest
+import uvicorn
+from dicomweb_client import DICOMwebClient
+from pydicom import Dataset, uid
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.reports import placed, points_in
+
+PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)
+SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
+ROOT = "/dicomweb/ceph"
+FIRST = {"StudyInstanceUID": "1.1", "PatientName": "Müller^Jörg", "PatientID": "A_1", "StudyTime": "083015"}
+SECOND = {"StudyInstanceUID": "1.2", "PatientName": "Doe^Jane", "PatientID": "AB1", "StudyDate": "20250601"}
+
+
+@pytest.fixture
+def client(site):
+    """The application on a real socket, which the client needs."""
+    server = uvicorn.Server(uvicorn.Config(site.app, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        headers = {"Authorization": site.client("viewer").headers["authorization"]}
+        yield DICOMwebClient(f"http://127.0.0.1:{listener.getsockname()[1]}{ROOT}", headers=headers)
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def studies(site):
+    site.add_project("other")
+    site.stow(dicom_bytes(dicom_dataset(PIXELS, StudyInstanceUID="1.3")), slug="other")
+    for number, attributes in enumerate([FIRST, FIRST, FIRST | {"Modality": "CR"}, SECOND], start=1):
+        series = f"{attributes['StudyInstanceUID']}.{1 + (number == 3)}"
+        own = {"SeriesInstanceUID": series, "SOPInstanceUID": f"{series}.{number}", "InstanceNumber": number}
+        site.stow(dicom_bytes(dicom_dataset(PIXELS, SpecificCharacterSet="ISO_IR 100", **own, **attributes)))
+
+
+def test_searching_at_each_level(client, studies):
+    first, second = map(Dataset.from_json, client.search_for_studies())
+    assert (first.StudyInstanceUID, first.PatientName, first.ModalitiesInStudy) == (
+        "1.1",
+        "Müller^Jörg",
+        ["CR", "DX"],
+    )
+    assert (first.NumberOfStudyRelatedSeries, first.NumberOfStudyRelatedInstances) == (2, 3)
+    assert second.RetrieveURL.endswith(f"{ROOT}/studies/1.2")
+    series = map(Dataset.from_json, client.search_for_series("1.1"))
+    assert [(each.Modality, each.NumberOfSeriesRelatedInstances) for each in series] == [("DX", 2), ("CR", 1)]
+    instances = map(Dataset.from_json, client.search_for_instances("1.1", "1.1.1"))
+    assert [(each.InstanceNumber, each.Rows, each.Columns) for each in instances] == [
+        (1, 48, 30),
+        (2, 48, 30),
+    ]
+    assert len(client.search_for_instances(limit=3, get_remaining=True)) == 4
+    assert client.search_for_series("1.3") == []
+
+
+def test_each_kind_of_matching(site, studies):
+    for keys, expected in [
+        ({"PatientID": "A_1"}, ["1.1"]),
+        ({"PatientID": "A_*"}, ["1.1"]),
+        ({"PatientID": "A?1"}, ["1.1", "1.2"]),
+        ({"PatientID": "%"}, []),
+        ({"PatientID": "' OR ''='"}, []),
+        ({"00100010": "doe*"}, ["1.2"]),
+        ({"PatientName": "Müller^Jörg", "AccessionNumber": "", "PatientAge": ""}, ["1.1"]),
+        ({"StudyDate": "20240131"}, ["1.1"]),
+        ({"StudyDate": "20240201-"}, ["1.2"]),
+        ({"StudyDate": "-20250601"}, ["1.1", "1.2"]),
+        ({"StudyTime": "0800-0830"}, ["1.1"]),
+        ({"StudyInstanceUID": "1.2,1.3"}, ["1.2"]),
+        ({"ModalitiesInStudy": "CR"}, ["1.1"]),
+        ({"offset": 1, "includefield": "all"}, ["1.2"]),
+    ]:
+        response = site.admin.get(f"{ROOT}/studies", params=keys)
+        assert response.status_code == (200 if expected else 204), keys
+        assert [each["0020000D"]["Value"][0] for each in expected and response.json()] == expected, keys
+
+
+def test_what_cannot_be_served_is_refused(site, studies):
+    instance = "/studies/1.2/series/1.2.1/instances/1.2.1.4"
+    jpeg = f'multipart/related; type="application/dicom"; transfer-syntax={uid.JPEGBaseline8Bit}'
+    for path, accept, status in [
+        ("/studies?PatientAge=040Y", "*/*", 400),
+        ("/studies?StudyDate=yesterday", "*/*", 400),
+        ("/studies", "application/dicom+xml", 406),
+        ("/studies/1.3", "*/*", 404),
+        ("/studies/1.1/series/1.2.1", "*/*", 404),
+        (instance, jpeg, 406),
+        (instance, "image/png", 406),
+        (f"{instance}/frames/2", "*/*", 404),
+        (f"{instance}/frames/first", "*/*", 400),
+    ]:
+        assert site.admin.get(ROOT + path, headers={"Accept": accept}).status_code == status, path
+    assert "additional results" in site.admin.get(f"{ROOT}/studies?limit=1").headers["Warning"]
+
+
+def test_a_study_comes_back_with_its_results_and_the_look_is_recorded(site, client, studies):
+    site.sign_by_hand(site.case(site.cases(sop_instance_uid="1.2.1.4")[0]["id"]))
+    assert len(client.search_for_instances("1.2")) == 1
+    site.work()
+
+    image, report, state = client.retrieve_study("1.2")
+    assert np.array_equal(image.pixel_array, PIXELS)
+    assert points_in(report) == {name: pytest.approx(at, abs=0.01) for name, at in placed(30, 48).items()}
+    (found,) = map(Dataset.from_json, client.search_for_instances(search_filters={"Modality": "PR"}))
+    assert client.retrieve_instance("1.2", found.SeriesInstanceUID, found.SOPInstanceUID) == state
+    assert len(client.retrieve_series("1.1", "1.1.1")) == 2
+    metadata = list(map(Dataset.from_json, client.retrieve_study_metadata("1.2")))
+    assert [(each.Modality, "PixelData" in each) for each in metadata] == [
+        ("DX", False),
+        ("SR", False),
+        ("PR", False),
+    ]
+    assert site.get("/audit", action="study.retrieved")["items"][0]["actor"] == "viewer"
+
+
+def test_a_corrected_image_is_served_as_corrected(site, client):
+    dataset = dicom_dataset(PIXELS, PatientID="wrong")
+    site.stow(dicom_bytes(dataset))
+    dataset.PatientID, dataset.StudyInstanceUID = "right", "1.5"
+    site.stow(dicom_bytes(dataset))
+    assert [each.PatientID for each in client.retrieve_study("1.5")] == ["right"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "MR_small_implicit",
+        "MR_small_bigendian",
+        "MR_small_jpeg_ls_lossless",
+        "SC_rgb_rle_2frame",
+        "SC_rgb_small_odd_jpeg",
+        "image_dfl",
+    ],
+)
+def test_as_stored_when_any_syntax_will_do_and_otherwise_plain(site, client, name):
+    file = (SAMPLES / f"{name}.dcm").read_bytes()
+    sent = pydicom.dcmread(io.BytesIO(file))
+    site.stow(file).raise_for_status()
+    uids = (sent.StudyInstanceUID, sent.SeriesInstanceUID, sent.SOPInstanceUID)
+
+    any_syntax = {"Accept": 'multipart/related; type="application/dicom"; transfer-syntax=*'}
+    assert file in site.admin.get(f"{ROOT}/studies/{uids[0]}", headers=any_syntax).content
+    (plain,) = client.retrieve_study(uids[0])
+    assert (plain.file_meta.TransferSyntaxUID, plain.SOPInstanceUID) == (uid.ExplicitVRLittleEndian, uids[2])
+    expected = pydicom.pixels.pixel_array(sent, decoding_plugin="pillow" if name.endswith("odd_jpeg") else "")
+    assert np.array_equal(plain.pixel_array, expected)
+    last = plain.get("NumberOfFrames", 1)
+    (frame,) = client.retrieve_instance_frames(*uids, [last])
+    assert frame == plain.pixel_array.reshape(last, -1)[-1].tobytes()
