@@ -17,7 +17,7 @@ _SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
 
 
 def store(target: Dimse, files: Sequence[bytes]) -> None:
-    """Sends what the PACS takes before it complains of the rest: many take reports and no presentation states."""
+    """A PACS that takes only one of the classes gets that one, and the delivery then fails."""
     datasets = [dcmread(io.BytesIO(file)) for file in files]
     classes = [dataset.SOPClassUID for dataset in datasets]
     with _associated(target, classes) as association:

@@ -44,7 +44,7 @@ def request(method: str, url: str, headers: dict[str, str], **options: Any) -> R
 
 
 async def _request(method: str, url: str, headers: dict[str, str], options: dict[str, Any]) -> Reply:
-    """Asynchronous for the sake of one deadline: a timeout for each read would let a trickle last for ever."""
+    """Asynchronous, for one deadline: a timeout for each read would let a trickle last for ever."""
     client = httpx.AsyncClient(
         follow_redirects=False,
         # A proxy that the environment names for downloads must not see patient data.
