@@ -12,7 +12,8 @@ export function Callers({ slug }: { slug: string }) {
   const path = { slug };
   const callers = useQuery({
     queryKey: [...projectKey(slug), "callers"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
+    queryFn: () =>
+      answer(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
   });
   const [isAdding, setAdding] = useState(false);
   const [removing, setRemoving] = useState<Caller>();

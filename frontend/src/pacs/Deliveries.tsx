@@ -44,7 +44,9 @@ export function Deliveries({ slug }: { slug: string }) {
       </div>
       {!page.data && <Awaiting query={page} what="The deliveries" />}
       {page.data?.items.length === 0 && (
-        <p className="muted">{state ? "There is none in this state." : "The next signed case will show here."}</p>
+        <p className="muted">
+          {state ? "There is none in this state." : "The next signed case will show here."}
+        </p>
       )}
       {!!page.data?.items.length && (
         <table className="records">

@@ -108,7 +108,12 @@ function Credentials({ user, hasSecret }: { user: string; hasSecret: boolean }) 
         </label>
         <label className="field">
           Password or token
-          <input name="secret" type="password" autoComplete="new-password" placeholder={hasSecret ? "unchanged" : ""} />
+          <input
+            name="secret"
+            type="password"
+            autoComplete="new-password"
+            placeholder={hasSecret ? "unchanged" : ""}
+          />
         </label>
       </div>
       {hasSecret && (

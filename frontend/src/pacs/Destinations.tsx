@@ -45,7 +45,13 @@ export function Destinations({ slug }: { slug: string }) {
           </thead>
           <tbody>
             {destinations.data.map((each) => (
-              <Row key={each.id} slug={slug} destination={each} saves={saves} onChange={() => setEditing(each)} />
+              <Row
+                key={each.id}
+                slug={slug}
+                destination={each}
+                saves={saves}
+                onChange={() => setEditing(each)}
+              />
             ))}
           </tbody>
         </table>
@@ -91,7 +97,9 @@ function Row({ slug, destination: { id, name, target }, saves, onChange }: RowPr
       <th scope="row">{name}</th>
       <td className="date">{KINDS[target.kind]}</td>
       <td className="muted">
-        {target.kind === "dimse" ? `${target.called_title} at ${target.host}, port ${target.port}` : target.url}
+        {target.kind === "dimse"
+          ? `${target.called_title} at ${target.host}, port ${target.port}`
+          : target.url}
       </td>
       <td aria-live="polite">
         {test.isPending && "Testing…"}

@@ -86,7 +86,13 @@ function Figure({ record, protocol, marks }: Props & { marks: Mark[] }) {
   const placed = marks.filter(({ point }) => point);
   return (
     <figure style={FIGURE}>
-      <Radiograph levels={levels.data} shading={AS_SENT} projection={projection} label="Radiograph" density={PRINT_DENSITY} />
+      <Radiograph
+        levels={levels.data}
+        shading={AS_SENT}
+        projection={projection}
+        label="Radiograph"
+        density={PRINT_DENSITY}
+      />
       <Overlay marks={placed} projection={projection} labelOf={(mark) => marks.indexOf(mark) + 1}>
         <Tracing protocol={protocol} marks={marks} projection={projection} stressed={protocol.measurements} />
       </Overlay>

@@ -35,16 +35,18 @@ export function LeftOut({ slug }: { slug: string }) {
           </tr>
         </thead>
         <tbody>
-          {page.data.items.map(({ id, patient_name, patient_id, name, series_description, reason, created_at }) => (
-            <tr key={id}>
-              <th scope="row">
-                {personName(patient_name ?? "")} <span className="muted">{patient_id ?? name}</span>
-              </th>
-              <td>{series_description}</td>
-              <td>{sentence(reason)}</td>
-              <td className="muted date">{dateAndTime(created_at)}</td>
-            </tr>
-          ))}
+          {page.data.items.map(
+            ({ id, patient_name, patient_id, name, series_description, reason, created_at }) => (
+              <tr key={id}>
+                <th scope="row">
+                  {personName(patient_name ?? "")} <span className="muted">{patient_id ?? name}</span>
+                </th>
+                <td>{series_description}</td>
+                <td>{sentence(reason)}</td>
+                <td className="muted date">{dateAndTime(created_at)}</td>
+              </tr>
+            ),
+          )}
         </tbody>
       </table>
       <Pager paging={paging} page={page} />

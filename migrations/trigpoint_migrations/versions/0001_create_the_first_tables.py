@@ -59,6 +59,20 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "callers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("calling_title", sa.String(), nullable=False),
+        sa.Column("called_title", sa.String(), nullable=False),
+        sa.Column("network", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_callers_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_callers")),
+        sa.UniqueConstraint(
+            "calling_title", "called_title", name=op.f("uq_callers_calling_title_called_title")
+        ),
+    )
+    op.create_table(
         "credentials",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -71,6 +85,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("credentials", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_credentials_account_id"), ["account_id"], unique=False)
+
+    op.create_table(
+        "destinations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("target", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("secret", sa.String(), nullable=True),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_destinations_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_destinations")),
+    )
+    with op.batch_alter_table("destinations", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_destinations_project_id"), ["project_id"], unique=False)
 
     op.create_table(
         "memberships",
@@ -133,8 +162,12 @@ def upgrade() -> None:
         sa.Column("patient_id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=True),
         sa.Column("file_checksum", sa.String(), nullable=False),
+        sa.Column("corrected_file_checksum", sa.String(), nullable=True),
         sa.Column("pixel_checksum", sa.String(), nullable=False),
         sa.Column("sop_instance_uid", sa.String(), nullable=True),
+        sa.Column("study_instance_uid", sa.String(), nullable=True),
+        sa.Column("cine", sa.String(), nullable=True),
+        sa.Column("phase_time", sa.Double(), nullable=True),
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("frames", sa.Integer(), nullable=False),
@@ -152,6 +185,16 @@ def upgrade() -> None:
     with op.batch_alter_table("images", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_images_patient_id"), ["patient_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_images_pixel_checksum"), ["pixel_checksum"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_images_project_id_cine_phase_time"),
+            ["project_id", "cine", "phase_time"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_images_project_id_study_instance_uid"),
+            ["project_id", "study_instance_uid"],
+            unique=False,
+        )
 
     op.create_table(
         "release_comparisons",
@@ -227,45 +270,6 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_imported_labels_case_id"), ["case_id"], unique=False)
 
     op.create_table(
-        "jobs",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("project_id", sa.Integer(), nullable=False),
-        sa.Column(
-            "kind",
-            sa.Enum("predict", "train", "compare", name="jobkind", native_enum=False, length=32),
-            nullable=False,
-        ),
-        sa.Column("case_id", sa.Integer(), nullable=True),
-        sa.Column("release_id", sa.Integer(), nullable=True),
-        sa.Column("settings", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column(
-            "state",
-            sa.Enum(
-                "queued", "running", "succeeded", "failed", name="jobstate", native_enum=False, length=32
-            ),
-            nullable=False,
-        ),
-        sa.Column("progress", sa.Double(), nullable=False),
-        sa.Column("stage", sa.String(), nullable=True),
-        sa.Column("error", sa.String(), nullable=True),
-        sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_jobs_case_id")),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_jobs_project_id")),
-        sa.ForeignKeyConstraint(["release_id"], ["releases.id"], name=op.f("fk_jobs_release_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
-    )
-    with op.batch_alter_table("jobs", schema=None) as batch_op:
-        batch_op.create_index(
-            batch_op.f("ix_jobs_project_id_kind_id"), ["project_id", "kind", "id"], unique=False
-        )
-        batch_op.create_index(batch_op.f("ix_jobs_state_kind_id"), ["state", "kind", "id"], unique=False)
-
-    op.create_table(
         "notes",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -332,6 +336,99 @@ def upgrade() -> None:
     with op.batch_alter_table("release_examples", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_release_examples_case_id"), ["case_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_release_examples_release_id"), ["release_id"], unique=False)
+
+    op.create_table(
+        "reports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("replaces_id", sa.Integer(), nullable=True),
+        sa.Column("findings", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_reports_case_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_reports_project_id")),
+        sa.ForeignKeyConstraint(["replaces_id"], ["reports.id"], name=op.f("fk_reports_replaces_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
+    )
+    with op.batch_alter_table("reports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_reports_case_id"), ["case_id"], unique=False)
+
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum(
+                "predict",
+                "train",
+                "compare",
+                "report",
+                "deliver",
+                name="jobkind",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("case_id", sa.Integer(), nullable=True),
+        sa.Column("release_id", sa.Integer(), nullable=True),
+        sa.Column("report_id", sa.Integer(), nullable=True),
+        sa.Column("destination_id", sa.Integer(), nullable=True),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "queued", "running", "succeeded", "failed", name="jobstate", native_enum=False, length=32
+            ),
+            nullable=False,
+        ),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_jobs_case_id")),
+        sa.ForeignKeyConstraint(["destination_id"], ["destinations.id"], name=op.f("fk_jobs_destination_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_jobs_project_id")),
+        sa.ForeignKeyConstraint(["release_id"], ["releases.id"], name=op.f("fk_jobs_release_id")),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name=op.f("fk_jobs_report_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+    )
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_jobs_project_id_kind_id"), ["project_id", "kind", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_jobs_state_kind_id"), ["state", "kind", "id"], unique=False)
+
+    op.create_table(
+        "results",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("report_id", sa.Integer(), nullable=False),
+        sa.Column("sop_instance_uid", sa.String(), nullable=False),
+        sa.Column("study_instance_uid", sa.String(), nullable=False),
+        sa.Column("dicom", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("file_checksum", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_results_project_id")),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name=op.f("fk_results_report_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
+        sa.UniqueConstraint("sop_instance_uid", name=op.f("uq_results_sop_instance_uid")),
+    )
+    with op.batch_alter_table("results", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_results_project_id_study_instance_uid"),
+            ["project_id", "study_instance_uid"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_results_report_id"), ["report_id"], unique=False)
 
     op.create_table(
         "reviews",

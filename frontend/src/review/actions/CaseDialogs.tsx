@@ -139,7 +139,12 @@ function RulerDialog({ record, start, end, onClose }: Omit<Props, "goOn"> & { st
   }
   const size = (side: number) => ((side * Number(length)) / pixels).toFixed(0);
   return (
-    <FormDialog title="Calibrate on the ruler" submit="Calibrate" onSubmit={() => send().catch(adviseReload)} onClose={onClose}>
+    <FormDialog
+      title="Calibrate on the ruler"
+      submit="Calibrate"
+      onSubmit={() => send().catch(adviseReload)}
+      onClose={onClose}
+    >
       <label className="field">
         Millimetres between the two marks
         <input

@@ -20,12 +20,14 @@ const prefixOf = ({ name }: User) => `draft/${encodeURIComponent(name)}/`;
 export function shelfOf(user: User, { id, created_at }: Case): Shelf {
   const key = `${prefixOf(user)}${id}`;
   return {
-    read: () => unlessRefused(null, () => {
-      const kept = JSON.parse(localStorage.getItem(key) ?? "null") as (Draft & { created_at: string }) | null;
-      if (kept?.created_at === created_at) return kept;
-      localStorage.removeItem(key);
-      return null;
-    }),
+    read: () =>
+      unlessRefused(null, () => {
+        const kept = JSON.parse(localStorage.getItem(key) ?? "null") as
+          (Draft & { created_at: string }) | null;
+        if (kept?.created_at === created_at) return kept;
+        localStorage.removeItem(key);
+        return null;
+      }),
     write: (draft) =>
       unlessRefused(false, () => {
         if (draft) localStorage.setItem(key, JSON.stringify({ ...draft, created_at }));

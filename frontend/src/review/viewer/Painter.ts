@@ -17,7 +17,13 @@ export class Painter {
   private greys = new Uint32Array(0);
   private held?: { layer: Levels; table: Uint32Array; crop: Crop };
 
-  paint(canvas: HTMLCanvasElement, levels: Levels, table: Uint32Array, projection: Projection, density: number) {
+  paint(
+    canvas: HTMLCanvasElement,
+    levels: Levels,
+    table: Uint32Array,
+    projection: Projection,
+    density: number,
+  ) {
     const { viewer, scale } = projection;
     const [width, height] = [viewer.width, viewer.height].map((each) => Math.round(each * density));
     const context = canvas.getContext("2d", { alpha: false });
