@@ -40,8 +40,7 @@ def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None)
     }
     state: Dataset
     if shading is None:
-        srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-        state = pr.ColorSoftcopyPresentationState(**arguments, icc_profile=srgb)
+        state = pr.ColorSoftcopyPresentationState(**arguments, icc_profile=_srgb())
     else:
         state = pr.GrayscaleSoftcopyPresentationState(**arguments)
         state.update(shading)
@@ -52,6 +51,12 @@ def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None)
         state.DisplayedAreaSelectionSequence[0].PresentationPixelAspectRatio = list(shape.as_integer_ratio())
     source.replace_stand_in(state)
     return state
+
+
+def _srgb() -> bytes:
+    """DICOM wants an input device's profile (PS3.3, C.11.15.1.1), whose class is in bytes 12 to 15."""
+    display = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return display[:12] + b"scnr" + display[16:]
 
 
 def _annotation(image: Dataset, layer: pr.GraphicLayer, landmarks: list[Placed]) -> pr.GraphicAnnotation:
