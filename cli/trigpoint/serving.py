@@ -14,9 +14,12 @@ def listen(host: str, port: int) -> socket.socket:
     """Before any slow work, so that a port in use is reported at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try --port") from error
+    # Connections inherit it. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def run_server(installation: Installation, listener: socket.socket, announce: Callable[[str], None]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ class Store:
     def __init__(self, url: str) -> None:
         self._files, self._root = fsspec.url_to_fs(url)
         self._is_local = isinstance(self._files, LocalFileSystem)
+        self._synced_folders: set[Path] = set()
 
     def put(self, source: Path) -> str:
         """The file's SHA-256. Once this returns, the file survives a power cut."""
@@ -23,7 +25,7 @@ class Store:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         location = self._location(checksum)
         if self._is_local:
-            _copy_durably(source, Path(location))
+            self._copy_durably(source, Path(location))
         else:
             self._files.put_file(str(source), location)
         return checksum
@@ -41,15 +43,21 @@ class Store:
     def _location(self, checksum: str) -> str:
         return f"{self._root}/{checksum[:2]}/{checksum}"
 
-
-def _copy_durably(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent) as aside:
-        draft = shutil.copyfile(source, Path(aside, target.name))
-        _sync(draft)
-        draft.replace(target)
-    _sync(target.parent)
-    _sync(target.parent.parent)
+    def _copy_durably(self, source: Path, target: Path) -> None:
+        folder = target.parent
+        if folder not in self._synced_folders:
+            folder.mkdir(parents=True, exist_ok=True)
+            _sync(folder.parent)
+            self._synced_folders.add(folder)
+        draft = folder / f".{secrets.token_hex(8)}"
+        try:
+            shutil.copyfile(source, draft)
+            _sync(draft)
+            draft.replace(target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+        _sync(folder)
 
 
 def _sync(path: Path) -> None:

@@ -77,6 +77,24 @@ def test_the_same_uid_with_other_pixels_is_refused_and_the_first_kept(site):
     assert [path.read_bytes() for path in site.stored_files()] == [dicom_bytes(first)]
 
 
+def test_within_one_request_too_the_first_is_kept_and_a_correction_applied(site):
+    first = dicom_dataset(PIXELS, PatientID="wrong")
+    same = {"SOPInstanceUID": first.SOPInstanceUID}
+    clash, corrected = dicom_dataset(PIXELS + 1, **same), dicom_dataset(PIXELS, PatientID="right", **same)
+    others = [dicom_dataset(PIXELS, PatientID="other") for _ in range(60)]
+    response = site.stow(*map(dicom_bytes, [first, first, clash, corrected, *others, corrected]))
+
+    assert (response.status_code, failures(response)) == (202, [0x0110])
+    assert [each["patient_id"] for each in site.cases()] == ["right"] + ["other"] * 60
+    assert len(site.stored_files()) == 62
+
+
+def test_a_store_that_cannot_be_written_is_out_of_resources(site):
+    (site.installation.settings.home / "store").write_text("not a folder")
+    response = site.stow(dicom_bytes(dicom_dataset(PIXELS)))
+    assert (response.status_code, failures(response), site.cases()) == (409, [0xA700], [])
+
+
 def test_bad_instances_do_not_stop_the_good_one(site):
     report = dicom_dataset(
         PIXELS, SOPClassUID=uid.ComprehensiveSRStorage, PixelData=None, Rows=None, Columns=None

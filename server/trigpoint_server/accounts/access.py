@@ -1,6 +1,6 @@
 """The guards. A route names one as its first parameter; services then check the project's membership."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -40,8 +40,8 @@ def _is_from_another_origin(request: Request) -> bool:
     return origin is not None and urlsplit(origin).netloc != request.headers.get("host")
 
 
-def _who_may(permission: Permission) -> Callable[[Actor], Actor]:
-    def guard(actor: Annotated[Actor, Depends(_caller)]) -> Actor:
+def _who_may(permission: Permission) -> Callable[[Actor], Awaitable[Actor]]:
+    async def guard(actor: Annotated[Actor, Depends(_caller)]) -> Actor:
         if permission not in PERMISSIONS[actor.role]:
             raise ForbiddenError(f"the role {actor.role} may not {permission}")
         return actor

@@ -6,11 +6,11 @@ from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.actor import NOBODY, Actor, Role
-from trigpoint_server.accounts.tables import Account, Credential
+from trigpoint_server.accounts.tables import Account, Credential, memberships
 from trigpoint_server.audit.service import record
 from trigpoint_server.columns import now
 from trigpoint_server.projects.service import get_project
@@ -21,6 +21,13 @@ SHORTEST_PASSWORD = 8
 LONGEST_NAME = 200
 
 _hasher = PasswordHasher()
+# Every request begins with this, so it is one statement and builds no objects.
+_BY_HASH = (
+    select(Credential.expires_at, Account.id, Account.name, Account.role, memberships.c.project_id)
+    .join_from(Credential, Account)
+    .outerjoin(memberships)
+    .where(Credential.secret_hash == bindparam("hash"))
+)
 
 
 def add_user(
@@ -80,10 +87,11 @@ def log_out(session: Session, actor: Actor, secret: str) -> None:
 
 
 def authenticate(session: Session, secret: str) -> Actor | None:
-    credential = session.scalar(select(Credential).where(Credential.secret_hash == _hash_secret(secret)))
-    if credential is None or (credential.expires_at and credential.expires_at < now()):
+    rows = session.execute(_BY_HASH, {"hash": _hash_secret(secret)}).all()
+    if not rows or (rows[0].expires_at and rows[0].expires_at < now()):
         return None
-    return credential.account.actor
+    project_ids = frozenset(row.project_id for row in rows if row.project_id is not None)
+    return Actor(rows[0].id, rows[0].name, rows[0].role, project_ids)
 
 
 def _add_account(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> Account:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -14,8 +15,15 @@ _ONE_LOOK = timedelta(minutes=5)
 
 def record(session: Session, actor: Actor, action: str, subject: Row | None = None, **details: Any) -> None:
     """In the transaction of the deed itself, so that there is never one without the other."""
-    session.flush()
-    session.add(
+    record_each(session, actor, action, [subject], **details)
+
+
+def record_each(
+    session: Session, actor: Actor, action: str, subjects: Sequence[Row | None], **details: Any
+) -> None:
+    if subjects:
+        session.flush()
+    session.add_all(
         Event(
             account_id=actor.account_id,
             actor=actor.name,
@@ -24,6 +32,7 @@ def record(session: Session, actor: Actor, action: str, subject: Row | None = No
             subject=_name(subject) if subject else None,
             details=details,
         )
+        for subject in subjects
     )
 
 

@@ -1,6 +1,7 @@
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.actor import Actor
@@ -13,20 +14,41 @@ from trigpoint_server.refusals import ConflictError, NotFoundError
 from trigpoint_server.releases.active import active_release
 from trigpoint_server.studies.tables import Image
 
+_OF_IMAGES = select(Case).where(Case.image_id.in_(bindparam("images")))
+
+
+class Wanted(NamedTuple):
+    image: Image
+    frames: Collection[int]
+    labelled: Collection[int]
+    """The frames that need no prediction."""
+
 
 def open_cases(
     session: Session, image: Image, frames: Collection[int], labelled: Collection[int]
 ) -> list[Case]:
     """The image's cases, with one more for each of these frames that has none."""
-    cases = {case.frame: case for case in session.scalars(select(Case).where(Case.image_id == image.id))}
-    has_model = active_release(session, image.project_id) is not None
-    for frame in sorted(set(frames) - set(cases)):
-        cases[frame] = Case(project_id=image.project_id, image=image, frame=frame, state=CaseState.OPEN)
-        session.add(cases[frame])
-        session.flush()
-        if has_model and frame not in labelled:
-            ask_for_prediction(session, cases[frame])
-    return list(cases.values())
+    return open_all_cases(session, [Wanted(image, frames, labelled)])[image]
+
+
+def open_all_cases(session: Session, wanted: Sequence[Wanted]) -> dict[Image, list[Case]]:
+    """As `open_cases`, for several images of one project."""
+    cases: dict[Image, list[Case]] = {each.image: [] for each in wanted}
+    for case in session.scalars(_OF_IMAGES, {"images": [image.id for image in cases]}):
+        cases[case.image].append(case)
+    unlabelled = []
+    for image, frames, labelled in wanted:
+        for frame in sorted(set(frames) - {case.frame for case in cases[image]}):
+            case = Case(project_id=image.project_id, image=image, frame=frame, state=CaseState.OPEN)
+            session.add(case)
+            cases[image].append(case)
+            if frame not in labelled:
+                unlabelled.append(case)
+    session.flush()
+    if unlabelled and active_release(session, unlabelled[0].project_id):
+        for case in unlabelled:
+            ask_for_prediction(session, case)
+    return cases
 
 
 def get_case(session: Session, actor: Actor, case_id: int) -> Case:

@@ -18,7 +18,7 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.pacs.callers import allowed_caller
 from trigpoint_server.pacs.entity import application_entity
 from trigpoint_server.pacs.statuses import SUCCESS, Failure
-from trigpoint_server.pacs.stow import store_instance
+from trigpoint_server.pacs.stow import store_instances
 from trigpoint_server.pacs.titles import OWN_TITLE
 from trigpoint_server.studies.receiving import Receiver
 from trigpoint_server.web.multipart import LARGEST_BODY
@@ -85,7 +85,7 @@ def _store(event: evt.Event, installation: Installation) -> Dataset:
             return _status(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
         if event.dataset_path.stat().st_size > LARGEST_BODY:
             return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
-        receipt = store_instance(receiver, event.dataset_path)
+        (receipt,) = store_instances(receiver, [event.dataset_path])
     except Exception:
         log.exception("An instance that came by C-STORE could not be stored.")
         return _status(Failure.PROCESSING, "the server failed; its log has the cause")

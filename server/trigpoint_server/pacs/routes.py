@@ -3,7 +3,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from python_multipart.multipart import parse_options_header
 
-from trigpoint_server.pacs.stow import answer, store_instance
+from trigpoint_server.pacs import stow
 from trigpoint_server.refusals import MediaTypeError
 from trigpoint_server.studies.receiving import Receiver, Receiving
 from trigpoint_server.web.multipart import LARGEST_BODY, receive_parts
@@ -34,5 +34,7 @@ async def _store(receiver: Receiver, request: Request, study: str | None) -> Dic
     if options.get(b"type", b"application/dicom").lower() != b"application/dicom":
         raise MediaTypeError("the parts must be application/dicom")
     async with receive_parts(request, "multipart/related", receiver.installation.incoming) as parts:
-        receipts = [await run_in_threadpool(store_instance, receiver, part.path, study) for part in parts]
-    return DicomJson(*answer(receipts))
+        receipts = await run_in_threadpool(
+            stow.store_instances, receiver, [part.path for part in parts], study
+        )
+    return DicomJson(*stow.answer(receipts))

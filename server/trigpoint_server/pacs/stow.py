@@ -1,4 +1,4 @@
-"""Storing one instance, and answering as DICOM PS3.18 section 10.5 asks."""
+"""Storing instances, and answering as DICOM PS3.18 section 10.5 asks."""
 
 import logging
 from collections.abc import Sequence
@@ -12,11 +12,13 @@ from trigpoint_ml.imaging.dicom import identify
 from trigpoint_ml.imaging.refusals import NoPixelsError, TooLargeError, TransferSyntaxError
 from trigpoint_server.pacs.statuses import Failure
 from trigpoint_server.refusals import ConflictError
-from trigpoint_server.studies.arrival import examine
+from trigpoint_server.studies.arrival import Arrival, examine
 from trigpoint_server.studies.receiving import Receiver
 
 _CALLED = "the instance"
 _LONGEST_LO = 64
+# Few enough that a reviewer who saves meanwhile hardly waits for the project's lock.
+_A_TRANSACTION = 50
 _FAILURES = {
     ConflictError: Failure.PROCESSING,
     NoPixelsError: Failure.CLASS_NOT_SUPPORTED,
@@ -40,25 +42,52 @@ class Receipt:
         return self.cause.encode("ascii", "replace").decode().replace("\\", "/")[:_LONGEST_LO]
 
 
-def store_instance(receiver: Receiver, path: Path, study: str | None = None) -> Receipt:
+def store_instances(receiver: Receiver, paths: Sequence[Path], study: str | None = None) -> list[Receipt]:
+    batches = (paths[start : start + _A_TRANSACTION] for start in range(0, len(paths), _A_TRANSACTION))
+    return [receipt for batch in batches for receipt in _store_batch(receiver, batch, study)]
+
+
+def _store_batch(receiver: Receiver, paths: Sequence[Path], study: str | None) -> list[Receipt]:
+    arrivals, receipts = [], {}
+    for path in paths:
+        try:
+            arrivals.append(_examine(path, study))
+        except InputError as error:
+            receipts[path] = _refusal(receiver, path, error)
     try:
-        arrival = examine(path, _CALLED, name=None)
-        dicom = arrival.header.dicom
-        if not dicom or not dicom.sop_instance_uid:
-            raise InputError("not a DICOM file with a SOP Instance UID")
-        if study and dicom.study_instance_uid != study:
-            raise ConflictError("it belongs to another study than the URL names")
-        receiver.store(arrival)
-    except InputError as error:
-        class_uid, instance_uid = identify(path)
-        if receiver.has_come_back(error, instance_uid):
-            return Receipt(class_uid, instance_uid)
-        failure = _FAILURES.get(type(error), Failure.NOT_UNDERSTOOD)
-        return Receipt(class_uid, instance_uid, failure, receiver.refuse(error, _CALLED, instance_uid))
+        outcomes = receiver.store_all(arrivals) if arrivals else []
     except OSError as error:
-        log.error("An instance could not be stored: %s.", error.strerror)
-        return Receipt(*identify(path), Failure.OUT_OF_RESOURCES, "the store is full, or cannot be written")
-    return Receipt(dicom.sop_class_uid, dicom.sop_instance_uid)
+        log.error("Instances could not be stored: %s.", error.strerror)
+        cause = "the store is full, or cannot be written"
+        return [
+            receipts.get(path) or Receipt(*identify(path), Failure.OUT_OF_RESOURCES, cause) for path in paths
+        ]
+    for arrival, outcome in zip(arrivals, outcomes, strict=True):
+        if isinstance(outcome, ConflictError):
+            receipts[arrival.path] = _refusal(receiver, arrival.path, outcome)
+        else:
+            dicom = arrival.header.dicom
+            assert dicom
+            receipts[arrival.path] = Receipt(dicom.sop_class_uid, dicom.sop_instance_uid)
+    return [receipts[path] for path in paths]
+
+
+def _examine(path: Path, study: str | None) -> Arrival:
+    arrival = examine(path, _CALLED, name=None)
+    dicom = arrival.header.dicom
+    if not dicom or not dicom.sop_instance_uid:
+        raise InputError("not a DICOM file with a SOP Instance UID")
+    if study and dicom.study_instance_uid != study:
+        raise ConflictError("it belongs to another study than the URL names")
+    return arrival
+
+
+def _refusal(receiver: Receiver, path: Path, error: InputError) -> Receipt:
+    class_uid, instance_uid = identify(path)
+    if receiver.has_come_back(error, instance_uid):
+        return Receipt(class_uid, instance_uid)
+    failure = _FAILURES.get(type(error), Failure.NOT_UNDERSTOOD)
+    return Receipt(class_uid, instance_uid, failure, receiver.refuse(error, _CALLED, instance_uid))
 
 
 def answer(receipts: Sequence[Receipt]) -> tuple[dict[str, Any], HTTPStatus]:

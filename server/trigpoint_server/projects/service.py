@@ -1,6 +1,6 @@
 import re
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, text
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.protocols.protocol import Protocol
@@ -8,6 +8,10 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import ConflictError, NotFoundError, RefusalError
+
+# Built once, which for statements as small and frequent as these is half of what they cost.
+_BY_SLUG = select(Project).where(Project.slug == bindparam("slug"))
+_LOCK = text("UPDATE projects SET synthetic = synthetic WHERE id = :project")
 
 
 def add_project(
@@ -24,7 +28,7 @@ def add_project(
 
 
 def find_project(session: Session, slug: str) -> Project | None:
-    return session.scalar(select(Project).where(Project.slug == slug))
+    return session.scalar(_BY_SLUG, {"slug": slug})
 
 
 def get_project(session: Session, actor: Actor, slug: str) -> Project:
@@ -40,5 +44,6 @@ def lock_project(session: Session, project_id: int) -> None:
 
     It is an update that changes nothing, since SQLite ignores FOR UPDATE. Rows read before it are read anew.
     """
-    session.execute(update(Project).where(Project.id == project_id).values(synthetic=Project.synthetic))
+    session.flush()
+    session.execute(_LOCK, {"project": project_id})
     session.expire_all()

@@ -1,14 +1,19 @@
-"""The one way in, for STOW-RS, C-STORE, uploads and imports alike."""
+"""The one way in, for STOW-RS, C-STORE, uploads and imports alike.
 
-from collections.abc import Collection
+It takes many images at once, since a statement costs about as much for fifty rows as for one.
+"""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from trigpoint_ml.protocols.takes import Takes
 from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.audit.service import record
-from trigpoint_server.cases.service import open_cases
+from trigpoint_server.audit.service import record_each
+from trigpoint_server.cases.service import Wanted, open_all_cases
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
@@ -17,8 +22,15 @@ from trigpoint_server.store import Store
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.cines import LATER_PHASE, give_way_to, is_later_phase
 from trigpoint_server.studies.corrections import apply_corrections
-from trigpoint_server.studies.patients import patient_by_key
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.studies.patients import patients_by_key
+from trigpoint_server.studies.tables import Image, Patient
+
+_IMAGES = select(Image).where(Image.project_id == bindparam("project"))
+_BY_UID = _IMAGES.where(Image.sop_instance_uid.in_(bindparam("keys")))
+_BY_PIXELS = _IMAGES.where(Image.sop_instance_uid.is_(None), Image.pixel_checksum.in_(bindparam("keys")))
+_WRITERS = 4
+
+Identity = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -36,48 +48,120 @@ def ingest(
     arrival: Arrival,
     labelled_frames: Collection[int] = (),
 ) -> Ingested:
+    (outcome,) = ingest_all(session, store, actor, project, [arrival], labelled_frames)
+    if isinstance(outcome, ConflictError):
+        raise outcome
+    return outcome
+
+
+def ingest_all(
+    session: Session,
+    store: Store,
+    actor: Actor,
+    project: Project,
+    arrivals: Sequence[Arrival],
+    labelled_frames: Collection[int] = (),
+) -> list[Ingested | ConflictError]:
     """Frames that come with labels become cases whatever the protocol takes, and need no prediction."""
-    # The file before the row, and before the lock, so that a slow disk holds up nobody else.
-    file_checksum = None if _stored_before(session, project, arrival) else store.put(arrival.path)
-    lock_project(session, project.id)
-    image = _stored_before(session, project, arrival)
-    is_new = image is None
-    if image is None:
-        assert file_checksum
-        image = _add_image(session, project, arrival, file_checksum)
-    else:
+    project_id, takes = project.id, project.protocol.takes
+    # The files before the rows, and before the lock, so that a slow disk holds up nobody else.
+    files = _store_new_files(store, arrivals, _stored_before(session, project_id, arrivals))
+    lock_project(session, project_id)
+    images = _stored_before(session, project_id, arrivals)
+    new = {key: arrival for key, (arrival, _) in files.items() if key not in images}
+    patients = patients_by_key(session, project_id, {_patient_key(each) for each in new.values()})
+    for key, arrival in new.items():
+        images[key] = _image(project_id, arrival, files[key][1], patients[_patient_key(arrival)])
+        session.add(images[key])
+    record_each(session, actor, "image.stored", [images[key] for key in new])
+
+    again = [
+        (images[_identity(each)], each)
+        for each in arrivals
+        if new.get(_identity(each)) is not each and not _clashes(images[_identity(each)], each)
+    ]
+    for image, arrival in again:
         apply_corrections(session, store, actor, image, arrival)
-    record(session, actor, "image.stored" if is_new else "image.sent_again", image)
+    record_each(session, actor, "image.sent_again", [image for image, _ in again])
 
-    takes = project.protocol.takes
-    refusal = takes.refusal(image.header)
-    if not refusal and takes.frames == "first" and image.cine:
-        if is_later_phase(session, image):
-            refusal = LATER_PHASE
-        elif is_new:
-            give_way_to(session, actor, image)
-    frames = {*labelled_frames, *(() if refusal else takes.frames_of(image.header))}
-    cases = open_cases(session, image, frames, labelled_frames)
-    image.left_out = None if cases else refusal
-    return Ingested(image, cases, is_new)
+    accepted = {images[key]: True for key in new}
+    accepted |= {image: False for image, _ in again if image not in accepted}
+    cases = _open_cases(session, actor, takes, accepted, labelled_frames)
+    return [
+        ConflictError(f"{each.called}: an image with other pixels has this UID, and is kept")
+        if _clashes(image := images[_identity(each)], each)
+        else Ingested(image, cases[image], is_new=new.get(_identity(each)) is each)
+        for each in arrivals
+    ]
 
 
-def _stored_before(session: Session, project: Project, arrival: Arrival) -> Image | None:
+def _open_cases(
+    session: Session, actor: Actor, takes: Takes, images: dict[Image, bool], labelled: Collection[int]
+) -> dict[Image, list[Case]]:
+    """`images` says of each whether it is new."""
+    refusals = {image: takes.refusal(image.header) for image in images}
+    for image, is_new in images.items():
+        if not refusals[image] and takes.frames == "first" and image.cine:
+            if is_later_phase(session, image):
+                refusals[image] = LATER_PHASE
+            elif is_new:
+                give_way_to(session, actor, image)
+    wanted = [
+        Wanted(image, {*labelled, *(() if refusal else takes.frames_of(image.header))}, labelled)
+        for image, refusal in refusals.items()
+    ]
+    cases = open_all_cases(session, wanted)
+    for image, refusal in refusals.items():
+        image.left_out = None if cases[image] else refusal
+    return cases
+
+
+def _identity(image: Arrival | Image) -> Identity:
     """A DICOM image is known by its UID, any other by its pixels."""
-    images = select(Image).where(Image.project_id == project.id, Image.sop_instance_uid == arrival.uid)
-    image = session.scalar(
-        images if arrival.uid else images.where(Image.pixel_checksum == arrival.pixel_checksum)
-    )
-    if image and image.pixel_checksum != arrival.pixel_checksum:
-        raise ConflictError(f"{arrival.called}: an image with other pixels has this UID, and is kept")
-    return image
+    uid = image.uid if isinstance(image, Arrival) else image.sop_instance_uid
+    return (uid, None) if uid else (None, image.pixel_checksum)
 
 
-def _add_image(session: Session, project: Project, arrival: Arrival, file_checksum: str) -> Image:
+def _clashes(image: Image, arrival: Arrival) -> bool:
+    return image.pixel_checksum != arrival.pixel_checksum
+
+
+def _stored_before(session: Session, project_id: int, arrivals: Sequence[Arrival]) -> dict[Identity, Image]:
+    uids = [each.uid for each in arrivals if each.uid]
+    checksums = [each.pixel_checksum for each in arrivals if not each.uid]
+    return {
+        _identity(image): image
+        for query, keys in ((_BY_UID, uids), (_BY_PIXELS, checksums))
+        if keys
+        for image in session.scalars(query, {"project": project_id, "keys": keys})
+    }
+
+
+def _store_new_files(
+    store: Store, arrivals: Sequence[Arrival], known: Collection[Identity]
+) -> dict[Identity, tuple[Arrival, str]]:
+    """The first arrival of each image that is not known, with its file's checksum."""
+    first: dict[Identity, Arrival] = {}
+    for arrival in arrivals:
+        if _identity(arrival) not in known:
+            first.setdefault(_identity(arrival), arrival)
+    # Most of the time goes in waiting for the disk, which can sync several files at once.
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        checksums = (writers.map if len(first) > 1 else map)(
+            store.put, [each.path for each in first.values()]
+        )
+        return dict(zip(first, zip(first.values(), checksums, strict=True), strict=True))
+
+
+def _patient_key(arrival: Arrival) -> str:
+    return arrival.patient or arrival.pixel_checksum
+
+
+def _image(project_id: int, arrival: Arrival, file_checksum: str, patient: Patient) -> Image:
     header = arrival.header
     image = Image(
-        project_id=project.id,
-        patient=patient_by_key(session, project.id, arrival.patient or arrival.pixel_checksum),
+        project_id=project_id,
+        patient=patient,
         name=arrival.name,
         file_checksum=file_checksum,
         pixel_checksum=arrival.pixel_checksum,
@@ -85,10 +169,10 @@ def _add_image(session: Session, project: Project, arrival: Arrival, file_checks
         width=header.width,
         height=header.height,
         frames=header.frames,
+        left_out=None,
         spacing=header.spacing or arrival.given_spacing,
         cine=header.phase and header.phase.cine,
         phase_time=header.phase and header.phase.time,
     )
     image.describe(header.dicom)
-    session.add(image)
     return image

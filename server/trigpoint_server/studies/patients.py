@@ -2,23 +2,27 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.training.splits import Split, draw_splits
 from trigpoint_server.studies.tables import Image, Patient
 
 SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
+_BY_KEY = select(Patient).where(
+    Patient.project_id == bindparam("project"), Patient.key.in_(bindparam("keys"))
+)
 
 
-def patient_by_key(session: Session, project_id: int, key: str) -> Patient:
-    patient = session.scalar(select(Patient).where(Patient.project_id == project_id, Patient.key == key))
-    return patient or Patient(project_id=project_id, key=key)
+def patients_by_key(session: Session, project_id: int, keys: Collection[str]) -> dict[str, Patient]:
+    """Those who are new are stored with the first image that names them."""
+    known = {each.key: each for each in session.scalars(_BY_KEY, {"project": project_id, "keys": list(keys)})}
+    return {key: known.get(key) or Patient(project_id=project_id, key=key) for key in keys}
 
 
 def reassign(session: Session, image: Image, key: str) -> None:
     """Move an image to the right patient, unless that would carry it from one split into another."""
-    before, after = image.patient, patient_by_key(session, image.project_id, key)
+    before, after = image.patient, patients_by_key(session, image.project_id, [key])[key]
     after.split = after.split or before.split
     if before.split in (None, after.split):
         image.patient = after

@@ -1,5 +1,6 @@
 """What everything that takes images over the network shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,15 +14,16 @@ from trigpoint_server.audit.service import record
 from trigpoint_server.installation import Installation
 from trigpoint_server.projects.service import get_project
 from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import ConflictError
 from trigpoint_server.results.service import is_own_result
 from trigpoint_server.studies.arrival import Arrival
-from trigpoint_server.studies.ingest import Ingested, ingest
+from trigpoint_server.studies.ingest import Ingested, ingest, ingest_all
 from trigpoint_server.web.dependencies import Here
 
 
 @dataclass(frozen=True)
 class Receiver:
-    """Gives each image a transaction of its own."""
+    """Stores for one sender, each call in a transaction of its own."""
 
     actor: Actor
     installation: Installation
@@ -30,6 +32,10 @@ class Receiver:
     def store(self, arrival: Arrival) -> Ingested:
         with self.installation.transaction() as session:
             return ingest(session, self.installation.store, self.actor, self.project, arrival)
+
+    def store_all(self, arrivals: Sequence[Arrival]) -> list[Ingested | ConflictError]:
+        with self.installation.transaction() as session:
+            return ingest_all(session, self.installation.store, self.actor, self.project, arrivals)
 
     def has_come_back(self, error: InputError, uid: str) -> bool:
         """A PACS that forwards everything sends us our own results, and would retry a refusal for ever."""

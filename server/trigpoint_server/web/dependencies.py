@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from trigpoint_server.installation import Installation
 
 
-def _installation(request: Request) -> Installation:
+async def _installation(request: Request) -> Installation:
+    """Asynchronous, like every dependency that waits for nothing, to spare the trip to a thread."""
     installation: Installation = request.app.state.installation
     return installation
 
