@@ -65,7 +65,7 @@ def _header_for(dataset: Dataset, frame: Stored) -> bytes:
     dataset.BitsAllocated = 8 * frame.itemsize
     if frame.ndim == 3:
         dataset.PhotometricInterpretation, dataset.PlanarConfiguration = "RGB", 0
-    del dataset[Tag("ExtendedOffsetTable") :]  # type: ignore[arg-type]
+    del dataset[Tag("ExtendedOffsetTable") :]
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     # pydicom refuses to change a read dataset's byte order, and a new one has none yet.
     plain = Dataset({element.tag: element for element in dataset})

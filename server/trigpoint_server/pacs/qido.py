@@ -79,11 +79,14 @@ def _condition(project_id: int, instances: Subquery, key: str, value: str) -> Co
 def _studies(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, _Study]:
     instances = instances_of(project_id)
     own = instances.c.study_instance_uid.in_(set(uids))
-    columns = [fact(instances, name) for name in ("study_instance_uid", "series_instance_uid", "modality")]
+    columns = (
+        fact(instances, "study_instance_uid"),
+        fact(instances, "series_instance_uid"),
+        fact(instances, "modality"),
+    )
+    counts = select(*columns, func.count()).where(own).group_by(*columns)
     studies: dict[str, _Study] = defaultdict(_Study)
-    for study, series, modality, count in session.execute(
-        select(*columns, func.count()).where(own).group_by(*columns)
-    ):
+    for study, series, modality, count in session.execute(counts):
         studies[study].modalities.add(modality)
         studies[study].instances_by_series[series] += count
     return studies

@@ -1,6 +1,7 @@
 """The landmarks as marks that a PACS viewer draws over the image."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from highdicom import pr
@@ -21,7 +22,8 @@ _GREEN, _AMBER = (80.0, -55.0, 35.0), (80.0, 15.0, 75.0)
 def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None) -> Dataset:
     """`shading` is how to show a grey image; a colour one has none."""
     findings, image = source.findings, source.stand_in()
-    layers, annotations = [], []
+    layers: list[pr.GraphicLayer] = []
+    annotations = []
     for name, description, colour, statuses in (
         ("CHECKED", "Checked by the reviewer", _GREEN, (Status.CONFIRMED, Status.MOVED)),
         ("UNCHECKED", "The model's own, not checked", _AMBER, (Status.UNCHECKED,)),
@@ -30,7 +32,7 @@ def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None)
             layers.append(pr.GraphicLayer(name, len(layers) + 1, description, CIELabColor(*colour)))
             annotations.append(_annotation(image, layers[-1], landmarks))
 
-    arguments = source.instance(own) | {
+    arguments: dict[str, Any] = source.instance(own) | {
         "referenced_images": [image],
         "content_label": "LANDMARKS",
         "content_description": line(("Amended: " if findings.amendment else "") + findings.protocol),

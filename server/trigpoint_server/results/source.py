@@ -30,27 +30,23 @@ class Source:
     def stand_in(self) -> Dataset:
         """One frame, with the patient and the study. What identifies them is never altered."""
         facts, image = self.facts, Dataset()
-        image.update(
-            {
-                "SpecificCharacterSet": "ISO_IR 192",
-                "SOPClassUID": _STAND_IN_CLASS,
-                "SOPInstanceUID": facts.sop_instance_uid,
-                "SeriesInstanceUID": facts.series_instance_uid,
-                "StudyInstanceUID": facts.study_instance_uid,
-                "PatientID": facts.patient_id,
-                "PatientName": facts.patient_name,
-                "PatientBirthDate": valid_date(facts.patient_birth_date),
-                "PatientSex": facts.patient_sex if facts.patient_sex in ("M", "F", "O") else "",
-                "AccessionNumber": facts.accession_number,
-                "StudyID": facts.study_id,
-                "StudyDate": valid_date(facts.study_date),
-                "StudyTime": valid_time(facts.study_time),
-                "ReferringPhysicianName": facts.referring_physician.partition("\\")[0],
-                "Rows": self.header.height,
-                "Columns": self.header.width,
-                "SamplesPerPixel": 3 if facts.is_colour else 1,
-            }
-        )
+        image.SpecificCharacterSet = "ISO_IR 192"
+        image.SOPClassUID = _STAND_IN_CLASS
+        image.SOPInstanceUID = facts.sop_instance_uid
+        image.SeriesInstanceUID = facts.series_instance_uid
+        image.StudyInstanceUID = facts.study_instance_uid
+        image.PatientID = facts.patient_id
+        image.PatientName = facts.patient_name
+        image.PatientBirthDate = valid_date(facts.patient_birth_date)
+        image.PatientSex = facts.patient_sex if facts.patient_sex in ("M", "F", "O") else ""
+        image.AccessionNumber = facts.accession_number
+        image.StudyID = facts.study_id
+        image.StudyDate = valid_date(facts.study_date)
+        image.StudyTime = valid_time(facts.study_time)
+        image.ReferringPhysicianName = facts.referring_physician.partition("\\")[0]
+        image.Rows = self.header.height
+        image.Columns = self.header.width
+        image.SamplesPerPixel = 3 if facts.is_colour else 1
         if facts.patient_issuer:
             image.IssuerOfPatientID = facts.patient_issuer
         if facts.study_description:
