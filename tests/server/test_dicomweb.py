@@ -125,6 +125,24 @@ def test_a_study_comes_back_with_its_results_and_the_look_is_recorded(site, clie
     assert site.get("/audit", action="study.retrieved")["items"][0]["actor"] == "viewer"
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_bare_dataset_with_a_garbled_number_is_served_as_a_file(site, client):
+    dataset, file = (
+        dicom_dataset(PIXELS, StudyInstanceUID="1.5", SliceThickness="7.5", InstanceNumber="77"),
+        io.BytesIO(),
+    )
+    del dataset.file_meta
+    dataset.save_as(file, implicit_vr=True)
+    site.stow(
+        file.getvalue().replace(b"7.5 ", b"7,5 ").replace(b"\2\0\0\00077", b"\2\0\0\0no")
+    ).raise_for_status()
+
+    (served,) = client.retrieve_study("1.5", media_types=[("application/dicom", "*")])
+    assert np.array_equal(served.pixel_array, PIXELS)
+    assert client.retrieve_study_metadata("1.5")[0]["00280010"]["Value"] == [48]
+    assert client.search_for_instances("1.5")[0]["00200013"] == {"vr": "IS"}
+
+
 def test_a_corrected_image_is_served_as_corrected(site, client):
     dataset = dicom_dataset(PIXELS, PatientID="wrong")
     site.stow(dicom_bytes(dataset))
