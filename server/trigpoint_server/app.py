@@ -11,6 +11,7 @@ from trigpoint_server.deliveries import routes as deliveries
 from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
+from trigpoint_server.labels import routes as labels
 from trigpoint_server.notes import routes as notes
 from trigpoint_server.pacs import caller_routes, query_routes
 from trigpoint_server.pacs import routes as pacs
@@ -45,7 +46,7 @@ def create_app(installation: Installation | None) -> FastAPI:
     answer_errors_as_problems(app)
 
     app.include_router(health.router, prefix="/api")
-    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs):
+    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs, labels):
         app.include_router(feature.router, prefix="/api/v1")
     for feature in (deliveries, caller_routes):
         app.include_router(feature.router, prefix="/api/v1")

@@ -6,6 +6,7 @@ import type { Caller } from "../api/types";
 import { projectKey } from "../projects/queries";
 import { Awaiting } from "../ui/Awaiting";
 import { FormDialog, textIn } from "../ui/Form";
+import { RecordTable } from "../ui/RecordTable";
 import { OWN_TITLE, TitleField } from "./TitleField";
 
 export function Callers({ slug }: { slug: string }) {
@@ -57,16 +58,7 @@ export function Callers({ slug }: { slug: string }) {
         </p>
       )}
       {items.length > 0 && (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Its AE title</th>
-              <th>The title that it calls</th>
-              <th>Calls from</th>
-              <th className="actions">Action</th>
-            </tr>
-          </thead>
-          <tbody>
+        <RecordTable columns={["Its AE title", "The title that it calls", "Calls from"]}>
             {items.map((caller) => (
               <tr key={caller.id}>
                 <th scope="row">{caller.calling_title}</th>
@@ -79,8 +71,7 @@ export function Callers({ slug }: { slug: string }) {
                 </td>
               </tr>
             ))}
-          </tbody>
-        </table>
+          </RecordTable>
       )}
       {isAdding && (
         <FormDialog title="Allow a caller" submit="Allow" onSubmit={add} onClose={() => setAdding(false)}>

@@ -8,6 +8,7 @@ import { projectKey } from "../projects/queries";
 import { Awaiting } from "../ui/Awaiting";
 import { ErrorNotice } from "../ui/Notice";
 import { Pager, usePaging } from "../ui/Pager";
+import { RecordTable } from "../ui/RecordTable";
 import { counted, dateAndTime, sentence } from "../ui/wording";
 
 type State = Delivery["state"];
@@ -49,23 +50,11 @@ export function Deliveries({ slug }: { slug: string }) {
         </p>
       )}
       {!!page.data?.items.length && (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Of</th>
-              <th>To</th>
-              <th>State</th>
-              <th>Details</th>
-              <th>Asked for</th>
-              <th className="actions">Action</th>
-            </tr>
-          </thead>
-          <tbody>
+        <RecordTable columns={["Of", "To", "State", "Details", "Asked for"]}>
             {page.data.items.map((delivery) => (
               <Row key={delivery.id} slug={slug} delivery={delivery} />
             ))}
-          </tbody>
-        </table>
+          </RecordTable>
       )}
       <Pager paging={paging} page={page} />
     </section>

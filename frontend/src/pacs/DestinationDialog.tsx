@@ -103,7 +103,7 @@ function Credentials({ user, hasSecret }: { user: string; hasSecret: boolean }) 
     <>
       <div className="pair">
         <label className="field">
-          User, unless it takes a token
+          User (none with a token)
           <input name="user" maxLength={200} defaultValue={user} autoComplete="off" />
         </label>
         <label className="field">

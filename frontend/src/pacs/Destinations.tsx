@@ -7,6 +7,7 @@ import { projectKey } from "../projects/queries";
 import { Awaiting } from "../ui/Awaiting";
 import { FormDialog } from "../ui/Form";
 import { ShownOnce } from "../ui/Notice";
+import { RecordTable } from "../ui/RecordTable";
 import { sentence } from "../ui/wording";
 import { DestinationDialog, KINDS } from "./DestinationDialog";
 
@@ -33,17 +34,7 @@ export function Destinations({ slug }: { slug: string }) {
       </p>
       {signingKey && <ShownOnce what="signing key" secret={signingKey} />}
       {destinations.data.length > 0 && (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th>Kind</th>
-              <th>Address</th>
-              <th>Test</th>
-              <th className="actions">Actions</th>
-            </tr>
-          </thead>
-          <tbody>
+        <RecordTable columns={["Name", "Kind", "Address", "Test"]}>
             {destinations.data.map((each) => (
               <Row
                 key={each.id}
@@ -53,8 +44,7 @@ export function Destinations({ slug }: { slug: string }) {
                 onChange={() => setEditing(each)}
               />
             ))}
-          </tbody>
-        </table>
+          </RecordTable>
       )}
       {editing && (
         <DestinationDialog

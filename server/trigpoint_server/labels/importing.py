@@ -1,29 +1,19 @@
 """Taking in a folder of images, with or without labels."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy.orm import Session
-
-from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import given_spacing
-from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.labelled import LabelledImage, attach_labels
-from trigpoint_ml.labels.matching import unique_names
+from trigpoint_ml.labels.label import Label
 from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.audit.service import record
-from trigpoint_server.cases.states import Change
-from trigpoint_server.cases.tables import Case
 from trigpoint_server.installation import Installation
-from trigpoint_server.labels.human_points import by_rater
-from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.labels.changes import add_labels
+from trigpoint_server.labels.import_plan import Plan, PlannedImage, plan_import
 from trigpoint_server.projects.tables import Project
-from trigpoint_server.reviews.decision import Decision, Decisions
-from trigpoint_server.studies.arrival import examine
-from trigpoint_server.studies.ingest import ingest
+from trigpoint_server.store import Store
+from trigpoint_server.studies.ingest import Ingested, ingest
 
 
 @dataclass
@@ -35,6 +25,24 @@ class Imported:
     left_out: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    def count(self, planned: PlannedImage, ingested: Ingested) -> None:
+        self.new += ingested.is_new
+        self.known += not ingested.is_new
+        self.labelled += bool(planned.labels)
+        self.unmeasured += ingested.image.spacing is None
+        if ingested.image.left_out:
+            self.left_out.append(f"{planned.arrival.path}: stored, but no case: {ingested.image.left_out}")
+
+
+class _CopyingOnce(Store):
+    """So that files can be copied ahead, and a slow disk does not hold up the project."""
+
+    def __init__(self, store: Store) -> None:
+        self._put = cache(store.put)
+
+    def put(self, source: Path) -> str:
+        return self._put(source)
+
 
 def import_images(
     installation: Installation,
@@ -45,50 +53,27 @@ def import_images(
     spacing_mm: float | None,
     progress: Progress,
 ) -> Imported:
-    """A fault in the labels stores nothing. After that each image commits with its labels, or fails alone."""
-    by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
-    for labelled in attach_labels(labels, paths, spacing_mm).images:
-        by_path[labelled.path].append(labelled)
+    checking, storing = progress.split(1, 1)
+    plan = plan_import(installation, project, paths, labels, spacing_mm, checking)
+    return carry_out(installation, actor, project, plan, storing)
 
-    imported = Imported()
-    for path, name in progress.over(list(zip(paths, unique_names(paths), strict=True)), "Importing images"):
-        own = by_path[path]
-        spacing, patient = (own[0].spacing, own[0].patient) if own else (given_spacing(spacing_mm), None)
-        frames = {each.frame: raters for each in own if (raters := _people_by_rater(each.labels))}
-        try:
-            arrival = examine(path, str(path), name=name, spacing=spacing, patient=patient)
-            with installation.transaction() as session:
-                ingested = ingest(session, installation.store, actor, project, arrival, frames)
+
+def carry_out(
+    installation: Installation, actor: Actor, project: Project, plan: Plan, progress: Progress
+) -> Imported:
+    """With labels, everything commits together. With none, each image commits alone, as an upload does."""
+    store, imported = _CopyingOnce(installation.store), Imported(problems=plan.problems)
+    copying, storing = progress.split(1, 1)
+    for each in copying.over([each for each in plan.images if each.is_new], "Copying images"):
+        store.put(each.arrival.path)
+
+    has_labels = any(each.labels for each in plan.images)
+    for batch in storing.over([plan.images] if has_labels else [[each] for each in plan.images], "Storing"):
+        with installation.transaction() as session:
+            for each in batch:
+                ingested = ingest(session, store, actor, project, each.arrival, each.labels)
                 for case in ingested.cases:
-                    for rater, decisions in frames.get(case.frame, {}).items():
-                        _add_labels(session, actor, case, rater, decisions)
-        except InputError as error:
-            imported.problems.append(str(error))
-            continue
-        imported.new += ingested.is_new
-        imported.known += not ingested.is_new
-        imported.labelled += bool(frames)
-        imported.unmeasured += ingested.image.spacing is None
-        if ingested.image.left_out:
-            imported.left_out.append(f"{path}: stored, but no case: {ingested.image.left_out}")
+                    add_labels(session, actor, case, each.labels.get(case.frame, ()))
+                imported.count(each, ingested)
+                session.flush()  # the next image's lock reads all rows anew
     return imported
-
-
-def _people_by_rater(labels: Iterable[Label]) -> dict[str | None, Decisions]:
-    raters: dict[str | None, Decisions] = defaultdict(dict)
-    for label in labels:
-        if label.status is not Status.UNCHECKED:
-            x, y = label.point or (None, None)
-            raters[label.rater][label.landmark] = Decision(status=label.status, x=x, y=y)
-    return raters
-
-
-def _add_labels(session: Session, actor: Actor, case: Case, rater: str | None, decisions: Decisions) -> None:
-    before = by_rater(case).get(rater, {})
-    if before | decisions == before:
-        return
-    case.imports.append(ImportedLabels(rater=rater, decisions=before | decisions))
-    if case.allows(Change.LABEL) and not case.touched:
-        case.undergo(Change.LABEL)
-        case.revision, case.flags, case.risk = case.revision + 1, 0, 0
-    record(session, actor, "labels.imported", case, rater=rater, landmarks=len(decisions))
