@@ -63,10 +63,10 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
       )}
       {!!page.data?.items.length && (
         <RecordTable columns={["Job", "State", "Details", "Asked for"]}>
-            {page.data.items.map((job) => (
-              <Row key={job.id} slug={slug} job={job} />
-            ))}
-          </RecordTable>
+          {page.data.items.map((job) => (
+            <Row key={job.id} slug={slug} job={job} />
+          ))}
+        </RecordTable>
       )}
       <Pager paging={paging} page={page} />
     </div>

@@ -59,19 +59,19 @@ export function Callers({ slug }: { slug: string }) {
       )}
       {items.length > 0 && (
         <RecordTable columns={["Its AE title", "The title that it calls", "Calls from"]}>
-            {items.map((caller) => (
-              <tr key={caller.id}>
-                <th scope="row">{caller.calling_title}</th>
-                <td>{caller.called_title}</td>
-                <td>{caller.network}</td>
-                <td className="actions">
-                  <button aria-label={`Remove ${caller.calling_title}`} onClick={() => setRemoving(caller)}>
-                    Remove…
-                  </button>
-                </td>
-              </tr>
-            ))}
-          </RecordTable>
+          {items.map((caller) => (
+            <tr key={caller.id}>
+              <th scope="row">{caller.calling_title}</th>
+              <td>{caller.called_title}</td>
+              <td>{caller.network}</td>
+              <td className="actions">
+                <button aria-label={`Remove ${caller.calling_title}`} onClick={() => setRemoving(caller)}>
+                  Remove…
+                </button>
+              </td>
+            </tr>
+          ))}
+        </RecordTable>
       )}
       {isAdding && (
         <FormDialog title="Allow a caller" submit="Allow" onSubmit={add} onClose={() => setAdding(false)}>

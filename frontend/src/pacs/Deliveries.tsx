@@ -51,10 +51,10 @@ export function Deliveries({ slug }: { slug: string }) {
       )}
       {!!page.data?.items.length && (
         <RecordTable columns={["Of", "To", "State", "Details", "Asked for"]}>
-            {page.data.items.map((delivery) => (
-              <Row key={delivery.id} slug={slug} delivery={delivery} />
-            ))}
-          </RecordTable>
+          {page.data.items.map((delivery) => (
+            <Row key={delivery.id} slug={slug} delivery={delivery} />
+          ))}
+        </RecordTable>
       )}
       <Pager paging={paging} page={page} />
     </section>

@@ -35,16 +35,16 @@ export function Destinations({ slug }: { slug: string }) {
       {signingKey && <ShownOnce what="signing key" secret={signingKey} />}
       {destinations.data.length > 0 && (
         <RecordTable columns={["Name", "Kind", "Address", "Test"]}>
-            {destinations.data.map((each) => (
-              <Row
-                key={each.id}
-                slug={slug}
-                destination={each}
-                saves={saves}
-                onChange={() => setEditing(each)}
-              />
-            ))}
-          </RecordTable>
+          {destinations.data.map((each) => (
+            <Row
+              key={each.id}
+              slug={slug}
+              destination={each}
+              saves={saves}
+              onChange={() => setEditing(each)}
+            />
+          ))}
+        </RecordTable>
       )}
       {editing && (
         <DestinationDialog

@@ -39,7 +39,8 @@ export function LeftOut({ slug }: { slug: string }) {
             ({ id, patient_name, patient_id, name, series_description, reason, created_at }) => (
               <tr key={id}>
                 <th scope="row">
-                  {personName(patient_name ?? "")} <span className="muted">{[patient_id, name].filter(Boolean).join(" · ")}</span>
+                  {personName(patient_name ?? "")}{" "}
+                  <span className="muted">{[patient_id, name].filter(Boolean).join(" · ")}</span>
                 </th>
                 <td>{series_description}</td>
                 <td>{sentence(reason)}</td>
