@@ -28,7 +28,7 @@ def compare(
 ) -> None:
     """Takes the model that `bench.accuracy` left. Needs DCMTK."""
     loaded = load_model(model, choose_device("auto"))
-    shifts = defaultdict(list)
+    shifts: dict[str, list[float]] = defaultdict(list)
     for path in prepare_benchmark(fold, out).test_images[:images]:
         with TemporaryDirectory() as folder:
             files = encodings(np.asarray(PIL.Image.open(path).convert("L")), Path(folder), SPACING_MM)

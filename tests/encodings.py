@@ -11,11 +11,11 @@ from pydicom import uid
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.needs import dcmtk
 
-LOSSY = "baseline JPEG"
+INEXACT = ("12 bits, rounded", "baseline JPEG")
 
 
 def encodings(grey, folder, spacing):
-    """From 8-bit pixels, files by name. All but `LOSSY` hold exactly what those do."""
+    """From 8-bit pixels, files by name. All but the `INEXACT` hold exactly what those do."""
 
     def plain(pixels, low, high, **attributes):
         window = {"WindowCenter": (low + high + 1) / 2, "WindowWidth": high - low + 1}
@@ -45,5 +45,6 @@ def encodings(grey, folder, spacing):
         "lossless JPEG": compressed(twelve_bits(twelve), "dcmcjpeg", "--encode-lossless-sv1"),
         "JPEG-LS": compressed(twelve_bits(twelve), "dcmcjpls"),
         "JPEG 2000": dicom_bytes(jpeg_2000),
-        LOSSY: compressed(plain(grey, 0, 255), "dcmcjpeg", "--encode-baseline", "--quality", "95"),
+        "12 bits, rounded": dicom_bytes(plain(np.rint(grey / 255 * 4095).astype(np.uint16), 0, 4095)),
+        "baseline JPEG": compressed(plain(grey, 0, 255), "dcmcjpeg", "--encode-baseline", "--quality", "95"),
     }

@@ -4,7 +4,7 @@ import itertools
 import numpy as np
 import pydicom
 
-from tests.encodings import LOSSY, encodings
+from tests.encodings import INEXACT, encodings
 
 SPACING_MM = 0.3
 
@@ -21,7 +21,7 @@ def test_ten_encodings_are_predicted_within_three_tenths_of_a_millimetre(
         name: SPACING_MM * np.array([(each["x"], each["y"]) for each in site.add_case(file)["landmarks"]])
         for name, file in files.items()
     }
-    lossy = points.pop(LOSSY)
+    inexact = [points.pop(name) for name in INEXACT]
 
     assert (
         len({pydicom.dcmread(io.BytesIO(file)).file_meta.TransferSyntaxUID for file in files.values()}) == 6
@@ -29,4 +29,5 @@ def test_ten_encodings_are_predicted_within_three_tenths_of_a_millimetre(
     assert [each.shape for each in points.values()] == [(19, 2)] * 10
     for one, other in itertools.combinations(points, 2):
         assert np.linalg.norm(points[one] - points[other], axis=1).max() < 0.3, (one, other)
-    assert np.median(np.linalg.norm(lossy - points["8 bits"], axis=1)) < 0.3
+    for each in inexact:
+        assert np.median(np.linalg.norm(each - points["8 bits"], axis=1)) < 0.3

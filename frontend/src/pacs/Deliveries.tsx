@@ -21,9 +21,9 @@ const STATES: Record<State, { label: string; tone: string }> = {
 };
 
 export function Deliveries({ slug }: { slug: string }) {
-  const [state, setState] = useState<State>();
+  const [state, setState] = useState<State | "">("");
   const paging = usePaging({ state });
-  const params = { path: { slug }, query: { state, ...paging.query } };
+  const params = { path: { slug }, query: { state: state || undefined, ...paging.query } };
   const page = useQuery({
     queryKey: [...projectKey(slug), "deliveries", params.query],
     queryFn: () => answer(api.GET("/api/v1/projects/{slug}/deliveries", { params })),
@@ -34,7 +34,7 @@ export function Deliveries({ slug }: { slug: string }) {
     <section className="card stack" aria-label="Deliveries">
       <div className="row spread">
         <h2>Deliveries</h2>
-        <select aria-label="State" onChange={({ target }) => setState((target.value as State) || undefined)}>
+        <select aria-label="State" onChange={({ target }) => setState(target.value as State)}>
           <option value="">Every state</option>
           {Object.entries(STATES).map(([value, { label }]) => (
             <option key={value} value={value}>

@@ -70,7 +70,7 @@ export function Viewer({ review, viewport, ref }: Props) {
   );
 }
 
-function Prompt({ review: { selected, canDecide, marks, waiting, work }, viewport }: Omit<Props, "ref">) {
+function Prompt({ review: { selected, canDecide, marks, waiting }, viewport }: Omit<Props, "ref">) {
   function words() {
     if (viewport.tool === "ruler")
       return `Click the ${viewport.ruler.length > 0 ? "second" : "first"} mark on the ruler`;
