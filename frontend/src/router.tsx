@@ -9,6 +9,7 @@ import { JobsPage } from "./admin/JobsPage";
 import { Projects } from "./admin/Projects";
 import { LabelsPage } from "./labels/LabelsPage";
 import { ModelsPage } from "./models/ModelsPage";
+import { PacsPage } from "./pacs/PacsPage";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
 import { Report } from "./report/Report";
@@ -28,6 +29,7 @@ export const router = createBrowserRouter([
       { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
       { path: "/projects/:slug/flags", element: <ProjectPage content={FlagsPage} isForAdmins /> },
       { path: "/projects/:slug/labels", element: <ProjectPage content={LabelsPage} isForAdmins /> },
+      { path: "/projects/:slug/pacs", element: <ProjectPage content={PacsPage} isForAdmins /> },
       { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
       { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
       { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },

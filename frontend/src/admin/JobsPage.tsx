@@ -11,6 +11,7 @@ import { Empty } from "../ui/Empty";
 import { FormDialog } from "../ui/Form";
 import { ErrorNotice } from "../ui/Notice";
 import { Pager, usePaging } from "../ui/Pager";
+import { RecordTable } from "../ui/RecordTable";
 import { dateAndTime, sentence } from "../ui/wording";
 
 const STATES: Record<Job["state"], string> = {
@@ -23,6 +24,8 @@ const KINDS: Record<Job["kind"], string> = {
   predict: "Prediction",
   train: "Training",
   compare: "Comparison",
+  report: "DICOM report",
+  deliver: "Delivery",
 };
 
 export function JobsPage({ project: { slug } }: { project: Project }) {
@@ -59,22 +62,11 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
         </Empty>
       )}
       {!!page.data?.items.length && (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Job</th>
-              <th>State</th>
-              <th>Details</th>
-              <th>Asked for</th>
-              <th className="actions">Action</th>
-            </tr>
-          </thead>
-          <tbody>
-            {page.data.items.map((job) => (
-              <Row key={job.id} slug={slug} job={job} />
-            ))}
-          </tbody>
-        </table>
+        <RecordTable columns={["Job", "State", "Details", "Asked for"]}>
+          {page.data.items.map((job) => (
+            <Row key={job.id} slug={slug} job={job} />
+          ))}
+        </RecordTable>
       )}
       <Pager paging={paging} page={page} />
     </div>

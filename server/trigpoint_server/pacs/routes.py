@@ -3,9 +3,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from python_multipart.multipart import parse_options_header
 
-from trigpoint_server.pacs.stow import answer, store_instance
+from trigpoint_server.pacs import stow
 from trigpoint_server.refusals import MediaTypeError
-from trigpoint_server.studies.receiving import Receiver
+from trigpoint_server.studies.receiving import Receiver, Receiving
 from trigpoint_server.web.multipart import LARGEST_BODY, receive_parts
 
 
@@ -18,13 +18,13 @@ router = APIRouter(tags=["dicomweb"], max_body_size=LARGEST_BODY, default_respon
 
 
 @router.post("/{slug}/studies")
-async def store_instances(receiver: Receiver, request: Request) -> DicomJson:
+async def store_instances(receiver: Receiving, request: Request) -> DicomJson:
     """STOW-RS. 200 when all is stored, 202 when some is, 409 when none is."""
     return await _store(receiver, request, study=None)
 
 
 @router.post("/{slug}/studies/{study}")
-async def store_study_instances(receiver: Receiver, request: Request, study: str) -> DicomJson:
+async def store_study_instances(receiver: Receiving, request: Request, study: str) -> DicomJson:
     """STOW-RS that refuses the instances of any other study."""
     return await _store(receiver, request, study)
 
@@ -34,5 +34,7 @@ async def _store(receiver: Receiver, request: Request, study: str | None) -> Dic
     if options.get(b"type", b"application/dicom").lower() != b"application/dicom":
         raise MediaTypeError("the parts must be application/dicom")
     async with receive_parts(request, "multipart/related", receiver.installation.incoming) as parts:
-        receipts = [await run_in_threadpool(store_instance, receiver, part.path, study) for part in parts]
-    return DicomJson(*answer(receipts))
+        receipts = await run_in_threadpool(
+            stow.store_instances, receiver, [part.path for part in parts], study
+        )
+    return DicomJson(*stow.answer(receipts))
