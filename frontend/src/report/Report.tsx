@@ -67,7 +67,6 @@ export function Report({ opened: record, project: { protocol, synthetic } }: Cas
         {protocol.measurements.length > 0 && <Measurements record={record} protocol={protocol} />}
         <footer>
           <CaseFacts record={record} />
-          <p className="hint">Made with Trigpoint, which is not a certified medical device.</p>
         </footer>
       </article>
     </div>
