@@ -21,7 +21,7 @@ _ALLOWED_MM = 0.3
 
 
 def compare(
-    model: Path = Path("bench/out/quick/model"),
+    model: Path = Path("bench/out/standard/model"),
     images: int = 10,
     fold: int = 1,
     out: Path = Path("bench/out"),

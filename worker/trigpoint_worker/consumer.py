@@ -7,13 +7,14 @@ from trigpoint_server.jobs.broker import TASK
 from trigpoint_server.jobs.tables import Queue
 from trigpoint_worker.running import load_work, run_job
 
-_TRAINING_NICENESS = 10
+_BACKGROUND_NICENESS = 10
 
 
 def consume(installation: Installation, queue: Queue) -> None:
     """Until stopped. Jobs run one at a time in this very process, which CUDA and cached models both need."""
-    if queue is Queue.TRAIN:
-        os.nice(_TRAINING_NICENESS)
+    # A reviewer waits for predictions and pages, and never for the rest.
+    if queue is not Queue.PREDICT:
+        os.nice(_BACKGROUND_NICENESS)
     # Now, so that the first job does not wait for it.
     load_work(queue)
 

@@ -23,15 +23,16 @@ export const caseQuery = (id: number) =>
   queryOptions({
     queryKey: ["case", id],
     queryFn: caseServer(id).read,
-    initialData: () => {
-      const fresh = handedOut?.id === id ? handedOut : undefined;
-      handedOut = null;
-      return fresh;
-    },
+    initialData: () => (handedOut?.id === id ? handedOut : undefined),
     gcTime: 0,
     staleTime: Infinity,
     refetchInterval: ({ state }) => state.data?.state === "predicting" && 1000,
   });
+
+/** Once its page is mounted. Until then its query may be collected, and made again. */
+export function forgetHandedOut() {
+  handedOut = null;
+}
 
 /** Leases the next case, and gives the address of its page. Null where none is left. */
 export async function takeNextCase(slug: string, after?: number): Promise<string | null> {

@@ -1,10 +1,13 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
-import { useEffect, useEffectEvent, useRef } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import { answer, api } from "../api/client";
 import { takeNextCase } from "./caseServer";
 import type { Review } from "./useReview";
 import { levelsQuery } from "./viewer/levelsQuery";
+
+// Time for this case's own picture to be drawn, before the next one's competes with it.
+const SETTLING_MS = 400;
 
 /** Gives the way to the next case, takes it once this person's signature is saved, and fetches it ahead. */
 export function useOnward({ queue, work, canDecide }: Review): () => Promise<void> {
@@ -12,12 +15,18 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
   const navigate = useNavigate();
   const isHere = useRef(true);
 
+  const [isSettled, setSettled] = useState(false);
+  useEffect(() => {
+    if (!canDecide) return;
+    const timer = setTimeout(() => setSettled(true), SETTLING_MS);
+    return () => clearTimeout(timer);
+  }, [canDecide]);
+
   const params = { path: { slug }, query: { after: id } };
   const foreseen = useQuery({
     queryKey: ["next case", id],
     queryFn: () => answer(api.GET("/api/v1/projects/{slug}/next-case", { params })),
-    // Not before this case's own picture has come.
-    enabled: canDecide,
+    enabled: canDecide && isSettled,
     refetchInterval: 10_000,
     gcTime: 0,
   }).data?.case;
@@ -25,7 +34,7 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
 
   async function goOn() {
     const page = await takeNextCase(slug, id).catch(() => null);
-    if (isHere.current) await navigate(page ?? `/projects/${slug}`);
+    if (isHere.current) await navigate(page ?? `/projects/${slug}`, { flushSync: true });
   }
 
   const goOnIfSigned = useEffectEvent(() => {

@@ -15,6 +15,7 @@ from trigpoint_ml.imaging.reading import read_header, read_pixels
 from trigpoint_ml.imaging.refusals import refusing
 
 _HIGHEST = 2**16 - 1
+_STRIPS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +51,11 @@ def _unclipped(path: Path, index: int, name: str) -> Levels | None:
     greys = _continued(curve.astype(np.float64))
     darkest, span = float(greys.min()), float(np.ptp(greys)) or 1.0
     table = np.rint((greys - darkest) * _HIGHEST / span).astype(np.uint16)
-    return Levels(
-        table[np.subtract(stored, low, dtype=np.int32)],
-        black=-darkest * _HIGHEST / span,
-        white=(1 - darkest) * _HIGHEST / span,
-    )
+    values = np.empty(stored.shape, np.uint16)
+    # In strips, whose indices stay in the processor's cache.
+    for strip, out in zip(np.array_split(stored, _STRIPS), np.array_split(values, _STRIPS), strict=True):
+        table.take(np.subtract(strip, low, dtype=np.intp), out=out, mode="clip")
+    return Levels(values, black=-darkest * _HIGHEST / span, white=(1 - darkest) * _HIGHEST / span)
 
 
 def _continued(curve: Floats) -> Floats:
