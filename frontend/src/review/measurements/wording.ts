@@ -14,7 +14,7 @@ const digits = (value: number, unit: Unit, places: number) =>
 export const valueOf = (value: number, unit: Unit) => digits(value, unit, 2) + SYMBOLS[unit];
 
 export const marginOf = ({ low, high }: Pick<Interval, "low" | "high">, unit: Unit) =>
-  `± ${digits((high - low) / 2, unit, 1)}`;
+  `± ${digits((high - low) / 2, unit, unit === "ratio" ? 2 : 1)}`;
 
 export const normalOf = ({ normal }: Measurement) => (normal ? `${normal[0]} to ${normal[1]}` : "");
 
