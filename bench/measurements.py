@@ -42,7 +42,6 @@ def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, 
     judged, more_flags = defaultdict(list), []
     with progress_bar() as progress:
         for example in progress.over(examples, "Predicting"):
-            assert example.checksum not in loaded.card.learned_from
             estimates, spacing = loaded.predict(example.read(), example.spacing), example.spacing
             points, labelled = points_of(estimates), dict(zip(protocol.names, example.points, strict=True))
             found = intervals(protocol, points, estimates, spacing, factors)

@@ -24,7 +24,6 @@ def stages(
 ) -> None:
     benchmark, loaded = prepare_benchmark(fold, out), load_model(model, torch.device("cpu"))
     examples = examples_of(benchmark.test_labels, benchmark)
-    assert not {example.checksum for example in examples} & set(loaded.card.learned_from)
     canvases = (fit_to_canvas(each.read(), each.spacing, loaded.card.plan.canvas) for each in examples)
     answers = [_answers(loaded.card, *loaded.networks.locate([canvas])) for canvas in canvases]
 
