@@ -1,10 +1,13 @@
 """Synthetic heads and a narrow model, made once a run."""
 
 import csv
+import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.service import Service, trigpoint
 from trigpoint_ml.protocols.loading import load_protocol
@@ -26,27 +29,48 @@ class Heads:
     paths: list[Path]
 
 
-def _heads(folder, seeds):
-    names = load_protocol("ceph19").names
-    drawn = write_heads(folder / "images", seeds)
-    with (folder / "labels.csv").open("w", newline="") as file:
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """`made_once(name, make)` is a folder that `make(folder)` has filled, once for all of a run's processes."""
+    own = tmp_path_factory.getbasetemp()
+    root = Path(os.environ.get("TRIGPOINT_TEST_CACHE") or (own if worker_id == "master" else own.parent))
+
+    def made(name, make):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return made
+
+
+def _heads(made_once, name, seeds):
+    def draw(folder):
+        names = load_protocol("ceph19").names
+        drawn = write_heads(folder / "images", seeds)
         rows = [
             (path.name, name, *xy) for path, own in drawn for name, xy in zip(names, own.points, strict=True)
         ]
-        csv.writer(file).writerows([("image", "landmark", "x", "y"), *rows])
-    return Heads(folder / "images", folder / "labels.csv", [path for path, _ in drawn])
+        with (folder / "labels.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("image", "landmark", "x", "y"), *rows])
+
+    folder = made_once(name, draw)
+    return Heads(folder / "images", folder / "labels.csv", sorted((folder / "images").iterdir()))
 
 
 @pytest.fixture(scope="session")
-def heads(tmp_path_factory):
+def heads(made_once):
     """Enough to train and calibrate on. `tiny_model` has learned from all of them."""
-    return _heads(tmp_path_factory.mktemp("heads"), range(100, 160))
+    return _heads(made_once, "heads", range(100, 160))
 
 
 @pytest.fixture(scope="session")
-def new_heads(tmp_path_factory):
+def new_heads(made_once):
     """Ten that no model has seen."""
-    return _heads(tmp_path_factory.mktemp("new_heads"), range(10, 20))
+    return _heads(made_once, "new_heads", range(10, 20))
 
 
 @pytest.fixture(scope="session")
@@ -57,12 +81,10 @@ def tiny_config(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_model(tmp_path_factory, heads, tiny_config):
+def tiny_model(made_once, heads, tiny_config):
     """A calibrated ceph19 model folder."""
-    out = tmp_path_factory.mktemp("models") / "tiny"
-    options = ["--labels", heads.labels, "--protocol", "ceph19", "--config", tiny_config, "--out", out]
-    trigpoint("train", heads.folder, *options)
-    return out
+    options = ["--labels", heads.labels, "--protocol", "ceph19", "--config", tiny_config]
+    return made_once("tiny", lambda out: trigpoint("train", heads.folder, *options, "--out", out))
 
 
 @pytest.fixture
