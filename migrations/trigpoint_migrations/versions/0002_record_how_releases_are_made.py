@@ -1,0 +1,8 @@
+"""Record how releases are made."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

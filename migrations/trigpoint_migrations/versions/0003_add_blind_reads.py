@@ -1,0 +1,8 @@
+"""Add blind reads."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
