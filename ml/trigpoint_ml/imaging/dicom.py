@@ -23,6 +23,7 @@ from trigpoint_ml.imaging.quiet import silence_parsers
 from trigpoint_ml.imaging.refusals import refusing
 from trigpoint_ml.imaging.spacing import dicom_spacing
 
+_OF_THE_SCANNER = ("Manufacturer", "ManufacturerModelName", "StationName")
 _UNSAFE_PLUGINS = {"gdcm", "pylibjpeg"}
 
 
@@ -85,6 +86,7 @@ def _header(dataset: Dataset, name: str) -> Header:
         series_number=text(dataset, "SeriesNumber"),
         instance_number=text(dataset, "InstanceNumber"),
         is_colour=not text(dataset, "PhotometricInterpretation").startswith("MONOCHROME"),
+        scanner=" ".join(filter(None, (text(dataset, keyword) for keyword in _OF_THE_SCANNER))),
     )
     phase = phase_of(dataset) if frames == 1 else None
     return Header(width, height, frames, dicom_spacing(dataset, frames), facts, phase)

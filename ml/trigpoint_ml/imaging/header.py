@@ -48,6 +48,8 @@ class DicomFacts:
     series_number: str = ""
     instance_number: str = ""
     is_colour: bool = False
+    scanner: str = ""
+    """Its maker, model and station."""
 
 
 @dataclass(frozen=True)
