@@ -18,7 +18,7 @@ from statistics import NormalDist
 import numpy as np
 
 from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.protocols.measuring import Class, Measured, Points, measure
+from trigpoint_ml.protocols.measuring import Class, Geometry, Measured, Points, measure
 from trigpoint_ml.protocols.operations import landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.records import Record
@@ -84,7 +84,7 @@ def calibrate_factors(
     """From each image's estimates, its labelled points and its spacing."""
     scores = defaultdict(list)
     for estimates, labelled, spacing in held_out:
-        truths = _values(protocol, labelled, spacing)
+        truths = {each.name: each.value for each in measure(protocol, labelled, spacing)}
         for measured, squares in _contributions(protocol, points_of(estimates), estimates, spacing):
             if measured.name in truths and (spread := math.sqrt(sum(squares.values()))):
                 scores[measured.name].append(abs(truths[measured.name] - measured.value) / spread)
@@ -104,23 +104,24 @@ def _contributions(
         return
     shaken = {
         each.name: [
-            _values(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
+            Geometry.of(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
             for dx, dy in _axis_ends(each.region)
         ]
         for each in unchecked
         if each.region and each.region.scale and each.reason is not Reason.UNFAMILIAR
     }
-    uses = {measurement.name: landmarks_of(measurement.value) for measurement in protocol.measurements}
+    operations = {measurement.name: measurement.value for measurement in protocol.measurements}
     for measured in measure(protocol, points, spacing):
-        names = [each.name for each in unchecked if each.name in uses[measured.name]]
+        operation = operations[measured.name]
+        uses = landmarks_of(operation)
+        names = [each.name for each in unchecked if each.name in uses]
         if all(name in shaken for name in names):
-            own, value = measured.name, measured.value
+            changes = {
+                name: [each.value(operation) - measured.value for each in shaken[name]] for name in names
+            }
             yield (
                 measured,
-                {
-                    name: sum((each.get(own, value) - value) ** 2 for each in shaken[name]) / 2
-                    for name in names
-                },
+                {name: sum(d**2 for d in own if not math.isnan(d)) / 2 for name, own in changes.items()},
             )
 
 
@@ -128,10 +129,6 @@ def _axis_ends(region: Region) -> list[tuple[float, float]]:
     variances, axes = np.linalg.eigh([[region.cov_xx, region.cov_xy], [region.cov_xy, region.cov_yy]])
     ends = (axes * np.sqrt(variances.clip(0) * (region.scale or 0))).T
     return [(dx, dy) for dx, dy in (*ends.tolist(), *(-ends).tolist())]
-
-
-def _values(protocol: Protocol, points: Points, spacing: Spacing | None) -> dict[str, float]:
-    return {each.name: each.value for each in measure(protocol, points, spacing)}
 
 
 def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[Class, float]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Literal, Self
 
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.protocols import operations
@@ -27,12 +27,7 @@ def measure(protocol: Protocol, points: Points, spacing: Spacing | None) -> list
 
     With no spacing, pixels are taken to be square, and distances are in pixels and have no class.
     """
-    scale_x, scale_y = (spacing.x, spacing.y) if spacing else (1.0, 1.0)
-    placed = {name: point for name, point in points.items() if all(map(math.isfinite, point))}
-    geometry = _Geometry(
-        {name: complex(x * scale_x, y * scale_y) for name, (x, y) in placed.items()},
-        forward(protocol.facing, placed),
-    )
+    geometry = Geometry.of(protocol, points, spacing)
     results = []
     for measurement in protocol.measurements:
         value, unit = geometry.value(measurement.value), operations.unit_of(measurement.value)
@@ -46,11 +41,18 @@ def measure(protocol: Protocol, points: Points, spacing: Spacing | None) -> list
 
 
 @dataclass(frozen=True)
-class _Geometry:
+class Geometry:
     """Points as x + iy. NaN stands for "no value" and passes through every operation."""
 
     points: Mapping[str, complex]
     forward: float
+
+    @classmethod
+    def of(cls, protocol: Protocol, points: Points, spacing: Spacing | None) -> Self:
+        scale_x, scale_y = (spacing.x, spacing.y) if spacing else (1.0, 1.0)
+        placed = {name: (x, y) for name, (x, y) in points.items() if math.isfinite(x) and math.isfinite(y)}
+        scaled = {name: complex(x * scale_x, y * scale_y) for name, (x, y) in placed.items()}
+        return cls(scaled, forward(protocol.facing, placed))
 
     def value(self, operation: operations.Operation) -> float:
         match operation:
