@@ -1,22 +1,28 @@
-import { createBrowserRouter, Navigate } from "react-router";
+import type { ComponentType } from "react";
+import { createBrowserRouter, Navigate, type RouteObject } from "react-router";
 import { LoggedIn } from "./accounts/LoggedIn";
 import { LoginPage } from "./accounts/LoginPage";
-import { Accounts } from "./admin/Accounts";
 import { AdminPage } from "./admin/AdminPage";
-import { Audit } from "./admin/Audit";
-import { FlagsPage } from "./admin/FlagsPage";
-import { JobsPage } from "./admin/JobsPage";
-import { Projects } from "./admin/Projects";
-import { LabelsPage } from "./labels/LabelsPage";
-import { ModelsPage } from "./models/ModelsPage";
-import { PacsPage } from "./pacs/PacsPage";
+import type { Project } from "./api/types";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
 import { Report } from "./report/Report";
 import { CasePage } from "./review/CasePage";
+import { loadCase } from "./review/caseServer";
 import { Workstation } from "./review/Workstation";
 import { Crashed, NotFound } from "./shell/DeadEnds";
 import { WorklistPage } from "./worklist/WorklistPage";
+
+/** Loaded when first opened, so that a reviewer never waits for its code. */
+const forAdmins = (page: string, load: () => Promise<ComponentType<{ project: Project }>>): RouteObject => ({
+  path: `/projects/:slug/${page}`,
+  lazy: async () => ({ element: <ProjectPage content={await load()} isForAdmins /> }),
+});
+
+const accounts = (kind: "person" | "token") => async () => {
+  const { Accounts } = await import("./admin/Accounts");
+  return { element: <Accounts key={kind} kind={kind} /> };
+};
 
 export const router = createBrowserRouter([
   { path: "/login", element: <LoginPage />, errorElement: <Crashed /> },
@@ -24,27 +30,40 @@ export const router = createBrowserRouter([
     element: <LoggedIn />,
     errorElement: <Crashed />,
     children: [
-      { path: "/", element: <FirstProject /> },
-      { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
-      { path: "/projects/:slug/models", element: <ProjectPage content={ModelsPage} isForAdmins /> },
-      { path: "/projects/:slug/flags", element: <ProjectPage content={FlagsPage} isForAdmins /> },
-      { path: "/projects/:slug/labels", element: <ProjectPage content={LabelsPage} isForAdmins /> },
-      { path: "/projects/:slug/pacs", element: <ProjectPage content={PacsPage} isForAdmins /> },
-      { path: "/projects/:slug/jobs", element: <ProjectPage content={JobsPage} isForAdmins /> },
-      { path: "/cases/:id", element: <CasePage key="review" content={Workstation} /> },
-      { path: "/cases/:id/report", element: <CasePage key="report" content={Report} /> },
       {
-        path: "/admin",
-        element: <AdminPage />,
+        // Here, below the login, so that the two load side by side.
+        hydrateFallbackElement: <></>,
         children: [
-          { index: true, element: <Navigate to="projects" replace /> },
-          { path: "projects", element: <Projects /> },
-          { path: "people", element: <Accounts key="people" kind="person" /> },
-          { path: "tokens", element: <Accounts key="tokens" kind="token" /> },
-          { path: "audit", element: <Audit /> },
+          { path: "/", element: <FirstProject /> },
+          { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
+          forAdmins("models", async () => (await import("./models/ModelsPage")).ModelsPage),
+          forAdmins("flags", async () => (await import("./admin/FlagsPage")).FlagsPage),
+          forAdmins("labels", async () => (await import("./labels/LabelsPage")).LabelsPage),
+          forAdmins("pacs", async () => (await import("./pacs/PacsPage")).PacsPage),
+          forAdmins("jobs", async () => (await import("./admin/JobsPage")).JobsPage),
+          { path: "/cases/:id", loader: loadCase, element: <CasePage key="review" content={Workstation} /> },
+          {
+            path: "/cases/:id/report",
+            loader: loadCase,
+            element: <CasePage key="report" content={Report} />,
+          },
+          {
+            path: "/admin",
+            element: <AdminPage />,
+            children: [
+              { index: true, element: <Navigate to="projects" replace /> },
+              {
+                path: "projects",
+                lazy: { Component: async () => (await import("./admin/Projects")).Projects },
+              },
+              { path: "people", lazy: accounts("person") },
+              { path: "tokens", lazy: accounts("token") },
+              { path: "audit", lazy: { Component: async () => (await import("./admin/Audit")).Audit } },
+            ],
+          },
+          { path: "*", element: <NotFound /> },
         ],
       },
-      { path: "*", element: <NotFound /> },
     ],
   },
 ]);

@@ -1,13 +1,12 @@
-import { usePrefetchQuery, useQuery } from "@tanstack/react-query";
-import { useParams } from "react-router";
-import { type ComponentType, useEffect } from "react";
+import { useQuery } from "@tanstack/react-query";
+import { useLoaderData, useParams } from "react-router";
+import type { ComponentType } from "react";
 import type { Case, Project } from "../api/types";
 import { projectQuery } from "../projects/queries";
 import { NotFound } from "../shell/DeadEnds";
 import { Shell } from "../shell/Shell";
 import { Awaiting } from "../ui/Awaiting";
-import { caseQuery, forgetHandedOut } from "./caseServer";
-import { levelsQuery } from "./viewer/levelsQuery";
+import { caseQuery, type loadCase } from "./caseServer";
 
 export interface CaseProps {
   opened: Case;
@@ -25,8 +24,7 @@ export function CasePage({ content }: Props) {
 }
 
 function LoadCase({ id, content }: Props & { id: number }) {
-  const opened = useQuery(caseQuery(id));
-  useEffect(forgetHandedOut, [id]);
+  const opened = useQuery({ ...caseQuery(id), initialData: useLoaderData<typeof loadCase>() });
   return opened.data ? (
     <LoadProject opened={opened.data} content={content} />
   ) : (
@@ -38,7 +36,6 @@ function LoadCase({ id, content }: Props & { id: number }) {
 
 function LoadProject({ opened, content: Content }: Props & { opened: Case }) {
   const project = useQuery(projectQuery(opened.project));
-  usePrefetchQuery(levelsQuery(opened));
   return (
     <Shell project={project.data}>
       {project.data ? (

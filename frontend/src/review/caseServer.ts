@@ -1,7 +1,10 @@
 import { queryOptions } from "@tanstack/react-query";
+import type { LoaderFunctionArgs } from "react-router";
 import { answer, api } from "../api/client";
+import { queries } from "../api/queries";
 import type { Case } from "../api/types";
 import type { CaseServer } from "./saving/SaveQueue";
+import { levelsQuery } from "./viewer/levelsQuery";
 
 // A network that drops packets gives no error, and the page would say "Saving" for minutes.
 const PATIENCE_MS = 10_000;
@@ -16,22 +19,30 @@ export function caseServer(id: number): CaseServer {
   };
 }
 
-let handedOut: Case | null = null;
-
-/** Read afresh at each opening. Once it is predicted, the save queue alone keeps it up to date. */
+/** Once the case is predicted, the save queue alone keeps it up to date. */
 export const caseQuery = (id: number) =>
   queryOptions({
     queryKey: ["case", id],
     queryFn: caseServer(id).read,
-    initialData: () => (handedOut?.id === id ? handedOut : undefined),
     gcTime: 0,
     staleTime: Infinity,
     refetchInterval: ({ state }) => state.data?.state === "predicting" && 1000,
   });
 
-/** Once its page is mounted. Until then its query may be collected, and made again. */
-export function forgetHandedOut() {
+let handedOut: Case | null = null;
+
+/** Starts on the pixels before any of the page is built. On a failure the page asks again, and explains. */
+export async function loadCase({ params }: LoaderFunctionArgs): Promise<Case | undefined> {
+  const [id, inHand] = [Number(params.id), handedOut];
   handedOut = null;
+  const record =
+    inHand?.id === id
+      ? inHand
+      : await caseServer(id)
+          .read()
+          .catch(() => undefined);
+  if (record) void queries.query(levelsQuery(record)).catch(() => null);
+  return record;
 }
 
 /** Leases the next case, and gives the address of its page. Null where none is left. */

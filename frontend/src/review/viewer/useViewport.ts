@@ -82,14 +82,19 @@ export function useViewport(picture: Case, element: RefObject<HTMLElement | null
   };
 }
 
+// The next case's viewer is as large as this one's, and so is drawn once, not again when it has been measured.
+let lastSize: Size = { width: 1, height: 1 };
+
 function useSize(element: RefObject<HTMLElement | null>): Size {
-  const [size, setSize] = useState<Size>({ width: 1, height: 1 });
+  const [size, setSize] = useState(lastSize);
   useLayoutEffect(() => {
     const viewer = element.current;
     if (!viewer) return;
     const measure = () => {
-      const { width, height } = viewer.getBoundingClientRect();
-      setSize({ width: Math.max(width, 1), height: Math.max(height, 1) });
+      const box = viewer.getBoundingClientRect();
+      const [width, height] = [Math.max(box.width, 1), Math.max(box.height, 1)];
+      if (width !== lastSize.width || height !== lastSize.height) lastSize = { width, height };
+      setSize(lastSize);
     };
     measure();
     const observer = new ResizeObserver(measure);
