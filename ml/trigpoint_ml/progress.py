@@ -12,6 +12,8 @@ class Progress:
     advance: Callable[[float, str], None] = lambda done, stage: None
     """Takes the share of the whole work that is done, and what is going on now."""
     warn: Callable[[str], None] = lambda message: None
+    plot: Callable[[str, int, float], None] = lambda stage, step, loss: None
+    """Takes a point of a stage's curve: the steps done, and their mean loss since the last point."""
     start: float = 0.0
     span: float = 1.0
 

@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import fsspec
 import torch
+from fsspec.implementations.dirfs import DirFileSystem
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -19,23 +21,33 @@ from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
 
 
-def checkpoint_folder(root: Path, examples: Sequence[Example], *choices: Record) -> Path:
-    """Named after all that the training depends on. What another training left in `root` is removed."""
+def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: Record) -> DirFileSystem:
+    """Named after all that the training depends on. What another training left in `root` is removed.
+
+    With a URL for `root`, a worker on any machine can resume.
+    """
     fingerprint = hashlib.sha256(version("trigpoint").encode())
     for choice in choices:
         fingerprint.update(choice.model_dump_json().encode())
     for example in examples:
         fingerprint.update(f"{example.checksum} {example.spacing} {example.points.tolist()}".encode())
-    folder = root / fingerprint.hexdigest()[:16]
-    if not folder.is_dir():
-        shutil.rmtree(root, ignore_errors=True)
-        folder.mkdir(parents=True)
-    return folder
+    files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
+    folder = f"{path}/{fingerprint.hexdigest()[:16]}"
+    if not files.isdir(folder):
+        remove_checkpoints(root)
+        files.makedirs(folder, exist_ok=True)
+    return DirFileSystem(folder, files)
+
+
+def remove_checkpoints(root: Path | str) -> None:
+    files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
+    with suppress(FileNotFoundError):
+        files.rm(path, recursive=True)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    folder: Path | None
+    folder: DirFileSystem | None
     """With none, nothing is kept."""
     stage: str
     network: nn.Module
@@ -48,17 +60,16 @@ class Checkpoint:
         for index, state in ({} if finished else self.optimiser.state_dict()["state"]).items():
             tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
         tensors["steps"] = torch.tensor(steps_done)
-        path = self._path(self.folder)
-        aside = path.with_suffix(".part")
-        aside.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
-        aside.replace(path)
+        aside = f"{self._name}.part"
+        self.folder.pipe_file(aside, save({name: each.cpu().contiguous() for name, each in tensors.items()}))
+        self.folder.mv(aside, self._name)
 
     def restore(self) -> int:
         """The steps already done: none where there is no checkpoint, or a power cut has spoilt it."""
         if not self.folder:
             return 0
         try:
-            tensors = load_file(self._path(self.folder))
+            tensors = load(self.folder.cat_file(self._name))
         except (FileNotFoundError, SafetensorError):
             return 0
         steps_done = int(tensors.pop("steps"))
@@ -75,8 +86,9 @@ class Checkpoint:
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
         return steps_done
 
-    def _path(self, folder: Path) -> Path:
-        return folder / f"{re.sub(r'[^a-z0-9]+', '-', self.stage.lower())}.safetensors"
+    @property
+    def _name(self) -> str:
+        return f"{re.sub(r'[^a-z0-9]+', '-', self.stage.lower())}.safetensors"
 
 
 def _laid_out_like(weight: Tensor, state: Tensor) -> Tensor:

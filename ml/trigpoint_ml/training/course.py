@@ -3,11 +3,11 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
 import torch
+from fsspec.implementations.dirfs import DirFileSystem
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -15,6 +15,7 @@ from trigpoint_ml.progress import Progress
 from trigpoint_ml.training.checkpoints import Checkpoint
 
 CHECKPOINT_SECONDS = 60.0
+_POINTS_A_CURVE = 30
 
 
 class Schedule(NamedTuple):
@@ -30,7 +31,7 @@ class Course:
     steps: int
     progress: Progress
     seed: int = 0
-    checkpoints: Path | None = None
+    checkpoints: DirFileSystem | None = None
 
     def split(self, *weights: float) -> list["Course"]:
         return [replace(self, progress=part) for part in self.progress.split(*weights)]
@@ -47,15 +48,21 @@ class Course:
         checkpoint = Checkpoint(self.checkpoints, stage, network, optimiser)
         first = checkpoint.restore()
         saved_at = monotonic()
+        losses: list[Tensor] = []
         network.train()
         for step in range(first, self.steps):
             self.progress.report(step / self.steps, stage)
             self.reseed(f"{stage} {step}")
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate((step + 0.5) / self.steps)
-            loss_at(step).backward()
+            loss = loss_at(step)
+            loss.backward()
+            losses.append(loss.detach())
             optimiser.step()
             optimiser.zero_grad()
+            if (step + 1) % -(-self.steps // _POINTS_A_CURVE) == 0:
+                self.progress.plot(stage, step + 1, float(torch.stack(losses).mean()))
+                losses.clear()
             if step + 1 == self.steps or monotonic() - saved_at >= CHECKPOINT_SECONDS:
                 checkpoint.save(step + 1, finished=step + 1 == self.steps)
                 saved_at = monotonic()
