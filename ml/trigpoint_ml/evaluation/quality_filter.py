@@ -1,0 +1,45 @@
+"""The quality filter: leave out of a downstream study the images whose landmarks are the least certain."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trigpoint_ml.arrays import Floats
+
+BINS = 50
+_PATIENCE = 2
+
+Kept = NDArray[np.bool_]
+
+
+def keep_images(uncertainties: Floats, dropped_bins: int) -> Kept:
+    """For (images, landmarks): the images with no landmark in the worst `dropped_bins` of its 50 bins.
+
+    Each landmark is binned among these images. NaN, an unknown uncertainty, is in the worst bin. Minus
+    infinity marks a point that needs no trust, such as one that a person placed, and is never dropped.
+    """
+    if not 0 <= dropped_bins < BINS:
+        raise ValueError(f"from 0 to {BINS - 1} bins can be dropped, not {dropped_bins}")
+    kept = np.ones(len(uncertainties), bool)
+    for own in uncertainties.T if dropped_bins else ():
+        known = own[np.isfinite(own)]
+        kept &= own <= (np.quantile(known, 1 - dropped_bins / BINS) if len(known) else -np.inf)
+    return kept
+
+
+def choose_dropped_bins(uncertainties: Floats, score: Callable[[Kept], float]) -> int:
+    """Drops the worst bin until `score` of the kept images, where more is better, fails twice running."""
+    last = keep_images(uncertainties, 0)
+    best, best_score, failures = 0, score(last), 0
+    for dropped_bins in range(1, BINS):
+        kept = keep_images(uncertainties, dropped_bins)
+        if failures == _PATIENCE or not kept.any():
+            break
+        # Among few images a bin can be empty, and dropping it is no attempt.
+        if (kept == last).all():
+            continue
+        last, failures = kept, failures + 1
+        if (own_score := score(kept)) > best_score:
+            best, best_score, failures = dropped_bins, own_score, 0
+    return best
