@@ -19,3 +19,5 @@ class Example:
     """Landmarks by (x, y) in the protocol's order; NaN where no person placed one."""
     read: Callable[[], Pixels]
     """Deferred, since thousands of full-size radiographs do not fit in memory."""
+    by_rater: Floats | None = None
+    """Raters by landmarks by (x, y), where several placed points, each with no other answer in view."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from trigpoint_ml.records import Record
 from trigpoint_ml.uncertainty.binning import Bounds
+from trigpoint_ml.uncertainty.doubt import Doubt
 from trigpoint_ml.uncertainty.regions import mahalanobis_scores
 
 
@@ -45,3 +46,7 @@ class Estimate(Record):
     reason: Reason | None = None
     region: Region | None = None
     typical_error_mm: Bounds | None = None
+    doubt: Doubt | None = None
+    """None where the model never saw several readers place this landmark."""
+    reader_spread_mm: float | None = None
+    """The root mean square distance of a reader from the mean of many readers."""
