@@ -71,6 +71,12 @@ class Card(Record):
     interval_factors: Factors = Field(default_factory=dict)
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
+    calibrated_on: tuple[str, ...] = ()
+    """Those of them that the networks never saw."""
+
+    @property
+    def trained_on(self) -> set[str]:
+        return set(self.learned_from) - set(self.calibrated_on)
 
     @property
     def weights(self) -> Weights:

@@ -24,11 +24,13 @@ from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.checkpoints import checkpoint_folder
 from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.inheriting import inherit
 from trigpoint_ml.training.interval_factors import with_interval_factors
 from trigpoint_ml.training.plan import make_plan
 from trigpoint_ml.training.poses import align_poses
 from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.training.surveying import images_to_survey, survey
+from trigpoint_ml.training.warm_start import continued, require_same_networks
 
 
 def train(
@@ -40,9 +42,13 @@ def train(
     device: torch.device,
     progress: Progress,
     pretrained_folder: Path | None = None,
-    checkpoints: Path | None = None,
+    checkpoints: Path | str | None = None,
+    start: Model | None = None,
 ) -> Model:
-    """The same training resumes from the folder `checkpoints`, which the caller removes once it is done."""
+    """The same training resumes from `checkpoints`, a folder or its URL, which the caller removes at the end.
+
+    With `start`, the localisers and the fine networks go on from that model's weights.
+    """
     started = time.monotonic()
     warnings: list[str] = []
 
@@ -55,13 +61,19 @@ def train(
     if unmeasured := sum(example.spacing is None for example in (*training, *calibration)):
         warn(f"{unmeasured} images state no spacing, so their errors cannot calibrate the model.")
     # One picture filed under two patients would otherwise vouch for itself.
-    seen = {example.checksum for example in training}
+    seen = {example.checksum for example in training} | (start.card.trained_on if start else set())
     calibration = [example for example in calibration if example.spacing and example.checksum not in seen]
 
     torch.manual_seed(settings.seed)
     plan = make_plan(training, protocol, settings)
+    if start:
+        require_same_networks(settings, start.card.settings)
+        plan = continued(plan, start.card.plan)
     networks = Networks(protocol, settings, plan)
-    pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, warn)
+    if start:
+        pretrained = start.card.report.pretrained
+    else:
+        pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, warn)
     networks.to(device)
 
     # Each part's share of the bar, in units of about one network's step.
@@ -73,7 +85,10 @@ def train(
     )
     canvases = Canvases.load(training, plan.canvas, device, reading)
     align_poses(canvases, protocol)
-    folder = checkpoints and checkpoint_folder(checkpoints, training, settings, plan)
+    if start:
+        inherit(networks, start.networks, canvases)
+    choices = (settings, plan, start.card) if start else (settings, plan)
+    folder = checkpoint_folder(checkpoints, training, *choices) if checkpoints else None
     _fit(networks, canvases, settings, Course(0, fitting, settings.seed, folder))
     training_errors = survey(networks, canvases, surveying)
 
@@ -107,6 +122,7 @@ def train(
         risk_table=calibrated.risk_table,
         familiarity=calibrated.familiarity,
         learned_from=tuple(sorted(seen | {example.checksum for example in calibration})),
+        calibrated_on=tuple(sorted({example.checksum for example in calibration})),
     )
     return Model(with_interval_factors(card, calibration, located), networks)
 
