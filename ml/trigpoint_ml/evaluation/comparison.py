@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from trigpoint_ml.arrays import Pixels
+from trigpoint_ml.evaluation.gate import Gate, weigh
 from trigpoint_ml.evaluation.outcome import Outcome, judge
 from trigpoint_ml.evaluation.summary import Summary, summarise
 from trigpoint_ml.imaging.header import Spacing
@@ -27,9 +28,11 @@ class Predictor(Protocol):
 class Comparison(Record):
     images: int
     already_learned: int
-    """Test images that were left out because one of the models learned from them."""
+    """Test images that were left out because one of the models learned from their patients."""
     candidate: Summary | None
     baseline: Summary | None
+    gate: Gate | None = None
+    """None where the candidate stands alone."""
 
 
 def compare(
@@ -42,7 +45,8 @@ def compare(
     models = [candidate, baseline] if baseline else [candidate]
     learned = {checksum for model in models for checksum in model.card.learned_from}
     measurable = [example for example in examples if example.spacing and np.isfinite(example.points).any()]
-    fair = [example for example in measurable if example.checksum not in learned]
+    known = {example.patient for example in examples if example.checksum in learned}
+    fair = [example for example in measurable if example.patient not in known]
 
     outcomes: list[list[Outcome]] = [[] for _ in models]
     for index, example in enumerate(progress.over(fair, "Testing on held-out images")):
@@ -52,7 +56,10 @@ def compare(
                 str(index), model.predict(pixels, example.spacing, policy), example.points, example.spacing
             )
 
-    gross = GROSS_TOLERANCES * candidate.card.protocol.tolerance_mm
+    # The baseline's, so that a candidate from elsewhere cannot set its own bar.
+    tolerance = models[-1].card.protocol.tolerance_mm
+    gross = GROSS_TOLERANCES * tolerance
+    patients = [fair[int(outcome.image)].patient for outcome in outcomes[0]]
     summaries = [
         summarise(own, "mm", model.card.settings.bins, gross) if own else None
         for model, own in zip(models, outcomes, strict=True)
@@ -62,4 +69,5 @@ def compare(
         already_learned=len(measurable) - len(fair),
         candidate=summaries[0],
         baseline=summaries[1] if baseline else None,
+        gate=weigh(outcomes[0], outcomes[1], patients, tolerance) if baseline else None,
     )

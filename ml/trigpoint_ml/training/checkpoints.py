@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import fsspec
@@ -17,6 +16,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from trigpoint_ml.code_version import code_version
 from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
 
@@ -26,7 +26,7 @@ def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: R
 
     With a URL for `root`, a worker on any machine can resume.
     """
-    fingerprint = hashlib.sha256(version("trigpoint").encode())
+    fingerprint = hashlib.sha256(code_version().encode())
     for choice in choices:
         fingerprint.update(choice.model_dump_json().encode())
     for example in examples:

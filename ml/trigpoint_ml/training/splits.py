@@ -15,17 +15,24 @@ class Split(StrEnum):
 
 
 def draw_splits(
-    patients: Iterable[str], shares: Mapping[Split, float], drawn_before: Mapping[Split, int]
+    patients: Iterable[str],
+    shares: Mapping[Split, float],
+    drawn_before: Mapping[Split, int],
+    enough_to_calibrate: int = 0,
 ) -> dict[str, Split]:
     """Deal new patients out in an order that ignores their names, each to the split most short of its share.
 
-    Unlike a coin for each patient, this leaves no split of a small data set empty by chance.
+    Unlike a coin for each patient, this leaves no split of a small data set empty by chance. The calibration split
+    is brought up to `enough_to_calibrate` first, as soon as that takes no more than a third of the patients.
     """
     counts = Counter(drawn_before)
+    waiting = sorted(set(patients), key=lambda name: hashlib.sha256(name.encode()).digest())
+    floor = enough_to_calibrate if counts.total() + len(waiting) >= 3 * enough_to_calibrate else 0
     splits = {}
-    for patient in sorted(set(patients), key=lambda name: hashlib.sha256(name.encode()).digest()):
+    for patient in waiting:
         total = counts.total() + 1
-        splits[patient] = max(shares, key=lambda split: shares[split] * total - counts[split])
+        shortest = max(shares, key=lambda split: shares[split] * total - counts[split])
+        splits[patient] = Split.CALIBRATION if counts[Split.CALIBRATION] < floor else shortest
         counts[splits[patient]] += 1
     return splits
 

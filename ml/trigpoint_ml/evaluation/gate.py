@@ -1,0 +1,138 @@
+"""Whether a candidate should replace a baseline, from both models' outcomes on the same points.
+
+Each measure is averaged within a patient, since a patient's points err together, and the paired differences
+get Student's t. Mean error decides. The other measures, and each landmark's own, can only veto.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from trigpoint_ml.arrays import Floats, Integers
+from trigpoint_ml.evaluation.outcome import Outcome
+from trigpoint_ml.records import Record
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+
+Measure = Literal["error", "gross", "missed", "flagged", "coverage"]
+
+FEWEST_PATIENTS = 10
+_TAIL = 0.025
+_PROMISED_COVERAGE = 0.9
+# The harm that is too small to matter: in tolerances for the error, and otherwise in shares of the points.
+_MARGINS: dict[Measure, float] = {
+    "error": 0.05,
+    "gross": 0.01,
+    "missed": 0.01,
+    "flagged": 0.1,
+    "coverage": 0.05,
+}
+_WIDER_FOR_A_LANDMARK = 5
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    NO_WORSE = "no worse"
+    WORSE = "worse"
+    TOO_LITTLE_DATA = "too little data"
+
+    @property
+    def passes(self) -> bool:
+        return self in (Verdict.BETTER, Verdict.NO_WORSE)
+
+
+class Difference(Record):
+    """Means over patients, and the 95% interval of the candidate's less the baseline's."""
+
+    candidate: float
+    baseline: float
+    low: float
+    high: float
+    worse: bool
+    """By more than its margin, and beyond chance among all the checks that are made."""
+
+
+Differences = dict[Measure, Difference]
+
+
+class Gate(Record):
+    verdict: Verdict
+    patients: int
+    fewest_patients: int
+    margin_mm: float
+    overall: Differences
+    landmarks: dict[str, Differences]
+
+
+def weigh(
+    candidate: Sequence[Outcome], baseline: Sequence[Outcome], patients: Sequence[str], tolerance_mm: float
+) -> Gate:
+    """The three sequences have one entry for each point, in the same order."""
+    margins = _MARGINS | {"error": _MARGINS["error"] * tolerance_mm}
+    wider = {measure: margin * _WIDER_FOR_A_LANDMARK for measure, margin in margins.items()}
+    values = np.array([_values(each, GROSS_TOLERANCES * tolerance_mm) for each in (candidate, baseline)])
+    owners = np.unique(patients, return_inverse=True)[1]
+    names = np.array([outcome.estimate.name for outcome in candidate])
+    distinct = dict.fromkeys(names.tolist())
+
+    overall = _differences(values, owners, margins, checks=len(margins))
+    landmarks = {
+        name: _differences(values[:, names == name], owners[names == name], wider, len(wider) * len(distinct))
+        for name in distinct
+    }
+    vetoed = any(each.worse for own in (overall, *landmarks.values()) for each in own.values())
+    count = len(set(patients))
+    return Gate(
+        verdict=_verdict(count, overall, vetoed, margins["error"]),
+        patients=count,
+        fewest_patients=FEWEST_PATIENTS,
+        margin_mm=margins["error"],
+        overall=overall,
+        landmarks=landmarks,
+    )
+
+
+def _verdict(patients: int, overall: Differences, vetoed: bool, margin: float) -> Verdict:
+    if patients < FEWEST_PATIENTS:
+        return Verdict.TOO_LITTLE_DATA
+    if vetoed:
+        return Verdict.WORSE
+    if overall["error"].high < 0:
+        return Verdict.BETTER
+    return Verdict.NO_WORSE if overall["error"].high < margin else Verdict.TOO_LITTLE_DATA
+
+
+def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
+    """Points by measures, in the margins' order. Coverage is NaN where a model states no region."""
+    rows = [(each.error, each.estimate.flagged, each.covered) for each in outcomes]
+    errors, flagged, covered = np.array(rows, float).reshape(-1, 3).T
+    gross = errors > gross_mm
+    return np.column_stack([errors, gross, gross * (1 - flagged), flagged, covered])
+
+
+def _differences(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Differences:
+    """`values` is models by points by measures. Bonferroni shares the chance of a false veto among `checks`."""
+    differences = {}
+    for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
+        known = np.isfinite(pairs).all(axis=0)
+        patients = np.unique(owners[known], return_inverse=True)[1]
+        points = np.bincount(patients)
+        if len(points) < 2:
+            continue
+        candidate, baseline = (np.bincount(patients, own) / points for own in pairs[:, known])
+        change, error = (candidate - baseline).mean(), (candidate - baseline).std(ddof=1) / len(points) ** 0.5
+        shown, strict = -error * stdtrit(len(points) - 1, [_TAIL, _TAIL / checks])
+        harm = size = change
+        if measure == "coverage":
+            # Regions that were too wide lose nothing by shrinking to their promise.
+            harm, size = -change, min(baseline.mean(), _PROMISED_COVERAGE) - candidate.mean()
+        differences[measure] = Difference(
+            candidate=candidate.mean(),
+            baseline=baseline.mean(),
+            low=change - shown,
+            high=change + shown,
+            worse=bool(len(points) >= FEWEST_PATIENTS and harm > strict and size > margin),
+        )
+    return differences
