@@ -11,6 +11,7 @@ from fsspec.implementations.dirfs import DirFileSystem
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from trigpoint_ml.batches import Batch, BatchLimit, backpropagate
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.training.checkpoints import Checkpoint
 
@@ -41,23 +42,22 @@ class Course:
         torch.manual_seed(zlib.crc32(purpose.encode(), self.seed))
 
     def optimise(
-        self, stage: str, network: nn.Module, schedule: Schedule, loss_at: Callable[[int], Tensor]
+        self, stage: str, network: nn.Module, schedule: Schedule, loss_at: Callable[[int], Batch | Tensor]
     ) -> None:
-        """`stage` is shown to the user, and names the checkpoint."""
+        """`stage` is shown to the user, and names the checkpoint. A `Batch` is split if memory runs out."""
         optimiser = schedule.optimiser
         checkpoint = Checkpoint(self.checkpoints, stage, network, optimiser)
         first = checkpoint.restore()
         saved_at = monotonic()
         losses: list[Tensor] = []
+        limit = BatchLimit()
         network.train()
         for step in range(first, self.steps):
             self.progress.report(step / self.steps, stage)
             self.reseed(f"{stage} {step}")
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate((step + 0.5) / self.steps)
-            loss = loss_at(step)
-            loss.backward()
-            losses.append(loss.detach())
+            losses.append(backpropagate(loss_at(step), network, limit))
             optimiser.step()
             optimiser.zero_grad()
             if (step + 1) % -(-self.steps // _POINTS_A_CURVE) == 0:
