@@ -3,7 +3,7 @@
 import io
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -29,6 +29,10 @@ class Member:
     _archive: zipfile.ZipFile
     _entry: zipfile.ZipInfo
 
+    @property
+    def size(self) -> int:
+        return self._entry.file_size
+
     def unpack(self, target: Path, called: str) -> None:
         if self.name.lower().endswith(".zip"):
             raise InputError(f"{called}: is a zip file in a zip file; upload it by itself")
@@ -48,16 +52,31 @@ def looks_like_zip(path: Path) -> bool:
 @contextmanager
 def zipped_images(path: Path, name: str) -> Iterator[list[Member]]:
     """What `find_images` would take from the unpacked folder. Limits are checked before unpacking."""
-    with _Rationed(path, name) as stream:
-        with refusing(name, "is a zip file that is cut off or damaged"):
-            archive = zipfile.ZipFile(stream)
-        _check_size(archive, name)
+    with _opened(path, name) as archive:
         if _DOCUMENT_PARTS.intersection(archive.namelist()):
             raise InputError(f"{name}: is an office document, and no image")
         members = sorted(_images(archive, name), key=lambda member: member.name)
         if not members:
             raise InputError(f"{name}: the zip file holds no image (DICOM, PNG, JPEG, BMP or TIFF)")
         yield members
+
+
+@contextmanager
+def zipped_files(path: Path, name: str, wanted: Callable[[PurePosixPath], bool]) -> Iterator[list[Member]]:
+    """Files of any kind, under the same limits."""
+    with _opened(path, name) as archive:
+        yield [
+            Member(str(inside), archive, entry) for inside, entry in _files(archive, name) if wanted(inside)
+        ]
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
+    with _Rationed(path, name) as stream:
+        with refusing(name, "is a zip file that is cut off or damaged"):
+            archive = zipfile.ZipFile(stream)
+        _check_size(archive, name)
+        yield archive
 
 
 class _Rationed(io.BufferedReader):
@@ -86,6 +105,12 @@ def _too_many(name: str) -> TooLargeError:
 
 
 def _images(archive: zipfile.ZipFile, name: str) -> Iterator[Member]:
+    for path, entry in _files(archive, name):
+        if path.suffix.lower() in {*IMAGE_ENDINGS, ".zip"} or _may_be_dicom(archive, entry):
+            yield Member(str(path), archive, entry)
+
+
+def _files(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[PurePosixPath, zipfile.ZipInfo]]:
     for entry in archive.infolist():
         written = _name_of(entry)
         path = PurePosixPath(written)
@@ -96,8 +121,7 @@ def _images(archive: zipfile.ZipFile, name: str) -> Iterator[Member]:
         # The other methods unpack a block whole, however large it turns out to be.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"{name}: is compressed by another method than Deflate; zip it again with that")
-        if path.suffix.lower() in {*IMAGE_ENDINGS, ".zip"} or _may_be_dicom(archive, entry):
-            yield Member(str(path), archive, entry)
+        yield path, entry
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:

@@ -9,6 +9,8 @@ from trigpoint_ml.training.splits import Split, draw_splits
 from trigpoint_server.studies.tables import Image, Patient
 
 SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
+# Two for each of five bins. By its share alone, a project would need 50 patients before it could calibrate.
+_ENOUGH_TO_CALIBRATE = 10
 _BY_KEY = select(Patient).where(
     Patient.project_id == bindparam("project"), Patient.key.in_(bindparam("keys"))
 )
@@ -39,7 +41,7 @@ def fix_splits(
     drawn = select(Patient.split, func.count()).where(Patient.project_id == project_id, Patient.split_by_lot)
     counts = {split: count for split, count in session.execute(drawn.group_by(Patient.split)) if split}
     waiting = {patient.key: patient for patient in independent if patient.split is None}
-    for key, split in draw_splits(waiting, SHARES, counts).items():
+    for key, split in draw_splits(waiting, SHARES, counts, _ENOUGH_TO_CALIBRATE).items():
         waiting[key].split, waiting[key].split_by_lot = split, True
     for patient in assisted:
         patient.split = patient.split or Split.TRAIN
