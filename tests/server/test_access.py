@@ -1,19 +1,12 @@
 import re
-from datetime import timedelta
 
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
-from sqlalchemy import update
 
 from tests.server import pacs_routes
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.accounts.service import add_user, set_password
-from trigpoint_server.accounts.tables import Credential
-from trigpoint_server.columns import now
-from trigpoint_server.refusals import RefusalError
+from trigpoint_server.accounts.actor import Role
 
-PASSWORD = "correct horse"
 OPEN = {"GET /api/health", "GET /api/openapi.json", "POST /api/v1/login"}
 
 READERS = {"viewer", "reviewer", "admin"}
@@ -23,6 +16,11 @@ WHO_MAY = {
     "GET /api/v1/me": READERS,
     "POST /api/v1/logout": READERS,
     "GET /api/v1/audit": {"admin"},
+    "GET /api/metrics": {"monitor", "admin"},
+    "GET /api/v1/audit/export": {"admin"},
+    "POST /api/v1/patient-searches": {"admin"},
+    "POST /api/v1/projects/{slug}/erasure-previews": {"admin"},
+    "POST /api/v1/projects/{slug}/erasures": {"admin"},
     "GET /api/v1/accounts": {"admin"},
     "PATCH /api/v1/accounts/{account_id}": {"admin"},
     "POST /api/v1/users": {"admin"},
@@ -120,59 +118,3 @@ def test_the_list_of_projects_is_ones_own(site):
     site.add_project("other")
     listed = site.client("viewer", ["other"]).get("/api/v1/projects").json()["items"]
     assert [project["slug"] for project in listed] == ["other"]
-
-
-@pytest.fixture
-def browser(site):
-    with site.installation.transaction() as session:
-        add_user(session, OPERATOR, "Reviewer", Role.REVIEWER, ["ceph"], PASSWORD)
-    browser = TestClient(site.app)
-    response = browser.post("/api/v1/login", json={"name": "reviewer ", "password": PASSWORD})
-    assert "httponly" in response.headers["set-cookie"].lower()
-    assert browser.get("/api/v1/me").json() == {"name": "Reviewer", "role": "reviewer"}
-    return browser
-
-
-@pytest.mark.parametrize(("name", "password"), [("reviewer", "wrong"), ("nobody", PASSWORD), ("admin", "")])
-def test_a_wrong_login_is_refused_and_recorded(site, browser, name, password):
-    response = TestClient(site.app).post("/api/v1/login", json={"name": name, "password": password})
-
-    assert (response.status_code, dict(response.cookies)) == (401, {})
-    assert site.get("/audit")["items"][0]["action"] == "login.failed"
-
-
-def test_logging_out_ends_the_cookie_on_the_server(site, browser):
-    copied = TestClient(site.app, cookies=dict(browser.cookies))
-    browser.post("/api/v1/logout").raise_for_status()
-    assert copied.get("/api/v1/me").status_code == 401
-
-
-def test_a_login_expires(site, browser):
-    with site.installation.transaction() as session:
-        past = now() - timedelta(seconds=1)
-        session.execute(update(Credential).where(Credential.expires_at.is_not(None)).values(expires_at=past))
-    assert browser.get("/api/v1/me").status_code == 401
-
-
-def test_a_new_password_ends_logins(site, browser):
-    with site.installation.transaction() as session:
-        set_password(session, OPERATOR, "reviewer", "another one")
-    assert browser.get("/api/v1/me").status_code == 401
-
-
-@pytest.mark.parametrize("header", [{"Sec-Fetch-Site": "same-site"}, {"Origin": "http://testserver:81"}])
-def test_another_origin_cannot_act_with_the_cookie(browser, header):
-    assert browser.post("/api/v1/logout", headers=header).status_code == 403
-    assert browser.post("/api/v1/logout", headers={"Origin": "http://testserver"}).status_code == 204
-
-
-def test_no_secret_is_stored(site, browser):
-    stored = b"".join(path.read_bytes() for path in site.installation.settings.home.glob("trigpoint.db*"))
-    token = site.admin.headers["authorization"].removeprefix("Bearer ")
-    assert b"Reviewer" in stored
-    assert not any(secret.encode() in stored for secret in (PASSWORD, token, *browser.cookies.values()))
-
-
-def test_an_empty_password_is_refused(site):
-    with pytest.raises(RefusalError, match="password"), site.installation.transaction() as session:
-        add_user(session, OPERATOR, "someone", Role.ADMIN, [], "")

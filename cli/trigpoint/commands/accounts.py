@@ -61,5 +61,5 @@ def _ask_password(from_stdin: bool) -> str:
 
 
 def _warn_if_in_no_project(role: Role, projects: list[str] | None) -> None:
-    if role is not Role.ADMIN and not projects:
+    if role not in (Role.ADMIN, Role.MONITOR) and not projects:
         warn(f"With no --project, this {role} can reach nothing.")

@@ -9,10 +9,12 @@ type Role = Account["role"];
 
 const ROLES: Record<Role, string> = {
   sender: "sender: posts images, and nothing else",
+  monitor: "monitor: reads the metrics, and nothing else",
   viewer: "viewer: reads",
   reviewer: "reviewer: reads, uploads, reviews and signs",
   admin: "admin: everything, in every project",
 };
+const FOR_PROGRAMS = ["sender", "monitor"];
 
 interface Props {
   kind: "person" | "token";
@@ -60,7 +62,7 @@ export function AccountDialog({ kind, account, onSecret, onSaved, onClose }: Pro
         <select value={role} onChange={(event) => setRole(event.target.value as Role)}>
           {Object.entries(ROLES).map(
             ([value, label]) =>
-              (isToken || value !== "sender") && (
+              (isToken || !FOR_PROGRAMS.includes(value)) && (
                 <option key={value} value={value}>
                   {label}
                 </option>
@@ -68,7 +70,7 @@ export function AccountDialog({ kind, account, onSecret, onSaved, onClose }: Pro
           )}
         </select>
       </label>
-      {role !== "admin" && (
+      {role !== "admin" && role !== "monitor" && (
         <fieldset className="row">
           <legend>Projects</legend>
           {allProjects?.map(({ slug }) => (

@@ -8,18 +8,18 @@ import { Pager, usePaging } from "../ui/Pager";
 import { useSettled } from "../ui/useSettled";
 
 const FILTERS = {
-  actor: { label: "Who", example: "" },
-  action: { label: "Action", example: "case.signed" },
-  subject: { label: "Subject", example: "cases/12" },
+  actor: { label: "Who", type: "search", example: "" },
+  action: { label: "Action", type: "search", example: "case.signed" },
+  subject: { label: "Subject", type: "search", example: "cases/12" },
+  since: { label: "From (UTC)", type: "date", example: "" },
+  until: { label: "To", type: "date", example: "" },
 };
 
 export function Audit() {
-  const [typed, setTyped] = useState({ actor: "", action: "", subject: "" });
-  const filters = {
-    actor: useSettled(typed.actor.trim()),
-    action: useSettled(typed.action.trim()),
-    subject: useSettled(typed.subject.trim()),
-  };
+  const [typed, setTyped] = useState({ actor: "", action: "", subject: "", since: "", until: "" });
+  const filled = Object.entries(typed).map(([name, text]) => [name, text.trim()]).filter(([, text]) => text);
+  const search = useSettled(new URLSearchParams(filled).toString());
+  const filters = Object.fromEntries(new URLSearchParams(search));
   const paging = usePaging(filters);
   const query = { ...filters, ...paging.query };
   const page = useQuery({
@@ -30,18 +30,21 @@ export function Audit() {
   });
   return (
     <>
-      <search className="row intro">
+      <search className="row intro filters">
         {(Object.keys(FILTERS) as (keyof typeof FILTERS)[]).map((name) => (
           <label key={name} className="row muted">
             {FILTERS[name].label}
             <input
-              type="search"
+              type={FILTERS[name].type}
               placeholder={FILTERS[name].example}
               value={typed[name]}
               onChange={(event) => setTyped({ ...typed, [name]: event.target.value })}
             />
           </label>
         ))}
+        <a href={`/api/v1/audit/export?${search}`} download>
+          Export as CSV
+        </a>
       </search>
       {!page.data && <Awaiting query={page} what="The audit trail" />}
       {page.data?.items.length === 0 && <Empty title="No event matches">Clear a filter to see more.</Empty>}

@@ -1,8 +1,10 @@
 import createClient from "openapi-fetch";
+import { reportIdleness } from "../accounts/idleness";
 import type { paths } from "./schema";
 import type { Problem } from "./types";
 
 export const api = createClient<paths>();
+api.use(reportIdleness);
 
 /** The largest page that the server gives, for lists that are short by nature. */
 export const WHOLE_LIST = { limit: 1000 };

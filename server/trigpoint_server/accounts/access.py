@@ -1,43 +1,60 @@
 """The guards. A route names one as its first parameter; services then check the project's membership."""
 
 from collections.abc import Awaitable, Callable
+from datetime import timedelta
 from typing import Annotated
-from urllib.parse import urlsplit
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
 from trigpoint_server.accounts.actor import PERMISSIONS, Actor, Permission
-from trigpoint_server.accounts.service import authenticate
+from trigpoint_server.accounts.credentials import authenticate
 from trigpoint_server.refusals import ForbiddenError, NotLoggedInError
 from trigpoint_server.web.dependencies import Here
 
-COOKIE = "trigpoint_login"
+_COOKIE = "trigpoint_login"
+
+
+def cookie_name(request: Request) -> str:
+    """With this prefix, browsers let no neighbouring host plant the cookie."""
+    return f"__Host-{_COOKIE}" if request.url.is_secure else _COOKIE
+
+
+async def _cookie(
+    request: Request, _described: Annotated[object, Depends(APIKeyCookie(name=_COOKIE, auto_error=False))]
+) -> str | None:
+    return request.cookies.get(cookie_name(request))
+
 
 Token = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-Cookie = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
+Cookie = Annotated[str | None, Depends(_cookie)]
+# The pages send the seconds since their last key press or click. Any other request is itself activity.
+Idle = Annotated[int, Header(alias="Trigpoint-Idle", ge=0, lt=2**31, include_in_schema=False)]
 
 
-def _caller(request: Request, installation: Here, token: Token, cookie: Cookie) -> Actor:
+def _caller(request: Request, installation: Here, token: Token, cookie: Cookie, idle: Idle = 0) -> Actor:
     secret = token.credentials if token else cookie
     if not secret:
         raise NotLoggedInError("log in, or send the header 'Authorization: Bearer TOKEN'")
-    if not token and request.method not in ("GET", "HEAD") and _is_from_another_origin(request):
-        raise ForbiddenError("this request came from another site's page")
+    if not token and request.method not in ("GET", "HEAD"):
+        require_own_origin(request)
+    longest_idle = timedelta(minutes=installation.settings.idle_minutes)
     # In a transaction of its own, so that a long upload holds no connection.
     with installation.transaction() as session:
-        actor = authenticate(session, secret)
+        actor = authenticate(session, secret, timedelta(seconds=idle), longest_idle)
     if actor is None:
         raise NotLoggedInError("the token is not valid" if token else "the login has ended; log in again")
     return actor
 
 
-def _is_from_another_origin(request: Request) -> bool:
+def require_own_origin(request: Request) -> None:
     """SameSite still sends the cookie from another port or subdomain, and a hospital has many."""
     if site := request.headers.get("sec-fetch-site"):
-        return site not in ("same-origin", "none")
-    origin = request.headers.get("origin")
-    return origin is not None and urlsplit(origin).netloc != request.headers.get("host")
+        is_own = site in ("same-origin", "none")
+    else:
+        is_own = request.headers.get("origin") in (None, f"{request.url.scheme}://{request.url.netloc}")
+    if not is_own:
+        raise ForbiddenError("this request came from another site's page")
 
 
 def _who_may(permission: Permission) -> Callable[[Actor], Awaitable[Actor]]:
@@ -52,4 +69,5 @@ def _who_may(permission: Permission) -> Callable[[Actor], Awaitable[Actor]]:
 Reader = Annotated[Actor, Depends(_who_may(Permission.READ))]
 Poster = Annotated[Actor, Depends(_who_may(Permission.POST_IMAGES))]
 Reviewer = Annotated[Actor, Depends(_who_may(Permission.REVIEW))]
+Monitor = Annotated[Actor, Depends(_who_may(Permission.READ_METRICS))]
 Admin = Annotated[Actor, Depends(_who_may(Permission.MANAGE))]

@@ -9,6 +9,7 @@ class Role(StrEnum):
     REVIEWER = "reviewer"
     VIEWER = "viewer"
     SENDER = "sender"
+    MONITOR = "monitor"
 
 
 class Permission(StrEnum):
@@ -16,9 +17,11 @@ class Permission(StrEnum):
     POST_IMAGES = "post images"
     REVIEW = "review"
     MANAGE = "manage"
+    READ_METRICS = "read metrics"
 
 
 PERMISSIONS = {
+    Role.MONITOR: {Permission.READ_METRICS},
     Role.SENDER: {Permission.POST_IMAGES},
     Role.VIEWER: {Permission.READ},
     Role.REVIEWER: {Permission.READ, Permission.POST_IMAGES, Permission.REVIEW},

@@ -1,13 +1,14 @@
 """Changing an account. None is ever deleted, since reviews and the audit trail name it."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.actor import Actor, Role
+from trigpoint_server.accounts.credentials import revoke_all
 from trigpoint_server.accounts.members import reviewers_of
 from trigpoint_server.accounts.schemas import AccountChange
 from trigpoint_server.accounts.service import require_a_persons_role, set_password
-from trigpoint_server.accounts.tables import Account, Credential
+from trigpoint_server.accounts.tables import Account
 from trigpoint_server.audit.service import record
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.projects.service import get_project
@@ -34,7 +35,7 @@ def change_account(session: Session, actor: Actor, account_id: int, change: Acco
     if change.disabled is not None:
         account.disabled = change.disabled
     if account.disabled:
-        session.execute(delete(Credential).where(Credential.account_id == account.id))
+        revoke_all(session, account)
     if change.password is not None:
         set_password(session, actor, account.name, change.password)
     if details := change.model_dump(exclude={"password"}, exclude_none=True):

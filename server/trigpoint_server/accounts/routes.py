@@ -1,51 +1,26 @@
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from trigpoint_server.accounts import service
-from trigpoint_server.accounts.access import COOKIE, Admin, Cookie, Reader, Reviewer
+from trigpoint_server.accounts import login_routes, service
+from trigpoint_server.accounts.access import Admin, Reviewer
 from trigpoint_server.accounts.managing import change_account
 from trigpoint_server.accounts.members import reviewers_of
 from trigpoint_server.accounts.schemas import (
     AccountChange,
     AccountOut,
     Colleague,
-    LoginIn,
     TokenIn,
     TokenOut,
     UserIn,
-    UserOut,
 )
 from trigpoint_server.accounts.tables import Account
 from trigpoint_server.projects.service import get_project
-from trigpoint_server.refusals import NotLoggedInError
-from trigpoint_server.web.dependencies import Here, Id, Transaction
+from trigpoint_server.web.dependencies import Id, Transaction
 from trigpoint_server.web.paging import Page, Paging, SortKey
 
 router = APIRouter(tags=["accounts"])
-
-
-@router.post("/login")
-def log_in(installation: Here, body: LoginIn, request: Request, response: Response) -> UserOut:
-    with installation.transaction() as session:
-        login = service.log_in(session, body.name, body.password)
-    if login is None:
-        raise NotLoggedInError("the name or the password is wrong")
-    actor, secret = login
-    response.set_cookie(COOKIE, secret, httponly=True, samesite="lax", secure=request.url.scheme == "https")
-    return UserOut.model_validate(actor)
-
-
-@router.post("/logout", status_code=204)
-def log_out(actor: Reader, session: Transaction, cookie: Cookie, response: Response) -> None:
-    if cookie:
-        service.log_out(session, actor, cookie)
-    response.delete_cookie(COOKIE)
-
-
-@router.get("/me")
-def read_me(actor: Reader) -> UserOut:
-    return UserOut.model_validate(actor)
+router.include_router(login_routes.router)
 
 
 @router.get("/projects/{slug}/reviewers")

@@ -8,7 +8,7 @@ from trigpoint_server.web.schemas import Answer, Body
 
 
 class LoginIn(Body):
-    name: str = Field(max_length=LONGEST_NAME)
+    name: str = Field(max_length=LONGEST_NAME, pattern=r"^[^\x00]*$")
     password: str = Field(max_length=10_000)
 
 

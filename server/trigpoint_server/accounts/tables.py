@@ -44,4 +44,16 @@ class Credential(Row):
     account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
     secret_hash: Mapped[str] = mapped_column(unique=True)
     expires_at: Mapped[datetime | None]
+    active_at: Mapped[datetime | None]
+    """When the person last did anything, to a minute. Like `expires_at`, null for a token."""
     account: Mapped[Account] = relationship(lazy="joined")
+
+
+class LoginAttempt(Row):
+    """One that failed lately, or is being judged."""
+
+    __tablename__ = "login_attempts"
+
+    name_hash: Mapped[str] = mapped_column(index=True)
+    source: Mapped[str] = mapped_column(index=True)
+    is_marked: Mapped[bool]

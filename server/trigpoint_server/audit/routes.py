@@ -1,30 +1,35 @@
-from fastapi import APIRouter
-from sqlalchemy import select
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import StreamingResponse
 
 from trigpoint_server.accounts.access import Admin
+from trigpoint_server.audit.exporting import Format, export_events
+from trigpoint_server.audit.filters import Filters
 from trigpoint_server.audit.schemas import EventOut
 from trigpoint_server.audit.tables import Event
-from trigpoint_server.web.dependencies import Transaction
+from trigpoint_server.web.dependencies import Here, Transaction
 from trigpoint_server.web.paging import Page, Paging, newest_first
 
 router = APIRouter(tags=["audit"])
 
+Filtered = Annotated[Filters, Depends()]
+_MEDIA_TYPES = {Format.CSV: "text/csv", Format.JSONL: "application/jsonl"}
+
 
 @router.get("/audit")
-def list_events(
-    _: Admin,
-    session: Transaction,
-    paging: Paging,
-    subject: str | None = None,
-    actor: str | None = None,
-    action: str | None = None,
-) -> Page[EventOut]:
+def list_events(_: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
     """Newest first. `action` may be a beginning, such as `case.`."""
-    events = select(Event)
-    if subject:
-        events = events.where(Event.subject == subject)
-    if actor:
-        events = events.where(Event.actor.icontains(actor, autoescape=True))
-    if action:
-        events = events.where(Event.action.startswith(action, autoescape=True))
-    return paging.read(session, events, newest_first(Event), EventOut.model_validate)
+    return paging.read(session, filters.events(), newest_first(Event), EventOut.model_validate)
+
+
+@router.get("/audit/export", response_class=StreamingResponse)
+def export_audit(
+    admin: Admin, installation: Here, filters: Filtered, format: Format = Format.CSV
+) -> StreamingResponse:
+    """All that matches, oldest first."""
+    return StreamingResponse(
+        export_events(installation, admin, filters, format),
+        media_type=_MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="audit.{format}"'},
+    )

@@ -7,7 +7,7 @@ from trigpoint_server.columns import Row
 
 
 class Event(Row):
-    """Append-only. It names a case or an image by id, and never a patient."""
+    """Append-only, but for the UIDs that an erasure takes out. It names a case by id, and never a patient."""
 
     __tablename__ = "audit_events"
     __table_args__ = (Index(None, "subject", "account_id", "created_at"),)

@@ -7,6 +7,7 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
 from trigpoint_server.columns import now
 from trigpoint_server.deliveries.schemas import DestinationIn
+from trigpoint_server.deliveries.sealing import is_readable, seal
 from trigpoint_server.deliveries.tables import Destination
 from trigpoint_server.deliveries.targets import DicomWeb, Dimse, Webhook
 from trigpoint_server.deliveries.webhook import new_signing_key
@@ -14,6 +15,7 @@ from trigpoint_server.jobs.tables import UNFINISHED, Job, JobState
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import NotFoundError, RefusalError
+from trigpoint_server.settings import Settings
 
 _LONGEST_SECRET = 8000
 
@@ -29,9 +31,11 @@ def get_destination(session: Session, destination_id: int) -> Destination:
     return destination
 
 
-def add_destination(session: Session, actor: Actor, project: Project, asked: DestinationIn) -> Destination:
+def add_destination(
+    session: Session, settings: Settings, actor: Actor, project: Project, asked: DestinationIn
+) -> Destination:
     destination = Destination(
-        project_id=project.id, name=asked.name, target=asked.target, secret=_secret(asked, None)
+        project_id=project.id, name=asked.name, target=asked.target, secret=_secret(settings, asked, None)
     )
     session.add(destination)
     record(session, actor, "destination.added", destination, **asked.target.model_dump(mode="json"))
@@ -39,12 +43,12 @@ def add_destination(session: Session, actor: Actor, project: Project, asked: Des
 
 
 def change_destination(
-    session: Session, actor: Actor, destination: Destination, asked: DestinationIn
+    session: Session, settings: Settings, actor: Actor, destination: Destination, asked: DestinationIn
 ) -> None:
     """What waits for it is tried again at once."""
     if isinstance(asked.target, Webhook) != isinstance(destination.target, Webhook):
         raise RefusalError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")
-    destination.secret = _secret(asked, destination)
+    destination.secret = _secret(settings, asked, destination)
     destination.name, destination.target = asked.name, asked.target
     waiting = update(Job).where(Job.destination_id == destination.id, Job.state == JobState.QUEUED)
     session.execute(waiting.values(due_at=now()))
@@ -60,17 +64,20 @@ def remove_destination(session: Session, actor: Actor, destination: Destination)
     record(session, actor, "destination.removed", destination)
 
 
-def _secret(asked: DestinationIn, before: Destination | None) -> str | None:
-    """A secret never follows a new address: whoever can change that could otherwise learn it."""
+def _secret(settings: Settings, asked: DestinationIn, before: Destination | None) -> str | None:
+    """Sealed. A secret never follows a new address: whoever can change that could otherwise learn it."""
     target, given = asked.target, asked.secret.get_secret_value() if asked.secret is not None else None
     if given and not isinstance(target, DicomWeb):
         raise RefusalError("only a DICOMweb destination is given a secret")
     if isinstance(target, Dimse):
         return None
     if isinstance(target, Webhook):
-        return before.secret if before and before.target == target else new_signing_key()
+        if before and before.target == target and is_readable(settings, before.secret):
+            return before.secret
+        return seal(settings, new_signing_key())
     if given is not None:
-        return _usable(given, is_token=not target.user) or None
+        usable = _usable(given, is_token=not target.user)
+        return seal(settings, usable) if usable else None
     if before and before.secret and before.target != target:
         raise RefusalError("the address or the user has changed, so give the password or token again")
     return before.secret if before else None

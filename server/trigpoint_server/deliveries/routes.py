@@ -13,6 +13,7 @@ from trigpoint_server.deliveries.schemas import (
     SavedDestination,
     Trial,
 )
+from trigpoint_server.deliveries.sealing import unseal
 from trigpoint_server.deliveries.sending import try_out
 from trigpoint_server.deliveries.service import resend, show_delivery
 from trigpoint_server.deliveries.tables import Destination
@@ -20,6 +21,7 @@ from trigpoint_server.deliveries.targets import Webhook
 from trigpoint_server.jobs.service import get_job
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
 from trigpoint_server.projects.service import get_project
+from trigpoint_server.settings import Settings
 from trigpoint_server.web.dependencies import Here, Id, Transaction
 from trigpoint_server.web.paging import Page, Paging, SortKey, newest_first
 
@@ -33,25 +35,30 @@ def list_destinations(actor: Admin, session: Transaction, slug: str, paging: Pag
 
 
 @router.post("/projects/{slug}/destinations", status_code=201)
-def add_destination(actor: Admin, session: Transaction, slug: str, body: DestinationIn) -> SavedDestination:
+def add_destination(
+    actor: Admin, installation: Here, session: Transaction, slug: str, body: DestinationIn
+) -> SavedDestination:
     """It gets the cases that are signed from now on."""
-    return _saved(destinations.add_destination(session, actor, get_project(session, actor, slug), body), None)
+    settings, project = installation.settings, get_project(session, actor, slug)
+    return _saved(settings, destinations.add_destination(session, settings, actor, project, body), None)
 
 
 @router.put("/destinations/{destination_id}")
 def change_destination(
-    actor: Admin, session: Transaction, destination_id: Id, body: DestinationIn
+    actor: Admin, installation: Here, session: Transaction, destination_id: Id, body: DestinationIn
 ) -> SavedDestination:
     destination = destinations.get_destination(session, destination_id)
     before = destination.secret
-    destinations.change_destination(session, actor, destination, body)
-    return _saved(destination, before)
+    destinations.change_destination(session, installation.settings, actor, destination, body)
+    return _saved(installation.settings, destination, before)
 
 
-def _saved(destination: Destination, secret_before: str | None) -> SavedDestination:
+def _saved(settings: Settings, destination: Destination, secret_before: str | None) -> SavedDestination:
     has_new_key = isinstance(destination.target, Webhook) and destination.secret != secret_before
     shown = dict(DestinationOut.model_validate(destination))
-    return SavedDestination(**shown, signing_key=destination.secret if has_new_key else None)
+    return SavedDestination(
+        **shown, signing_key=unseal(settings, destination.secret) if has_new_key else None
+    )
 
 
 @router.delete("/destinations/{destination_id}", status_code=204)
@@ -66,7 +73,7 @@ def test_destination(actor: Admin, installation: Here, destination_id: Id) -> Tr
     with installation.transaction() as session:
         destination = destinations.get_destination(session, destination_id)
         record(session, actor, "destination.tested", destination)
-    return try_out(destination)
+    return try_out(installation.settings, destination)
 
 
 @router.get("/projects/{slug}/deliveries")

@@ -14,7 +14,7 @@ class Destination(Row):
     name: Mapped[str]
     target: Mapped[Target] = mapped_column(Json(Target))
     secret: Mapped[str | None]
-    """As it was given, since it must be sent."""
+    """Sealed. It must be sent, so a hash would not do."""
     removed: Mapped[bool] = mapped_column(default=False)
     """The row stays for the deliveries that name it."""
 

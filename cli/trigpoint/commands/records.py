@@ -1,0 +1,75 @@
+"""What a data protection officer asks for."""
+
+import sys
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from trigpoint.data_folder import open_installation, transaction
+from trigpoint.terminal import print_table, say, warn
+from trigpoint_server.accounts.actor import OPERATOR
+
+if TYPE_CHECKING:
+    from trigpoint_server.erasure.schemas import Erasure
+
+audit = typer.Typer(name="audit", help="Who saw and changed what.")
+patient = typer.Typer(name="patient", help="Finding and erasing a patient.")
+
+Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Included, in UTC.")]
+
+
+@audit.command("export")
+def export_audit(
+    format_: Annotated[Literal["csv", "jsonl"], Option("--format")] = "csv",
+    since: Day = None,
+    until: Day = None,
+) -> None:
+    """Print the audit trail, oldest first."""
+    from trigpoint_server.audit.exporting import Format, export_events
+    from trigpoint_server.audit.filters import Filters
+
+    filters = Filters(since=since.date() if since else None, until=until.date() if until else None)
+    for text in export_events(open_installation(), OPERATOR, filters, Format(format_)):
+        sys.stdout.buffer.write(text.encode())
+
+
+@patient.command("find")
+def find_patient(text: Annotated[str, Argument(help="Words of a name, an id or a file's name.")]) -> None:
+    """List the patients that match, in every project."""
+    from trigpoint_server.erasure.finding import search
+
+    with transaction() as session:
+        found = search(session, OPERATOR, text)
+    rows = ([each.patient, each.project, each.name, each.birth_date] for each in found.patients)
+    print_table(["patient", "project", "name", "born"], rows)
+    if found.has_more:
+        warn("There are more. Give more words.")
+
+
+@patient.command("erase")
+def erase_patient(
+    slug: str,
+    key: Annotated[str, Argument(metavar="PATIENT", help="As `trigpoint patient find` gives it.")],
+    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a patient's images, points, notes and results from a project, for good."""
+    from trigpoint_server.erasure import service
+
+    installation = open_installation()
+    if not yes:
+        say(_in_words(service.preview_erasure(installation, OPERATOR, slug, key)))
+        typer.confirm("Erase all this for good?", abort=True, err=True)
+    print(f"Erased {_in_words(service.erase_patient(installation, OPERATOR, slug, key))}")
+
+
+def _in_words(erasure: "Erasure") -> str:
+    releases = [f"{each.project} {each.number} ({each.state})" for each in erasure.releases]
+    return (
+        f"{erasure.name} ({erasure.patient}). Images: {erasure.images}, cases: {erasure.cases}, "
+        f"signed reports: {erasure.signed_reports}.\n"
+        f"Releases that were trained on them: {', '.join(releases) or 'none'}.\n"
+        f"Destinations that were sent results: {', '.join(erasure.delivered_to) or 'none'}.\n"
+        f"Other projects that have them: {', '.join(erasure.also_in) or 'none'}."
+    )

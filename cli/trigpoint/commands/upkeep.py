@@ -1,0 +1,57 @@
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from trigpoint.data_folder import open_installation
+from trigpoint.terminal import say
+
+
+class Part(StrEnum):
+    DATABASE = "database"
+    BROKER = "broker"
+    STORE = "store"
+    WORKERS = "workers"
+    DISK = "disk"
+    KEY = "key"
+    DEVICE = "device"
+    WEIGHTS = "weights"
+
+
+def check(
+    parts: Annotated[list[Part] | None, Argument(help="With none, all.")] = None,
+    here: Annotated[bool, Option("--here", help="Ask only for a worker on this machine.")] = False,
+) -> None:
+    """Check the installation's parts, and say what to mend. Exits with 1 if any needs it."""
+    from trigpoint_server.operations import checks
+    from trigpoint_server.settings import read_settings
+    from trigpoint_worker.checks import device, weights
+
+    settings, is_well = read_settings(), True
+    tests = {
+        Part.DATABASE: checks.database,
+        Part.BROKER: checks.broker,
+        Part.STORE: checks.store,
+        Part.WORKERS: checks.workers_here if here else checks.workers,
+        Part.DISK: checks.disk,
+        Part.KEY: checks.key,
+        Part.DEVICE: device,
+        Part.WEIGHTS: weights,
+    }
+    for part in parts or Part:
+        try:
+            print(f"ok      {part}: {tests[part](settings)}", flush=True)
+        except checks.FaultError as fault:
+            is_well = False
+            if isinstance(fault, checks.NoDatabaseError) and part is not Part.DATABASE:
+                print(f"unknown {part}: it needs the database; see `trigpoint check database`", flush=True)
+            else:
+                print(f"FAILED  {part}: {fault.found}\n        To mend it, {fault.mend}.", flush=True)
+    if not is_well:
+        raise Exit(1)
+
+
+def migrate() -> None:
+    """Create the database, or bring it up to date, and do nothing else."""
+    open_installation()
+    say("The database is up to date.")

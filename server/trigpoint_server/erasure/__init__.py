@@ -1,0 +1,1 @@
+"""Erasing a patient: their rows, their files, and their name wherever it was written."""

@@ -1,0 +1,41 @@
+"""The rows that hang on some images, found by following foreign keys."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Table, or_, select
+
+from trigpoint_server.tables import Base
+
+# Named, and not all that a foreign key reaches, so that someone decides of each new table whether it may go.
+ERASED_TABLES = frozenset(
+    {
+        "images",
+        "superseded_files",
+        "cases",
+        "predictions",
+        "reviews",
+        "notes",
+        "imported_labels",
+        "release_examples",
+        "reports",
+        "results",
+        "jobs",
+    }
+)
+
+
+def rows_of(image_ids: Collection[int]) -> dict[Table, ColumnElement[bool]]:
+    """Each table's condition, after those of the tables that it points at."""
+    conditions: dict[Table, ColumnElement[bool]] = {}
+    for table in Base.metadata.sorted_tables:
+        if table.name == "images":
+            conditions[table] = table.c.id.in_(image_ids)
+        elif table.name in ERASED_TABLES:
+            conditions[table] = or_(
+                *(
+                    key.parent.in_(select(key.column).where(conditions[key.column.table]))
+                    for key in table.foreign_keys
+                    if key.column.table in conditions
+                )
+            )
+    return conditions

@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from uuid import uuid4
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.erasure.extent import extent_of, require_images
+from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
+from trigpoint_server.erasure.mentions import Mentions, redactions
+from trigpoint_server.erasure.rows import rows_of
+from trigpoint_server.erasure.schemas import Erasure
+from trigpoint_server.erasure.tables import ErasedFile
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.tables import Job, JobKind, JobState, Queue
+from trigpoint_server.projects.service import get_project, lock_project
+from trigpoint_server.refusals import ConflictError
+from trigpoint_server.results.tables import Result
+from trigpoint_server.studies.tables import Image, Patient
+
+
+def preview_erasure(installation: Installation, actor: Actor, slug: str, key: str) -> Erasure:
+    with installation.transaction() as session:
+        project = get_project(session, actor, slug)
+        return extent_of(session, installation.store, project, require_images(session, project, key))
+
+
+def erase_patient(installation: Installation, actor: Actor, slug: str, key: str) -> Erasure:
+    """The rows first, all or none, and then the files."""
+    with installation.transaction() as session:
+        project = get_project(session, actor, slug)
+        images = require_images(session, project, key)
+        theirs = rows_of([each.id for each in images])
+        results = session.scalars(select(Result).where(theirs[Result.__table__])).all()
+        changes = list(redactions(session, project.id, Mentions(images, results)))
+
+        lock_project(session, project.id)
+        _require_no_learning(session, project.id)
+        images = require_images(session, project, key)
+        erasure = extent_of(session, installation.store, project, images)
+        image_ids = [each.id for each in images]
+        for change in changes:
+            session.execute(change)
+        _delete_rows(session, image_ids)
+        _forget_key(session, project.id, key)
+        releases = [each.id for each in erasure.releases]
+        record(session, actor, "patient.erased", project, images=sorted(image_ids), releases=releases)
+
+    remove_erased_files(installation)
+    if installation.engine.dialect.name == "sqlite":
+        # The log of recent writes still holds the rows.
+        with installation.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    return erasure
+
+
+def _require_no_learning(session: Session, project_id: int) -> None:
+    kinds = [kind for kind in JobKind if kind.queue is Queue.TRAIN]
+    running = select(Job.id).where(Job.project_id == project_id, Job.state == JobState.RUNNING)
+    if job_id := session.scalar(running.where(Job.kind.in_(kinds)).limit(1)):
+        raise ConflictError(f"job {job_id} is reading this project's images; stop it, or let it end")
+
+
+def _delete_rows(session: Session, image_ids: Sequence[int]) -> None:
+    theirs = rows_of(image_ids)
+    jobs = Job.__table__
+    # In one statement, so that no worker claims a job between the look and the deletion.
+    if JobState.RUNNING in session.scalars(delete(jobs).where(theirs[jobs]).returning(jobs.c.state)).all():
+        raise ConflictError("a worker is busy with this patient's case; try again in a moment")
+    checksums = {
+        checksum
+        for column in FILE_COLUMNS
+        for checksum in session.scalars(select(column).where(theirs[column.table], column.is_not(None)))
+    }
+    session.add_all(ErasedFile(checksum=each) for each in checksums)
+    for table, condition in reversed(theirs.items()):
+        session.execute(delete(table).where(condition))
+
+
+def _forget_key(session: Session, project_id: int, key: str) -> None:
+    """Another patient's corrected image may still be filed under it, for the sake of its split."""
+    own = (Patient.project_id == project_id, Patient.key == key)
+    has_images = select(Image.id).where(Image.patient_id == Patient.id).exists()
+    session.execute(delete(Patient).where(*own, ~has_images))
+    session.execute(update(Patient).where(*own).values(key=f"erased-{uuid4()}"))

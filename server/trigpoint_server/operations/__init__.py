@@ -1,0 +1,1 @@
+"""Logs, metrics and checks. None of them holds patient data."""

@@ -1,0 +1,91 @@
+"""All from the database, so that every web process gives the same answer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.columns import now
+from trigpoint_server.jobs.tables import Job, JobKind, JobState, Queue
+from trigpoint_server.operations.presence import workers_alive
+from trigpoint_server.operations.tables import RequestCount
+from trigpoint_server.operations.tally import BOUNDS_MS
+
+_RECENT_JOBS = 100
+
+
+@dataclass(frozen=True)
+class Metrics(Collector):
+    session: Session
+
+    def collect(self) -> Iterator[Metric]:
+        for family in (_requests, _cases, _jobs, _oldest_waiting, _job_times, _workers):
+            yield family(self.session)
+
+
+def _requests(session: Session) -> Metric:
+    family = HistogramMetricFamily("trigpoint_request_seconds", "Time to answer.", labels=["route", "status"])
+    series = defaultdict(list)
+    for bar in session.scalars(select(RequestCount)):
+        series[bar.route, str(bar.status)].append(bar)
+    for labels, bars in sorted(series.items()):
+        buckets = [
+            (str(bound / 1000), sum(bar.requests for bar in bars if bar.within_ms <= bound))
+            for bound in BOUNDS_MS
+        ]
+        buckets.append(("+Inf", sum(bar.requests for bar in bars)))
+        family.add_metric(labels, buckets, sum(bar.microseconds for bar in bars) / 1e6)
+    return family
+
+
+def _cases(session: Session) -> Metric:
+    family = GaugeMetricFamily("trigpoint_cases", "Cases in all projects.", labels=["state"])
+    counts = dict(session.execute(select(Case.state, func.count()).group_by(Case.state)).all())
+    for state in CaseState:
+        family.add_metric([state], counts.get(state, 0))
+    return family
+
+
+def _jobs(session: Session) -> Metric:
+    family = GaugeMetricFamily("trigpoint_jobs", "Background jobs.", labels=["kind", "state"])
+    counted = select(Job.state, Job.kind, func.count()).group_by(Job.state, Job.kind)
+    counts = {(kind, state): count for state, kind, count in session.execute(counted)}
+    for kind in JobKind:
+        for state in JobState:
+            family.add_metric([kind, state], counts.get((kind, state), 0))
+    return family
+
+
+def _oldest_waiting(session: Session) -> Metric:
+    family = GaugeMetricFamily("trigpoint_job_wait_seconds", "Age of the oldest queued job.", labels=["kind"])
+    queued = select(Job.created_at).where(Job.state == JobState.QUEUED).order_by(Job.id).limit(1)
+    for kind in JobKind:
+        since = session.scalar(queued.where(Job.kind == kind))
+        family.add_metric([kind], (now() - since).total_seconds() if since else 0)
+    return family
+
+
+def _job_times(session: Session) -> Metric:
+    about = f"Median running time of the last {_RECENT_JOBS} jobs that succeeded."
+    family = GaugeMetricFamily("trigpoint_job_run_seconds", about, labels=["kind"])
+    done = select(Job.started_at, Job.finished_at).where(Job.state == JobState.SUCCEEDED)
+    for kind in JobKind:
+        recent = session.execute(done.where(Job.kind == kind).order_by(Job.id.desc()).limit(_RECENT_JOBS))
+        if times := [(end - start).total_seconds() for start, end in recent if start and end]:
+            family.add_metric([kind], median(times))
+    return family
+
+
+def _workers(session: Session) -> Metric:
+    family = GaugeMetricFamily("trigpoint_workers", "Workers that are alive.", labels=["queue"])
+    alive = workers_alive(session)
+    for queue in Queue:
+        family.add_metric([queue], alive[queue])
+    return family

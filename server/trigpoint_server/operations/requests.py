@@ -1,0 +1,48 @@
+"""Each request gets an id, a line in the log and a place in the metrics."""
+
+import logging
+import re
+import time
+from uuid import uuid4
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from trigpoint_server.operations.logs import request_id
+from trigpoint_server.operations.tally import Tally
+
+_HEADER = "X-Request-ID"
+# As proxies make them. Any other text could be a name.
+_GIVEN_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+
+log = logging.getLogger(__name__)
+
+
+class Observed:
+    def __init__(self, app: ASGIApp, tally: Tally) -> None:
+        self.app, self.tally = app, tally
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        given = Headers(scope=scope).get(_HEADER, "")
+        # Never reset: the request has a task of its own, in which the server goes on to log any error.
+        request_id.set(own_id := given if _GIVEN_ID.fullmatch(given) else uuid4().hex)
+        status, started = 500, time.perf_counter()
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)[_HEADER] = own_id
+            await send(message)
+
+        try:
+            await self.app(scope, receive, send_with_id)
+        finally:
+            seconds = time.perf_counter() - started
+            # Its name, since paths and queries hold UIDs and patients' names.
+            route = getattr(scope.get("route"), "name", None) or "other"
+            self.tally.count(route, status, seconds)
+            fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1)}
+            log.info("request", extra={"fields": fields})

@@ -1,0 +1,28 @@
+"""The checks that need torch. They speak for the machine that runs them."""
+
+from trigpoint_server.operations.checks import mending
+from trigpoint_server.settings import Settings
+
+
+def device(settings: Settings) -> str:
+    import torch
+
+    from trigpoint_ml.devices import choose_device
+
+    with mending("install NVIDIA's driver and a CUDA build of PyTorch, or set TRIGPOINT_DEVICE=cpu"):
+        chosen = choose_device(settings.device)
+        # A build that has no code for the card still lists it.
+        torch.nn.Conv2d(1, 1, 3, device=chosen)(torch.ones(1, 1, 8, 8, device=chosen)).sum().item()
+    if chosen.type == "cuda":
+        return f"{chosen}, {torch.cuda.get_device_name(chosen)}"
+    return f"cpu, {torch.get_num_threads()} threads"
+
+
+def weights(settings: Settings) -> str:
+    from trigpoint_ml.localisers.resnet import ResNetLocaliser
+
+    if not settings.pretrained:
+        return "the first training downloads them; with no network, set TRIGPOINT_PRETRAINED"
+    with mending("put ResNet-18's model.safetensors in the folder that TRIGPOINT_PRETRAINED names"):
+        ResNetLocaliser(1, None).load_pretrained(settings.pretrained)
+    return f"in {settings.pretrained}"
