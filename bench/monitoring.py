@@ -1,0 +1,148 @@
+"""How often the warning is false, how soon a change of scanner raises it, and whether intervals hold.
+
+Streams are drawn with replacement from a fold's images, as they are and as other scanners might give them.
+The simulated blind reader answers with the junior doctor's labels.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from pydantic import TypeAdapter
+from scipy.ndimage import gaussian_filter
+
+from bench.cephalograms import examples_of, prepare_benchmark
+from trigpoint.terminal import print_table
+from trigpoint_ml.arrays import Floats, Pixels
+from trigpoint_ml.imaging.geometry import distances
+from trigpoint_ml.model.folder import load_model
+from trigpoint_ml.model.model import Model
+from trigpoint_ml.monitoring.drift import Evidence
+from trigpoint_ml.monitoring.shares import estimate_share
+from trigpoint_ml.monitoring.signs import Sign, alpha_for, inside_regions, share_in_top_bin
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+
+_random = np.random.default_rng(0)
+_ANSWERS = TypeAdapter(list[list[Estimate]])
+_BEFORE, _AFTER, _UNCHANGED = 1000, 2000, 10_000
+
+
+def _noisy(pixels: Pixels, blur: float, noise: float) -> Pixels:
+    return np.clip(gaussian_filter(pixels, blur) + _random.normal(0, noise, pixels.shape), 0, 1)
+
+
+_SCANNERS: dict[str, Callable[[Pixels], Pixels]] = {
+    "unchanged": lambda pixels: pixels,
+    "another tone curve": lambda pixels: pixels**2,
+    "softer and noisier": lambda pixels: _noisy(pixels, 4, 0.05),
+    "much softer and noisier": lambda pixels: _noisy(pixels, 8, 0.12),
+}
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One value an image."""
+
+    signs: dict[Sign, Floats]
+    errors: Floats
+    missed: Floats
+
+
+def monitoring(
+    model: Path = Path("bench/out/quick/model"),
+    fold: int = 1,
+    blind_share: float = 0.1,
+    streams: int = 200,
+    out: Path = Path("bench/out"),
+) -> None:
+    """Keeps its predictions in OUT/monitoring, and uses those that it finds there."""
+    (out / "monitoring").mkdir(parents=True, exist_ok=True)
+    benchmark, loaded = prepare_benchmark(fold, out), load_model(model, torch.device("cpu"))
+    examples = examples_of(benchmark.test_labels, benchmark)
+    pools = {
+        name: _pool(loaded, examples, _answers(loaded, examples, name, out / "monitoring"))
+        for name in _SCANNERS
+    }
+    bins, usual = loaded.card.settings.bins, pools["unchanged"]
+
+    rows = []
+    for name, pool in pools.items():
+        parts = [(usual, _UNCHANGED)] if pool is usual else [(usual, _BEFORE), (pool, _AFTER)]
+        warned = np.array([_first_warning(parts, blind_share, bins) for _ in range(streams)])
+        delays = warned[np.isfinite(warned)] - _BEFORE
+        rows.append(
+            [
+                name,
+                f"{pool.errors.mean():.2f}",
+                f"{pool.signs[Sign.UNCERTAINTY].mean():.1%}",
+                f"{1 - pool.signs[Sign.COVERAGE].mean():.1%}",
+                f"{len(delays)} of {streams}",
+                f"{np.median(delays):.0f}" if len(delays) and pool is not usual else "-",
+            ]
+        )
+    print_table(["scanner", "error, mm", "top bin", "coverage", "streams warned", "median cases"], rows)
+    print_table(
+        ["scanner", "blind reads", "missed in truth", "mean estimate", "intervals that hold it"],
+        [
+            [name, str(reads), *_missed(pool, len(loaded.card.landmarks), reads, streams * 10)]
+            for name, pool in pools.items()
+            for reads in (20, 100, 500)
+        ],
+    )
+
+
+def _answers(model: Model, examples: Sequence[Example], scanner: str, folder: Path) -> list[list[Estimate]]:
+    path = folder / f"{scanner}.json"
+    if not path.exists():
+        images = (_SCANNERS[scanner](each.read()).astype(np.float32) for each in examples)
+        answers = [model.predict(image, each.spacing) for image, each in zip(images, examples, strict=True)]
+        path.write_bytes(_ANSWERS.dump_json(answers))
+    return _ANSWERS.validate_json(path.read_bytes())
+
+
+def _pool(model: Model, examples: Sequence[Example], answers: Sequence[Sequence[Estimate]]) -> Pool:
+    protocol, rows = model.card.protocol, []
+    for example, estimates in zip(examples, answers, strict=True):
+        errors = distances(np.array([(each.x, each.y) for each in estimates]), example.points, example.spacing)
+        is_gross = errors > GROSS_TOLERANCES * protocol.tolerance_mm
+        inside = inside_regions(estimates, dict(zip(protocol.names, example.points, strict=True)))
+        missed = (is_gross & ~np.array([each.flagged for each in estimates])).sum()
+        top = share_in_top_bin(estimates, model.card.settings.bins)
+        rows.append((top, 1 - np.mean(inside), errors.mean(), missed))
+    in_top, outside, mean_errors, all_missed = np.array(rows, float).T
+    return Pool({Sign.UNCERTAINTY: in_top, Sign.COVERAGE: outside}, mean_errors, all_missed)
+
+
+def _first_warning(parts: Sequence[tuple[Pool, int]], blind_share: float, bins: int) -> float:
+    """The scanner keeps its name, so the change is not given away. Infinite where none comes."""
+    drawn = [(pool, _random.integers(len(pool.errors), size=count)) for pool, count in parts]
+    first = np.inf
+    for sign in Sign:
+        values = np.concatenate([pool.signs[sign][images] for pool, images in drawn])
+        is_seen = _random.random(len(values)) < (blind_share if sign is Sign.COVERAGE else 1)
+        evidence, bound = Evidence(), sign.bound(bins)
+        for case in np.flatnonzero(is_seen):
+            evidence = evidence.after(float(values[case]), bound)
+            if evidence.is_convincing(alpha_for(1)):
+                first = min(first, case + 1)
+                break
+    return first
+
+
+def _missed(pool: Pool, landmarks: int, reads: int, trials: int) -> list[str]:
+    truth, each = pool.missed.mean() / landmarks, np.ones(reads)
+    found = (
+        estimate_share(_random.choice(pool.missed, reads), each * landmarks, each, np.arange(reads))
+        for _ in range(trials)
+    )
+    value, low, high = np.array([(share.value, share.low, share.high) for share in found if share]).T
+    return [f"{truth:.2%}", f"{value.mean():.2%}", f"{np.mean((low <= truth) & (truth <= high)):.1%}"]
+
+
+if __name__ == "__main__":
+    typer.run(monitoring)

@@ -1,0 +1,1 @@
+"""Statistics for watching a model in use."""

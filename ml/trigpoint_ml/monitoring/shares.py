@@ -1,0 +1,48 @@
+"""A share of points, with its 95% interval, from a random sample of cases."""
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from trigpoint_ml.arrays import Floats, Integers
+from trigpoint_ml.records import Record
+
+_TAIL = 0.025
+
+
+class Share(Record):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate_share(hits: Floats, totals: Floats, chances: Floats, patients: Integers) -> Share | None:
+    """From each case's counts, the chance that it had of being drawn, and its patient. None with no points.
+
+    A case stands for 1 / chance cases, so the share that is drawn may change. The points of a patient err
+    together, so the interval is Clopper and Pearson's for as many independent points as would vary as much
+    as the patients do (Korn and Graubard's method). Where they show no variation, as with no hit at all, a
+    patient counts as one point.
+    """
+    has_points = totals > 0
+    if not has_points.any():
+        return None
+    groups = np.unique(patients[has_points], return_inverse=True)[1]
+    hit, total = (np.bincount(groups, (each / chances)[has_points]) for each in (hits, totals))
+    share, count, points = hit.sum() / total.sum(), len(total), totals.sum()
+
+    residuals = (hit - share * total) / total.sum()
+    if np.allclose(residuals, 0, atol=1e-12):
+        independent = total.sum() ** 2 / (total**2).sum()
+    else:
+        variance = (residuals**2).sum() * count / (count - 1)
+        few_patients = (stdtrit(points - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
+        independent = min(points, share * (1 - share) / variance * few_patients)
+
+    found, others = share * independent, (1 - share) * independent
+    return Share(
+        value=share,
+        low=betaincinv(found, others + 1, _TAIL) if found > 0 else 0,
+        high=betaincinv(found + 1, others, 1 - _TAIL) if others > 0 else 1,
+    )
