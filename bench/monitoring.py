@@ -108,7 +108,9 @@ def _answers(model: Model, examples: Sequence[Example], scanner: str, folder: Pa
 def _pool(model: Model, examples: Sequence[Example], answers: Sequence[Sequence[Estimate]]) -> Pool:
     protocol, rows = model.card.protocol, []
     for example, estimates in zip(examples, answers, strict=True):
-        errors = distances(np.array([(each.x, each.y) for each in estimates]), example.points, example.spacing)
+        errors = distances(
+            np.array([(each.x, each.y) for each in estimates]), example.points, example.spacing
+        )
         is_gross = errors > GROSS_TOLERANCES * protocol.tolerance_mm
         inside = inside_regions(estimates, dict(zip(protocol.names, example.points, strict=True)))
         missed = (is_gross & ~np.array([each.flagged for each in estimates])).sum()

@@ -21,6 +21,15 @@ def export(
     key: Annotated[
         Path | None, Option(metavar="CSV", help="Also write what each pseudonym stands for.")
     ] = None,
+    drop_bins: Annotated[
+        int,
+        Option(
+            min=0,
+            max=49,
+            metavar="N",
+            help="Leave out cases with an unchecked point in the worst N of 50 bins.",
+        ),
+    ] = 0,
 ) -> None:
     """Write a project's points. Those that no person has checked are marked, or left out."""
     from trigpoint_ml.labels.saving import save
@@ -35,7 +44,9 @@ def export(
     installation = open_installation()
     with installation.transaction() as session:
         project = get_project(session, OPERATOR, slug)
-        exported = export_labels(session, installation.store, OPERATOR, project, format_, pseudonymise)
+        exported = export_labels(
+            session, installation.store, OPERATOR, project, format_, pseudonymise, drop_bins
+        )
     # Only after the commit, so that nothing leaves without its line in the audit trail.
     if key:
         write_table(key, ["pseudonym", "stands_for"], exported.key.items())

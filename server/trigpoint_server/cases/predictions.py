@@ -1,6 +1,5 @@
 """Asking for predictions and taking them in, without ever replacing what a person did."""
 
-import math
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, select
@@ -9,11 +8,14 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.protocols.intervals import classes_in_doubt
 from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.blind.sampling import draw_lot
+from trigpoint_server.cases.ranking import rank
 from trigpoint_server.cases.states import TRANSITIONS, Change
 from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.flags.flagging import Flagging
 from trigpoint_server.jobs.service import enqueue
 from trigpoint_server.jobs.tables import Job, JobKind
+from trigpoint_server.monitoring.counting import count_prediction
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.releases.active import active_release
 
@@ -55,12 +57,13 @@ def store_prediction(
     factors = release.interval_factors if flagging.doubtful_classes else {}
     doubts = classes_in_doubt(case.project.protocol, estimates, spacing, factors)
     prediction = Prediction(release_id=release_id, estimates=list(estimates), classes_in_doubt=doubts)
+    is_first = not case.predictions
     case.predictions.append(prediction)
     case.revision += 1
-    case.flags = len(prediction.flagged)
-    case.risk = case.flags + _below_one(
-        max(math.inf if each.uncertainty is None else each.uncertainty for each in estimates)
-    )
+    if is_first:
+        draw_lot(case)
+        count_prediction(session, case, release, prediction)
+    rank(case)
 
 
 def fail_case(session: Session, case_id: int, error: str) -> None:
@@ -74,8 +77,3 @@ def _locked(session: Session, case_id: int) -> Case:
     case = session.get_one(Case, case_id)
     lock_project(session, case.project_id)
     return case
-
-
-def _below_one(uncertainty: float) -> float:
-    """Keeps the order, so that the worst point decides between cases with as many flags."""
-    return 1 - 1 / (1 + uncertainty)

@@ -5,10 +5,11 @@ from fastapi import APIRouter, Query, Response
 from trigpoint_server.accounts.access import Reader, Reviewer
 from trigpoint_server.audit.service import record_look
 from trigpoint_server.cases import leases
+from trigpoint_server.cases.handing_out import Priority, hand_out, next_in_line
 from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LeaseOut, NextCase, RulerIn
 from trigpoint_server.cases.service import get_case
 from trigpoint_server.cases.tables import Case
-from trigpoint_server.cases.views import show_case, summarise_case
+from trigpoint_server.cases.views import show_case, summarise_case, without_points
 from trigpoint_server.cases.worklist import Worklist
 from trigpoint_server.projects.service import get_project, lock_project
 from trigpoint_server.refusals import NotFoundError
@@ -45,32 +46,40 @@ def list_cases(
 
 
 @router.get("/projects/{slug}/next-case")
-def foresee_next_case(actor: Reviewer, session: Transaction, slug: str, after: After = None) -> NextCase:
-    """The case that would be handed out now, so that its pixels can be fetched ahead. It takes no lease."""
-    line = leases.next_in_line(actor, get_project(session, actor, slug).id, after)
-    return _shown(actor, session, session.scalar(line.limit(1)))
+def foresee_next_case(
+    actor: Reviewer, session: Transaction, slug: str, after: After = None, order: Priority | None = None
+) -> NextCase:
+    """The case that would be handed out now, so that its pixels can be fetched ahead.
+
+    It takes no lease, and has no points: whoever is sent those can no longer give a blind read.
+    """
+    case = next_in_line(session, actor, get_project(session, actor, slug).id, after, order)
+    if case is None:
+        return NextCase(case=None)
+    record_look(session, actor, "case.viewed", case)
+    return NextCase(case=without_points(session, case))
 
 
 @router.post("/projects/{slug}/next-case")
-def take_next_case(actor: Reviewer, session: Transaction, slug: str, after: After = None) -> NextCase:
-    """Leases the next open case that nobody else has, referrals first and then the riskiest."""
-    return _shown(
-        actor, session, leases.hand_out(session, actor, get_project(session, actor, slug).id, after)
-    )
+def take_next_case(
+    actor: Reviewer, session: Transaction, slug: str, after: After = None, order: Priority | None = None
+) -> NextCase:
+    """Leases the next open case that nobody else has.
 
-
-def _shown(actor: Reader, session: Transaction, case: Case | None) -> NextCase:
-    if case is None:
-        return NextCase(case=None)
-    shown = show_case(case)
-    record_look(session, actor, "case.viewed", case)
-    return NextCase(case=shown)
+    Referrals come first, then blind reads and adjudications, then the others in `order`. By default that is
+    `riskiest`, or `instructive` while no release is active.
+    """
+    case = hand_out(session, actor, get_project(session, actor, slug).id, after, order)
+    return NextCase(case=case and _viewed(actor, session, case))
 
 
 @router.get("/cases/{case_id}")
 def read_case(actor: Reader, session: Transaction, case_id: Id) -> CaseOut:
-    case = get_case(session, actor, case_id)
-    shown = show_case(case)
+    return _viewed(actor, session, get_case(session, actor, case_id))
+
+
+def _viewed(actor: Reader, session: Transaction, case: Case) -> CaseOut:
+    shown = show_case(session, actor, case)
     record_look(session, actor, "case.viewed", case)
     return shown
 
@@ -100,7 +109,7 @@ def calibrate_on_ruler(actor: Reviewer, session: Transaction, case_id: Id, body:
     """For an image that states no spacing. An untouched case is then predicted again."""
     case = get_case(session, actor, case_id)
     calibrate(session, actor, case, body)
-    return show_case(case)
+    return show_case(session, actor, case)
 
 
 @router.get("/cases/{case_id}/image", response_class=Png)

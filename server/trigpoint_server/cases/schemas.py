@@ -8,8 +8,9 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.protocols.intervals import Factors, Interval
 from trigpoint_ml.protocols.measuring import Class
 from trigpoint_ml.protocols.operations import Unit
+from trigpoint_ml.uncertainty.doubt import Doubt
 from trigpoint_ml.uncertainty.estimate import Reason, Region
-from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.states import Awaited, CaseState
 from trigpoint_server.web.schemas import Answer, Body
 
 
@@ -18,7 +19,9 @@ class CaseSummary(Answer):
     state: CaseState
     revision: int
     touched: bool
+    awaits: Awaited | None
     flags: int
+    """0 while it awaits a blind reader."""
     risk: float
     """The worklist's order: larger comes first."""
     error: str | None
@@ -47,6 +50,14 @@ class TypicalError(Answer):
     high: float | None
 
 
+class Opinion(Answer):
+    by: str
+    status: Status
+    """`unchecked` for the model's point, where the first reader left it alone."""
+    x: float | None
+    y: float | None
+
+
 class LandmarkOut(Answer):
     name: str
     x: float | None
@@ -57,12 +68,18 @@ class LandmarkOut(Answer):
     uncertainty: float | None = None
     bin: int | None = None
     flagged: bool = False
-    reason: Reason | Literal["class in doubt"] | None = None
+    reason: Reason | Literal["class in doubt", "readers disagree"] | None = None
     decides: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
     """The measurements whose class is in doubt, and hinges most on this point."""
     region: Region | None = None
     """The 90% region, around the predicted point."""
     typical_error_mm: TypicalError | None = None
+    doubt: Doubt | None = None
+    """Null where the release has seen too few images with several readers to tell."""
+    reader_spread_mm: float | None = None
+    """How far a reader is expected to lie from the readers' mean."""
+    opinions: list[Opinion] = []  # noqa: RUF012 (pydantic copies defaults)
+    """The first and the second, where they are to be adjudicated."""
 
 
 class MeasuredOut(Answer):
@@ -83,6 +100,10 @@ class Signature(Answer):
 
 class CaseOut(CaseSummary):
     project: str
+    blind: bool
+    """Whether the prediction and other people's points are withheld from the caller."""
+    hindrance: str | None
+    """Why the caller may not save or sign it, although it is open."""
     width: int
     height: int
     frames: int

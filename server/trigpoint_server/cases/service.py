@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -6,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.cases.predictions import ask_for_prediction
-from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.states import Awaited, CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
@@ -68,3 +69,11 @@ def lock_at_revision(session: Session, case: Case, revision: int) -> None:
 def count_cases(session: Session, project: Project) -> dict[CaseState, int]:
     counts = select(Case.state, func.count()).where(Case.project_id == project.id).group_by(Case.state)
     return dict.fromkeys(CaseState, 0) | {state: count for state, count in session.execute(counts)}  # noqa: C416
+
+
+def count_awaited(session: Session, project: Project) -> dict[Awaited, int]:
+    waiting = select(Case.awaits, Case.state).where(
+        Case.awaits.in_(list(Awaited)), Case.project_id == project.id
+    )
+    counts = Counter(awaits for awaits, state in session.execute(waiting) if state is CaseState.OPEN)
+    return {each: counts[each] for each in Awaited}

@@ -12,6 +12,17 @@ class CaseState(StrEnum):
     REJECTED = "rejected"
 
 
+class Awaited(StrEnum):
+    """What an unsigned case needs in place of an ordinary review."""
+
+    BLIND_READ = "blind_read"
+    SECOND_OPINION = "second_opinion"
+    ADJUDICATION = "adjudication"
+
+
+BLIND = (Awaited.BLIND_READ, Awaited.SECOND_OPINION)
+
+
 class Change(StrEnum):
     PREDICT = "predict"
     PREDICTED = "predicted"

@@ -6,7 +6,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.accounts.tables import Account
-from trigpoint_server.cases.states import TRANSITIONS, CaseState, Change
+from trigpoint_server.blind.tables import BlindRead
+from trigpoint_server.cases.states import BLIND, TRANSITIONS, Awaited, CaseState, Change
 from trigpoint_server.columns import Json, Row, now
 from trigpoint_server.notes.tables import Note
 from trigpoint_server.projects.tables import Project
@@ -38,7 +39,12 @@ class Prediction(Row):
 
 class Case(Row):
     __tablename__ = "cases"
-    __table_args__ = (UniqueConstraint("image_id", "frame"), Index(None, "project_id", "state", "risk"))
+    __table_args__ = (
+        UniqueConstraint("image_id", "frame"),
+        Index(None, "project_id", "state", "risk"),
+        Index(None, "project_id", "state", "learning_value"),
+        Index(None, "awaits", "project_id"),
+    )
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
@@ -50,7 +56,14 @@ class Case(Row):
     """Whether a person has saved anything. No release predicts it again after that."""
     flags: Mapped[int] = mapped_column(default=0)
     risk: Mapped[float] = mapped_column(default=0.0)
+    learning_value: Mapped[float] = mapped_column(default=0.0, server_default="0")
+    """How much the next model would learn from its review."""
     error: Mapped[str | None]
+    awaits: Mapped[Awaited | None]
+    blind_chance: Mapped[float | None]
+    """For a case that was drawn for a blind read, the project's share at that time."""
+    seconds_open: Mapped[float] = mapped_column(default=0.0, server_default="0")
+    """For how long people have held its lease."""
     leased_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     leased_until: Mapped[datetime | None]
     referred_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -63,6 +76,7 @@ class Case(Row):
     predictions: Mapped[list[Prediction]] = relationship(order_by=Prediction.id)
     reviews: Mapped[list["Review"]] = relationship(order_by="Review.revision")
     imports: Mapped[list["ImportedLabels"]] = relationship(order_by="ImportedLabels.id")
+    blind_saves: Mapped[list[BlindRead]] = relationship(order_by=BlindRead.id)
 
     @property
     def prediction(self) -> Prediction | None:
@@ -71,6 +85,19 @@ class Case(Row):
     @property
     def review(self) -> "Review | None":
         return self.reviews[-1] if self.reviews else None
+
+    @property
+    def blind_read(self) -> BlindRead | None:
+        """That of a case which was drawn at random. No amendment changes it."""
+        return next((each for each in self.blind_saves if each.signed and not each.first_opinion_id), None)
+
+    @property
+    def second_opinions(self) -> list[BlindRead]:
+        return [each for each in self.blind_saves if each.signed and each.first_opinion_id]
+
+    @property
+    def awaits_blind_reader(self) -> bool:
+        return self.awaits in BLIND
 
     @property
     def holder(self) -> Account | None:

@@ -1,15 +1,20 @@
 """A case as routes show it: the prediction, with people's decisions laid over it."""
 
-from sqlalchemy.orm import object_session
+from sqlalchemy.orm import Session
 
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.blind.adjudication import opinions_in_dispute, standing_decisions
+from trigpoint_server.blind.turns import draft_of, hindrance
+from trigpoint_server.blind.withholding import is_withheld, record_sightings
 from trigpoint_server.cases.measurements import measure_case
-from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LandmarkOut, Point, Signature
+from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LandmarkOut, Opinion, Point, Signature
 from trigpoint_server.cases.states import CaseState
-from trigpoint_server.cases.tables import Case
+from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.labels.human_points import imported_decisions
-from trigpoint_server.reviews.decision import Decision
+from trigpoint_server.reviews.decision import Decision, Decisions
+from trigpoint_server.reviews.tables import Review
 from trigpoint_server.studies.cines import phases_of
 
 
@@ -20,6 +25,7 @@ def summarise_case(case: Case) -> CaseSummary:
         state=case.state,
         revision=case.revision,
         touched=case.touched,
+        awaits=case.awaits,
         flags=case.flags,
         risk=case.risk,
         error=case.error,
@@ -35,22 +41,48 @@ def summarise_case(case: Case) -> CaseSummary:
     )
 
 
-def show_case(case: Case) -> CaseOut:
-    is_labelled = case.state is CaseState.LABELLED
-    prediction, review = None if is_labelled else case.prediction, case.review
+def show_case(session: Session, actor: Actor, case: Case) -> CaseOut:
+    """As this person may see it. A blind reader gets their own points and no others."""
+    if blind := is_withheld(session, actor, case):
+        shown = _laid_over(session, case, decisions=draft_of(actor, case))
+    elif (shown := whole_case(session, case)).landmarks:
+        record_sightings(session, actor, [case.id])
+    return shown.model_copy(update={"blind": blind, "hindrance": hindrance(session, actor, case)})
+
+
+def without_points(session: Session, case: Case) -> CaseOut:
+    return _laid_over(session, case, decisions={})
+
+
+def whole_case(session: Session, case: Case) -> CaseOut:
+    """With nothing withheld, so not for a route to answer with."""
+    if case.state is CaseState.LABELLED:
+        return _laid_over(session, case, imported_decisions(case))
+    return _laid_over(
+        session, case, standing_decisions(case), case.prediction, case.review, opinions_in_dispute(case)
+    )
+
+
+def _laid_over(
+    session: Session,
+    case: Case,
+    decisions: Decisions,
+    prediction: Prediction | None = None,
+    review: Review | None = None,
+    disputes: dict[str, list[Opinion]] | None = None,
+) -> CaseOut:
     estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
-    decisions = imported_decisions(case) if is_labelled else review.decisions if review else {}
-    doubts = prediction.classes_in_doubt if prediction else {}
+    doubts, disputes = prediction.classes_in_doubt if prediction else {}, disputes or {}
     landmarks = [
-        _landmark(name, estimates.get(name), decisions.get(name), doubts.get(name, []))
+        _landmark(name, estimates.get(name), decisions.get(name), doubts.get(name, []), disputes.get(name))
         for name in case.project.protocol.names
-        if name in estimates or name in decisions
+        if name in estimates or name in decisions or name in disputes
     ]
-    session = object_session(case)
-    assert session
     phases = phases_of(session, case.image)
     return CaseOut(
         **dict(summarise_case(case)),
+        blind=False,
+        hindrance=None,
         project=case.project.slug,
         width=case.image.width,
         height=case.image.height,
@@ -72,12 +104,17 @@ def show_case(case: Case) -> CaseOut:
 
 
 def _landmark(
-    name: str, estimate: Estimate | None, decision: Decision | None, decides: list[str]
+    name: str,
+    estimate: Estimate | None,
+    decision: Decision | None,
+    decides: list[str],
+    opinions: list[Opinion] | None,
 ) -> LandmarkOut:
-    shown = decision or estimate
-    assert shown
+    shown = decision or estimate or Decision(status=Status.UNCHECKED)
     said = dict(estimate) | {"predicted": Point(x=estimate.x, y=estimate.y)} if estimate else {}
     if decides:
         said |= {"flagged": True, "reason": said["reason"] or "class in doubt", "decides": decides}
+    if opinions:
+        said |= {"flagged": True, "reason": "readers disagree", "opinions": opinions}
     status = decision.status if decision else Status.UNCHECKED
     return LandmarkOut.model_validate(said | {"name": name, "x": shown.x, "y": shown.y, "status": status})

@@ -8,17 +8,18 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import contains_eager, selectinload
 
 from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.states import BLIND, Awaited, CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.studies.searching import folded
 from trigpoint_server.studies.tables import Image
 from trigpoint_server.web.paging import SortKey
 
-Order = Literal["riskiest", "safest", "newest", "oldest"]
+Order = Literal["riskiest", "instructive", "safest", "newest", "oldest"]
 Only = Literal["referred_to_me", "started", "untouched", "flagged", "unflagged"]
 
-_ORDERS: dict[Order, list[SortKey]] = {
+ORDERS: dict[Order, list[SortKey]] = {
     "riskiest": [SortKey(Case.risk, descending=True), SortKey(Case.id)],
+    "instructive": [SortKey(Case.learning_value, descending=True), SortKey(Case.id)],
     "safest": [SortKey(Case.risk), SortKey(Case.id)],
     "newest": [SortKey(Case.id, descending=True)],
     "oldest": [SortKey(Case.id)],
@@ -34,11 +35,12 @@ class _Worklist:
         Query(max_length=200, description="Words in the patient's name or id, the study date or the file."),
     ] = ""
     only: Only | None = None
+    awaits: Awaited | None = None
     order: Order = "riskiest"
 
     @property
     def sort_keys(self) -> list[SortKey]:
-        return _ORDERS[self.order]
+        return ORDERS[self.order]
 
     def cases(self, actor: Actor, project_id: int) -> Select[Case]:
         conditions = [
@@ -48,6 +50,8 @@ class _Worklist:
             conditions.append(Case.state == self.state)
         if self.sop_instance_uid:
             conditions += [Image.project_id == project_id, Image.sop_instance_uid == self.sop_instance_uid]
+        if self.awaits:
+            conditions.append(Case.awaits == self.awaits)
         if self.only:
             conditions.append(_narrowing(self.only, actor))
         return (
@@ -64,7 +68,7 @@ def _narrowing(only: Only, actor: Actor) -> ColumnElement[bool]:
         "started": Case.touched.is_(True),
         "untouched": Case.touched.is_(False),
         "flagged": Case.flags > 0,
-        "unflagged": Case.flags == 0,
+        "unflagged": (Case.flags == 0) & (Case.awaits.is_(None) | Case.awaits.not_in(BLIND)),
     }[only]
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
+from trigpoint_server.blind.withholding import record_sightings
 from trigpoint_server.cases.states import Change
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.labels.case_labels import Raters, said_by_people
@@ -63,9 +64,11 @@ def add_labels(session: Session, actor: Actor, case: Case, labels: Iterable[Labe
     for rater, decisions in news.items():
         case.imports.append(ImportedLabels(rater=rater, decisions=by_rater(case).get(rater, {}) | decisions))
         record(session, actor, "labels.imported", case, rater=rater, landmarks=len(decisions))
+    if news:
+        record_sightings(session, actor, [case.id])
     if news and _needs_no_review_once_labelled(case):
         case.undergo(Change.LABEL)
-        case.revision, case.flags, case.risk = case.revision + 1, 0, 0
+        case.revision, case.flags, case.risk, case.awaits = case.revision + 1, 0, 0, None
 
 
 def _needs_no_review_once_labelled(case: Case) -> bool:

@@ -14,10 +14,12 @@ from trigpoint_ml.labels.saving import Folder
 from trigpoint_ml.labels.slicer.grid import Grid, slicer_grid
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
+from trigpoint_server.blind.withholding import record_sightings, withheld_from
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.labels.case_labels import labels_of
 from trigpoint_server.labels.pseudonyms import Pseudonyms
+from trigpoint_server.labels.quality import trustworthy
 from trigpoint_server.labels.stored_images import StoredImages
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import RefusalError
@@ -34,9 +36,16 @@ class Exported:
 
 
 def export_labels(
-    session: Session, store: Store, actor: Actor, project: Project, format_: Format, pseudonymise: bool
+    session: Session,
+    store: Store,
+    actor: Actor,
+    project: Project,
+    format_: Format,
+    pseudonymise: bool,
+    dropped_bins: int = 0,
 ) -> Exported:
-    cases, images, pseudonyms = _cases(session, project), StoredImages(session, store, project), Pseudonyms()
+    cases, warnings = _chosen(session, actor, project, dropped_bins)
+    images, pseudonyms = StoredImages(session, store, project), Pseudonyms()
     paths = {image: path for path, image in images.rows.items()}
     labels: list[Label] = []
     exported: dict[str, Path] = {}
@@ -45,15 +54,15 @@ def export_labels(
             labels.append(pseudonyms.applied(label, case.image) if pseudonymise else label)
             exported[labels[-1].image] = paths[case.image]
     if not labels:
-        raise RefusalError(f"the project {project.slug} has no points to export yet")
+        raise RefusalError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
+    record_sightings(
+        session, actor, (case.id for case in cases if case.predictions or case.reviews or case.imports)
+    )
 
     def grid_of(label: Label) -> Grid:
         with images.local(exported[label.image]) as file:
             return slicer_grid(file, label)
 
-    warnings = []
-    if drafts := sum(bool(case.review and not case.review.signed) for case in cases):
-        warnings.append(f"Reviews that are not signed are left out: {drafts}.")
     content = render(labels, format_, project.protocol.names, grid_of, warnings.append)
     record(
         session,
@@ -63,8 +72,24 @@ def export_labels(
         format=format_,
         pseudonymised=pseudonymise,
         images=len(exported),
+        dropped_bins=dropped_bins,
     )
     return Exported(content, pseudonyms.key, warnings)
+
+
+def _chosen(
+    session: Session, actor: Actor, project: Project, dropped_bins: int
+) -> tuple[list[Case], list[str]]:
+    """The cases to export, and what is left out."""
+    everything, withheld = _cases(session, project), set(session.scalars(withheld_from(actor)))
+    shown = [case for case in everything if case.id not in withheld]
+    kept = trustworthy(shown, project.protocol.names, dropped_bins) if dropped_bins else shown
+    left_out = {
+        "Cases that wait for a blind reader": len(everything) - len(shown),
+        "Cases that fail the quality filter": len(shown) - len(kept),
+        "Reviews that are not signed": sum(bool(case.review and not case.review.signed) for case in kept),
+    }
+    return kept, [f"{what} are left out: {count}." for what, count in left_out.items() if count]
 
 
 def _cases(session: Session, project: Project) -> Sequence[Case]:

@@ -20,13 +20,27 @@ def teaching_points(case: Case) -> Points:
 
 def independent_points(case: Case) -> Points:
     """Those placed with no prediction in view. Any other leans towards the release that it was shown."""
+    return _points(_agreed(_independent(case)))
+
+
+def independent_reads(case: Case) -> list[Points]:
+    """Each reader's own, to learn how readers differ.
+
+    Second opinions count here and never as held-out labels, since people ask for them on the hard cases.
+    """
+    reads = [*_independent(case), *(each.decisions for each in case.second_opinions)]
+    return [points for points in map(_points, reads) if points]
+
+
+def _independent(case: Case) -> list[Decisions]:
     review = case.review
-    blind_reads = [review.decisions] if review and review.signed and review.prediction_id is None else []
+    by_hand = review if review and review.signed and review.prediction_id is None else None
+    own = case.blind_read or by_hand
     imported = (
         {name: decision for name, decision in decisions.items() if decision.status is not Status.CONFIRMED}
         for decisions in by_rater(case).values()
     )
-    return _points(_agreed([*imported, *blind_reads]))
+    return [*imported, *([own.decisions] if own else [])]
 
 
 def imported_decisions(case: Case) -> Decisions:

@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.labels.formats import Format
 from trigpoint_ml.labels.saving import Folder
 from trigpoint_ml.labels.table import MAX_TABLE_MB
@@ -40,13 +41,15 @@ def export_project(
     slug: str,
     format_: Annotated[Format, Query(alias="format")] = Format.CSV,
     pseudonymise: bool = False,
+    drop_bins: Annotated[int, Query(ge=0, lt=BINS)] = 0,
 ) -> Response:
     """The project's points as a file to save. A format that is a folder comes as a zip.
 
+    `drop_bins` leaves out each case with an unchecked point in that many of the worst of 50 bins.
     The header Trigpoint-Warnings is a JSON list that says what was left out.
     """
     project = get_project(session, actor, slug)
-    exported = export_labels(session, installation.store, actor, project, format_, pseudonymise)
+    exported = export_labels(session, installation.store, actor, project, format_, pseudonymise, drop_bins)
     ending, media_type = _FILES.get(format_, _ZIP)
     return Response(
         exported.content if isinstance(exported.content, str) else _zipped(exported.content),

@@ -36,7 +36,7 @@ def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: Reason
     """The image is unfit. Its points are kept, and teach nothing."""
     case = get_case(session, actor, case_id)
     service.reject(session, actor, case, body.revision, body.reason)
-    return show_case(case)
+    return show_case(session, actor, case)
 
 
 @router.post("/reopening")
@@ -44,7 +44,7 @@ def reopen_case(actor: Reviewer, session: Transaction, case_id: Id, body: Reason
     """Takes a rejection back."""
     case = get_case(session, actor, case_id)
     service.reopen(session, actor, case, body.revision, body.reason)
-    return show_case(case)
+    return show_case(session, actor, case)
 
 
 @router.post("/set-aside", status_code=204)

@@ -6,6 +6,7 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.accounts.members import reviewers_of
 from trigpoint_server.accounts.tables import Account
 from trigpoint_server.audit.service import record
+from trigpoint_server.blind.turns import hindrance
 from trigpoint_server.cases.leases import end_lease
 from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.cases.service import lock_at_revision
@@ -14,9 +15,9 @@ from trigpoint_server.cases.tables import Case
 from trigpoint_server.notes.tables import Note, NoteKind
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.refusals import RefusalError
+from trigpoint_server.reviews.deciding import by_name
 from trigpoint_server.reviews.decision import Decision
 from trigpoint_server.reviews.schemas import LandmarkIn
-from trigpoint_server.reviews.service import by_name
 
 
 def add_note(session: Session, actor: Actor, case: Case, kind: NoteKind, **content: Any) -> None:
@@ -36,6 +37,10 @@ def refer(session: Session, actor: Actor, case: Case, colleague_id: int, text: s
     colleague = session.scalar(reviewers_of(case.project_id).where(Account.id == colleague_id))
     if colleague is None:
         raise RefusalError(f"account {colleague_id} is not a person who may review in this project")
+    if case.awaits and hindrance(session, colleague.actor, case):
+        raise RefusalError(
+            f"{colleague.name} knows this case's points, and it waits for somebody who does not"
+        )
     case.referred_to = colleague
     end_lease(actor, case)
     add_note(session, actor, case, NoteKind.REFERRAL, text=text, colleague=colleague)

@@ -16,6 +16,8 @@ class NoteKind(StrEnum):
     REOPENING = "reopening"
     CALIBRATION = "calibration"
     SET_ASIDE = "set_aside"
+    SECOND_OPINION_ASKED = "second_opinion_asked"
+    SECOND_OPINION_WITHDRAWN = "second_opinion_withdrawn"
 
 
 class Note(Row):

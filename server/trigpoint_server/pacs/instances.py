@@ -1,13 +1,18 @@
 """A project's DICOM instances, images and results alike, as one table to query."""
 
-from sqlalchemy import ColumnElement, Subquery, func, literal, null, select, union_all
+from sqlalchemy import ColumnElement, Integer, Subquery, cast, func, literal, null, select, union_all
 
-from trigpoint_server.results.tables import Result
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.blind.withholding import withheld_from
+from trigpoint_server.results.tables import Report, Result
 from trigpoint_server.studies.tables import Image
 
 
-def instances_of(project_id: int) -> Subquery:
-    """A corrected image is served as last sent. A result is listed once its file is written."""
+def instances_of(actor: Actor, project_id: int) -> Subquery:
+    """A corrected image is served as last sent. A result is listed once its file is written.
+
+    The results of a case that is withheld from this person are left out.
+    """
     images = select(
         Image.id.label("image_id"),
         Image.created_at,
@@ -18,7 +23,9 @@ def instances_of(project_id: int) -> Subquery:
         Image.frames,
         Image.width,
         Image.height,
+        cast(null(), Integer).label("report_id"),
     ).where(Image.project_id == project_id, Image.study_instance_uid.is_not(None))
+    withheld = select(Report.id).where(Report.case_id.in_(withheld_from(actor)))
     results = select(
         null(),
         Result.created_at,
@@ -29,7 +36,10 @@ def instances_of(project_id: int) -> Subquery:
         literal(0),
         null(),
         null(),
-    ).where(Result.project_id == project_id, Result.file_checksum.is_not(None))
+        Result.report_id,
+    ).where(
+        Result.project_id == project_id, Result.file_checksum.is_not(None), Result.report_id.not_in(withheld)
+    )
     return union_all(images, results).subquery()
 
 

@@ -11,7 +11,7 @@ from pydicom.datadict import dictionary_VR, tag_for_keyword
 from sqlalchemy import ColumnElement, Row, Subquery, func, select, true
 from sqlalchemy.orm import Session
 
-from trigpoint_server.pacs.instances import fact, instances_of
+from trigpoint_server.pacs.instances import fact
 from trigpoint_server.pacs.matching import KEYS, Level, keyword_of, matches
 from trigpoint_server.refusals import BrokenBodyError
 
@@ -39,11 +39,15 @@ class _Study:
 
 
 def search(
-    session: Session, project_id: int, level: Level, keys: Iterable[tuple[str, str]], page: range, root: str
+    session: Session,
+    instances: Subquery,
+    level: Level,
+    keys: Iterable[tuple[str, str]],
+    page: range,
+    root: str,
 ) -> Found:
     """Oldest first, so that what arrives between two pages shifts nothing."""
-    instances = instances_of(project_id)
-    conditions = [_condition(project_id, instances, *each) for each in keys if each[0] not in _NOT_KEYS]
+    conditions = [_condition(instances, *each) for each in keys if each[0] not in _NOT_KEYS]
     group = [fact(instances, _UIDS[each]) for each in Level if each <= level]
     # One instance stands for each study or series.
     chosen = func.min(instances.c.sop_instance_uid)
@@ -55,17 +59,17 @@ def search(
 
     rows = session.execute(select(instances).where(instances.c.sop_instance_uid.in_(shown)))
     by_uid = {row.sop_instance_uid: row for row in rows}
-    studies = _studies(session, project_id, [row.study_instance_uid for row in by_uid.values()])
+    studies = _studies(session, instances, [row.study_instance_uid for row in by_uid.values()])
     documents = [
         _document(by_uid[uid], level, studies[by_uid[uid].study_instance_uid], root) for uid in shown
     ]
     return Found(documents, len(uids) > len(shown))
 
 
-def _condition(project_id: int, instances: Subquery, key: str, value: str) -> ColumnElement[bool]:
+def _condition(instances: Subquery, key: str, value: str) -> ColumnElement[bool]:
     keyword = keyword_of(key)
     if keyword == "ModalitiesInStudy":
-        others = instances_of(project_id)
+        others = instances.alias()
         having = select(others.c.study_instance_uid).where(matches(fact(others, "modality"), keyword, value))
         return fact(instances, "study_instance_uid").in_(having)
     if keyword in KEYS:
@@ -76,8 +80,7 @@ def _condition(project_id: int, instances: Subquery, key: str, value: str) -> Co
     return true()
 
 
-def _studies(session: Session, project_id: int, uids: Sequence[str]) -> dict[str, _Study]:
-    instances = instances_of(project_id)
+def _studies(session: Session, instances: Subquery, uids: Sequence[str]) -> dict[str, _Study]:
     own = instances.c.study_instance_uid.in_(set(uids))
     columns = (
         fact(instances, "study_instance_uid"),

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from trigpoint_server.accounts.access import Reader
 from trigpoint_server.audit.service import record, record_look
 from trigpoint_server.pacs import qido, wado
+from trigpoint_server.pacs.instances import instances_of
 from trigpoint_server.pacs.matching import KEYS, Level
 from trigpoint_server.pacs.routes import DicomJson
 from trigpoint_server.projects.service import get_project
@@ -50,7 +51,7 @@ def _search_for(level: Level) -> Callable[..., Response]:
         keys = [*_uids(request).items(), *request.query_params.multi_items()]
         root = f"{str(request.base_url).rstrip('/')}/dicomweb/{slug}"
         page = range(offset, offset + min(limit, MOST_MATCHES))
-        found = qido.search(session, project.id, level, keys, page, root)
+        found = qido.search(session, instances_of(actor, project.id), level, keys, page, root)
         record_look(session, actor, "studies.searched", project)
 
         response = DicomJson(found.documents) if found.documents else Response(status_code=204)
@@ -70,7 +71,7 @@ def _instances(actor: Reader, installation: Here, request: Request, slug: str) -
     uids = {KEYS[key][1]: value for key, value in _uids(request).items()}
     with installation.transaction() as session:
         project = get_project(session, actor, slug)
-        instances = wado.find_instances(session, project.id, uids)
+        instances = wado.find_instances(session, actor, project.id, uids)
         record(session, actor, "study.retrieved", project, **uids)
     return instances
 

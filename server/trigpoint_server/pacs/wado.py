@@ -12,8 +12,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.plain import attributes_of, plain_file, plain_frame
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.blind.withholding import record_sightings
 from trigpoint_server.pacs.instances import fact, instances_of
 from trigpoint_server.refusals import BrokenBodyError, NotAcceptableError, NotFoundError
+from trigpoint_server.results.tables import Report
 from trigpoint_server.store import Store
 
 DICOM, OCTETS = "application/dicom", "application/octet-stream"
@@ -30,14 +33,18 @@ class Instance:
     """0 in a result."""
 
 
-def find_instances(session: Session, project_id: int, uids: dict[str, str]) -> list[Instance]:
+def find_instances(session: Session, actor: Actor, project_id: int, uids: dict[str, str]) -> list[Instance]:
     """`uids` are fields of `DicomFacts`."""
-    instances = instances_of(project_id)
-    own = select(instances.c.file_checksum, instances.c.frames).order_by(instances.c.created_at)
+    instances = instances_of(actor, project_id)
+    own = select(instances.c.file_checksum, instances.c.frames, instances.c.report_id)
+    own = own.order_by(instances.c.created_at)
     rows = session.execute(own.where(*(fact(instances, name) == value for name, value in uids.items()))).all()
     if not rows:
         raise NotFoundError("this project has no such study, series or instance")
-    return [Instance(*row) for row in rows]
+    if reports := {row.report_id for row in rows} - {None}:
+        cases = session.scalars(select(Report.case_id).where(Report.id.in_(reports))).all()
+        record_sightings(session, actor, cases)
+    return [Instance(row.file_checksum, row.frames) for row in rows]
 
 
 def accepted_syntaxes(accept: str, part_type: str) -> set[str]:

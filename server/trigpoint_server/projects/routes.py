@@ -4,7 +4,8 @@ from sqlalchemy import select
 from trigpoint_ml.protocols.loading import built_in_names, load_protocol
 from trigpoint_server.accounts.access import Admin, Reader
 from trigpoint_server.accounts.actor import Role
-from trigpoint_server.cases.service import count_cases
+from trigpoint_server.cases.service import count_awaited, count_cases
+from trigpoint_server.monitoring.warning import warnings_of
 from trigpoint_server.projects.protocols import chosen_protocol
 from trigpoint_server.projects.schemas import ProjectIn, ProjectOut, ProjectSummary, ProtocolOut
 from trigpoint_server.projects.service import add_project, get_project
@@ -45,4 +46,6 @@ def read_project(actor: Reader, session: Transaction, slug: str) -> ProjectOut:
         **dict(ProjectSummary.model_validate(project)),
         active_release=release.number if release else None,
         cases=count_cases(session, project),
+        awaited=count_awaited(session, project),
+        calibration_in_doubt=bool(warnings_of(session, release)),
     )

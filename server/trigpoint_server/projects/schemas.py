@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from trigpoint_ml.protocols.protocol import Facing, Measurement
-from trigpoint_server.cases.states import CaseState
+from trigpoint_server.cases.states import Awaited, CaseState
 from trigpoint_server.web.schemas import Answer, Body
 
 
@@ -35,9 +35,15 @@ class ProjectSummary(Answer):
     protocol: ProtocolOut
     synthetic: bool
     """The demo's images, which are drawn and show no real patient."""
+    blind_share: float
+    """Of new cases, to be drawn for a blind read."""
 
 
 class ProjectOut(ProjectSummary):
     active_release: int | None
     """Its number."""
     cases: dict[CaseState, int]
+    awaited: dict[Awaited, int]
+    """How many of the open cases wait for each."""
+    calibration_in_doubt: bool
+    """Whether monitoring warns of the active release."""

@@ -12,4 +12,6 @@ class Project(Row):
     protocol: Mapped[Protocol] = mapped_column(Json(Protocol))
     """A copy, so that neither an edited file nor an upgrade changes what the stored points mean."""
     flagging: Mapped[Flagging] = mapped_column(Json(Flagging), default=Flagging())
+    blind_share: Mapped[float] = mapped_column(default=0.0, server_default="0")
+    """Of new cases, to be drawn for a blind read."""
     synthetic: Mapped[bool] = mapped_column(default=False)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.cases.tables import Case
-from trigpoint_server.cases.views import show_case
+from trigpoint_server.cases.views import whole_case
 from trigpoint_server.deliveries.service import deliver_everywhere
 from trigpoint_server.jobs.service import enqueue
 from trigpoint_server.jobs.tables import Job, JobKind
@@ -26,7 +26,7 @@ def report_signature(session: Session, case: Case) -> None:
         case_id=case.id,
         revision=case.revision,
         replaces=session.scalar(earlier.limit(1)),
-        findings=_findings(case),
+        findings=_findings(session, case),
     )
     if case.image.dicom and case.image.study_instance_uid:
         classes = {
@@ -66,8 +66,8 @@ def _result(report: Report, source: DicomFacts, modality: str, sop_class: str) -
     )
 
 
-def _findings(case: Case) -> Findings:
-    shown, protocol, review = show_case(case), case.project.protocol, case.review
+def _findings(session: Session, case: Case) -> Findings:
+    shown, protocol, review = whole_case(session, case), case.project.protocol, case.review
     assert review
     landmarks = {each.name: each.title for each in protocol.landmarks}
     measurements = {each.name: each.title for each in protocol.measurements}

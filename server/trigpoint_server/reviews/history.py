@@ -5,9 +5,13 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.geometry import distances
 from trigpoint_ml.labels.label import Status
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.blind.tables import BlindRead
+from trigpoint_server.blind.withholding import is_withheld, record_sightings
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.notes.tables import Note, NoteKind
 from trigpoint_server.reviews.decision import Decision, Decisions
@@ -28,7 +32,7 @@ class LandmarkChange(Answer):
 class Entry(Answer):
     at: datetime
     by: str
-    kind: NoteKind | Literal["prediction", "save", "signature", "amendment"]
+    kind: NoteKind | Literal["prediction", "save", "signature", "amendment", "blind_read", "second_opinion"]
     text: str = ""
     colleague: str | None = None
     changes: list[LandmarkChange] = []  # noqa: RUF012 (pydantic copies defaults)
@@ -39,12 +43,20 @@ class History(Answer):
     """Oldest first."""
 
 
-def history_of(case: Case) -> History:
+def history_of(session: Session, actor: Actor, case: Case) -> History:
+    """A blind reader gets their own notes alone, since another's words can give a point away."""
+    if is_withheld(session, actor, case):
+        return History(
+            entries=[_note(case, note) for note in case.notes if note.account_id == actor.account_id]
+        )
     predictions = (
         Entry(at=each.created_at, by=f"release {each.release.number}", kind="prediction")
         for each in case.predictions
     )
-    entries = [*predictions, *_reviews(case), *(_note(case, note) for note in case.notes)]
+    opinions = (_second_opinion(case, each) for each in case.second_opinions)
+    entries = [*predictions, *_reviews(case), *opinions, *(_note(case, note) for note in case.notes)]
+    if any(entry.changes for entry in entries):
+        record_sightings(session, actor, [case.id])
     return History(entries=sorted(entries, key=lambda entry: entry.at))
 
 
@@ -62,9 +74,20 @@ def _reviews(case: Case) -> Iterator[Entry]:
         at, by = review.created_at, review.account.name
         if told and told.signed:
             yield Entry(at=at, by=by, kind="amendment", text=review.amendment or "")
+        elif review.signed and case.blind_read and not told:
+            yield Entry(at=at, by=by, kind="blind_read", changes=changes)
         elif review.signed or changes:
             yield Entry(at=at, by=by, kind="signature" if review.signed else "save", changes=changes)
         told = review
+
+
+def _second_opinion(case: Case, read: BlindRead) -> Entry:
+    """With the points that it disputes."""
+    changes = [
+        _change(case, name, _standing(case, read.first_opinion, name), read.decisions[name])
+        for name in read.disputed
+    ]
+    return Entry(at=read.created_at, by=read.account.name, kind="second_opinion", changes=changes)
 
 
 def _continues(before: Review | None, review: Review, following: Review) -> bool:

@@ -15,10 +15,13 @@ router = APIRouter(tags=["reviews"])
 
 @router.put("/cases/{case_id}/review")
 def review_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReviewIn) -> CaseOut:
-    """409 on a stale revision or a signed case; 422 on signing with a flag still unchecked."""
+    """409 on a stale revision or a signed case; 422 on signing with a flag still unchecked.
+
+    On a case that is `blind` it saves the caller's blind read. Signing a second opinion leaves the case open.
+    """
     case = get_case(session, actor, case_id)
     save_review(session, actor, case, body)
-    return show_case(case)
+    return show_case(session, actor, case)
 
 
 @router.post("/cases/{case_id}/amendment")
@@ -26,12 +29,12 @@ def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonI
     """Opens a signed case for a new review."""
     case = get_case(session, actor, case_id)
     amend(session, actor, case, body.revision, body.reason)
-    return show_case(case)
+    return show_case(session, actor, case)
 
 
 @router.get("/cases/{case_id}/history")
 def read_history(actor: Reader, session: Transaction, case_id: Id) -> History:
     case = get_case(session, actor, case_id)
-    history = history_of(case)
+    history = history_of(session, actor, case)
     record_look(session, actor, "case.viewed", case)
     return history

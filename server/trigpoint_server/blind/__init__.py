@@ -1,0 +1,1 @@
+"""Reads made with neither the prediction nor anybody else's points in view."""

@@ -1,0 +1,59 @@
+"""Where two opinions differ, and how the case stands until that is settled."""
+
+import numpy as np
+
+from trigpoint_ml.imaging.geometry import distances
+from trigpoint_ml.labels.label import Status
+from trigpoint_server.blind.tables import BlindRead
+from trigpoint_server.cases.schemas import Opinion
+from trigpoint_server.cases.states import Awaited
+from trigpoint_server.cases.tables import Case
+from trigpoint_server.reviews.decision import Decision, Decisions
+
+
+def model_points(case: Case) -> Decisions:
+    estimates = case.prediction.estimates if case.prediction else []
+    return {each.name: Decision(status=Status.UNCHECKED, x=each.x, y=each.y) for each in estimates}
+
+
+def distances_between(case: Case, first: Decisions, second: Decisions) -> dict[str, float | None]:
+    """In mm, so there are none without a spacing. None for a landmark that only one of the two could see."""
+    found: dict[str, float | None] = {}
+    for name in first if case.image.spacing else ():
+        ends = np.array([(each[name].x, each[name].y) for each in (first, second)], float)
+        if np.isfinite(ends).all():
+            found[name] = float(distances(ends[0], ends[1], case.image.spacing))
+        elif np.isfinite(ends).any():
+            found[name] = None
+    return found
+
+
+def is_within(distance: float | None, tolerance_mm: float) -> bool:
+    return distance is not None and distance <= tolerance_mm
+
+
+def opinions_in_dispute(case: Case) -> dict[str, list[Opinion]]:
+    dispute = _dispute(case)
+    if not (dispute and (review := dispute.first_opinion)):
+        return {}
+    first = model_points(case) | review.decisions
+    return {
+        name: [
+            Opinion(by=review.account.name if name in review.decisions else "the model", **dict(first[name])),
+            Opinion(by=dispute.account.name, **dict(dispute.decisions[name])),
+        ]
+        for name in dispute.disputed
+    }
+
+
+def standing_decisions(case: Case) -> Decisions:
+    """The last review's, without those that a second opinion has disputed since: they are decided anew."""
+    if case.review is None:
+        return {}
+    dispute = _dispute(case)
+    disputed = dispute.disputed if dispute and dispute.first_opinion_id == case.review.id else []
+    return {name: decision for name, decision in case.review.decisions.items() if name not in disputed}
+
+
+def _dispute(case: Case) -> BlindRead | None:
+    return case.second_opinions[-1] if case.awaits is Awaited.ADJUDICATION else None

@@ -1,0 +1,1 @@
+"""How a project's releases fare in use, over time and by scanner."""
