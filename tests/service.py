@@ -15,7 +15,8 @@ PROGRAM = [sys.executable, "-m", "trigpoint"]
 
 def environment(**settings):
     """With none of the developer's own settings, which may name a real database."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TRIGPOINT_")}
+    own = ("TRIGPOINT_", "AWS_", "FSSPEC_")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     return inherited | {f"TRIGPOINT_{name.upper()}": str(value) for name, value in settings.items()}
 
 
@@ -36,6 +37,16 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return value
+
+
+def children_of(pid):
+    listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True)
+    return [int(child) for child in listed.stdout.split()]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
 
 
 def stow_request(*files):

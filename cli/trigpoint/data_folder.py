@@ -16,12 +16,15 @@ def open_installation() -> "Installation":
     from sqlalchemy.exc import SQLAlchemyError
 
     from trigpoint_server.installation import Installation
-    from trigpoint_server.settings import Settings
+    from trigpoint_server.settings import read_settings
 
-    settings = Settings()
+    settings = read_settings()
     try:
         return Installation(settings)
-    except (SQLAlchemyError, ImportError) as error:
+    except ImportError as error:
+        extra = "postgresql" if error.name == "psycopg" else "s3"
+        raise InputError(f"{error}: run pip install 'trigpoint[{extra}]'") from error
+    except SQLAlchemyError as error:
         where = "TRIGPOINT_DATABASE_URL" if settings.database_url else settings.home
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise InputError(f"{where}: the data cannot be opened: {cause}") from error

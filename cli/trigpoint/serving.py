@@ -1,9 +1,11 @@
 """The web server."""
 
+import gc
 import socket
 from collections.abc import Callable
 
 import uvicorn
+from sqlalchemy.orm import configure_mappers
 
 from trigpoint_ml.errors import InputError
 from trigpoint_server.app import create_app
@@ -25,8 +27,19 @@ def listen(host: str, port: int) -> socket.socket:
 def run_server(installation: Installation, listener: socket.socket, announce: Callable[[str], None]) -> None:
     """Until Ctrl+C or SIGTERM."""
     app = create_app(installation)
+    # Both now, so that no request waits: a full collection of all that is loaded takes a tenth of a second.
+    configure_mappers()
+    gc.freeze()
     host, port = listener.getsockname()[:2]
     announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
     # URLs hold UIDs, so there is no access log: the audit trail says who saw what.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=10)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        forwarded_allow_ips=installation.settings.trusted_proxies,
+        timeout_graceful_shutdown=10,
+    )
     uvicorn.Server(config).run([listener])

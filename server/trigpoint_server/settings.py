@@ -1,10 +1,20 @@
 """The `TRIGPOINT_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from trigpoint_ml.errors import InputError
+
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    "broker_url": ("redis://", "rediss://", "redis+socket://"),
+    "store_url": ("s3://", "file://"),
+}
 
 
 class Settings(BaseSettings):
@@ -18,8 +28,30 @@ class Settings(BaseSettings):
     store_url: str | None = None
     device: str = "auto"
     pretrained: Path | None = None
+    secret_key: SecretStr | None = None
+    idle_minutes: int = Field(default=30, ge=5, le=720)
+    trusted_proxies: str = "127.0.0.1,::1"
+    log_level: Literal["info", "warning", "error"] = "info"
+
+    @field_validator("database_url", "broker_url", "store_url")
+    @classmethod
+    def _of_a_known_kind(cls, url: str | None, field: ValidationInfo) -> str | None:
+        schemes = _SCHEMES[str(field.field_name)]
+        is_folder = field.field_name == "store_url" and url and "://" not in url
+        if url is None or is_folder or url.startswith(schemes):
+            return url
+        raise PydanticCustomError("scheme", "it must begin with {any}", {"any": " or ".join(schemes)})
 
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+
+def read_settings() -> Settings:
+    """A message never repeats a value, which may hold a password."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        causes = (f"TRIGPOINT_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        raise InputError("; ".join(causes)) from None

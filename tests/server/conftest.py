@@ -1,11 +1,14 @@
 """The application in this process, on a real database. Jobs run when a test says so."""
 
+import os
+
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
 from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.programs import Postgres
 from tests.reports import as_moved, placed
 from tests.service import environment, stow_request
 from trigpoint_ml.labels.reading import read_labels
@@ -14,6 +17,7 @@ from trigpoint_ml.protocols.loading import load_protocol
 from trigpoint_server.accounts.actor import OPERATOR, Role
 from trigpoint_server.accounts.service import add_token
 from trigpoint_server.app import create_app
+from trigpoint_server.database import connect, migrate
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.tables import Job, JobState
 from trigpoint_server.labels.importing import import_images
@@ -21,6 +25,8 @@ from trigpoint_server.projects.service import add_project
 from trigpoint_server.releases.service import activate, add_release
 from trigpoint_server.settings import Settings
 from trigpoint_worker.running import run_job
+
+DATABASES = os.environ.get("TRIGPOINT_TEST_DATABASES", "sqlite").split(",")
 
 
 class Site:
@@ -115,9 +121,34 @@ class Site:
         return [path for path in (self.installation.settings.home / "store").rglob("*") if path.is_file()]
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """With a migrated database, `migrated`, which is quicker to copy than to make."""
+    with Postgres(fsync="off", autovacuum="off", shared_buffers="16MB") as server:
+        server.execute("CREATE DATABASE migrated")
+        engine = connect(server.url("migrated"))
+        migrate(engine)
+        engine.dispose()
+        yield server
+
+
 @pytest.fixture
-def site(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.environ", environment(home=tmp_path / "home", device="cpu"))
+def postgres_url(postgres):
+    name = postgres.new_database("migrated")
+    yield postgres.url(name)
+    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=DATABASES)
+def database_url(request):
+    """Empty for the embedded database."""
+    return "" if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, database_url):
+    settings = environment(home=tmp_path / "home", database_url=database_url, device="cpu")
+    monkeypatch.setattr("os.environ", settings)
     site = Site(Settings())
     yield site
     site.installation.engine.dispose()
