@@ -29,7 +29,7 @@ class Installation:
         self.engine = connect(
             settings.database_url or URL.create("sqlite", database=str(home / "trigpoint.db"))
         )
-        self.store = Store(settings.store_url or str(home / "store"))
+        self.store = Store(settings.store_url or str(home / "store"), self.incoming)
         with FileLock(home / "starting.lock"):
             migrate(self.engine)
             self.broker = Broker(settings.broker_url, home)

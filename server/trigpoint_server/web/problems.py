@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem document."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -9,10 +10,13 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from trigpoint_ml.errors import InputError
+from trigpoint_server.outages import OUTAGES, outage
 from trigpoint_server.refusals import RefusalError
 from trigpoint_server.web.schemas import Answer
 
 MEDIA_TYPE = "application/problem+json"
+
+log = logging.getLogger(__name__)
 
 
 class Problem(Answer):
@@ -43,6 +47,15 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def unrouted(_: Request, error: HTTPException) -> JSONResponse:
         return problem(error.status_code, error.detail, error.headers)
+
+    def interrupted(_: Request, error: Exception) -> JSONResponse:
+        if (cause := outage(error)) is None:
+            raise error
+        log.warning("A request was refused: %s (%s).", cause, type(error).__name__)
+        return problem(HTTPStatus.SERVICE_UNAVAILABLE, f"{cause}; try again soon", {"Retry-After": "5"})
+
+    for kind in OUTAGES:
+        app.add_exception_handler(kind, interrupted)
 
     @app.exception_handler(Exception)
     def unexpected(_: Request, error: Exception) -> JSONResponse:

@@ -1,0 +1,43 @@
+"""Files that survive a power cut, and the scraps that a killed process leaves."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_STALE_AFTER_SECONDS = 24 * 3600
+
+
+@contextmanager
+def replace_durably(draft: Path, target: Path) -> Iterator[Path]:
+    """The target becomes all of what was written to the draft, or stays as it was."""
+    try:
+        yield draft
+        sync(draft)
+        draft.replace(target)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    sync(target.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove_stale(folder: Path) -> None:
+    """All in it that has not changed for a day."""
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            if time.time() - path.lstat().st_mtime < _STALE_AFTER_SECONDS:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink()
