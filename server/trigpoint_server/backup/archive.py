@@ -1,0 +1,122 @@
+"""The container: a tar file that `tar x` and `sha256sum -c SHA256SUMS` can check without us.
+
+It holds manifest.json, tables/NAME.jsonl, files/CHECKSUM and SHA256SUMS, in that order, and is written and
+read in one pass.
+"""
+
+import hashlib
+import os
+import shutil
+import tarfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from trigpoint_ml.errors import InputError
+from trigpoint_server.store import checksum_of
+
+MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
+_BUFFER = 2**20
+_LONGEST_SUM = 256
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    revision: str
+    """Of the schema that the rows have."""
+    last_ids: dict[str, Annotated[int, Field(ge=0, lt=2**31)]]
+    """By table, so that the id of an erased row is never given again."""
+
+
+class Writer:
+    def __init__(self, tar: tarfile.TarFile, sums: IO[bytes]) -> None:
+        self._tar, self._sums = tar, sums
+
+    def add(self, name: str, file: IO[bytes], expected: str | None = None) -> bool:
+        """Adds nothing, and says so, if its checksum is not the one expected."""
+        file.seek(0)
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        if expected not in (None, checksum):
+            return False
+        self.append(name, file)
+        self._sums.write(_sum_line(checksum, name))
+        return True
+
+    def append(self, name: str, file: IO[bytes]) -> None:
+        member = tarfile.TarInfo(name)
+        member.size, member.mode, member.mtime = file.seek(0, os.SEEK_END), 0o600, int(time.time())
+        file.seek(0)
+        self._tar.addfile(member, file)
+        _forget_members(self._tar)
+
+
+@contextmanager
+def writing(out: IO[bytes], scratch: Path) -> Iterator[Writer]:
+    with (
+        tarfile.TarFile(fileobj=out, mode="w", format=tarfile.GNU_FORMAT, copybufsize=_BUFFER) as tar,
+        TemporaryFile(dir=scratch) as sums,
+    ):
+        writer = Writer(tar, sums)
+        yield writer
+        writer.append(SUMS, sums)
+
+
+class _PlainFile(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook. It would itself read long names and sparse maps, of any size, into memory."""
+        if self.type != tarfile.REGTYPE or self.size < 0:
+            raise InputError("is not as `trigpoint backup` wrote it: it holds more than plain files")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def read(source: IO[bytes], copy: Path) -> Iterator[tuple[str, str]]:
+    """Each member's name and checksum, while its bytes are in `copy`. No name is ever used as a path.
+
+    Nothing is known to be whole until this has ended.
+    """
+    with TemporaryFile(dir=copy.parent) as sums:
+        try:
+            with tarfile.open(fileobj=source, mode="r|", tarinfo=_PlainFile) as tar:
+                while member := tar.next():
+                    content = tar.extractfile(member)
+                    assert content
+                    if member.name == SUMS:
+                        return _compare(sums, content)
+                    with copy.open("wb") as out:
+                        shutil.copyfileobj(content, out, _BUFFER)
+                    checksum = checksum_of(copy)
+                    sums.write(_sum_line(checksum, member.name))
+                    yield member.name, checksum
+                    _forget_members(tar)
+        except tarfile.TarError:
+            if not sums.tell():
+                raise InputError("is no backup of Trigpoint's; unpack it first if it is compressed") from None
+    raise InputError("is cut off or damaged")
+
+
+def is_backup(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MANIFEST) + 1) == MANIFEST.encode() + b"\0"
+
+
+def _compare(found: IO[bytes], listed: IO[bytes]) -> None:
+    found.seek(0)
+    for ours, theirs in zip_longest(found, iter(lambda: listed.readline(_LONGEST_SUM), b"")):
+        if ours != theirs:
+            name = (ours or theirs)[66:].decode(errors="replace").strip()
+            raise InputError(f"is damaged: its checksums disagree from {name!r} on")
+
+
+def _sum_line(checksum: str, name: str) -> bytes:
+    return f"{checksum}  {name}\n".encode(errors="replace")
+
+
+def _forget_members(tar: tarfile.TarFile) -> None:
+    """tarfile keeps every header, and there may be millions."""
+    tar.members.clear()  # type: ignore[attr-defined]

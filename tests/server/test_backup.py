@@ -1,0 +1,237 @@
+import hashlib
+import io
+import json
+import re
+import subprocess
+import tarfile
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from alembic import command
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from fastapi.testclient import TestClient
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import create_engine, inspect, select
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.service import environment, stow_request, trigpoint
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.progress import Progress
+from trigpoint_server.app import create_app
+from trigpoint_server.backup import archive, rows
+from trigpoint_server.backup.making import back_up
+from trigpoint_server.backup.restoring import restore
+from trigpoint_server.database import alembic_config
+from trigpoint_server.installation import Installation
+from trigpoint_server.settings import Settings
+from trigpoint_server.tables import Base, Case, Image
+
+on_sqlite = pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
+
+
+@pytest.fixture(params=["to sqlite", "to postgresql"])
+def empty(request, tmp_path):
+    url = None
+    if request.param == "to postgresql":
+        postgres = request.getfixturevalue("postgres")
+        url = postgres.url(postgres.new_database("migrated"))
+    installation = Installation(Settings(home=tmp_path / "new", database_url=url))
+    yield installation
+    installation.engine.dispose()
+
+
+@pytest.fixture
+def backup(site, tmp_path):
+    site.sign_by_hand(site.add_case())
+    site.work()
+    back_up(site.installation, tmp_path / "backup.tar", Progress())
+    return tmp_path / "backup.tar"
+
+
+def all_rows(installation):
+    """As the code reads them, but for the audit trail's word on the backup itself."""
+    with installation.engine.connect() as connection:
+        return {
+            name: [
+                row
+                for row in connection.execute(select(table).order_by(*table.primary_key))
+                if not getattr(row, "action", "").startswith("backup.")
+            ]
+            for name, table in Base.metadata.tables.items()
+        }
+
+
+def members_of(backup):
+    with tarfile.open(backup) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def pack(path, members, honest_sums=True):
+    if honest_sums:
+        members = {name: content for name, content in members.items() if name != "SHA256SUMS"}
+        sums = (f"{hashlib.sha256(content).hexdigest()}  {name}\n" for name, content in members.items())
+        members["SHA256SUMS"] = "".join(sums).encode()
+    with tarfile.open(path, "w", format=tarfile.GNU_FORMAT) as tar:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return path
+
+
+def with_first_row(members, table, **values):
+    names, first, *rest = map(json.loads, members[f"tables/{table}.jsonl"].splitlines())
+    first = [values.get(name, value) for name, value in zip(names, first, strict=True)]
+    return members | {f"tables/{table}.jsonl": "\n".join(map(json.dumps, [names, first, *rest])).encode()}
+
+
+def test_everything_comes_back_on_either_database_and_goes_on_working(site, case, empty, tmp_path):
+    site.sign(case)
+    site.work()
+    made = back_up(site.installation, tmp_path / "backup.tar", Progress())
+
+    assert restore(empty, tmp_path / "backup.tar", Progress()) == made
+    assert all_rows(empty) == all_rows(site.installation)
+    assert (made.files, made.lacking) == (len(site.stored_files()), [])
+    with empty.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+    admin, path = TestClient(create_app(empty), headers=site.admin.headers), f"/api/v1/cases/{case['id']}"
+    for part in ("", "/pixels", "/history"):
+        assert admin.get(path + part).raise_for_status().content == site.admin.get(path + part).content
+    amendment = {"revision": site.case(case["id"])["revision"], "reason": "a second look"}
+    assert admin.post(f"{path}/amendment", json=amendment).status_code == 200
+
+
+def test_a_backup_is_one_moment_whatever_is_stored_meanwhile(site, empty, tmp_path, monkeypatch):
+    site.add_case()
+    before, dump = all_rows(site.installation), rows.dump
+
+    def dump_and_store(connection, table, out):
+        if table.name in ("accounts", "cases", "images"):
+            site.sign_by_hand(site.add_case())
+        return dump(connection, table, out)
+
+    monkeypatch.setattr(rows, "dump", dump_and_store)
+    back_up(site.installation, tmp_path / "backup.tar", Progress())
+
+    assert restore(empty, tmp_path / "backup.tar", Progress()).lacking == []
+    assert len(site.rows(Case)) == 4
+    assert all_rows(empty) == before
+
+
+@on_sqlite
+def test_tar_and_sha256sum_can_check_it_and_only_its_owner_can_read_it(backup, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unpacked")
+    subprocess.run(["tar", "xf", backup], cwd=folder, check=True)
+    checked = subprocess.check_output(["sha256sum", "-c", "SHA256SUMS"], cwd=folder, text=True)
+
+    assert checked.count(": OK") == 1 + len(Base.metadata.tables) + 3
+    assert backup.stat().st_mode & 0o777 == 0o600
+
+
+@on_sqlite
+def test_a_backup_of_the_first_schema_restores_through_the_migrations(site, backup, empty, tmp_path):
+    members, old = members_of(backup), {}
+    with create_engine("sqlite://").begin() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        columns = inspect(connection).get_multi_columns()
+    for (_, table), own in columns.items():
+        if table != "alembic_version":
+            names, *values = map(json.loads, members[f"tables/{table}.jsonl"].splitlines())
+            kept = [names.index(each["name"]) for each in own]
+            lines = (json.dumps([row[index] for index in kept]) for row in [names, *values])
+            old[f"tables/{table}.jsonl"] = "\n".join(lines).encode()
+    manifest = json.dumps({"format": 1, "revision": "0001", "last_ids": {"cases": 41}}).encode()
+    files = {name: content for name, content in members.items() if name.startswith("files/")}
+
+    restore(empty, pack(tmp_path / "old.tar", {"manifest.json": manifest} | old | files), Progress())
+
+    admin = TestClient(create_app(empty), headers=site.admin.headers)
+    assert admin.get("/api/v1/cases/1").json()["landmarks"] == site.case(1)["landmarks"]
+    file = dicom_bytes(dicom_dataset(np.eye(40, dtype=np.uint8)))
+    admin.post("/dicomweb/ceph/studies", **stow_request(file)).raise_for_status()
+    assert len(admin.get("/api/v1/projects/ceph/cases").json()["items"]) == 2
+
+
+@on_sqlite
+def test_a_backup_that_is_not_right_is_refused_and_leaves_no_row(backup, empty, tmp_path):
+    good, bad = members_of(backup), tmp_path / "bad.tar"
+    file = next(name for name in good if name.startswith("files/"))
+    manifest = json.loads(good["manifest.json"])
+    forged = {
+        "does not match its checksum": good | {file: b"other pixels"},
+        "'../escaped' has no place": good | {"../escaped": b"x"},
+        "'tables/pg_authid.jsonl' has no place": good | {"tables/pg_authid.jsonl": b"[]"},
+        "lacks tables/reviews.jsonl": {name: good[name] for name in good if "reviews" not in name},
+        "other columns": good | {"tables/cases.jsonl": b'["id) VALUES (1); DROP TABLE cases; --"]'},
+        "cases, line 2: Input should be a valid integer": with_first_row(good, "cases", frame="first"),
+        "cases, line 2: Input should be less than": with_first_row(good, "cases", frame=2**70),
+        "refuses the table cases": with_first_row(good, "cases", state=None),
+        "refers to": with_first_row(good, "cases", image_id=99),
+        "schema is 'head'": good | {"manifest.json": json.dumps(manifest | {"revision": "head"}).encode()},
+        "from a newer": good | {"manifest.json": json.dumps(manifest | {"format": 2}).encode()},
+        "more than plain files": good | {"long" * 100: b""},
+        "no backup": {"notes.txt": b"hello"},
+    }
+    damaged = {
+        "disagree from 'tables/cases.jsonl'": with_first_row(good, "cases", risk=7.0),
+        "checksums disagree": {name: good[name] for name in good if name != file},
+        "cut off": {name: good[name] for name in good if name != "SHA256SUMS"},
+    }
+    before = all_rows(empty)
+    for cause, members in (forged | damaged).items():
+        with pytest.raises(InputError, match=f"bad.tar: .*{re.escape(cause)}"):
+            restore(empty, pack(bad, members, honest_sums=cause in forged), Progress())
+
+    assert all_rows(empty) == before
+    assert not list(tmp_path.rglob("escaped"))
+    assert restore(empty, backup, Progress()).files == 3
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(at=st.integers(0, 3 * 1024 - 1), cut=st.booleans())
+def test_no_cut_or_changed_byte_changes_what_is_read_unnoticed(tmp_path_factory, at, cut):
+    copy, out = tmp_path_factory.mktemp("archive") / "copy", io.BytesIO()
+    contents = {"manifest.json": b"m" * 500, "files/a": b"a" * 500}
+    with archive.writing(out, copy.parent) as writer:
+        for name, content in contents.items():
+            writer.add(name, io.BytesIO(content))
+    whole = out.getvalue()
+    changed = whole[:at] + (b"" if cut else bytes([whole[at] ^ 1]) + whole[at + 1 :])
+
+    # What is not refused has lost only padding.
+    with suppress(InputError):
+        assert {name: copy.read_bytes() for name, _ in archive.read(io.BytesIO(changed), copy)} == contents
+
+
+@on_sqlite
+def test_nothing_is_overwritten_but_an_earlier_backup(site, backup):
+    with pytest.raises(InputError, match="has accounts or projects already"):
+        restore(site.installation, backup, Progress())
+    with pytest.raises(InputError, match="is no backup"):
+        back_up(site.installation, site.installation.settings.home / "trigpoint.db", Progress())
+
+    site.add_case()
+    assert back_up(site.installation, backup, Progress()).files == 4
+    assert len(site.cases()) == 2
+
+
+@on_sqlite
+def test_a_file_that_is_damaged_or_gone_is_named_and_the_rest_is_saved(site, tmp_path):
+    for _ in range(3):
+        site.add_case()
+    damaged, gone, whole = map(site.file_of, site.rows(Image))
+    damaged.write_bytes(b"rot")
+    gone.unlink()
+    home = site.installation.settings.home
+
+    made = trigpoint("backup", tmp_path / "b", env=environment(home=home), check=False)
+    restored = trigpoint("restore", tmp_path / "b", env=environment(home=tmp_path / "new"), check=False)
+
+    for done in (made, restored):
+        assert done.returncode == 1
+        assert [each.name in done.stderr for each in (damaged, gone, whole)] == [True, True, False]
+    assert [path.name for path in (tmp_path / "new" / "store").glob("*/*")] == [whole.name]
