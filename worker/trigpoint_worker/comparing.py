@@ -1,26 +1,26 @@
-from collections.abc import Sequence
+from pathlib import Path
 
 from trigpoint_ml.evaluation.comparison import compare
 from trigpoint_ml.model.model import Model
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.training.splits import Split
+from trigpoint_server.accounts.actor import WORKER
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.tables import Job
-from trigpoint_server.labels.snapshot import LabelledCase, examples_of, take_snapshot
+from trigpoint_server.labels.snapshot import examples_of, take_snapshot
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.tables import Release, ReleaseComparison
+from trigpoint_server.releases.service import add_release
+from trigpoint_server.releases.tables import Release, ReleaseComparison, Training
 from trigpoint_worker.models import model_of
 
 
 def compare_release(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
-    job = lease.job
     with installation.transaction() as session:
-        snapshot = take_snapshot(session, job.project_id)
-        release = session.get_one(Release, job.release_id)
+        release = session.get_one(Release, lease.job.release_id)
 
-    comparison = against_active(installation, job, model_of(installation, release), snapshot, progress)
+    comparison = _against_active(installation, lease.job, model_of(installation, release), progress)
 
     with installation.transaction() as session:
         comparison.release_id = release.id
@@ -28,11 +28,28 @@ def compare_release(installation: Installation, lease: leases.Lease, progress: P
         leases.succeed(session, lease)
 
 
-def against_active(
-    installation: Installation, job: Job, model: Model, snapshot: Sequence[LabelledCase], progress: Progress
+def add_candidate(
+    installation: Installation, lease: leases.Lease, model: Model, folder: Path, progress: Progress
+) -> None:
+    """Ends the job with a release of the model, whose files are in `folder`, and the gate's word on it."""
+    job = lease.job
+    comparison = _against_active(installation, job, model, progress)
+
+    with installation.transaction() as session:
+        project = session.get_one(Project, job.project_id)
+        release = add_release(session, installation.store, WORKER, project, folder)
+        release.comparisons.append(comparison)
+        if job.training_id:
+            session.get_one(Training, job.training_id).release_id = release.id
+        leases.succeed(session, lease, release_id=release.id)
+
+
+def _against_active(
+    installation: Installation, job: Job, model: Model, progress: Progress
 ) -> ReleaseComparison:
     """The model stands alone where no other release is active. Both flag on the same budget."""
     with installation.transaction() as session:
+        snapshot = take_snapshot(session, job.project_id)
         active = active_release(session, job.project_id)
         policy = session.get_one(Project, job.project_id).flagging.policy(model.card.risk_table)
     baseline = active if active and active.id != job.release_id else None

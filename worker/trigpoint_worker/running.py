@@ -24,11 +24,20 @@ def load_work(queue: Queue) -> dict[JobKind, Work]:
 
         return {JobKind.REPORT: write_report, JobKind.DELIVER: deliver}
 
+    from trigpoint_worker.choosing import choose_handful
     from trigpoint_worker.comparing import compare_release
     from trigpoint_worker.predicting import predict_case
-    from trigpoint_worker.training import train_candidate
+    from trigpoint_worker.training import recalibrate_candidate, train_candidate
+    from trigpoint_worker.vetting import vet_upload
 
-    return {JobKind.PREDICT: predict_case, JobKind.TRAIN: train_candidate, JobKind.COMPARE: compare_release}
+    return {
+        JobKind.PREDICT: predict_case,
+        JobKind.TRAIN: train_candidate,
+        JobKind.RECALIBRATE: recalibrate_candidate,
+        JobKind.COMPARE: compare_release,
+        JobKind.VET: vet_upload,
+        JobKind.CHOOSE: choose_handful,
+    }
 
 
 def run_job(installation: Installation, job_id: int) -> None:

@@ -1,52 +1,71 @@
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from trigpoint_ml.devices import choose_device
 from trigpoint_ml.model.folder import save_model
+from trigpoint_ml.model.model import Model
 from trigpoint_ml.progress import Progress
+from trigpoint_ml.training.checkpoints import remove_checkpoints
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.recalibrating import recalibrate
 from trigpoint_ml.training.splits import Split
 from trigpoint_ml.training.train import train
-from trigpoint_server.accounts.actor import WORKER
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.labels.snapshot import examples_of, take_snapshot
+from trigpoint_server.labels.snapshot import examples_of, snapshot_for
 from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases.service import add_release
-from trigpoint_server.releases.tables import ReleaseExample
-from trigpoint_worker.comparing import against_active
+from trigpoint_server.releases.tables import Training
+from trigpoint_worker.comparing import add_candidate
+from trigpoint_worker.logbook import Logbook
+from trigpoint_worker.models import model_of
 
 
 def train_candidate(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
-    """A worker that is killed leaves its checkpoints, and the job's next attempt resumes from them."""
-    checkpoints = installation.settings.home / "checkpoints" / f"project-{lease.job.project_id}"
-    job, store = lease.job, installation.store
+    """A training that stops leaves its checkpoints with the store, where any worker can resume from them."""
+    job, settings = lease.job, installation.settings
     assert job.settings
-    with installation.transaction() as session:
-        snapshot = take_snapshot(session, job.project_id)
-        project = session.get_one(Project, job.project_id)
+    checkpoints = (
+        f"{(settings.store_url or str(settings.home)).rstrip('/')}/checkpoints/project-{job.project_id}"
+    )
+    project, training, examples, parent = _prepare(installation, lease)
 
-    training, testing = progress.split(0.97, 0.03)
+    learning, testing = Logbook(installation, training, progress).progress.split(0.97, 0.03)
     model = train(
-        examples_of(snapshot, Split.TRAIN, store, project.protocol.names),
-        examples_of(snapshot, Split.CALIBRATION, store, project.protocol.names),
+        examples[Split.TRAIN],
+        examples[Split.CALIBRATION],
         project.protocol,
         job.settings,
-        device=choose_device(installation.settings.device),
-        progress=training,
-        pretrained_folder=installation.settings.pretrained,
+        device=choose_device(settings.device),
+        progress=learning,
+        pretrained_folder=settings.pretrained,
         checkpoints=checkpoints,
+        start=parent,
     )
-    comparison = against_active(installation, job, model, snapshot, testing)
+    _release(installation, lease, model, testing)
+    remove_checkpoints(checkpoints)
 
-    with TemporaryDirectory(dir=installation.incoming) as folder, installation.transaction() as session:
+
+def recalibrate_candidate(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+    _, _, examples, parent = _prepare(installation, lease)
+    assert parent
+    calibrating, testing = progress.split(1, 1)
+    _release(installation, lease, recalibrate(parent, examples[Split.CALIBRATION], calibrating), testing)
+
+
+def _prepare(
+    installation: Installation, lease: leases.Lease
+) -> tuple[Project, Training, dict[Split, list[Example]], Model | None]:
+    with installation.transaction() as session:
+        training = session.get_one(Training, lease.job.training_id)
+        snapshot = snapshot_for(session, training)
+        project, parent = session.get_one(Project, training.project_id), training.parent
+    examples = {
+        each: examples_of(snapshot, each, installation.store, project.protocol.names) for each in Split
+    }
+    return project, training, examples, model_of(installation, parent) if parent else None
+
+
+def _release(installation: Installation, lease: leases.Lease, model: Model, progress: Progress) -> None:
+    with TemporaryDirectory(dir=installation.incoming) as folder:
         save_model(model, Path(folder))
-        release = add_release(session, store, WORKER, project, Path(folder))
-        release.comparisons.append(comparison)
-        session.add_all(
-            ReleaseExample(release_id=release.id, case_id=each.case.id, split=each.split, points=each.points)
-            for each in snapshot
-            if each.split is not Split.TEST
-        )
-        leases.succeed(session, lease, release_id=release.id)
-    shutil.rmtree(checkpoints, ignore_errors=True)
+        add_candidate(installation, lease, model, Path(folder), progress)

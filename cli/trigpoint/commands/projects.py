@@ -33,12 +33,12 @@ def add_release(
 ) -> None:
     """Register a model as a candidate."""
     from trigpoint_ml.devices import choose_device
-    from trigpoint_ml.model.folder import load_model
+    from trigpoint_ml.model.vetting import vet_model
     from trigpoint_server.projects.service import get_project
     from trigpoint_server.releases import service
 
     # A damaged model is refused here, and not later on every case.
-    load_model(model, choose_device("cpu"))
+    vet_model(model, choose_device("cpu"))
     installation = open_installation()
     with installation.transaction() as session:
         added = service.add_release(

@@ -20,6 +20,7 @@ from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases import service as releases
 from trigpoint_server.releases.active import active_release
 from trigpoint_server.releases.schemas import TrainingIn
+from trigpoint_server.releases.trainings import start_training
 
 USER = "demo"
 
@@ -77,7 +78,7 @@ def new_login(installation: Installation) -> tuple[str, str]:
 def _train(installation: Installation, project: Project, steps: int | None, progress: Progress) -> Job:
     with installation.transaction() as session:
         trainings = select(Job).where(Job.project_id == project.id, Job.kind == JobKind.TRAIN)
-        job = session.scalar(trainings.where(Job.state != JobState.FAILED)) or releases.start_training(
+        job = session.scalar(trainings.where(Job.state != JobState.FAILED)) or start_training(
             session, OPERATOR, project, TrainingIn(preset="quick", settings=_SETTINGS, steps=steps)
         )
     while job.state in UNFINISHED:

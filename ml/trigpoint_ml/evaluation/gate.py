@@ -113,7 +113,7 @@ def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
 
 
 def _differences(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Differences:
-    """`values` is models by points by measures. Bonferroni shares the chance of a false veto among `checks`."""
+    """`values` is models by points by measures. `checks` share the chance of a false veto (Bonferroni)."""
     differences = {}
     for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
         known = np.isfinite(pairs).all(axis=0)

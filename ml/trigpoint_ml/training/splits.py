@@ -22,8 +22,8 @@ def draw_splits(
 ) -> dict[str, Split]:
     """Deal new patients out in an order that ignores their names, each to the split most short of its share.
 
-    Unlike a coin for each patient, this leaves no split of a small data set empty by chance. The calibration split
-    is brought up to `enough_to_calibrate` first, as soon as that takes no more than a third of the patients.
+    Unlike a coin for each patient, this leaves no split of a small data set empty by chance.
+    Calibration first gets `enough_to_calibrate`, as soon as that takes no more than a third of the patients.
     """
     counts = Counter(drawn_before)
     waiting = sorted(set(patients), key=lambda name: hashlib.sha256(name.encode()).digest())

@@ -17,7 +17,7 @@ def thumbnail(pixels: Pixels, spacing: Spacing | None) -> Floats:
 
 
 def choose_varied(thumbnails: Floats, count: int) -> list[int]:
-    """The most typical image of each of `count` k-means clusters, largest cluster first. Copies count once."""
+    """The most typical image of each of `count` k-means clusters, largest first. Copies count once."""
     distinct, first = np.unique(thumbnails, axis=0, return_index=True)
     if len(distinct) <= count:
         return sorted(first.tolist())

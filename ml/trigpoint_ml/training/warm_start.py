@@ -24,6 +24,6 @@ def require_same_networks(settings: Settings, earlier: Settings) -> None:
 
 
 def continued(plan: Plan, earlier: Plan) -> Plan:
-    """The weights know the anatomy at the earlier resolutions. Steps and augmentation follow the new images."""
+    """The weights know the anatomy at the earlier resolutions. Steps and augmentation follow the images."""
     renewed = {name: getattr(plan, name) for name in ("augmentation", "localiser_steps", "fine_steps")}
     return earlier.model_copy(update=renewed)

@@ -10,10 +10,10 @@ from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
 from trigpoint_server.jobs.service import copy_of, enqueue
-from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.jobs.tables import UNFINISHED, Job, JobState
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.refusals import ConflictError
-from trigpoint_server.releases.service import require_no_training
+from trigpoint_server.releases.trainings import prepare_to_resume
 
 
 def cancel(session: Session, actor: Actor, job: Job) -> None:
@@ -40,8 +40,8 @@ def retry(session: Session, actor: Actor, job: Job) -> Job:
             raise ConflictError(f"case {case.id} is {case.state} by now, and needs no prediction")
         again = ask_for_prediction(session, case)
     else:
-        if job.kind is JobKind.TRAIN:
-            require_no_training(session, job.project_id)
+        if job.training:
+            prepare_to_resume(session, job.training)
         again = enqueue(session, copy_of(job))
     record(session, actor, "job.retried", again, failed=job.id)
     return again

@@ -1,4 +1,6 @@
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from sqlalchemy import select
 
 from trigpoint_server.accounts.access import Admin, Reader
@@ -19,13 +21,13 @@ def list_jobs(
     session: Transaction,
     slug: str,
     paging: Paging,
-    kind: JobKind | None = None,
+    kind: Annotated[list[JobKind] | None, Query()] = None,
     state: JobState | None = None,
 ) -> Page[JobOut]:
     """Newest first."""
     jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id)
     if kind:
-        jobs = jobs.where(Job.kind == kind)
+        jobs = jobs.where(Job.kind.in_(kind))
     if state:
         jobs = jobs.where(Job.state == state)
     return paging.read(session, jobs, newest_first(Job), JobOut.model_validate)
@@ -46,5 +48,5 @@ def cancel_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
 
 @router.post("/jobs/{job_id}/retry", status_code=202)
 def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
-    """A new job in place of a failed one."""
+    """A new job in place of a failed one. A training resumes, on the snapshot that it began with."""
     return JobOut.model_validate(managing.retry(session, actor, get_job(session, actor, job_id)))

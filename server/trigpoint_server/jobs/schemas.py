@@ -15,6 +15,7 @@ class JobOut(Answer):
     attempts: int
     case_id: int | None
     release_id: int | None
+    training_id: int | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -21,6 +21,8 @@ def copy_of(job: Job) -> Job:
         report_id=job.report_id,
         destination_id=job.destination_id,
         settings=job.settings,
+        training_id=job.training_id,
+        files=job.files,
     )
 
 

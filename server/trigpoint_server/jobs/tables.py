@@ -1,11 +1,12 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.training.settings import Settings
 from trigpoint_server.columns import Json, Row, now
+from trigpoint_server.releases.tables import Training
 
 
 class Queue(StrEnum):
@@ -19,7 +20,10 @@ class Queue(StrEnum):
 class JobKind(StrEnum):
     PREDICT = "predict"
     TRAIN = "train"
+    RECALIBRATE = "recalibrate"
     COMPARE = "compare"
+    VET = "vet"
+    CHOOSE = "choose"
     REPORT = "report"
     DELIVER = "deliver"
 
@@ -52,6 +56,9 @@ class Job(Row):
     report_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"))
     destination_id: Mapped[int | None] = mapped_column(ForeignKey("destinations.id"))
     settings: Mapped[Settings | None] = mapped_column(Json(Settings))
+    training_id: Mapped[int | None] = mapped_column(ForeignKey("trainings.id"))
+    files: Mapped[dict[str, str] | None] = mapped_column(JSON(none_as_null=True))
+    """An uploaded model, as a release lists its own."""
 
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -64,3 +71,4 @@ class Job(Row):
     started_at: Mapped[datetime | None]
     lease_until: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    training: Mapped[Training | None] = relationship()

@@ -8,12 +8,15 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
+from trigpoint_ml.arrays import Floats
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
+from trigpoint_server.columns import now
 from trigpoint_server.labels.human_points import Points, independent_points, teaching_points
 from trigpoint_server.projects.service import lock_project
+from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.reviews.tables import Review
 from trigpoint_server.store import Store
 from trigpoint_server.studies.patients import fix_splits
@@ -26,6 +29,8 @@ class LabelledCase:
     case: Case
     split: Split
     points: Points
+    reads: list[Points] | None = None
+    """Each rater's own, where there are several."""
 
 
 def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
@@ -63,6 +68,37 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
     return [labelled for labelled in snapshot if labelled.points]
 
 
+def snapshot_for(session: Session, training: Training) -> list[LabelledCase]:
+    """Recorded at the first call, so that a resumed training has the labels that it began with."""
+    if training.snapshot_at is None:
+        session.add_all(
+            ReleaseExample(
+                training_id=training.id,
+                case_id=each.case.id,
+                split=each.split,
+                points=each.points,
+                reads=each.reads,
+            )
+            for each in take_snapshot(session, training.project_id)
+            if _is_used(each, training)
+        )
+        training.snapshot_at = now()
+    recorded = session.execute(
+        select(Case, ReleaseExample)
+        .join(ReleaseExample)
+        .where(ReleaseExample.training_id == training.id)
+        .options(joinedload(Case.image).joinedload(Image.patient))
+        .order_by(Case.id)
+    )
+    return [LabelledCase(case, example.split, example.points, example.reads) for case, example in recorded]
+
+
+def _is_used(labelled: LabelledCase, training: Training) -> bool:
+    if labelled.split is Split.CALIBRATION:
+        return training.since is None or labelled.case.image.created_at >= training.since
+    return labelled.split is Split.TRAIN and not training.only_calibrates
+
+
 def examples_of(
     snapshot: Sequence[LabelledCase], split: Split, store: Store, names: Sequence[str]
 ) -> list[Example]:
@@ -73,9 +109,14 @@ def examples_of(
             width=each.case.image.width,
             height=each.case.image.height,
             spacing=each.case.image.spacing,
-            points=np.array([each.points.get(name, (np.nan, np.nan)) for name in names]),
+            points=_in_order(each.points, names),
+            by_rater=np.array([_in_order(read, names) for read in each.reads]) if each.reads else None,
             read=partial(stored_pixels, store, each.case.image, each.case.frame),
         )
         for each in snapshot
         if each.split is split
     ]
+
+
+def _in_order(points: Points, names: Sequence[str]) -> Floats:
+    return np.array([points.get(name, (np.nan, np.nan)) for name in names])

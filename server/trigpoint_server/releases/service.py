@@ -3,30 +3,36 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.model.card import CARD_FILE, WEIGHTS_FILE, read_card
-from trigpoint_ml.training.settings import PRESETS
+from trigpoint_ml.model.card import CARD_FILE, WEIGHTS_FILE, Card, read_card
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
 from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.jobs.service import enqueue
-from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind
+from trigpoint_server.jobs.tables import Job, JobKind
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import ConflictError, NotFoundError, RefusalError
 from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.schemas import TrainingIn
-from trigpoint_server.releases.tables import Release, ReleaseState
+from trigpoint_server.releases.tables import Activation, Release, ReleaseState
 from trigpoint_server.store import Store
 
 
-def add_release(session: Session, store: Store, actor: Actor, project: Project, folder: Path) -> Release:
+def card_for(project: Project, folder: Path) -> Card:
     card = read_card(folder)
     if card.protocol.names != project.protocol.names:
         raise RefusalError(
             f"{folder}: the model places the landmarks of {card.protocol.name}, which are not those of "
             f"the project's protocol, {project.protocol.name}"
         )
-    files = {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
+    return card
+
+
+def store_model(store: Store, folder: Path) -> dict[str, str]:
+    return {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
+
+
+def add_release(session: Session, store: Store, actor: Actor, project: Project, folder: Path) -> Release:
+    card, files = card_for(project, folder), store_model(store, folder)
     lock_project(session, project.id)
     last = session.scalar(select(func.max(Release.number)).where(Release.project_id == project.id)) or 0
     release = Release(
@@ -50,8 +56,35 @@ def get_release(session: Session, actor: Actor, release_id: int) -> Release:
     return release
 
 
-def activate(session: Session, actor: Actor, release: Release) -> None:
-    """A retired release may be activated again."""
+def activate_through_gate(session: Session, actor: Actor, release: Release, reason: str | None) -> None:
+    lock_project(session, release.project_id)
+    active = active_release(session, release.project_id)
+    if active and active is not release and not reason:
+        verdict = release.verdict_against(active)
+        if not (verdict and verdict.passes):
+            finding = f"the gate says '{verdict}' of" if verdict else "the gate has not compared"
+            raise RefusalError(
+                f"{finding} release {release.number} against release {active.number}; give a reason to "
+                f"activate it all the same"
+            )
+    activate(session, actor, release, reason)
+
+
+def roll_back(session: Session, actor: Actor, release: Release) -> Release:
+    """Names the release to leave, so that a second click does not go back twice."""
+    lock_project(session, release.project_id)
+    if release.state is not ReleaseState.ACTIVE:
+        raise ConflictError(f"release {release.number} is not the active one")
+    if (predecessor := release.predecessor) is None:
+        raise ConflictError(f"release {release.number} replaced none, so there is nothing to go back to")
+    activate(session, actor, predecessor, is_rollback=True)
+    return predecessor
+
+
+def activate(
+    session: Session, actor: Actor, release: Release, reason: str | None = None, is_rollback: bool = False
+) -> None:
+    """Whatever the gate says. A retired release may be activated again."""
     lock_project(session, release.project_id)
     before = active_release(session, release.project_id)
     if before is release:
@@ -60,27 +93,22 @@ def activate(session: Session, actor: Actor, release: Release) -> None:
         before.state = ReleaseState.RETIRED
         session.flush()
     release.state = ReleaseState.ACTIVE
+    verdict = release.verdict_against(before) if before else None
+    release.activations.append(
+        Activation(replaced=before, by=actor.name, verdict=verdict, reason=reason, is_rollback=is_rollback)
+    )
+    action, replaced = "release.restored" if is_rollback else "release.activated", before and before.number
     record(
-        session, actor, "release.activated", release, number=release.number, replaced=before and before.number
+        session,
+        actor,
+        action,
+        release,
+        number=release.number,
+        replaced=replaced,
+        verdict=verdict,
+        reason=reason,
     )
     predict_untouched(session, release.project_id)
-
-
-def start_training(session: Session, actor: Actor, project: Project, asked: TrainingIn) -> Job:
-    lock_project(session, project.id)
-    require_no_training(session, project.id)
-    active = active_release(session, project.id)
-    base = active.settings if active and not asked.preset else PRESETS[asked.preset or "quick"]
-    settings = base.changed(asked.settings, "settings").capped(asked.steps)
-    job = enqueue(session, Job(project_id=project.id, kind=JobKind.TRAIN, settings=settings))
-    record(session, actor, "training.started", job)
-    return job
-
-
-def require_no_training(session: Session, project_id: int) -> None:
-    trainings = select(Job.id).where(Job.project_id == project_id, Job.kind == JobKind.TRAIN)
-    if under_way := session.scalar(trainings.where(Job.state.in_(UNFINISHED))):
-        raise ConflictError(f"this project is already training, in job {under_way}")
 
 
 def start_comparison(session: Session, actor: Actor, release: Release) -> Job:

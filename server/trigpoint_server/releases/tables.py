@@ -1,9 +1,11 @@
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.evaluation.comparison import Comparison
+from trigpoint_ml.evaluation.gate import Verdict
 from trigpoint_ml.model.card import Report
 from trigpoint_ml.protocols.intervals import Factors
 from trigpoint_ml.training.settings import Settings
@@ -12,6 +14,10 @@ from trigpoint_ml.uncertainty.flags import RiskTable
 from trigpoint_server.columns import Json, Row
 
 _IS_ACTIVE = text("state = 'active'")
+_Points = dict[str, tuple[float, float]]
+
+Curves = dict[str, list[tuple[int, float]]]
+"""For each stage, the steps done and the loss there."""
 
 
 class ReleaseState(StrEnum):
@@ -45,10 +51,22 @@ class Release(Row):
     comparisons: Mapped[list["ReleaseComparison"]] = relationship(
         foreign_keys="ReleaseComparison.release_id", order_by="ReleaseComparison.id"
     )
+    activations: Mapped[list["Activation"]] = relationship(
+        foreign_keys="Activation.release_id", order_by="Activation.id"
+    )
 
     @property
     def comparison(self) -> "ReleaseComparison | None":
         return self.comparisons[-1] if self.comparisons else None
+
+    @property
+    def predecessor(self) -> "Release | None":
+        """What a rollback brings back. A second rollback goes further back, and does not undo the first."""
+        return next((each.replaced for each in reversed(self.activations) if not each.is_rollback), None)
+
+    def verdict_against(self, baseline: "Release") -> Verdict | None:
+        gates = (each.result.gate for each in reversed(self.comparisons) if each.baseline_id == baseline.id)
+        return gate.verdict if (gate := next(gates, None)) else None
 
 
 class ReleaseComparison(Row):
@@ -60,12 +78,65 @@ class ReleaseComparison(Row):
     result: Mapped[Comparison] = mapped_column(Json(Comparison))
 
 
+class Activation(Row):
+    """Append-only."""
+
+    __tablename__ = "activations"
+
+    release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"), index=True)
+    replaced_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    by: Mapped[str]
+    verdict: Mapped[Verdict | None]
+    """The gate's on these two releases, if it had compared them."""
+    reason: Mapped[str | None]
+    is_rollback: Mapped[bool]
+    replaced: Mapped[Release | None] = relationship(foreign_keys=replaced_id)
+
+
+class Training(Row):
+    """One training or recalibration, through all the jobs that it takes."""
+
+    __tablename__ = "trainings"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    started_by: Mapped[str | None]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    """The release whose weights it starts from."""
+    only_calibrates: Mapped[bool] = mapped_column(default=False)
+    since: Mapped[datetime | None]
+    """A recalibration leaves out the images that came before this."""
+    snapshot_at: Mapped[datetime | None]
+    release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"), index=True)
+    curves: Mapped[Curves] = mapped_column(Json(Curves), default=dict)
+    done: Mapped[float] = mapped_column(default=0.0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    """The time that it took to get that far. Unlike a job's progress, these outlast a stop."""
+    parent: Mapped[Release | None] = relationship(foreign_keys=parent_id)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until a network has trained for a while, since reading images says little of that pace."""
+        return self.seconds * (1 - self.done) / self.done if self.curves and self.done else None
+
+
 class ReleaseExample(Row):
-    """One case of a release's training or calibration set, with the points as they were then."""
+    """One case of a training's snapshot, with the points as they were then."""
 
     __tablename__ = "release_examples"
 
-    release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"), index=True)
+    training_id: Mapped[int] = mapped_column(ForeignKey("trainings.id"), index=True)
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     split: Mapped[Split]
-    points: Mapped[dict[str, tuple[float, float]]] = mapped_column(Json(dict[str, tuple[float, float]]))
+    points: Mapped[_Points] = mapped_column(Json(_Points))
+    reads: Mapped[list[_Points] | None] = mapped_column(Json(list[_Points]))
+    """Each rater's own, where there are several."""
+
+
+class TrainingRule(Row):
+    __tablename__ = "training_rules"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), unique=True)
+    after_reviews: Mapped[int | None]
+    every_days: Mapped[int | None]
+    next_at: Mapped[datetime | None]
+    from_active: Mapped[bool]

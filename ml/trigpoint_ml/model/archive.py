@@ -1,0 +1,32 @@
+"""A model folder as one zip file. Free of torch."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.archives import zipped_files
+from trigpoint_ml.model.card import CARD_FILE, WEIGHTS_FILE
+
+LARGEST = {CARD_FILE: 64 * 2**20, WEIGHTS_FILE: 4 * 2**30}
+
+
+def pack_model(files: Mapping[str, Path], target: Path) -> None:
+    """Not compressed, since weights hardly shrink."""
+    with ZipFile(target, "w", strict_timestamps=False) as archive:
+        for name, path in files.items():
+            archive.write(path, name)
+
+
+def unpack_model(archive: Path, called: str, folder: Path) -> None:
+    """Takes the two files from any depth, and leaves the rest. No name in the archive decides a path."""
+    with zipped_files(archive, called, lambda path: path.name in LARGEST) as members:
+        for name, most in LARGEST.items():
+            found = [member for member in members if PurePosixPath(member.name).name == name]
+            if not found:
+                raise InputError(f"{called}: not a model, since it has no {name}")
+            if len(found) > 1:
+                raise InputError(f"{called}: holds both {found[0].name} and {found[1].name}; zip one model")
+            if found[0].size > most:
+                raise InputError(f"{called}: its {name} is over the limit of {most // 2**20} MiB")
+            found[0].unpack(folder / name, f"{called}: {name}")

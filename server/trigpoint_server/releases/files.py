@@ -1,0 +1,74 @@
+"""A release as files: read for its provenance, packed to leave, and taken in from elsewhere."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.model.archive import pack_model, unpack_model
+from trigpoint_ml.model.card import CARD_FILE, Card
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.service import enqueue
+from trigpoint_server.jobs.tables import Job, JobKind
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.releases.schemas import ActivationOut, ProvenanceOut, TrainingOut
+from trigpoint_server.releases.service import card_for, store_model
+from trigpoint_server.releases.tables import Release, Training
+from trigpoint_server.store import Store
+
+
+def provenance_of(session: Session, store: Store, release: Release) -> ProvenanceOut:
+    with store.local_path(release.files[CARD_FILE]) as path:
+        card = Card.model_validate_json(path.read_bytes())
+    training = session.scalar(select(Training).where(Training.release_id == release.id))
+    return ProvenanceOut(
+        code_version=card.code_version,
+        files=release.files,
+        images_learned_from=len(card.learned_from),
+        training=TrainingOut.model_validate(training) if training else None,
+        activations=[ActivationOut.model_validate(each) for each in release.activations],
+    )
+
+
+def pack_release(store: Store, release: Release, target: Path) -> None:
+    with ExitStack() as copies:
+        paths = {name: copies.enter_context(store.local_path(each)) for name, each in release.files.items()}
+        pack_model(paths, target)
+
+
+def receive_release(installation: Installation, actor: Actor, project: Project, file: Path, name: str) -> Job:
+    """It becomes a release only once a worker has seen it predict."""
+    with _scratch(installation, name) as folder:
+        unpack_model(file, name, folder)
+        card_for(project, folder)
+        files = store_model(installation.store, folder)
+    with installation.transaction() as session:
+        job = enqueue(session, Job(project_id=project.id, kind=JobKind.VET, files=files))
+        record(session, actor, "release.uploaded", job, files=files)
+    return job
+
+
+@contextmanager
+def model_folder(installation: Installation, files: Mapping[str, str], called: str) -> Iterator[Path]:
+    with _scratch(installation, called) as folder:
+        for name, checksum in files.items():
+            with installation.store.local_path(checksum) as stored:
+                shutil.copyfile(stored, folder / name)
+        yield folder
+
+
+@contextmanager
+def _scratch(installation: Installation, called: str) -> Iterator[Path]:
+    """Refusals name what the user sent, and not this folder."""
+    with TemporaryDirectory(dir=installation.incoming) as folder:
+        try:
+            yield Path(folder)
+        except InputError as error:
+            raise InputError(str(error).replace(folder, called)) from None

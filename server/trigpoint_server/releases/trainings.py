@@ -1,0 +1,93 @@
+"""Starting the work that ends in a candidate."""
+
+from datetime import datetime
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.training.settings import PRESETS
+from trigpoint_ml.training.warm_start import require_same_networks
+from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.audit.service import record
+from trigpoint_server.jobs.service import enqueue
+from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind
+from trigpoint_server.projects.service import lock_project
+from trigpoint_server.projects.tables import Project
+from trigpoint_server.refusals import ConflictError, NotFoundError
+from trigpoint_server.releases.active import active_release
+from trigpoint_server.releases.schemas import TrainingIn
+from trigpoint_server.releases.tables import Release, Training
+
+TRAINING_KINDS = (JobKind.TRAIN, JobKind.RECALIBRATE)
+
+
+def start_training(session: Session, actor: Actor, project: Project, asked: TrainingIn) -> Job:
+    lock_project(session, project.id)
+    require_idle(session, project.id, *TRAINING_KINDS)
+    active = active_release(session, project.id)
+    base = active.settings if active and not asked.preset else PRESETS[asked.preset or "quick"]
+    settings = base.changed(asked.settings, "settings").capped(asked.steps)
+    parent = _required(active, "start from") if asked.from_active else None
+    if parent:
+        require_same_networks(settings, parent.settings)
+    training = Training(project_id=project.id, started_by=actor.name, parent=parent)
+    job = enqueue(
+        session, Job(project_id=project.id, kind=JobKind.TRAIN, settings=settings, training=training)
+    )
+    record(session, actor, "training.started", job)
+    return job
+
+
+def start_recalibration(session: Session, actor: Actor, project: Project, since: datetime | None) -> Job:
+    lock_project(session, project.id)
+    require_idle(session, project.id, *TRAINING_KINDS)
+    parent = _required(active_release(session, project.id), "recalibrate")
+    training = Training(
+        project_id=project.id, started_by=actor.name, parent=parent, only_calibrates=True, since=since
+    )
+    job = enqueue(session, Job(project_id=project.id, kind=JobKind.RECALIBRATE, training=training))
+    record(session, actor, "recalibration.started", job, release=parent.number)
+    return job
+
+
+def start_choosing(session: Session, actor: Actor, project: Project) -> Job:
+    lock_project(session, project.id)
+    require_idle(session, project.id, JobKind.CHOOSE)
+    if active_release(session, project.id):
+        raise ConflictError("this project has a release, which orders the worklist by what it would learn")
+    job = enqueue(session, Job(project_id=project.id, kind=JobKind.CHOOSE))
+    record(session, actor, "handful.asked_for", job)
+    return job
+
+
+def prepare_to_resume(session: Session, training: Training) -> None:
+    require_idle(session, training.project_id, *TRAINING_KINDS)
+    if training.release_id:
+        raise ConflictError("this training has been resumed already, and has made its release")
+    full = (Training.project_id == training.project_id, ~Training.only_calibrates)
+    if session.scalar(select(func.max(Training.id)).where(*full)) != training.id:
+        # A project keeps the checkpoints of one training.
+        training.curves, training.done, training.seconds = {}, 0, 0
+
+
+def get_training(session: Session, training_id: int) -> Training:
+    training = session.get(Training, training_id)
+    if training is None:
+        raise NotFoundError(f"there is no training {training_id}")
+    return training
+
+
+def job_under_way(session: Session, project_id: int, *kinds: JobKind) -> int | None:
+    jobs = select(Job.id).where(Job.project_id == project_id, Job.kind.in_(kinds), Job.state.in_(UNFINISHED))
+    return session.scalar(jobs.limit(1))
+
+
+def require_idle(session: Session, project_id: int, *kinds: JobKind) -> None:
+    if job_id := job_under_way(session, project_id, *kinds):
+        raise ConflictError(f"this project is already at that, in job {job_id}; wait for it or stop it")
+
+
+def _required(active: Release | None, purpose: str) -> Release:
+    if active is None:
+        raise ConflictError(f"this project has no active release to {purpose}")
+    return active
