@@ -14,7 +14,7 @@ from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
 from trigpoint_server.erasure.rows import ERASED_TABLES
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
 from trigpoint_server.notes.tables import Note
-from trigpoint_server.releases.tables import ReleaseExample
+from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.results.tables import Result
 from trigpoint_server.studies import ingest
 from trigpoint_server.studies.tables import Image, Patient
@@ -86,7 +86,9 @@ def test_nothing_of_the_patient_is_left_and_nothing_else_is_lost(site, tiny_mode
     site.stow(dicom_bytes(dataset)[:-100])
     site.admin.get(f"/dicomweb/ceph/studies/{dataset.StudyInstanceUID}/metadata").raise_for_status()
     with site.installation.transaction() as session:
-        session.add(ReleaseExample(release_id=release_id, case_id=case["id"], split=Split.TRAIN, points={}))
+        session.add(Training(id=1, project_id=site.project.id, release_id=release_id))
+        session.flush()
+        session.add(ReleaseExample(training_id=1, case_id=case["id"], split=Split.TRAIN, points={}))
     traces = [
         ID,
         "Quillfeather",

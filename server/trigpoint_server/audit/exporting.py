@@ -13,6 +13,7 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.filters import Filters
 from trigpoint_server.audit.schemas import EventOut
 from trigpoint_server.audit.service import record
+from trigpoint_server.audit.showing import shown_to
 from trigpoint_server.audit.tables import Event
 from trigpoint_server.installation import Installation
 
@@ -30,15 +31,15 @@ def export_events(installation: Installation, actor: Actor, filters: Filters, to
         record(session, actor, "audit.exported", format=to, filters=filters.stated())
         last = session.scalar(select(func.max(Event.id)))
     assert last
-    return (_as_csv if to is Format.CSV else _as_json_lines)(_batches(installation, filters, last))
+    return (_as_csv if to is Format.CSV else _as_json_lines)(_batches(installation, actor, filters, last))
 
 
-def _batches(installation: Installation, filters: Filters, last: int) -> Iterator[list[EventOut]]:
+def _batches(installation: Installation, actor: Actor, filters: Filters, last: int) -> Iterator[list[EventOut]]:
     """Each in a transaction of its own, so that a slow download holds no connection."""
     events, after = filters.events().where(Event.id <= last).order_by(Event.id).limit(_AT_ONCE), 0
     while True:
         with installation.transaction() as session:
-            batch = list(map(EventOut.model_validate, session.scalars(events.where(Event.id > after))))
+            batch = list(map(shown_to(session, actor), session.scalars(events.where(Event.id > after))))
         if not batch:
             return
         yield batch

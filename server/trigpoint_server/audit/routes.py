@@ -7,6 +7,7 @@ from trigpoint_server.accounts.access import Admin
 from trigpoint_server.audit.exporting import Format, export_events
 from trigpoint_server.audit.filters import Filters
 from trigpoint_server.audit.schemas import EventOut
+from trigpoint_server.audit.showing import shown_to
 from trigpoint_server.audit.tables import Event
 from trigpoint_server.web.dependencies import Here, Transaction
 from trigpoint_server.web.paging import Page, Paging, newest_first
@@ -18,9 +19,9 @@ _MEDIA_TYPES = {Format.CSV: "text/csv", Format.JSONL: "application/jsonl"}
 
 
 @router.get("/audit")
-def list_events(_: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
+def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
     """Newest first. `action` may be a beginning, such as `case.`."""
-    return paging.read(session, filters.events(), newest_first(Event), EventOut.model_validate)
+    return paging.read(session, filters.events(), newest_first(Event), shown_to(session, admin))
 
 
 @router.get("/audit/export", response_class=StreamingResponse)

@@ -14,7 +14,7 @@ from trigpoint_server.erasure.schemas import Erasure, TrainedRelease
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import NotFoundError
-from trigpoint_server.releases.tables import Release, ReleaseExample
+from trigpoint_server.releases.tables import Release, ReleaseExample, Training
 from trigpoint_server.results.tables import Report
 from trigpoint_server.store import Store
 from trigpoint_server.studies.tables import Image
@@ -54,7 +54,7 @@ def _trained_releases(
 ) -> list[TrainedRelease]:
     """A model that was trained elsewhere, or took over another's weights, tells only by its checksums."""
     by_example = set(
-        session.scalars(select(ReleaseExample.release_id).where(ReleaseExample.case_id.in_(case_ids)))
+        session.scalars(select(Training.release_id).join(ReleaseExample).where(ReleaseExample.case_id.in_(case_ids)))
     )
     releases = select(Release.id, Project.slug, Release.number, Release.state, Release.files).join(Project)
     return [
@@ -66,4 +66,5 @@ def _trained_releases(
 
 def _learned_from(store: Store, card_checksum: str) -> list[str]:
     with store.local_path(card_checksum) as path:
-        return list(json.loads(path.read_bytes())["learned_from"])
+        card = json.loads(path.read_bytes())
+    return [*card["learned_from"], *(card.get("calibrated_on") or ())]

@@ -13,6 +13,7 @@ from trigpoint_server.cases.tables import Case
 from trigpoint_server.erasure.finding import key_of
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.notes.tables import Note
+from trigpoint_server.releases.tables import Activation, Release
 from trigpoint_server.results.tables import Result
 from trigpoint_server.reviews.tables import Review
 from trigpoint_server.studies.searching import folded
@@ -56,15 +57,17 @@ class Mentions:
 def redactions(session: Session, project_id: int, mentions: Mentions) -> Iterator[Executable]:
     """It only reads, and reads much, so run it before taking the project's lock."""
     in_project = Case.project_id == project_id
+    releases = select(Release.id).where(Release.project_id == project_id)
     for column, rows in (
         (Note.text, select(Note.id).join(Case).where(in_project, Note.text != "")),
         (Review.amendment, select(Review.id).join(Case).where(in_project, Review.amendment.is_not(None))),
         (Job.error, select(Job.id).where(Job.project_id == project_id, Job.error.is_not(None))),
-        # The trail knows a UID only where it has no row to name: a retrieval, or a refusal.
+        (Activation.reason, select(Activation.id).where(Activation.release_id.in_(releases))),
+        # Events on cases and images, which are most, hold ids and numbers alone.
         (
             Event.details,
             select(Event.id).where(
-                Event.subject == f"projects/{project_id}", cast(Event.details, String) != "{}"
+                Event.project_id == project_id, ~Event.subject.startswith("cases/"), ~Event.subject.startswith("images/"), cast(Event.details, String) != "{}"
             ),
         ),
     ):

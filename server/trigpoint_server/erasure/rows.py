@@ -20,6 +20,9 @@ ERASED_TABLES = frozenset(
         "reports",
         "results",
         "jobs",
+        "blind_reads",
+        "sightings",
+        "checks",
     }
 )
 

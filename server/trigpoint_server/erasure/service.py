@@ -79,8 +79,8 @@ def _delete_rows(session: Session, image_ids: Sequence[int]) -> None:
 
 
 def _forget_key(session: Session, project_id: int, key: str) -> None:
-    """Another patient's corrected image may still be filed under it, for the sake of its split."""
+    """The row stays, nameless: another patient's corrected image may be filed under it for its split."""
     own = (Patient.project_id == project_id, Patient.key == key)
     has_images = select(Image.id).where(Image.patient_id == Patient.id).exists()
-    session.execute(delete(Patient).where(*own, ~has_images))
+    session.execute(update(Patient).where(*own, ~has_images).values(split_by_lot=False))
     session.execute(update(Patient).where(*own).values(key=f"erased-{uuid4()}"))
