@@ -7,9 +7,9 @@ from trigpoint_server.tables import Base
 
 def all_rows(installation):
     with installation.engine.connect() as connection:
-        return str(
-            [connection.execute(text(f'SELECT * FROM "{name}"')).all() for name in Base.metadata.tables]
-        )
+        tables = (connection.execute(text(f'SELECT * FROM "{name}"')) for name in Base.metadata.tables)
+        # As tuples, since a row prints only the ends of a long value.
+        return str([tuple(row) for rows in tables for row in rows])
 
 
 def all_bytes(installation):

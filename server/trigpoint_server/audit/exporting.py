@@ -34,7 +34,9 @@ def export_events(installation: Installation, actor: Actor, filters: Filters, to
     return (_as_csv if to is Format.CSV else _as_json_lines)(_batches(installation, actor, filters, last))
 
 
-def _batches(installation: Installation, actor: Actor, filters: Filters, last: int) -> Iterator[list[EventOut]]:
+def _batches(
+    installation: Installation, actor: Actor, filters: Filters, last: int
+) -> Iterator[list[EventOut]]:
     """Each in a transaction of its own, so that a slow download holds no connection."""
     events, after = filters.events().where(Event.id <= last).order_by(Event.id).limit(_AT_ONCE), 0
     while True:

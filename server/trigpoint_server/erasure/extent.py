@@ -54,7 +54,9 @@ def _trained_releases(
 ) -> list[TrainedRelease]:
     """A model that was trained elsewhere, or took over another's weights, tells only by its checksums."""
     by_example = set(
-        session.scalars(select(Training.release_id).join(ReleaseExample).where(ReleaseExample.case_id.in_(case_ids)))
+        session.scalars(
+            select(Training.release_id).join(ReleaseExample).where(ReleaseExample.case_id.in_(case_ids))
+        )
     )
     releases = select(Release.id, Project.slug, Release.number, Release.state, Release.files).join(Project)
     return [
@@ -66,5 +68,4 @@ def _trained_releases(
 
 def _learned_from(store: Store, card_checksum: str) -> list[str]:
     with store.local_path(card_checksum) as path:
-        card = json.loads(path.read_bytes())
-    return [*card["learned_from"], *(card.get("calibrated_on") or ())]
+        return list(json.loads(path.read_bytes())["learned_from"])

@@ -67,7 +67,10 @@ def redactions(session: Session, project_id: int, mentions: Mentions) -> Iterato
         (
             Event.details,
             select(Event.id).where(
-                Event.project_id == project_id, ~Event.subject.startswith("cases/"), ~Event.subject.startswith("images/"), cast(Event.details, String) != "{}"
+                Event.project_id == project_id,
+                ~Event.subject.startswith("cases/"),
+                ~Event.subject.startswith("images/"),
+                cast(Event.details, String) != "{}",
             ),
         ),
     ):
