@@ -1,0 +1,99 @@
+"""Going on from a finished model: training it further, or only recalibrating it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.ml.spots import CPU, PROTOCOL, SMALL, points_of, spots
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.model.networks import Networks
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.training.canvases import Canvases
+from trigpoint_ml.training.inheriting import inherit
+from trigpoint_ml.training.recalibrating import recalibrate
+from trigpoint_ml.training.train import train
+
+SETTINGS = SMALL.changed({"localiser": {"members": 1}, "refiner": {"name": "none"}}, "test")
+
+
+def examples(*seeds):
+    return [spots(seed) for seed in range(*seeds)]
+
+
+def trained(training, calibration, steps, **options):
+    settings = SETTINGS.capped(steps)
+    return train(training, calibration, PROTOCOL, settings, device=CPU, progress=Progress(), **options)
+
+
+def error_in_pixels(model):
+    return np.nanmean([np.hypot(*(points_of(model, each) - each.points).T) for each in examples(100, 105)])
+
+
+@pytest.fixture(scope="module")
+def first():
+    return trained(examples(12), examples(20, 32), 60)
+
+
+@pytest.mark.parametrize("mode", ["eval", "train"])
+def test_inherited_networks_answer_as_the_finished_ones_did(first, mode):
+    """In training too, where a batch norm takes the batch's own statistics."""
+    canvases = Canvases.load(examples(12), first.card.plan.canvas, CPU, Progress())
+    networks = Networks(PROTOCOL, first.card.settings, first.card.plan)
+    inherit(networks, first.networks, canvases)
+
+    inputs = networks.ensemble.inputs(canvases.pixels)
+    with torch.no_grad():
+        own = networks.train(mode == "train").ensemble.heatmaps(inputs)
+        theirs = first.networks.ensemble.heatmaps(inputs)
+    assert (own - theirs).abs().sum(dim=(-2, -1)).mean() < 0.05, "of a heatmap's mass of 1"
+
+
+def test_a_few_steps_from_a_model_keep_what_it_knew(first):
+    before = {name: weights.clone() for name, weights in first.networks.state_dict().items()}
+    warm, cold = (trained(examples(40, 46), [], 3, start=start) for start in (first, None))
+
+    assert error_in_pixels(warm) < 1.3 * error_in_pixels(first) < error_in_pixels(cold) / 2
+    torch.testing.assert_close(first.networks.state_dict(), before, rtol=0, atol=0)
+
+
+def test_what_the_earlier_model_trained_on_neither_calibrates_nor_is_forgotten(first):
+    card = trained(examples(40, 42), examples(10, 12) + examples(20, 23), 1, start=first).card
+    assert set(card.calibrated_on) == {"20", "21", "22"}
+    assert card.trained_on == {str(seed) for seed in (*range(12), 40, 41)}
+
+
+def test_other_networks_cannot_be_inherited(first):
+    wider = SETTINGS.changed({"localiser": {"width": 16}}, "test")
+    with pytest.raises(InputError, match=r"localiser\.width"):
+        train(examples(2), [], PROTOCOL, wider, device=CPU, progress=Progress(), start=first)
+
+
+def test_recalibrating_restores_coverage_under_noisier_labels(first):
+    def noisy(example):
+        return replace(example, points=example.points + random.normal(0, 6, example.points.shape))
+
+    def coverage(model):
+        return np.mean(
+            [
+                each.region.covers(*(point - (each.x, each.y)))
+                for example in unseen
+                for each, point in zip(
+                    model.predict(example.read(), example.spacing)[:3], example.points, strict=False
+                )
+            ]
+        )
+
+    random = np.random.default_rng(0)
+    unseen = [noisy(each) for each in examples(100, 130)]
+    renewed = recalibrate(first, [noisy(each) for each in examples(12) + examples(200, 230)], Progress())
+
+    assert coverage(first) < 0.7 < 0.8 < coverage(renewed)
+    assert renewed.card.report.calibration_images == 30
+    assert renewed.card.trained_on == first.card.trained_on
+
+
+def test_recalibrating_on_too_few_images_is_refused(first):
+    with pytest.raises(InputError, match="too few images to calibrate on: 3 have"):
+        recalibrate(first, examples(12) + examples(200, 203), Progress())
