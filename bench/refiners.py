@@ -20,7 +20,7 @@ from trigpoint_ml.refiners.refiner import Earlier, Refiner, Start
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.settings import RefinerSettings
+from trigpoint_ml.training.sections import RefinerSettings
 from trigpoint_ml.training.splits import hold_out_calibration
 from trigpoint_ml.uncertainty.stages import Gaussians
 

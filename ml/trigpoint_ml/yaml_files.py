@@ -1,5 +1,6 @@
 """YAML files that people write, read into pydantic models, with errors that say where and why."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +17,8 @@ T = TypeVar("T", bound=BaseModel)
 Location = Sequence[str | int]
 
 MAX_YAML_MB = 1
+
+_PERHAPS_MISSPELT, _SURELY_MISSPELT = 0.6, 0.8
 
 
 def read_yaml(path: Path, model: type[T]) -> T:
@@ -112,10 +115,15 @@ def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
     match detail["type"]:
         case "extra_forbidden":
             *parents, key = detail["loc"]
-            keys = _keys_at(model, parents)
-            nearest = get_close_matches(str(key).lower(), keys, n=1)
-            advice = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(keys)}"
-            return f"unknown key; {advice}"
+            return f"unknown key; {_advice(model, parents, str(key).lower())}"
+        case "literal_error" if isinstance(detail["input"], str):
+            allowed = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
+            if nearest := _nearest(detail["input"].lower(), allowed):
+                return (
+                    f"unknown value {detail['input']!r}; did you mean {nearest!r}? Use {', '.join(allowed)}"
+                )
+        case "model_type":
+            return "should hold lines of the form 'key: value', indented under it"
         case "missing":
             return "a value is missing"
         case "value_error":
@@ -126,6 +134,22 @@ def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
             return "should be text; put yes, no, on and off in quotes"
     found = "" if isinstance(detail["input"], dict | list) else f", not {detail['input']!r}"
     return detail["msg"].removeprefix("Input ") + found
+
+
+def _advice(model: type[BaseModel], parents: Location, key: str) -> str:
+    """A key may be misspelt, or right but indented under the wrong section."""
+    beside, top = _keys_at(model, parents), _keys_at(model, [])
+    homes = [f"under {section}" for section in top if key in _keys_at(model, [section])]
+    homes += ["at the top, not indented"] if key in top else []
+    if nearest := _nearest(key, beside, _SURELY_MISSPELT if homes else _PERHAPS_MISSPELT):
+        return f"did you mean {nearest!r}?"
+    return f"it belongs {' or '.join(homes)}" if homes else f"use {', '.join(beside)}"
+
+
+def _nearest(word: str, choices: Sequence[str], likeness: float = _PERHAPS_MISSPELT) -> str | None:
+    """By spelling, or else by a word in common, as learning_rate has with rate."""
+    sharing = (each for each in choices if set(re.split("[-_ ]", each)) & set(re.split("[-_ ]", word)))
+    return next(iter(get_close_matches(word, choices, 1, likeness) or sharing), None)
 
 
 def _keys_at(model: type[BaseModel], location: Location) -> list[str]:

@@ -13,7 +13,7 @@ from trigpoint_ml.refiners.cnn import CnnRefiner, fit_gaussian
 from trigpoint_ml.refiners.refiner import Earlier, Start
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.settings import RefinerSettings
+from trigpoint_ml.training.sections import RefinerSettings
 
 LANDMARKS, INDUCING = 2, 3
 

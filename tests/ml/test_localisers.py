@@ -26,7 +26,7 @@ def test_a_localiser_learns_to_find_a_spot(name):
         return torch.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 8), points
 
     Course(200, Progress()).optimise(
-        "", localiser, localiser.schedule(), lambda step: localiser.loss(*draw(4))
+        "", localiser, localiser.recipe.schedule(localiser), lambda step: localiser.loss(*draw(4))
     )
     images, points = draw(20)
     assert (peak_points(localiser.heatmaps(images), images.shape) - points).norm(dim=-1).mean() < 1

@@ -1,15 +1,15 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Argument, Option
 
 from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
 from trigpoint.terminal import progress_bar, warn
 from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.training.settings import PRESETS, Preset
-from trigpoint_ml.yaml_files import load_mapping
+from trigpoint_ml.training.sections import LocaliserName
+from trigpoint_ml.training.settings import Preset, choose_settings
 
 _CHECKPOINTS = ".checkpoints"
 
@@ -21,7 +21,9 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
     preset: Preset = "quick",
     config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
-    localiser: Annotated[str | None, Option(metavar="NAME", help="resnet or lannu-net.")] = None,
+    localiser: Annotated[
+        str | None, Option(metavar="NAME", help=", ".join(get_args(LocaliserName)) + ".")
+    ] = None,
     steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
     spacing_mm: SpacingMm = None,
     device: Device = "auto",
@@ -37,11 +39,7 @@ def train(
     from trigpoint_ml.labels.reading import read_labels
     from trigpoint_ml.protocols.loading import load_protocol
 
-    settings = PRESETS[preset]
-    if config:
-        settings = settings.changed(load_mapping(config), config)
-    if localiser:
-        settings = settings.changed({"localiser": {"name": localiser}}, "--localiser")
+    settings = choose_settings(preset, config, localiser, steps)
     protocol = load_protocol(protocol_name)
     paths = find_images([images])
     attached = attach_labels(read_labels(labels, protocol, ImageFiles(paths), warn), paths, spacing_mm)
@@ -64,7 +62,7 @@ def train(
         model = train(
             *hold_out_calibration(examples),
             protocol,
-            settings.capped(steps),
+            settings,
             device=chosen_device,
             progress=training,
             pretrained_folder=pretrained,

@@ -2,35 +2,50 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from math import ceil
 
 import torch
 from torch import Tensor, nn
 
+from trigpoint_ml.batches import Batch
+from trigpoint_ml.imaging.geometry import Transform
 from trigpoint_ml.localisers.heatmaps import read_members
 from trigpoint_ml.localisers.lannu_net import LannUNet
 from trigpoint_ml.localisers.localiser import Localiser
+from trigpoint_ml.localisers.passes import PASSES
+from trigpoint_ml.localisers.patches import PatchLocaliser
+from trigpoint_ml.localisers.phd_former import PHDFormer
+from trigpoint_ml.localisers.phd_net import PHDNet
+from trigpoint_ml.localisers.phd_resnet import PHDResNet
 from trigpoint_ml.localisers.resnet import ResNetLocaliser
+from trigpoint_ml.localisers.u_net import UNet
+from trigpoint_ml.localisers.voting import read_votes
 from trigpoint_ml.training.augmentation import augment
 from trigpoint_ml.training.canvases import Canvases, resize
 from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.plan import Plan
-from trigpoint_ml.training.settings import LocaliserSettings
-from trigpoint_ml.uncertainty.measures import Readings
+from trigpoint_ml.training.sections import LocaliserName
+from trigpoint_ml.training.settings import Settings
+from trigpoint_ml.uncertainty.measures import VOTE_MEASURES, Readings
 
-LOCALISERS: dict[str, Callable[..., Localiser]] = {
+LOCALISERS: dict[LocaliserName, Callable[..., Localiser]] = {
     "resnet": lambda landmarks, width, size: ResNetLocaliser(landmarks, width),
     "lannu-net": LannUNet,
+    "u-net": UNet,
+    "phd-net": PHDNet,
+    "phd-resnet": PHDResNet,
+    "phd-former": PHDFormer,
 }
 
 
 class Ensemble(nn.Module):
-    def __init__(self, landmarks: int, settings: LocaliserSettings, plan: Plan) -> None:
+    def __init__(self, landmarks: int, settings: Settings, plan: Plan) -> None:
         super().__init__()
-        self.batch, self.plan = settings.batch, plan
-        build = LOCALISERS[settings.name]
-        self.members = [build(landmarks, settings.width, plan.input) for _ in range(settings.members)]
+        self.settings, self.plan, own = settings, plan, settings.localiser
+        self.members = [LOCALISERS[own.name](landmarks, own.width, plan.input) for _ in range(own.members)]
         for number, member in enumerate(self.members, start=1):
+            member.dropout.rate = settings.dropout
             self.add_module(f"member{number}", member)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -40,9 +55,10 @@ class Ensemble(nn.Module):
         for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
             stage = f"Training member {number} of {len(parts)}"
             part.reseed(stage)
-            epochs = ceil(part.steps * self.batch / len(inputs))
+            epochs = ceil(part.steps * self.settings.localiser.batch / len(inputs))
             order = torch.rand(epochs, len(inputs)).argsort(dim=1).flatten()
-            part.optimise(stage, member, member.schedule(), partial(self._loss, member, inputs, order))
+            schedule = member.recipe.changed(self.settings.schedule).schedule(member)
+            part.optimise(stage, member, schedule, partial(self._batch, member, inputs, order))
 
     def inputs(self, canvases: Tensor) -> Tensor:
         return resize(canvases, self.plan.input)[:, None]
@@ -51,10 +67,21 @@ class Ensemble(nn.Module):
         """(images, members, landmarks, rows, columns)."""
         return torch.stack([member.heatmaps(inputs) for member in self.members], dim=1)
 
-    def read(self, heatmaps: Tensor) -> list[Readings]:
-        return read_members(heatmaps, self.plan.canvas[::-1], self.plan.tolerance)
+    def read(self, inputs: Tensor, heatmaps: Tensor) -> list[Readings]:
+        """What the measure needs to know of each input, given the members' heatmaps of it."""
+        if one_pass := PASSES.get(self.settings.measure):
+            turns = zip(range(self.settings.passes.count), cycle(self.members))
+            heatmaps = torch.stack([one_pass(member, inputs, seed) for seed, member in turns], dim=1)
+        readings = read_members(heatmaps, self.plan.canvas[::-1], self.plan.tolerance)
+        if self.settings.measure not in VOTE_MEASURES:
+            return readings
+        voters = [member for member in self.members if isinstance(member, PatchLocaliser)]
+        votes = read_votes(voters, inputs, Transform.resizing(self.plan.input, self.plan.canvas))
+        return [each._replace(votes=own) for each, own in zip(readings, votes, strict=True)]
 
-    def _loss(self, member: Localiser, inputs: Canvases, order: Tensor, step: int) -> Tensor:
-        batch = order[step * self.batch : (step + 1) * self.batch]
+    def _batch(self, member: Localiser, inputs: Canvases, order: Tensor, step: int) -> Batch:
+        size = self.settings.localiser.batch
+        batch = order[step * size : (step + 1) * size]
         images, points = inputs.pixels[batch, None].float(), inputs.points[batch]
-        return member.loss(*augment(images, points, member.augmentation or self.plan.augmentation))
+        limits = (member.augmentation or self.plan.augmentation).changed(self.settings.augmentation)
+        return Batch(member.loss, member.samples(*augment(images, points, limits)))

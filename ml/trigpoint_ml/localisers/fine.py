@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from trigpoint_ml.batches import Batch
 from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.localisers.heatmaps import as_array, read_members
 from trigpoint_ml.localisers.resnet import ResNetLocaliser, cross_entropy, spatial_softmax
@@ -14,7 +15,7 @@ from trigpoint_ml.training.augmentation import augment
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course
 from trigpoint_ml.training.plan import Augmentation, Plan
-from trigpoint_ml.training.settings import FineSettings
+from trigpoint_ml.training.sections import FineSettings
 from trigpoint_ml.uncertainty.measures import Readings
 
 _LEVELS = 3
@@ -51,7 +52,9 @@ class FineStage(nn.Module):
         parts = course.split(*(1 for _ in self.members))
         for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
             stage = f"Training fine network {number} of {len(parts)}"
-            part.optimise(stage, member, member.schedule(), partial(self._loss, member, canvases))
+            part.optimise(
+                stage, member, member.recipe.schedule(member), partial(self._batch, member, canvases)
+            )
 
     def look(self, canvases: Tensor, points: Tensor) -> tuple[list[Readings], Closeups]:
         """Around `points` (images, landmarks, xy). The readings are in canvas pixels."""
@@ -62,7 +65,7 @@ class FineStage(nn.Module):
         corners = as_array(centres) - (self.plan.crop - 1) / 2
         return [
             Readings(members + corner, peaks, mean._replace(points=mean.points + corner))
-            for (members, peaks, mean), corner in zip(readings, corners, strict=True)
+            for (members, peaks, mean, _), corner in zip(readings, corners, strict=True)
         ], closeups
 
     def closeups(self, crops: Tensor) -> Closeups:
@@ -87,14 +90,18 @@ class FineStage(nn.Module):
         still = limits.model_copy(update={"shift": 0})
         return augment(crops[:, None], inside[:, None], still, Size(side, side))
 
-    def _loss(self, member: ResNetLocaliser, canvases: Canvases, step: int) -> Tensor:
+    def _batch(self, member: ResNetLocaliser, canvases: Canvases, step: int) -> Batch:
         images, points = canvases.draw_labelled(-(-_FEWEST_CROPS // self.landmarks))
         chosen = torch.randperm(images.numel(), device=images.device)[:_MOST_CROPS]
         crops, targets = self.training_crops(
             canvases, images.flatten()[chosen], points.flatten(0, 1)[chosen], self.plan.augmentation
         )
-        logits = _own_logits(member, member.features(crops).float(), chosen // images.shape[1])
-        return cross_entropy(logits[:, None], targets, crops.shape)
+        return Batch(partial(_loss, member), (crops, targets, chosen // images.shape[1]))
+
+
+def _loss(member: ResNetLocaliser, crops: Tensor, targets: Tensor, landmarks: Tensor) -> Tensor:
+    logits = _own_logits(member, member.features(crops).float(), landmarks)
+    return cross_entropy(logits[:, None], targets, crops.shape)
 
 
 def _own_logits(member: ResNetLocaliser, features: Tensor, landmarks: Tensor) -> Tensor:

@@ -27,12 +27,20 @@ def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor
     return x, y
 
 
-def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
-    """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
+def gaussians(
+    like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float
+) -> tuple[Tensor, Tensor]:
+    """The two factors of `gaussian_heatmaps`: over the columns, and over the rows."""
     across, down = (
         (-0.5 * ((centres - at[..., None]) / sigma) ** 2).clamp(min=_FAINTEST_EXPONENT).exp()
         for centres, at in zip(cell_centres(like, covered_shape), points.nan_to_num().unbind(-1), strict=True)
     )
+    return across, down
+
+
+def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
+    """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
+    across, down = gaussians(like, points, covered_shape, sigma)
     return down[..., :, None] * across[..., None, :]
 
 

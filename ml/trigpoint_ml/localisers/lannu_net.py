@@ -4,40 +4,36 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from trigpoint_ml.devices import Head, mixed_precision
 from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.heatmaps import gaussian_heatmaps, mean_where_known
+from trigpoint_ml.localisers.instance_norm import InstanceNorm
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.training.course import Schedule
+from trigpoint_ml.localisers.regression import SIGMA_A_SIDE, peaks_alone, squared_error
 from trigpoint_ml.training.plan import Augmentation
+from trigpoint_ml.training.schedules import Recipe
 
 _FIRST_WIDTH, _MOST_DOUBLINGS = 32, 4
 _SMALLEST_SIDE = 4
 _UNSUPERVISED_LEVELS = 2
-_SIGMA_A_SIDE = 8 / 512
-_FIRST_RATE = 0.01
-# The network leaves a faint floor all over the image, which would swamp the spread of its peak.
-_FLOOR = 0.1
 
 
 def _blocks(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     def block(inputs: int, stride: int) -> list[nn.Module]:
         convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
-        # One group a channel is instance norm, in a kernel that knows channels-last.
-        return [convolution, nn.GroupNorm(outputs, outputs), nn.LeakyReLU(0.01, inplace=True)]
+        return [convolution, InstanceNorm(outputs), nn.LeakyReLU(0.01, inplace=True)]
 
     return nn.Sequential(*block(inputs, stride), *block(outputs, 1))
 
 
 class LannUNet(Localiser):
+    recipe = Recipe("sgd", 0.01, "polynomial")
     # Published with flips too. Here all images are turned to face one way, and a flip would undo that.
     augmentation = Augmentation(rotation=0.785, scale=0.2, shift=0.07, shear=0.14, share=0.5)
 
     def __init__(self, landmarks: int, width: int | None, size: Size, sigma: float | None = None) -> None:
         super().__init__()
-        self.sigma = sigma or _SIGMA_A_SIDE * max(size)
+        self.sigma = sigma or SIGMA_A_SIDE * max(size)
         levels = (min(size) // _SMALLEST_SIDE).bit_length()
         widths = [(width or _FIRST_WIDTH) << min(level, _MOST_DOUBLINGS) for level in range(levels)]
         self.down = nn.ModuleList(
@@ -53,7 +49,7 @@ class LannUNet(Localiser):
             levels = [images - 0.5]
             for blocks in self.down:
                 levels.append(blocks(levels[-1]))
-            levels = levels[1:]
+            levels = [self.dropout(level) for level in levels[1:]]
             for level in reversed(range(len(self.up))):
                 skip = levels[level]
                 # An odd side was rounded up on the way down.
@@ -66,19 +62,13 @@ class LannUNet(Localiser):
         return heatmaps
 
     def heatmaps(self, images: Tensor) -> Tensor:
-        heatmaps = functional.avg_pool2d(self.regressed(images), max(1, int(self.sigma / 2)))
-        return heatmaps * (heatmaps > _FLOOR * heatmaps.amax(dim=(-2, -1), keepdim=True)).float()
+        return peaks_alone(self.regressed(images), self.sigma)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         """Deep supervision: each level counts half as much as the one above."""
-        losses = []
-        for head, features in zip(self.heads, self.decoded(images), strict=True):
-            heatmaps = head(features)
-            target = gaussian_heatmaps(heatmaps, points, images.shape, self.sigma)
-            losses.append(mean_where_known((heatmaps - target).square().mean(dim=(-2, -1)), points))
+        losses = [
+            squared_error(head(features), points, images.shape, self.sigma)
+            for head, features in zip(self.heads, self.decoded(images), strict=True)
+        ]
         weights = 0.5 ** torch.arange(len(losses), device=images.device)
         return torch.stack(losses) @ weights / weights.sum()
-
-    def schedule(self) -> Schedule:
-        optimiser = torch.optim.SGD(self.parameters(), momentum=0.99, nesterov=True, weight_decay=3e-5)
-        return Schedule(optimiser, lambda done: float(_FIRST_RATE * (1 - done) ** 0.9))

@@ -1,6 +1,5 @@
 """The default localiser: an ImageNet ResNet-18 under a light top-down decoder."""
 
-import math
 from pathlib import Path
 
 import torch
@@ -13,7 +12,7 @@ from trigpoint_ml.localisers.heatmaps import gaussian_heatmaps, mean_where_known
 from trigpoint_ml.localisers.localiser import Localiser
 from trigpoint_ml.localisers.pretrained import NoPretrainedWeightsError, fetch_weights
 from trigpoint_ml.localisers.resnet_encoder import ResNetEncoder
-from trigpoint_ml.training.course import Schedule
+from trigpoint_ml.training.schedules import Recipe
 
 STRIDE = 4
 
@@ -21,11 +20,12 @@ _WEIGHTS = "timm/resnet18.a1_in1k"
 _PRETRAINED_WIDTH = 64
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = 0.449, 0.226
 _TARGET_SIGMA = 2.5
-_PEAK_RATE, _WARM_UP = 0.002, 0.1
 
 
 class ResNetLocaliser(Localiser):
     """Each heatmap is a softmax over positions, trained by cross entropy against a normalised Gaussian."""
+
+    recipe = Recipe("adamw", 0.002, "one-cycle")
 
     def __init__(self, landmarks: int, width: int | None, levels: int = 4) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class ResNetLocaliser(Localiser):
     def features(self, images: Tensor) -> Tensor:
         """One cell for each `STRIDE` pixels."""
         with mixed_precision(self):
-            levels = self.encoder((images - _IMAGENET_MEAN) / _IMAGENET_DEVIATION)
+            levels = map(self.dropout, self.encoder((images - _IMAGENET_MEAN) / _IMAGENET_DEVIATION))
             *finer, features = (lateral(level) for lateral, level in zip(self.laterals, levels, strict=True))
             for skip, merge in zip(reversed(finer), self.merges, strict=True):
                 features = merge(skip + functional.interpolate(features, scale_factor=2))
@@ -52,10 +52,6 @@ class ResNetLocaliser(Localiser):
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         return cross_entropy(self.head(self.features(images)), points, images.shape)
-
-    def schedule(self) -> Schedule:
-        optimiser = torch.optim.AdamW(self.parameters(), betas=(0.9, 0.99), weight_decay=0.02, fused=True)
-        return Schedule(optimiser, _one_cycle)
 
     def load_pretrained(self, folder: Path | None) -> None:
         if self.width != _PRETRAINED_WIDTH:
@@ -75,8 +71,3 @@ def cross_entropy(logits: Tensor, points: Tensor, covered_shape: torch.Size) -> 
     target = gaussian_heatmaps(logits, points, covered_shape, _TARGET_SIGMA).flatten(-2)
     losses = -(target * logits.flatten(-2).log_softmax(dim=-1)).sum(dim=-1) / target.sum(dim=-1)
     return mean_where_known(losses, points)
-
-
-def _one_cycle(done: float) -> float:
-    cooling = (1 + math.cos(math.pi * (done - _WARM_UP) / (1 - _WARM_UP))) / 2
-    return _PEAK_RATE * min(done / _WARM_UP, cooling)

@@ -18,6 +18,8 @@ from trigpoint_ml.uncertainty.calibration import Calibration
 from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_ml.uncertainty.flags import RiskTable
 from trigpoint_ml.uncertainty.risk import Risk
+from trigpoint_ml.uncertainty.stages import Stages
+from trigpoint_ml.uncertainty.votes import UNTUNED, Rule
 from trigpoint_ml.yaml_files import validate
 
 FORMAT_VERSION = 1
@@ -43,6 +45,8 @@ class LandmarkCard(Record):
     refiner_weight: float
     errors_mm: StageErrors | None
     calibration: Calibration | None
+    rule: Rule | None = None
+    """Where the measure is one of the PHD family's."""
 
 
 class Report(Record):
@@ -85,6 +89,12 @@ class Card(Record):
     @property
     def training_errors(self) -> Floats:
         return np.array([each.training_error for each in self.landmarks])
+
+    def points(self, stages: Stages) -> Floats:
+        """The model's answer, in the image's pixels."""
+        if self.settings.measure == "adaptive-prediction":
+            stages = stages.under([each.rule or UNTUNED for each in self.landmarks])
+        return np.asarray(self.weights.blend(stages.answers())[-1])
 
 
 def read_card(folder: Path) -> Card:

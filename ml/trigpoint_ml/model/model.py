@@ -35,7 +35,7 @@ class Model:
         card = self.card
         cues = cues_of(stages, card.training_errors)
         uncertainties = card.risk.of(cues) if card.risk else stages.measured.uncertainties
-        points = card.weights.blend(stages.answers())[-1]
+        points = card.points(stages)
         covariances = stages.to_image.covariances(stages.covariances)
         doubt = self._doubt(canvas, cues)
 
@@ -45,7 +45,10 @@ class Model:
         points = np.where(lost[:, None], last_pixel / 2, points).clip(0, last_pixel)
         answers = zip(card.landmarks, points, covariances, np.where(lost, np.nan, uncertainties), strict=True)
         estimates = (_estimate(*answer, in_mm=canvas.spacing is not None) for answer in answers)
-        return [flag(each, doubt, policy, card.settings.bins, card.risk_table) for each in estimates]
+        return [
+            flag(each, doubt, policy, card.settings.bins, card.risk_table, landmark.rule)
+            for each, landmark in zip(estimates, card.landmarks, strict=True)
+        ]
 
     def _doubt(self, canvas: Canvas, cues: Cues) -> Reason | None:
         familiarity = self.card.familiarity

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trigpoint_ml.batches import BatchLimit
 from trigpoint_ml.imaging.canvas import Canvas
 from trigpoint_ml.imaging.geometry import Transform
 from trigpoint_ml.localisers.ensemble import Ensemble
@@ -19,7 +20,8 @@ from trigpoint_ml.refiners.cnn import CnnRefiner
 from trigpoint_ml.refiners.deep_cgp import DeepConvolutionalGP
 from trigpoint_ml.refiners.refiner import Refiner, Start
 from trigpoint_ml.training.plan import Plan
-from trigpoint_ml.training.settings import RefinerSettings, Settings
+from trigpoint_ml.training.sections import RefinerSettings
+from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.uncertainty.measures import MEASURES, Readings
 from trigpoint_ml.uncertainty.stages import Gaussians, Stages
 
@@ -42,10 +44,11 @@ class Networks(nn.Module):
         super().__init__()
         landmarks = len(protocol.names)
         self.plan, self.measure, self.tolerance_mm = plan, MEASURES[settings.measure], protocol.tolerance_mm
-        self.ensemble = Ensemble(landmarks, settings.localiser, plan)
+        self.ensemble = Ensemble(landmarks, settings, plan)
         self.pose_finder = PoseFinder(landmarks, can_mirror=protocol.facing is not None)
         self.fine = FineStage(landmarks, settings.fine, plan) if settings.fine.members else None
         self.refiner = build_refiner(landmarks, settings.refiner, self.fine)
+        self.batch_limit = BatchLimit()
 
     @property
     def device(self) -> torch.device:
@@ -57,12 +60,21 @@ class Networks(nn.Module):
 
     @torch.no_grad()
     def first_stage(self, canvas: Tensor) -> Tensor:
-        (readings,) = self.ensemble.read(self.ensemble.heatmaps(self.ensemble.inputs(canvas[None])))
+        inputs = self.ensemble.inputs(canvas[None])
+        (readings,) = self.ensemble.read(inputs, self.ensemble.heatmaps(inputs))
         return torch.tensor(self.measure(readings, 1).points, dtype=torch.float32, device=canvas.device)
 
-    @torch.no_grad()
     def locate(self, canvases: Sequence[Canvas]) -> list[Stages]:
-        """The networks see all the canvases as one batch."""
+        """The networks see as many of the canvases at once as memory allows."""
+
+        def in_runs_of(size: int) -> list[Stages]:
+            runs = (canvases[first : first + size] for first in range(0, len(canvases), size))
+            return [stages for run in runs for stages in self._locate(run)]
+
+        return self.batch_limit.fitting(len(canvases), in_runs_of)
+
+    @torch.no_grad()
+    def _locate(self, canvases: Sequence[Canvas]) -> list[Stages]:
         pictures = torch.from_numpy(np.array([canvas.pixels for canvas in canvases])).to(self.device)
         poses, coarse = self._read_whole(pictures)
         pictures = torch.stack([pose.apply(picture) for pose, picture in zip(poses, pictures, strict=True)])
@@ -98,8 +110,9 @@ class Networks(nn.Module):
         ]
         for index, pose in enumerate(poses):
             if any(pose):
-                heatmaps[index] = self.ensemble.heatmaps(pose.apply(inputs[index, None]))[0]
-        return poses, self.ensemble.read(heatmaps)
+                inputs[index] = pose.apply(inputs[index])
+                heatmaps[index] = self.ensemble.heatmaps(inputs[index, None])[0]
+        return poses, self.ensemble.read(inputs, heatmaps)
 
     def _refine(self, picture: Tensor, points: Tensor, closeups: Closeups | None) -> Gaussians | None:
         if not self.refiner:

@@ -6,6 +6,7 @@ import gpytorch
 import torch
 from torch import Tensor
 
+from trigpoint_ml.batches import Batch
 from trigpoint_ml.refiners.convolutional_kernel import ConvolutionalKernel
 from trigpoint_ml.refiners.crops import cut_crops
 from trigpoint_ml.refiners.patch_strategy import PatchStrategy
@@ -13,7 +14,7 @@ from trigpoint_ml.refiners.published_crops import CROP, CropRefiner, draw_crops
 from trigpoint_ml.refiners.refiner import Earlier, Refined
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.settings import RefinerSettings
+from trigpoint_ml.training.sections import RefinerSettings
 
 PATCH = 5
 _LATENTS = 2
@@ -66,14 +67,19 @@ class ConvolutionalGP(CropRefiner):
         teachable = images.points.isfinite().all(dim=-1).any(dim=0)
         elbo = gpytorch.mlls.VariationalELBO(self.likelihood, self.process, len(images) * _CROPS_AN_IMAGE)
 
-        def loss(step: int) -> Tensor:
-            self.likelihood.requires_grad_(step >= course.steps / 2)
-            crops, offsets = draw_crops(images, self.settings.batch)
-            bounds: Tensor = elbo(self.process(_inputs(crops)), offsets.nan_to_num() / _OFFSET_UNIT)
+        def loss(crops: Tensor, offsets: Tensor) -> Tensor:
+            latents = self.process(_inputs(crops.transpose(0, 1)))
+            bounds: Tensor = elbo(latents, offsets.transpose(0, 1).nan_to_num() / _OFFSET_UNIT)
             return -bounds[teachable].sum()
 
+        def batch(step: int) -> Batch:
+            self.likelihood.requires_grad_(step >= course.steps / 2)
+            return Batch(
+                loss, tuple(each.transpose(0, 1) for each in draw_crops(images, self.settings.batch))
+            )
+
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _LEARNING_RATES[done > 0.5])
-        course.optimise(stage, self, schedule, loss)
+        course.optimise(stage, self, schedule, batch)
 
     def offsets(self, crops: Tensor) -> Refined:
         offsets = self.likelihood(self.process(_inputs(crops[:, None])))

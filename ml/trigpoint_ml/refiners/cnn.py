@@ -6,6 +6,7 @@ from scipy.optimize import least_squares
 from torch import Tensor
 
 from trigpoint_ml.arrays import Floats
+from trigpoint_ml.batches import Batch
 from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.localisers.heatmaps import as_array
 from trigpoint_ml.localisers.lannu_net import LannUNet
@@ -13,7 +14,7 @@ from trigpoint_ml.refiners.published_crops import CROP, CropRefiner, draw_crops
 from trigpoint_ml.refiners.refiner import Earlier, Refined
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.settings import RefinerSettings
+from trigpoint_ml.training.sections import RefinerSettings
 
 _WIDTH, _SIGMA = 16, 5.0
 _CENTRE = (CROP - 1) / 2
@@ -34,14 +35,14 @@ class CnnRefiner(CropRefiner):
         landmarks = images.points.shape[1]
         others = ~torch.eye(landmarks, dtype=torch.bool, device=images.points.device)[:, None, :, None]
 
-        def loss(step: int) -> Tensor:
+        def batch(step: int) -> Batch:
             crops, offsets = draw_crops(images, self.batch)
             points = torch.where(others, torch.nan, offsets[:, :, None] + _CENTRE)
-            return self.network.loss(crops.flatten(0, 1)[:, None], points.flatten(0, 1))
+            return Batch(self.network.loss, (crops.flatten(0, 1)[:, None], points.flatten(0, 1)))
 
         # LannU-Net's own SGD is meant for tens of thousands of steps, and Adam learns this in hundreds.
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _FIRST_RATE * (1 - done))
-        course.optimise("Training the CNN refiner", self, schedule, loss)
+        course.optimise("Training the CNN refiner", self, schedule, batch)
 
     def offsets(self, crops: Tensor) -> Refined:
         heatmaps = self.network.regressed(crops[:, None]).diagonal().movedim(-1, 0).nan_to_num()

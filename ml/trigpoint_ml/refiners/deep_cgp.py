@@ -21,7 +21,7 @@ from trigpoint_ml.refiners.patch_strategy import PatchStrategy
 from trigpoint_ml.refiners.refiner import Earlier, Refined, Refiner, Start
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.settings import RefinerSettings
+from trigpoint_ml.training.sections import RefinerSettings
 
 _WINDOW, _EMBEDDING = 5, 6
 _FIRST_RATE = 0.01

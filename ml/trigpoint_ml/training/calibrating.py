@@ -11,6 +11,7 @@ from trigpoint_ml.model.card import LandmarkCard, StageErrors
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.refiners.weighting import fit_weights
 from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.patch_rules import fit_rules
 from trigpoint_ml.training.settings import Settings
 from trigpoint_ml.uncertainty.calibration import calibrate
 from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS, Cues, cues_of, stack
@@ -49,8 +50,9 @@ def calibrate_model(
     count, gross = len(protocol.names), GROSS_TOLERANCES * protocol.tolerance_mm
     labels = stacked([example.points for example in examples], count, 2)
     to_mm = stacked([pixel_size(example.spacing) for example in examples], 1, 2)
-    misses = (stacked([each.answers() for each in located], 3, count, 2).swapaxes(0, 1) - labels) * to_mm
     folds = np.unique([example.patient for example in examples], return_inverse=True)[1] % _FOLDS
+    rules, located = fit_rules(settings.measure, count, examples, located, folds)
+    misses = (stacked([each.answers() for each in located], 3, count, 2).swapaxes(0, 1) - labels) * to_mm
 
     blended = np.zeros_like(misses)
     for fold in np.unique(folds):
@@ -74,7 +76,14 @@ def calibrate_model(
             training_error=training_errors[index],
             refiner_weight=weights.refiner[index],
             errors_mm=_mean_errors(by_stage[..., index]),
-            calibration=calibrate(uncertainties[:, index], errors[:, index], scores[:, index], settings.bins),
+            calibration=calibrate(
+                uncertainties[:, index],
+                errors[:, index],
+                scores[:, index],
+                settings.bins,
+                settings.merge_middle_bins,
+            ),
+            rule=rules[index],
         )
         for index, name in enumerate(protocol.names)
     )

@@ -24,7 +24,7 @@ def with_interval_factors(card: Card, examples: Sequence[Example], located: Sequ
 
 
 def _estimates(card: Card, stages: Stages) -> Iterator[Estimate]:
-    points = card.weights.blend(stages.answers())[-1]
+    points = card.points(stages)
     covariances = stages.to_image.covariances(stages.covariances)
     for landmark, (x, y), ((xx, xy), (_, yy)) in zip(card.landmarks, points, covariances, strict=True):
         if landmark.calibration and np.isfinite([x, y, xx, xy, yy]).all():

@@ -1,5 +1,6 @@
 """Resolutions, crop size, augmentation and steps: decided by the images, and saved with the model."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.pose_spread import pose_spread
+from trigpoint_ml.training.sections import AugmentationSettings
 from trigpoint_ml.training.settings import Settings
 
 # The encoder halves its input five times, and the fine network's four times.
@@ -19,7 +21,7 @@ _UNMEASURED_CANVAS_SIDE, _LARGEST_CANVAS_SIDE = 768, 1024
 _MOST_ENLARGEMENT = 2.5
 _CROPS_ACROSS = 7
 _DEVIATIONS_COVERED = 2.5
-# Beyond this the networks learn the labels' noise, and held-out error rises.
+# Beyond this the ResNets learn the labels' noise, and held-out error rises. The others need far longer.
 _STEPS_AN_IMAGE, _FEWEST_STEPS = 5, 300
 
 
@@ -36,6 +38,12 @@ class Augmentation(Record):
     noise: float = 0
     share: float = 1
     """Of the samples that are changed at all."""
+
+    def changed(self, changes: AugmentationSettings) -> "Augmentation":
+        given = changes.model_dump(exclude_none=True)
+        if "rotation_degrees" in given:
+            given["rotation"] = math.radians(given.pop("rotation_degrees"))
+        return self.model_copy(update=given)
 
 
 class Plan(Record):
@@ -67,13 +75,14 @@ def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Setting
     crop = _rounded(canvas.max() / _CROPS_ACROSS, _CROP_MULTIPLE, 2)
 
     enough = max(_FEWEST_STEPS, _STEPS_AN_IMAGE * len(examples))
+    steps = settings.localiser.steps
     spacing = float(np.median((in_mm / canvas).max(axis=1))) if len(in_mm) else None
     return Plan(
         canvas=Size(*map(int, canvas)),
         input=Size(*map(int, input_)),
         crop=int(crop),
-        augmentation=_augmentation(examples, protocol),
-        localiser_steps=min(settings.localiser.steps, enough),
+        augmentation=_augmentation(examples, protocol).changed(settings.augmentation),
+        localiser_steps=min(steps, enough) if settings.localiser.name == "resnet" else steps,
         fine_steps=min(settings.fine.steps, enough),
         tolerance=protocol.tolerance_mm / spacing if spacing else _PIXELS_A_TOLERANCE,
     )

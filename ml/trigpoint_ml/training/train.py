@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from trigpoint_ml.code_version import code_version
 from trigpoint_ml.devices import freeze
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.canvas import fit_to_canvas
@@ -23,6 +23,7 @@ from trigpoint_ml.training.calibrating import calibrate_model
 from trigpoint_ml.training.canvases import Canvases
 from trigpoint_ml.training.checkpoints import checkpoint_folder
 from trigpoint_ml.training.course import Course
+from trigpoint_ml.training.data_share import share_of
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.inheriting import inherit
 from trigpoint_ml.training.interval_factors import with_interval_factors
@@ -58,6 +59,7 @@ def train(
 
     if not training:
         raise InputError("there is nothing to train on: no training image has a point that a person checked")
+    training = share_of(training, settings.data_share, settings.seed)
     if unmeasured := sum(example.spacing is None for example in (*training, *calibration)):
         warn(f"{unmeasured} images state no spacing, so their errors cannot calibrate the model.")
     # One picture filed under two patients would otherwise vouch for itself.
@@ -103,7 +105,7 @@ def train(
         warn(f"Too few labelled images to calibrate ({len(calibration)} held out): the model flags {which}.")
 
     card = Card(
-        code_version=version("trigpoint"),
+        code_version=code_version(),
         protocol=protocol,
         settings=settings,
         plan=plan,

@@ -23,14 +23,18 @@ class Bounds(NamedTuple):
 class QuantileBins(Record):
     thresholds: tuple[float, ...]
     errors_at_thresholds: tuple[float, ...]
+    merged: bool = False
+    """All the middle bins are then bin 2. The top bin keeps its number, which tells its share."""
 
     @classmethod
-    def fit(cls, uncertainties: Floats, errors: Floats, count: int) -> Self:
+    def fit(cls, uncertainties: Floats, errors: Floats, count: int, merged: bool = False) -> Self:
         thresholds = np.quantile(uncertainties, np.arange(1, count) / count)
         levels, level_of, ties = np.unique(uncertainties, return_inverse=True, return_counts=True)
         curve = isotonic_regression(np.bincount(level_of, errors) / ties, weights=ties).x
         return cls(
-            thresholds=tuple(thresholds), errors_at_thresholds=tuple(np.interp(thresholds, levels, curve))
+            thresholds=tuple(thresholds),
+            errors_at_thresholds=tuple(np.interp(thresholds, levels, curve)),
+            merged=merged,
         )
 
     @property
@@ -40,8 +44,12 @@ class QuantileBins(Record):
     def assign(self, uncertainties: Floats) -> Integers:
         """Bins from 1. A value on a threshold goes to the lower bin, and a non-finite one to the top."""
         bins = np.searchsorted(self.thresholds, uncertainties, side="left") + 1
+        if self.merged:
+            bins = np.where(bins < self.count, np.minimum(bins, 2), bins)
         return np.where(np.isfinite(uncertainties), bins, self.count)
 
     def bounds(self, bin_: int) -> Bounds:
         lows, highs = (0.0, *self.errors_at_thresholds), (*self.errors_at_thresholds, None)
+        if self.merged and 1 < bin_ < self.count:
+            return Bounds(lows[1], highs[-2])
         return Bounds(lows[bin_ - 1], highs[bin_ - 1])

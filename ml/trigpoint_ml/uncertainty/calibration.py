@@ -16,7 +16,9 @@ class Calibration(Record):
     region_scale: float
 
 
-def calibrate(uncertainties: Floats, errors: Floats, scores: Floats, bins: int) -> Calibration | None:
+def calibrate(
+    uncertainties: Floats, errors: Floats, scores: Floats, bins: int, merged: bool = False
+) -> Calibration | None:
     """None where too few held-out images have this landmark. Its points are then always flagged."""
     usable = np.isfinite([uncertainties, errors, scores]).all(axis=0)
     scale = conformal_scale(scores[usable])
@@ -24,6 +26,6 @@ def calibrate(uncertainties: Floats, errors: Floats, scores: Floats, bins: int) 
         return None
     return Calibration(
         points=int(usable.sum()),
-        bins=QuantileBins.fit(uncertainties[usable], errors[usable], bins),
+        bins=QuantileBins.fit(uncertainties[usable], errors[usable], bins, merged),
         region_scale=scale,
     )

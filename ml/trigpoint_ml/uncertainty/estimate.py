@@ -15,6 +15,7 @@ class Reason(StrEnum):
     NOT_FINITE = "non-finite uncertainty"
     NO_SPACING = "unknown spacing"
     NOT_CALIBRATED = "too little calibration data"
+    HIGH_UNCERTAINTY = "high uncertainty"
     TOP_BIN = "top bin"
     HIGH_RISK = "high risk"
 

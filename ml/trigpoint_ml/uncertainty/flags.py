@@ -9,6 +9,8 @@ from pydantic import Field
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.records import Record
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason
+from trigpoint_ml.uncertainty.measures import invert_peaks
+from trigpoint_ml.uncertainty.votes import Rule
 
 PolicyName = Literal["budget", "top-bin"]
 
@@ -67,15 +69,22 @@ class RiskTable(Record):
 
 
 def flag(
-    estimate: Estimate, image_doubt: Reason | None, policy: FlagPolicy, bins: int, table: RiskTable | None
+    estimate: Estimate,
+    image_doubt: Reason | None,
+    policy: FlagPolicy,
+    bins: int,
+    table: RiskTable | None,
+    rule: Rule | None = None,
 ) -> Estimate:
-    """Doubt flags under any policy."""
+    """Doubt flags under any policy, and so does the measure's own rule."""
     if image_doubt:
         reason: Reason | None = image_doubt
     elif estimate.uncertainty is None or estimate.region is None:
         reason = Reason.NOT_FINITE
     elif estimate.bin is None or table is None:
         reason = Reason.NOT_CALIBRATED
+    elif rule and estimate.uncertainty > invert_peaks(np.array(rule.threshold)):
+        reason = Reason.HIGH_UNCERTAINTY
     elif policy.name == "top-bin":
         reason = Reason.TOP_BIN if estimate.bin == bins else None
     else:

@@ -6,8 +6,26 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from trigpoint_ml.arrays import Floats
+from trigpoint_ml.uncertainty.votes import UNTUNED, Votes
 
-MeasureName = Literal["learned-risk", "s-mha", "e-mha", "e-cpv", "radial-error"]
+MeasureName = Literal[
+    "learned-risk",
+    "s-mha",
+    "e-mha",
+    "e-cpv",
+    "radial-error",
+    "dropout-mha",
+    "dropout-cpv",
+    "tta-mha",
+    "tta-cpv",
+    "peak-patch",
+    "candidate-smoothing",
+    "adaptive-prediction",
+]
+AUGMENTATION_MEASURES = ("tta-mha", "tta-cpv")
+DROPOUT_MEASURES = ("dropout-mha", "dropout-cpv")
+VOTE_MEASURES = ("peak-patch", "adaptive-prediction")
+PATCH_MEASURES = (*VOTE_MEASURES, "candidate-smoothing")
 
 _EPSILON = 1e-6
 
@@ -28,6 +46,8 @@ class Readings(NamedTuple):
     first_member_peaks: Floats
     mean: Reading
     """Of the members' mean heatmap."""
+    votes: Votes | None = None
+    """Where the measure reads them."""
 
     def disagreement(self) -> Floats:
         """The members' mean distance from their mean point."""
@@ -60,8 +80,24 @@ def expected_radial_error(readings: Readings, spacing_mm: float) -> Measured:
     return Measured(readings.mean.points, readings.mean.radial_errors * spacing_mm)
 
 
+def peak_patch(readings: Readings, spacing_mm: float) -> Measured:
+    """The hottest patch's vote, and 1 / its heat."""
+    assert readings.votes
+    return Measured(readings.votes.points[:, 0], invert_peaks(readings.votes.heat[:, 0]))
+
+
+def adaptive_prediction(readings: Readings, spacing_mm: float) -> Measured:
+    """The hot patches' mean vote, and 1 / the greatest heat. Later stages start from this untuned point."""
+    assert readings.votes
+    return Measured(readings.votes.averaged([UNTUNED]), invert_peaks(readings.votes.heat[:, 0]))
+
+
 def invert_peaks(peaks: Floats) -> Floats:
     return 1 / (np.maximum(peaks, 0) + _EPSILON)
+
+
+def confidences(inverted_peaks: Floats) -> Floats:
+    return np.maximum(1 / inverted_peaks - _EPSILON, 0)
 
 
 MEASURES: dict[MeasureName, Callable[[Readings, float], Measured]] = {
@@ -71,4 +107,13 @@ MEASURES: dict[MeasureName, Callable[[Readings, float], Measured]] = {
     "e-mha": ensemble_heatmap_activation,
     "e-cpv": coordinate_variance,
     "radial-error": expected_radial_error,
+    # Passes stand in for the members.
+    "dropout-mha": ensemble_heatmap_activation,
+    "dropout-cpv": coordinate_variance,
+    "tta-mha": ensemble_heatmap_activation,
+    "tta-cpv": coordinate_variance,
+    "peak-patch": peak_patch,
+    # The smoothed candidates are the PHD family's heatmaps.
+    "candidate-smoothing": ensemble_heatmap_activation,
+    "adaptive-prediction": adaptive_prediction,
 }

@@ -1,13 +1,15 @@
 """What each stage says of one image. Lengths are in canvas pixels."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.geometry import Transform
 from trigpoint_ml.uncertainty.measures import Measured, Readings
+from trigpoint_ml.uncertainty.votes import Rule
 
 
 class Gaussians(NamedTuple):
@@ -35,6 +37,11 @@ class Stages:
     def covariances(self) -> Floats:
         """The last stage's."""
         return (self.refiner or self.closest.mean).covariances
+
+    def under(self, rules: Sequence[Rule]) -> Self:
+        """With Adaptive Prediction's points for these rules as the first stage's."""
+        assert self.coarse.votes
+        return replace(self, measured=self.measured._replace(points=self.coarse.votes.averaged(rules)))
 
     def answers(self) -> Floats:
         """(stages, landmarks, xy) in the image's pixels. A stage that is left out repeats the one before."""

@@ -1,0 +1,20 @@
+"""PHD-Net: six small convolutions under the heat and displacement branches."""
+
+from torch import nn
+
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.localisers.patches import PatchLocaliser
+
+_WIDTH = 32
+_POOLED_BLOCKS, _BLOCKS = 3, 6
+
+
+class PHDNet(PatchLocaliser):
+    def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
+        width, trunk = width or _WIDTH, nn.Sequential()
+        for block in range(_BLOCKS):
+            trunk.append(nn.Conv2d(width if block else 1, width, 3, padding=1, bias=False))
+            # Pooling before the ReLU gives the same result for a quarter of its work.
+            pooling = [nn.MaxPool2d(2)] if block < _POOLED_BLOCKS else []
+            trunk.extend([nn.BatchNorm2d(width), *pooling, nn.ReLU()])
+        super().__init__(landmarks, trunk, width)

@@ -1,0 +1,33 @@
+"""PHD-ResNet: a residual trunk under the heat and displacement branches."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.localisers.patches import PatchLocaliser
+from trigpoint_ml.localisers.resnet_encoder import Block, ResNetEncoder
+
+_WIDTH, _LEVELS, _MORE_BLOCKS = 64, 3, 3
+
+
+class _Trunk(nn.Module):
+    """Most of its weights work at stride 16, where they cost a quarter as much, and then join stride 8."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.encoder = ResNetEncoder(width, _LEVELS)
+        _, self.features, deep = self.encoder.channels
+        blocks = (Block(deep, deep, 1) for _ in range(_MORE_BLOCKS))
+        self.deeper = nn.Sequential(*blocks, nn.Conv2d(deep, self.features, 1))
+        self.merge = Block(self.features, self.features, 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        _, patches, deep = self.encoder(images)
+        merged: Tensor = self.merge(patches + functional.interpolate(self.deeper(deep), scale_factor=2))
+        return merged
+
+
+class PHDResNet(PatchLocaliser):
+    def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
+        trunk = _Trunk(width or _WIDTH)
+        super().__init__(landmarks, trunk, trunk.features)

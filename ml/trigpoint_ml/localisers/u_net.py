@@ -1,0 +1,82 @@
+"""The thesis's small U-Net: five levels of residual units."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from trigpoint_ml.devices import Head, mixed_precision
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.localisers.instance_norm import InstanceNorm
+from trigpoint_ml.localisers.localiser import Localiser
+from trigpoint_ml.localisers.regression import SIGMA_A_SIDE, peaks_alone, squared_error
+from trigpoint_ml.training.schedules import Recipe
+
+_FIRST_WIDTH, _LEVELS = 16, 5
+
+
+def _activated(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+    return nn.Sequential(
+        convolution, InstanceNorm(convolution.out_channels), nn.LeakyReLU(0.01, inplace=True)
+    )
+
+
+class _Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int, units: int) -> None:
+        super().__init__()
+        self.units = nn.Sequential(
+            _activated(nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)),
+            *(_activated(nn.Conv2d(outputs, outputs, 3, padding=1, bias=False)) for _ in range(units - 1)),
+        )
+        side = 3 if stride > 1 else 1
+        self.shortcut = (
+            nn.Identity() if inputs == outputs else nn.Conv2d(inputs, outputs, side, stride, side // 2)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        summed: Tensor = self.units(features) + self.shortcut(features)
+        return summed
+
+
+def _rising(inputs: int, outputs: int) -> nn.Sequential:
+    doubling = nn.ConvTranspose2d(inputs, outputs, 3, 2, padding=1, output_padding=1, bias=False)
+    return nn.Sequential(_activated(doubling), _Residual(outputs, outputs, 1, units=1))
+
+
+class UNet(Localiser):
+    """Each level but the last halves the image, whose sides must be multiples of 16."""
+
+    recipe = Recipe("adam", 0.003, "polynomial")
+
+    def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
+        super().__init__()
+        self.sigma = SIGMA_A_SIDE * max(size)
+        *widths, deepest = [(width or _FIRST_WIDTH) << level for level in range(_LEVELS)]
+        self.down = nn.ModuleList(_Residual(*pair, 2, units=2) for pair in pairwise([1, *widths]))
+        self.bottom = _Residual(widths[-1], deepest, 1, units=2)
+        outputs = [*widths[-2::-1], widths[0]]
+        self.up = nn.ModuleList(
+            _rising(skip + below, own)
+            for skip, below, own in zip(widths[::-1], [deepest, *outputs[:-1]], outputs, strict=True)
+        )
+        self.head = Head(widths[0], landmarks)
+        # Nearly all of a target is zero, and a head that starts there has no noise to unlearn.
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def regressed(self, images: Tensor) -> Tensor:
+        with mixed_precision(self):
+            skips = [images - 0.5]
+            for level in self.down:
+                skips.append(level(skips[-1]))
+            features = self.dropout(self.bottom(skips[-1]))
+            for level in self.up:
+                features = level(torch.cat([self.dropout(skips.pop()), features], dim=1))
+        heatmaps: Tensor = self.head(features)
+        return heatmaps
+
+    def heatmaps(self, images: Tensor) -> Tensor:
+        return peaks_alone(self.regressed(images), self.sigma)
+
+    def loss(self, images: Tensor, points: Tensor) -> Tensor:
+        return squared_error(self.regressed(images), points, images.shape, self.sigma)

@@ -1,0 +1,61 @@
+"""The PHD family's votes, and the rules by which its three readings call a point highly uncertain."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from trigpoint_ml.arrays import Floats
+from trigpoint_ml.records import Record
+
+_THRESHOLDS, _PATCHES = np.arange(1, 10) / 10, (1, 2, 4, 8, 16, 32)
+_SHORTEST_DISPLACEMENT = 1e-3
+_WORST_SHARE = 0.1
+
+
+class Rule(Record):
+    """One landmark's."""
+
+    threshold: float = Field(ge=0)
+    """A confidence under this is high uncertainty. It is Adaptive Prediction's T."""
+    patches: int = Field(default=1, ge=1)
+    """Adaptive Prediction's P."""
+
+
+GRID = [Rule(threshold=threshold, patches=patches) for threshold, patches in product(_THRESHOLDS, _PATCHES)]
+UNTUNED = Rule(threshold=0.5, patches=4)
+
+
+class Votes(NamedTuple):
+    """Each is (landmarks, patches, ...), with the hottest patch first."""
+
+    heat: Floats
+    points: Floats
+    """In canvas pixels."""
+    displacements: Floats
+    """Their lengths."""
+
+    def averaged(self, rules: Sequence[Rule]) -> Floats:
+        """Of the patches hotter than T, or else the P hottest, each weighted by 1 / |displacement|."""
+        hot = self.heat > np.array([[rule.threshold] for rule in rules])
+        hottest = np.arange(hot.shape[1]) < np.array([[rule.patches] for rule in rules])
+        chosen = np.where(hot.any(axis=1, keepdims=True), hot, hottest)
+        weights = (chosen / np.maximum(self.displacements, _SHORTEST_DISPLACEMENT))[..., None]
+        return np.asarray((weights * self.points).sum(axis=1) / weights.sum(axis=1))
+
+
+def best_rules(errors: Floats) -> list[Rule]:
+    """From the errors (images, rules of `GRID`, landmarks). Of equals, the one that flags least wins."""
+    totals, known = np.nansum(errors, axis=0), np.isfinite(errors).any(axis=(0, 1))
+    return [GRID[best] if some else UNTUNED for best, some in zip(totals.argmin(axis=0), known, strict=True)]
+
+
+def worst_tenth_rule(confidences: Floats, errors: Floats) -> Rule | None:
+    """The mean confidence of the worst tenth of one landmark's predictions, weighted by their errors."""
+    usable = np.flatnonzero(np.isfinite(confidences + errors))
+    worst = usable[np.argsort(-errors[usable])[: int(np.ceil(_WORST_SHARE * len(usable)))]]
+    if not errors[worst].any():
+        return None
+    return Rule(threshold=np.average(confidences[worst], weights=errors[worst]))
