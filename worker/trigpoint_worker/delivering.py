@@ -43,7 +43,7 @@ def deliver(installation: Installation, lease: leases.Lease, progress: Progress)
             leases.try_later(session, lease, str(error))
         return
     with installation.transaction() as session:
-        leases.succeed(session, lease, error=None)
+        leases.succeed(session, lease)
         record(session, WORKER, "report.delivered", report.case, destination=destination.name, job=job.id)
 
 

@@ -1,4 +1,5 @@
 import signal
+import sys
 from typing import Annotated, Literal
 
 from typer import Option
@@ -25,11 +26,12 @@ def serve(
     from trigpoint_worker.supervisor import workers
 
     installation = open_installation()
+    _stop_in_order_on_sigterm()
     home = installation.settings.home
     with (
         listen(host, port) as listener,
         listening(installation, host, dicom_port) as bound,
-        workers([] if no_workers else Queue),
+        workers([] if no_workers else Queue, installation),
         sweeping(installation),
     ):
         if bound:
@@ -47,8 +49,14 @@ def worker(
     from trigpoint_server.jobs.tables import Queue
     from trigpoint_worker.supervisor import workers
 
-    open_installation()
+    installation = open_installation()
+    _stop_in_order_on_sigterm()
     queues = {"predict": [Queue.PREDICT, Queue.DELIVER], "train": [Queue.TRAIN], None: list(Queue)}[queue]
-    with workers(queues):
+    with workers(queues, installation):
         say(f"Taking jobs from: {', '.join(queues)}")
         signal.pause()
+
+
+def _stop_in_order_on_sigterm() -> None:
+    """So that the jobs under way go straight back to their queues."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -1,8 +1,12 @@
 """Serve a cluster."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0004"
 down_revision = "0003"
 
 
 def upgrade() -> None:
-    pass
+    op.add_column("jobs", sa.Column("worker", sa.String(), nullable=True))
+    op.add_column("jobs", sa.Column("crashes", sa.Integer(), server_default="0", nullable=False))

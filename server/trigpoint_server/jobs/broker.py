@@ -13,6 +13,8 @@ from trigpoint_server.database import SQLITE_PATIENCE_SECONDS
 from trigpoint_server.jobs.tables import Job, Queue
 
 TASK = "trigpoint.run_job"
+# A Redis that hangs must keep no sender waiting, and one that vanishes no worker.
+_REDIS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ class Broker:
             worker_enable_remote_control=False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            broker_transport_options={"max_retries": 0},
+            broker_transport_options={"max_retries": 0} | (_REDIS if url and url.startswith("redis") else {}),
         )
         if self._embedded:
             self._execute("PRAGMA journal_mode = WAL")
@@ -50,6 +52,14 @@ class Broker:
                 self.celery.send_task(TASK, [job.id], queue=job.kind.queue.value)
         except Exception as error:  # Each transport has errors of its own.
             log.warning("The broker took no message (%s). Its jobs will be sent again.", type(error).__name__)
+
+    def length(self, queue: Queue) -> int:
+        """How many messages wait. A broker that is away has none."""
+        try:
+            with self.celery.connection_for_read() as connection:
+                return int(connection.default_channel.queue_declare(queue.value).message_count)
+        except Exception:
+            return 0
 
     def prune(self) -> None:
         """The embedded broker keeps every message that it has delivered."""

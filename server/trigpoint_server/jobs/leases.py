@@ -1,5 +1,7 @@
 """Who may work on a job. Each step is one conditional update, so a doubled or late message does no harm."""
 
+import os
+import socket
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -14,6 +16,7 @@ from trigpoint_server.jobs.tables import Job, JobState
 LEASE = timedelta(seconds=30)
 FIRST_PAUSE = timedelta(seconds=5)
 LONGEST_PAUSE = timedelta(minutes=15)
+LONGEST_PAUSE_IN_AN_OUTAGE = timedelta(minutes=1)
 # Long enough for a PACS that goes down on a Friday evening.
 GIVE_UP_AFTER = timedelta(days=3)
 
@@ -32,12 +35,20 @@ def is_due() -> ColumnElement[bool]:
     return or_(Job.due_at.is_(None), Job.due_at <= now())
 
 
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
 def claim(session: Session, job_id: int) -> Lease | None:
     job = session.scalar(
         update(Job)
         .where(Job.id == job_id, Job.state == JobState.QUEUED, is_due())
         .values(
-            state=JobState.RUNNING, attempts=Job.attempts + 1, started_at=now(), lease_until=now() + LEASE
+            state=JobState.RUNNING,
+            attempts=Job.attempts + 1,
+            worker=worker_name(os.getpid()),
+            started_at=now(),
+            lease_until=now() + LEASE,
         )
         .returning(Job)
     )
@@ -50,6 +61,7 @@ def renew(session: Session, lease: Lease, progress: float, stage: str | None) ->
 
 def succeed(session: Session, lease: Lease, **results: Any) -> None:
     """Call it in the transaction that stores the result."""
+    results.setdefault("error", None)
     _change(session, lease, state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now(), **results)
 
 
@@ -59,16 +71,25 @@ def fail(session: Session, lease: Lease, error: str) -> None:
     _change(session, lease, state=JobState.FAILED, error=error, finished_at=now())
 
 
-def give_back(session: Session, lease: Lease) -> None:
-    _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now())
+def give_back(session: Session, lease: Lease, crashes: int) -> None:
+    _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now(), crashes=crashes)
+
+
+def wait_out(session: Session, lease: Lease, outage: str) -> None:
+    """For as long as it takes, since the job is not at fault."""
+    _put_off(session, lease, outage, LONGEST_PAUSE_IN_AN_OUTAGE)
 
 
 def try_later(session: Session, lease: Lease, error: str) -> None:
-    """After a pause that doubles with each attempt. The sweep sends the job when it is due."""
     if now() - lease.job.created_at > GIVE_UP_AFTER:
         fail(session, lease, f"{error}; given up after {GIVE_UP_AFTER.days} days")
-        return
-    pause = min(FIRST_PAUSE * 2 ** min(lease.attempt - 1, 20), LONGEST_PAUSE)
+    else:
+        _put_off(session, lease, error, LONGEST_PAUSE)
+
+
+def _put_off(session: Session, lease: Lease, error: str, longest: timedelta) -> None:
+    """For a pause that doubles with each attempt. The sweep sends the job when it is due."""
+    pause = min(FIRST_PAUSE * 2 ** min(lease.attempt - 1, 20), longest)
     _change(session, lease, state=JobState.QUEUED, error=error, due_at=now() + pause)
 
 

@@ -3,19 +3,23 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.columns import now
+from trigpoint_server.disk import remove_stale
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
+from trigpoint_server.jobs.broker import Broker
+from trigpoint_server.jobs.recovery import recover
 from trigpoint_server.jobs.service import enqueue
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
+from trigpoint_server.outages import outage
+from trigpoint_server.releases.rules import start_due_trainings
 
-MOST_ATTEMPTS = 3
 UNCLAIMED_AFTER = timedelta(seconds=20)
 _EVERY_SECONDS = 5
 # Further back, a job is unclaimed because it waits its turn. Sending all of a backlog again and again
@@ -25,36 +29,36 @@ _HEAD_OF_QUEUE = 200
 log = logging.getLogger(__name__)
 
 
-def sweep(installation: Installation) -> None:
-    with installation.transaction() as session:
-        expired = session.scalars(
-            select(Job).where(Job.state == JobState.RUNNING, Job.lease_until < now())
-        ).all()
-    for job in expired:
-        with suppress(leases.LeaseLostError), installation.transaction() as session:
-            _recover(session, leases.Lease(job, job.attempts))
-    with installation.transaction() as session:
-        for kind in JobKind:
-            _resend_unclaimed(session, kind)
+def sweep(installation: Installation, trust_leases: bool = True) -> None:
+    """Any number of processes may sweep at once."""
+    for folder in filter(None, (installation.incoming, installation.store.drafts)):
+        remove_stale(folder)
+    if trust_leases:
+        recover(installation, Job.lease_until < now(), "fell silent")
+    for kind in JobKind:
+        with installation.transaction() as session:
+            _resend_unclaimed(session, installation.broker, kind)
     installation.broker.prune()
+    start_due_trainings(installation)
 
 
-def _recover(session: Session, lease: leases.Lease) -> None:
-    if lease.job.kind is JobKind.DELIVER:
-        leases.try_later(session, lease, "the worker stopped during this job")
-    elif lease.attempt >= MOST_ATTEMPTS:
-        leases.fail(session, lease, f"the worker stopped during this job {lease.attempt} times; see its log")
-    else:
-        leases.give_back(session, lease)
-        enqueue(session, session.get_one(Job, lease.job.id))
-
-
-def _resend_unclaimed(session: Session, kind: JobKind) -> None:
+def _resend_unclaimed(session: Session, broker: Broker, kind: JobKind) -> None:
     waiting = select(Job).where(Job.state == JobState.QUEUED, Job.kind == kind, leases.is_due())
-    for job in session.scalars(waiting.order_by(Job.id).limit(_HEAD_OF_QUEUE)):
-        has_fallen_due = job.due_at and job.sent_at < job.due_at
-        if has_fallen_due or job.sent_at < now() - UNCLAIMED_AFTER:
+    head = session.scalars(waiting.order_by(Job.id).limit(_HEAD_OF_QUEUE).with_for_update(skip_locked=True))
+    overdue = [job for job in head if _has_fallen_due(job) or job.sent_at < now() - UNCLAIMED_AFTER]
+    if overdue and not _is_flooded(session, broker, kind):
+        for job in overdue:
             enqueue(session, job).sent_at = now()
+
+
+def _has_fallen_due(job: Job) -> bool:
+    return job.due_at is not None and job.sent_at < job.due_at
+
+
+def _is_flooded(session: Session, broker: Broker, kind: JobKind) -> bool:
+    """With no worker to take them, the copies would pile up for as long as that lasts."""
+    queued = session.scalar(select(func.count()).where(Job.state == JobState.QUEUED)) or 0
+    return broker.length(kind.queue) > queued + _HEAD_OF_QUEUE
 
 
 @contextmanager
@@ -62,11 +66,18 @@ def sweeping(installation: Installation) -> Iterator[None]:
     stopped = threading.Event()
 
     def repeat() -> None:
+        # While the database was away nobody could renew a lease, so the workers get one round to do it.
+        was_well = False
         while not stopped.wait(_EVERY_SECONDS):
             try:
-                sweep(installation)
-            except Exception:
-                log.exception("The sweep failed, and will run again.")
+                sweep(installation, trust_leases=was_well)
+                was_well = True
+            except Exception as error:
+                cause = outage(error)
+                was_well = cause is None
+                log.error(
+                    "The sweep failed (%s), and will run again.", cause or "a fault", exc_info=not cause
+                )
 
     threading.Thread(target=repeat, name="sweep", daemon=True).start()
     try:
