@@ -9,7 +9,9 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.tables import JobKind, Queue
+from trigpoint_server.outages import outage
 from trigpoint_worker.heartbeat import heartbeat
+from trigpoint_worker.patience import patiently
 
 # Each ends its job, in the transaction that stores its result.
 Work = Callable[[Installation, leases.Lease, Progress], None]
@@ -41,8 +43,7 @@ def load_work(queue: Queue) -> dict[JobKind, Work]:
 
 
 def run_job(installation: Installation, job_id: int) -> None:
-    with installation.transaction() as session:
-        lease = leases.claim(session, job_id)
+    lease = patiently(installation, lambda session: leases.claim(session, job_id))
     if lease is None:
         return
     with suppress(leases.LeaseLostError), heartbeat(installation, lease) as progress:
@@ -51,8 +52,9 @@ def run_job(installation: Installation, job_id: int) -> None:
         except leases.LeaseLostError:
             raise
         except Exception as error:
-            with installation.transaction() as session:
-                leases.fail(session, lease, _readable(job_id, error))
+            cause = outage(error)
+            end, reason = (leases.wait_out, cause) if cause else (leases.fail, _readable(job_id, error))
+            patiently(installation, lambda session: end(session, lease, reason))
 
 
 def _readable(job_id: int, error: Exception) -> str:

@@ -65,9 +65,13 @@ class Job(Row):
     stage: Mapped[str | None]
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How many of the attempts ended with the death of their worker."""
+    worker: Mapped[str | None]
+    """The host and process of the last attempt."""
     sent_at: Mapped[datetime] = mapped_column(default=now)
     due_at: Mapped[datetime | None]
-    """When a delivery that failed may be tried again."""
+    """When a job that was put off may be tried again."""
     started_at: Mapped[datetime | None]
     lease_until: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

@@ -59,6 +59,9 @@ def receive_release(installation: Installation, actor: Actor, project: Project, 
 def model_folder(installation: Installation, files: Mapping[str, str], called: str) -> Iterator[Path]:
     with _scratch(installation, called) as folder:
         for name, checksum in files.items():
+            # A restored row could name any path.
+            if Path(name).name != name:
+                raise InputError(f"{called}: names a file outside its folder")
             with installation.store.local_path(checksum) as stored:
                 shutil.copyfile(stored, folder / name)
         yield folder
