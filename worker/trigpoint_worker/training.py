@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -5,7 +6,7 @@ from trigpoint_ml.devices import choose_device
 from trigpoint_ml.model.folder import save_model
 from trigpoint_ml.model.model import Model
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.training.checkpoints import remove_checkpoints
+from trigpoint_ml.training.checkpoints import CheckpointError, remove_checkpoints
 from trigpoint_ml.training.example import Example
 from trigpoint_ml.training.recalibrating import recalibrate
 from trigpoint_ml.training.splits import Split
@@ -15,6 +16,7 @@ from trigpoint_server.jobs import leases
 from trigpoint_server.labels.snapshot import examples_of, snapshot_for
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.tables import Training
+from trigpoint_server.store import StoreUnavailableError
 from trigpoint_worker.comparing import add_candidate
 from trigpoint_worker.logbook import Logbook
 from trigpoint_worker.models import model_of
@@ -30,19 +32,24 @@ def train_candidate(installation: Installation, lease: leases.Lease, progress: P
     project, training, examples, parent = _prepare(installation, lease)
 
     learning, testing = Logbook(installation, training, progress).progress.split(0.97, 0.03)
-    model = train(
-        examples[Split.TRAIN],
-        examples[Split.CALIBRATION],
-        project.protocol,
-        job.settings,
-        device=choose_device(settings.device),
-        progress=learning,
-        pretrained_folder=settings.pretrained,
-        checkpoints=checkpoints,
-        start=parent,
-    )
+    try:
+        model = train(
+            examples[Split.TRAIN],
+            examples[Split.CALIBRATION],
+            project.protocol,
+            job.settings,
+            device=choose_device(settings.device),
+            progress=learning,
+            pretrained_folder=settings.pretrained,
+            checkpoints=checkpoints,
+            start=parent,
+        )
+    except CheckpointError as error:
+        raise StoreUnavailableError(*error.args) from error
     _release(installation, lease, model, testing)
-    remove_checkpoints(checkpoints)
+    # The next training removes what cannot be removed now.
+    with suppress(CheckpointError):
+        remove_checkpoints(checkpoints)
 
 
 def recalibrate_candidate(installation: Installation, lease: leases.Lease, progress: Progress) -> None:

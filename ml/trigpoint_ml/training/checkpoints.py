@@ -3,8 +3,8 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,21 @@ from trigpoint_ml.records import Record
 from trigpoint_ml.training.example import Example
 
 
+class CheckpointError(OSError):
+    """The place where checkpoints are kept is full, or cannot be reached."""
+
+
+@contextmanager
+def _reaching_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each file system has errors of its own.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise CheckpointError(
+            getattr(error, "errno", None), f"checkpoints cannot be kept: {cause}"
+        ) from error
+
+
 def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: Record) -> DirFileSystem:
     """Named after all that the training depends on. What another training left in `root` is removed.
 
@@ -33,15 +48,16 @@ def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: R
         fingerprint.update(f"{example.checksum} {example.spacing} {example.points.tolist()}".encode())
     files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
     folder = f"{path}/{fingerprint.hexdigest()[:16]}"
-    if not files.isdir(folder):
-        remove_checkpoints(root)
-        files.makedirs(folder, exist_ok=True)
+    with _reaching_the_folder():
+        if not files.exists(folder):
+            remove_checkpoints(root)
+            files.makedirs(folder, exist_ok=True)
     return DirFileSystem(folder, files)
 
 
 def remove_checkpoints(root: Path | str) -> None:
     files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
-    with suppress(FileNotFoundError):
+    with _reaching_the_folder(), suppress(FileNotFoundError):
         files.rm(path, recursive=True)
 
 
@@ -61,16 +77,21 @@ class Checkpoint:
             tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
         tensors["steps"] = torch.tensor(steps_done)
         aside = f"{self._name}.part"
-        self.folder.pipe_file(aside, save({name: each.cpu().contiguous() for name, each in tensors.items()}))
-        self.folder.mv(aside, self._name)
+        content = save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
+        with _reaching_the_folder():
+            self.folder.pipe_file(aside, content)
+            self.folder.mv(aside, self._name)
 
     def restore(self) -> int:
         """The steps already done: none where there is no checkpoint, or a power cut has spoilt it."""
         if not self.folder:
             return 0
+        content = b""
+        with _reaching_the_folder(), suppress(FileNotFoundError):
+            content = self.folder.cat_file(self._name)
         try:
-            tensors = load(self.folder.cat_file(self._name))
-        except (FileNotFoundError, SafetensorError):
+            tensors = load(content)
+        except SafetensorError:
             return 0
         steps_done = int(tensors.pop("steps"))
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)

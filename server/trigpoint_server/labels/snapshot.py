@@ -14,7 +14,7 @@ from trigpoint_ml.training.splits import Split
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
-from trigpoint_server.labels.human_points import Points, independent_points, teaching_points
+from trigpoint_server.labels.human_points import Points, independent_points, independent_reads, teaching_points
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.reviews.tables import Review
@@ -43,6 +43,7 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
         .options(
             joinedload(Case.image).joinedload(Image.patient),
             selectinload(Case.imports),
+            selectinload(Case.blind_saves),
             selectinload(Case.reviews.and_(Review.signed)),
         )
         .order_by(Case.id)
@@ -61,10 +62,12 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
     for case in cases:
         split = case.image.patient.split
         assert split
+        reads = independent_reads(case)
+        several = reads if len(reads) > 1 else None
         if split is not Split.TRAIN:
-            snapshot.append(LabelledCase(case, split, independent[case]))
+            snapshot.append(LabelledCase(case, split, independent[case], several))
         elif case.image.pixel_checksum not in held_out:
-            snapshot.append(LabelledCase(case, split, teaching_points(case)))
+            snapshot.append(LabelledCase(case, split, teaching_points(case), several))
     return [labelled for labelled in snapshot if labelled.points]
 
 

@@ -3,6 +3,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from trigpoint_server.accounts.access import Admin, Reader
+from trigpoint_server.blind.withholding import record_sightings, withheld_from
 from trigpoint_server.jobs.schemas import JobOut
 from trigpoint_server.projects.service import get_project
 from trigpoint_server.releases import file_routes, service, training_routes
@@ -40,7 +41,10 @@ def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Pa
     """The points that trained and calibrated it. Empty for a model that was trained elsewhere."""
     release = service.get_release(session, actor, release_id)
     examples = select(ReleaseExample).join(Training).where(Training.release_id == release.id)
-    return paging.read(session, examples, [SortKey(ReleaseExample.id)], ExampleOut.model_validate)
+    examples = examples.where(ReleaseExample.case_id.not_in(withheld_from(actor)))
+    page = paging.read(session, examples, [SortKey(ReleaseExample.id)], ExampleOut.model_validate)
+    record_sightings(session, actor, (example.case_id for example in page.items))
+    return page
 
 
 @router.post("/releases/{release_id}/comparisons", status_code=202)
