@@ -6,12 +6,14 @@ from fastapi import FastAPI
 
 from trigpoint_server.accounts import routes as accounts
 from trigpoint_server.audit import routes as audit
+from trigpoint_server.blind import routes as blind
 from trigpoint_server.cases import routes as cases
 from trigpoint_server.deliveries import routes as deliveries
 from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
 from trigpoint_server.labels import routes as labels
+from trigpoint_server.monitoring import routes as monitoring
 from trigpoint_server.notes import routes as notes
 from trigpoint_server.pacs import caller_routes, query_routes
 from trigpoint_server.pacs import routes as pacs
@@ -48,7 +50,7 @@ def create_app(installation: Installation | None) -> FastAPI:
     app.include_router(health.router, prefix="/api")
     for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs, labels):
         app.include_router(feature.router, prefix="/api/v1")
-    for feature in (deliveries, caller_routes):
+    for feature in (blind, monitoring, deliveries, caller_routes):
         app.include_router(feature.router, prefix="/api/v1")
     for feature in (pacs, query_routes):
         app.include_router(feature.router, prefix="/dicomweb")

@@ -2,11 +2,13 @@
 
 from trigpoint_server.accounts.tables import Account, Credential
 from trigpoint_server.audit.tables import Event
+from trigpoint_server.blind.tables import BlindRead, Sighting
 from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.columns import Base
 from trigpoint_server.deliveries.tables import Destination
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.labels.tables import ImportedLabels
+from trigpoint_server.monitoring.tables import Check, Tally, Watch
 from trigpoint_server.notes.tables import Note
 from trigpoint_server.pacs.tables import Caller
 from trigpoint_server.projects.tables import Project
@@ -18,8 +20,10 @@ from trigpoint_server.studies.tables import Image, Patient
 __all__ = [
     "Account",
     "Base",
+    "BlindRead",
     "Caller",
     "Case",
+    "Check",
     "Credential",
     "Destination",
     "Event",
@@ -36,4 +40,7 @@ __all__ = [
     "Report",
     "Result",
     "Review",
+    "Sighting",
+    "Tally",
+    "Watch",
 ]
