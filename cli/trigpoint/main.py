@@ -7,6 +7,7 @@ import typer
 
 from trigpoint.commands import (
     accounts,
+    backup,
     bins,
     convert,
     demo,
@@ -27,7 +28,7 @@ for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, meas
     app.command(rich_help_panel="With no server")(command)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"
-for service_command in (demo.demo, serve.serve, serve.worker):
+for service_command in (demo.demo, serve.serve, serve.worker, backup.backup, backup.restore):
     app.command(rich_help_panel=_SERVICE)(service_command)
 app.command("import", rich_help_panel=_SERVICE)(importing.import_)
 app.command(rich_help_panel=_SERVICE)(export.export)
