@@ -28,10 +28,15 @@ def free_ports(count):
 class _Program(ExitStack):
     user = None
 
-    def __init__(self):
+    def __init__(self, kept=None):
+        """Its data goes in a temporary folder, or in `kept`."""
         super().__init__()
-        self.folder = Path(self.enter_context(TemporaryDirectory(prefix="trigpoint-")))
-        self.password = secrets.token_hex(16)
+        self.folder = kept or Path(self.enter_context(TemporaryDirectory(prefix="trigpoint-")))
+        password = self.folder / "password"
+        if not password.exists():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            password.write_text(secrets.token_hex(16))
+        self.password = password.read_text()
         self.process = None
         self.callback(self.kill)
 
@@ -66,22 +71,22 @@ class _Program(ExitStack):
 
 
 class Postgres(_Program):
-    def __init__(self, **settings):
+    def __init__(self, kept=None, **settings):
         # Debian keeps these off the path.
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
         initdb = Path(program("initdb", *map(str, debian)))
-        super().__init__()
+        super().__init__(kept)
         (self.port,) = free_ports(1)
         self._server = initdb.with_name("postgres")
         self._settings = settings | {"listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
-        (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:
             self.user = "nobody"
             for path in (self.folder, self.folder / "password"):
                 shutil.chown(path, self.user)
         options = "--username=trigpoint --auth=scram-sha-256 --pwfile=password --encoding=UTF8 --no-locale"
         command = [initdb, "data", "--no-sync", *options.split()]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, user=self.user)
+        if not (self.folder / "data").exists():
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, user=self.user)
         self.callback(self._stop)
 
     def command(self):
@@ -109,7 +114,7 @@ class Postgres(_Program):
     def _stop(self):
         """A kill would leave its shared memory behind."""
         if self.process:
-            self.process.send_signal(signal.SIGQUIT)
+            self.process.send_signal(signal.SIGINT)
             self.process.wait()
 
 

@@ -88,6 +88,14 @@ class Service(ExitStack):
         httpx.get(f"{self.url}/api/health", timeout=60).raise_for_status()
         return self
 
+    def start_worker(self, *options):
+        """Gives the process of `trigpoint worker`, whose children do the work."""
+        with self.log.with_suffix(".workers.log").open("a") as log:
+            arguments = [*self.program, "worker", *options]
+            process = subprocess.Popen(arguments, env=self.env, cwd=self.home.parent, stdout=log, stderr=log)
+        self.callback(self.enter_context(process).terminate)
+        return process
+
     def stop(self):
         self.process.terminate()
         self.process.wait(60)

@@ -13,7 +13,6 @@ from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.recovery import recover
 from trigpoint_server.jobs.tables import Job, Queue
 from trigpoint_server.outages import OUTAGES
-from trigpoint_server.settings import Settings
 
 _PAUSE_SECONDS = 2
 
@@ -21,9 +20,8 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def workers(queues: Iterable[Queue], installation: Installation | None = None) -> Iterator[None]:
+def workers(queues: Iterable[Queue], installation: Installation) -> Iterator[None]:
     """One process a queue. They read their settings from this process's environment."""
-    installation = installation or Installation(Settings())
     stopping = threading.Event()
     keepers = [
         threading.Thread(target=_keep_running, args=(installation, queue, stopping), daemon=True)

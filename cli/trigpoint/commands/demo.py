@@ -34,7 +34,7 @@ def demo(
     source = Folder(data, labels, protocol_name, spacing_mm) if data else Drawn()
     listen("127.0.0.1", port).close()
     installation = open_installation()
-    with workers(Queue), sweeping(installation):
+    with workers(Queue, installation), sweeping(installation):
         with progress_bar() as progress:
             prepare(installation, source, steps, progress)
         name, password = new_login(installation)
