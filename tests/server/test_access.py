@@ -1,74 +1,19 @@
 import re
 
+import numpy as np
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from tests.server import pacs_routes
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.peers import closed_port
+from tests.server.stored import all_rows
+from tests.server.who_may import ANYONE, WHO_MAY
 from trigpoint_server.accounts.actor import Role
+from trigpoint_server.app import create_app
+from trigpoint_server.releases.tables import Training
 
-OPEN = {"GET /api/health", "GET /api/openapi.json", "POST /api/v1/login"}
-
-READERS = {"viewer", "reviewer", "admin"}
-REVIEWERS = {"reviewer", "admin"}
-POSTERS = {"sender", "reviewer", "admin"}
-WHO_MAY = {
-    "GET /api/v1/me": READERS,
-    "POST /api/v1/logout": READERS,
-    "GET /api/v1/audit": {"admin"},
-    "GET /api/metrics": {"monitor", "admin"},
-    "GET /api/v1/audit/export": {"admin"},
-    "POST /api/v1/patient-searches": {"admin"},
-    "POST /api/v1/projects/{slug}/erasure-previews": {"admin"},
-    "POST /api/v1/projects/{slug}/erasures": {"admin"},
-    "GET /api/v1/accounts": {"admin"},
-    "PATCH /api/v1/accounts/{account_id}": {"admin"},
-    "POST /api/v1/users": {"admin"},
-    "POST /api/v1/tokens": {"admin"},
-    "GET /api/v1/protocols": {"admin"},
-    "POST /api/v1/projects": {"admin"},
-    "GET /api/v1/projects": READERS,
-    "GET /api/v1/projects/{slug}/reviewers": REVIEWERS,
-    "GET /api/v1/projects/{slug}/next-case": REVIEWERS,
-    "POST /api/v1/projects/{slug}/next-case": REVIEWERS,
-    "GET /api/v1/projects/{slug}": READERS,
-    "GET /api/v1/projects/{slug}/cases": READERS,
-    "GET /api/v1/projects/{slug}/flag-policy": READERS,
-    "PUT /api/v1/projects/{slug}/flag-policy": {"admin"},
-    "GET /api/v1/projects/{slug}/flag-cost": {"admin"},
-    "GET /api/v1/projects/{slug}/export": {"admin"},
-    "POST /api/v1/projects/{slug}/labels": {"admin"},
-    "GET /api/v1/projects/{slug}/jobs": READERS,
-    "GET /api/v1/projects/{slug}/releases": READERS,
-    "POST /api/v1/projects/{slug}/images": POSTERS,
-    "POST /api/v1/projects/{slug}/trainings": {"admin"},
-    "GET /api/v1/cases/{case_id}": READERS,
-    "GET /api/v1/cases/{case_id}/image": READERS,
-    "GET /api/v1/cases/{case_id}/pixels": READERS,
-    "GET /api/v1/cases/{case_id}/history": READERS,
-    "PUT /api/v1/cases/{case_id}/review": REVIEWERS,
-    "PUT /api/v1/cases/{case_id}/spacing": REVIEWERS,
-    "PUT /api/v1/cases/{case_id}/lease": REVIEWERS,
-    "DELETE /api/v1/cases/{case_id}/lease": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/comments": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/skip": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/referral": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/rejection": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/reopening": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/amendment": REVIEWERS,
-    "POST /api/v1/cases/{case_id}/set-aside": REVIEWERS,
-    "POST /api/v1/jobs/{job_id}/retry": {"admin"},
-    "POST /api/v1/jobs/{job_id}/cancellation": {"admin"},
-    "GET /api/v1/jobs/{job_id}": READERS,
-    "GET /api/v1/releases/{release_id}": READERS,
-    "GET /api/v1/releases/{release_id}/examples": {"admin"},
-    "POST /api/v1/releases/{release_id}/activation": {"admin"},
-    "POST /api/v1/releases/{release_id}/comparisons": {"admin"},
-    "POST /dicomweb/{slug}/studies": POSTERS,
-    "POST /dicomweb/{slug}/studies/{study}": POSTERS,
-    "GET /api/v1/projects/{slug}/left-out": READERS,
-} | pacs_routes.who_may(READERS)
-# So that an outsider is refused for being one, and not for a bad body.
+# So that a stranger is refused for being one, and not for a bad body.
 FITS_OTHER_ROUTES = {
     "revision": 0,
     "landmarks": [{"name": "sella", "status": "not_visible"}],
@@ -78,43 +23,74 @@ FITS_OTHER_ROUTES = {
     "start": {"x": 0, "y": 0},
     "end": {"x": 30, "y": 0},
     "millimetres": 10,
+    "patient": "1",
 }
+TAKE_AN_EMPTY_BODY = ("/trainings", "/flag-policy", "/recalibrations", "/training-rule", "/first-handful")
+# Those that take away what others name come last.
+ROUTES = sorted(WHO_MAY, key=lambda route: (route.endswith("/erasures"), route.startswith("DELETE")))
 
 
-def routes(app):
-    contexts = iter_route_contexts(app.routes)
-    return {f"{method} {route.path}" for route in contexts for method in route.methods - {"HEAD"}}
+@pytest.fixture
+def site(site, tiny_model):
+    """With a row of id 1 for whatever a path can name, and an image whose UIDs are all 1."""
+    site.release(tiny_model)
+    ids = dict.fromkeys(["StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "PatientID"], "1")
+    site.add_case(dicom_bytes(dicom_dataset(np.eye(60, 40, dtype=np.uint8), **ids)))
+    with site.installation.transaction() as session:
+        session.add(Training(project_id=site.project.id, release_id=1))
+    site.admin.post("/api/v1/projects/ceph/callers", json={"calling_title": "PACS", "network": "127.0.0.1"})
+    site.add_project("other")
+    with closed_port() as port:
+        target = {"kind": "webhook", "url": f"http://127.0.0.1:{port}"}
+        site.admin.post("/api/v1/projects/ceph/destinations", json={"name": "Hook", "target": target})
+        yield site
 
 
 def call(client, route):
-    """The first row of each table has the id 1."""
     method, path = route.replace("{slug}", "ceph").split()
-    body = {} if path.endswith(("trainings", "flag-policy")) else FITS_OTHER_ROUTES
+    body = {} if path.endswith(TAKE_AN_EMPTY_BODY) else FITS_OTHER_ROUTES
     return client.request(method, re.sub(r"{\w+}", "1", path), json=body).status_code
 
 
-def test_no_route_is_open_by_accident(site):
+def test_every_route_has_a_row():
+    contexts = iter_route_contexts(create_app(None).routes)
+    assert {f"{method} {each.path}" for each in contexts for method in each.methods - {"HEAD"}} == set(
+        WHO_MAY
+    )
+
+
+def test_every_route_with_every_role_as_a_member_and_as_a_stranger(site):
+    refused, admitted = [], []
     for headers in ({}, {"Authorization": "Bearer guess"}, {"Cookie": "trigpoint_login=guess"}):
-        stranger = TestClient(site.app, headers=headers)
-        assert {route for route in routes(site.app) if call(stranger, route) != 401} == OPEN
+        nobody = TestClient(site.app, headers=headers)
+        for route in ROUTES:
+            (admitted if WHO_MAY[route] is ANYONE else refused).append((route, str(headers), nobody, 401))
+    for role in Role:
+        for standing, projects in (("stranger", ["other"]), ("member", ["ceph"])):
+            client = site.client(role, projects)
+            for route in ROUTES:
+                trial = (route, f"{role} {standing}", client)
+                if role not in WHO_MAY[route]:
+                    refused.append((*trial, 403))
+                elif standing == "stranger" and role != "admin" and "{" in route:
+                    refused.append((*trial, 404))
+                else:
+                    admitted.append((*trial, None))
 
+    before = all_rows(site.installation)
+    assert [(route, who) for route, who, client, status in refused if call(client, route) != status] == []
+    assert all_rows(site.installation) == before
 
-@pytest.mark.parametrize("role", list(Role))
-def test_each_role_reaches_its_routes_in_its_projects_alone(site, tiny_model, role, request):
-    assert routes(site.app) - OPEN == set(WHO_MAY)
-    site.release(tiny_model)
-    pacs_routes.fill(site, request)
-    site.add_project("other")
-    member, outsider = site.client(role), site.client(role, ["other"])
-
-    for route, allowed in WHO_MAY.items():
-        status = call(member, route)
-        assert status == 403 if role not in allowed else status not in (401, 403, 404), route
-        if "{" in route and role != "admin":
-            assert call(outsider, route) in (403, 404), route
+    turned_away, taken_away = [], set()
+    for route, who, client, _ in sorted(admitted, key=lambda trial: ROUTES.index(trial[0])):
+        status = call(client, route)
+        if status in (401, 403) or status >= 500 or (status == 404 and route not in taken_away):
+            turned_away.append((route, who, status))
+        if route.startswith("DELETE") or route.endswith("/erasures"):
+            taken_away.add(route)
+    assert turned_away == []
 
 
 def test_the_list_of_projects_is_ones_own(site):
-    site.add_project("other")
     listed = site.client("viewer", ["other"]).get("/api/v1/projects").json()["items"]
     assert [project["slug"] for project in listed] == ["other"]

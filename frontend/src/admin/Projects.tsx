@@ -2,6 +2,7 @@ import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
 import { answer, api } from "../api/client";
+import { percent } from "../models/figures";
 import { projectsQuery } from "../projects/queries";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
@@ -30,11 +31,12 @@ export function Projects() {
               <th>Project</th>
               <th>Protocol</th>
               <th>Members, besides admins</th>
+              <th>Blind reads</th>
               <th>Address for the PACS</th>
             </tr>
           </thead>
           <tbody>
-            {projects.data.map(({ slug, protocol }) => (
+            {projects.data.map(({ slug, protocol, blind_share }) => (
               <tr key={slug}>
                 <th scope="row">
                   <Link to={`/projects/${slug}`}>{slug}</Link>
@@ -44,6 +46,15 @@ export function Projects() {
                   {membersOf(slug)
                     .map(({ name }) => name)
                     .join(", ") || <Link to="/admin/people">Add people</Link>}
+                </td>
+                <td>
+                  {blind_share > 0 ? (
+                    percent(blind_share)
+                  ) : (
+                    <Link to={`/projects/${slug}/monitoring`} className="flag">
+                      None yet: set a share
+                    </Link>
+                  )}
                 </td>
                 <td>
                   <code>{`${location.origin}/dicomweb/${slug}`}</code>
