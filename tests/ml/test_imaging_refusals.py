@@ -1,5 +1,6 @@
 import io
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import get_decoder
 
 from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.needs import dcmtk
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging import dicom_file
 from trigpoint_ml.imaging.dicom import identify
@@ -175,3 +177,12 @@ def test_identify_gives_what_it_can(tmp_path):
 @pytest.mark.parametrize(("sample", "byte"), [("SC_rgb_jpeg_gdcm", 5), ("MR_small_jpeg_ls_lossless", 10)])
 def test_a_stream_that_crashes_its_decoder(refusal, sample, byte):
     assert "damaged" in str(refusal(with_stream(sample, lambda s: s[:byte] + b"\0" + s[byte + 1 :])))
+
+
+def test_a_decoder_that_takes_too_long_is_ended(refusal, monkeypatch, tmp_path):
+    file = dicom_bytes(dicom_dataset(np.random.default_rng(0).integers(0, 256, (1500, 1500), np.uint8)))
+    (tmp_path / "plain").write_bytes(file)
+    subprocess.run([dcmtk("dcmcjpls"), tmp_path / "plain", tmp_path / "packed"], check=True)
+    assert pixel_checksum(tmp_path / "packed") == pixel_checksum(tmp_path / "plain")
+    monkeypatch.setattr("trigpoint_ml.imaging.isolation.MOST_SECONDS_A_FRAME", 0.001)
+    assert "damaged" in str(refusal((tmp_path / "packed").read_bytes()))
