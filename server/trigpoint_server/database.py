@@ -28,8 +28,10 @@ _ESCAPES = re.compile(r"\\(?:u0000|.)")
 def connect(given: str | URL) -> Engine:
     try:
         url = make_url(given)
+        if "@" in (url.host or ""):
+            raise ValueError
     except ValueError:
-        raise InputError("the database's URL has a bad port; in a password, write @ as %40") from None
+        raise InputError("the database's URL has a bad host or port; in a password, write @ as %40") from None
     if url.get_backend_name() != "sqlite":
         defaults = {name: str(value) for name, value in _PATIENCE.items()}
         url = url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))

@@ -6,6 +6,7 @@ import threading
 
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.tables import Queue
+from trigpoint_server.operations.logs import log_as_json
 from trigpoint_server.settings import Settings
 
 
@@ -16,7 +17,9 @@ def _exit_with_supervisor() -> None:
 
 
 threading.Thread(target=_exit_with_supervisor, daemon=True).start()
+settings = Settings()
+log_as_json(settings.log_level)
 
 from trigpoint_worker.consumer import consume  # noqa: E402 (it takes seconds to load)
 
-consume(Installation(Settings()), Queue(sys.argv[1]))
+consume(Installation(settings), Queue(sys.argv[1]))

@@ -2,9 +2,13 @@
 
 import os
 
+from celery.signals import setup_logging
+
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.broker import TASK
 from trigpoint_server.jobs.tables import Queue
+from trigpoint_server.operations import logs
+from trigpoint_server.operations.presence import present
 from trigpoint_worker.running import load_work, run_job
 
 _BACKGROUND_NICENESS = 10
@@ -19,12 +23,18 @@ def consume(installation: Installation, queue: Queue) -> None:
     load_work(queue)
 
     def run(job_id: int) -> None:
-        run_job(installation, job_id)
+        naming = logs.job_id.set(job_id)
+        try:
+            run_job(installation, job_id)
+        finally:
+            logs.job_id.reset(naming)
 
     celery = installation.broker.celery
     celery.task(run, name=TASK, shared=False)
     celery.conf.update(worker_redirect_stdouts=False)
-    celery.Worker(
+    # With any receiver, Celery leaves logging as it is.
+    setup_logging.connect(lambda **_: None, weak=False)
+    worker = celery.Worker(
         queues=[queue.value],
         hostname=f"{queue}-{os.getpid()}@trigpoint",
         pool="solo",
@@ -33,4 +43,6 @@ def consume(installation: Installation, queue: Queue) -> None:
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
-    ).start()
+    )
+    with present(installation, queue):
+        worker.start()

@@ -3,6 +3,7 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts.actor import WORKER
 from trigpoint_server.audit.service import record
 from trigpoint_server.deliveries import webhook
+from trigpoint_server.deliveries.sealing import unseal
 from trigpoint_server.deliveries.sending import send_files
 from trigpoint_server.deliveries.tables import Destination
 from trigpoint_server.deliveries.targets import UndeliveredError, Webhook
@@ -32,12 +33,13 @@ def deliver(installation: Installation, lease: leases.Lease, progress: Progress)
         raise InputError("its destination has been removed")
 
     try:
+        secret = unseal(installation.settings, destination.secret)
         if isinstance(destination.target, Webhook):
-            assert destination.secret
-            webhook.send(destination.target, destination.secret, event)
+            assert secret
+            webhook.send(destination.target, secret, event)
         else:
             files = [_read(installation, each.file_checksum) for each in results]
-            send_files(destination.target, destination.secret, files)
+            send_files(destination.target, secret, files)
     except UndeliveredError as error:
         with installation.transaction() as session:
             leases.try_later(session, lease, str(error))

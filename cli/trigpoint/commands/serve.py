@@ -1,12 +1,15 @@
 import signal
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from trigpoint.data_folder import open_installation
 from trigpoint.options import Port
 from trigpoint.terminal import say
+
+if TYPE_CHECKING:
+    from trigpoint_server.installation import Installation
 
 
 def serve(
@@ -25,8 +28,7 @@ def serve(
     from trigpoint_server.pacs.listener import listening
     from trigpoint_worker.supervisor import workers
 
-    installation = open_installation()
-    _stop_in_order_on_sigterm()
+    installation = _open_as_a_service()
     home = installation.settings.home
     with (
         listen(host, port) as listener,
@@ -49,14 +51,18 @@ def worker(
     from trigpoint_server.jobs.tables import Queue
     from trigpoint_worker.supervisor import workers
 
-    installation = open_installation()
-    _stop_in_order_on_sigterm()
+    installation = _open_as_a_service()
     queues = {"predict": [Queue.PREDICT, Queue.DELIVER], "train": [Queue.TRAIN], None: list(Queue)}[queue]
     with workers(queues, installation):
         say(f"Taking jobs from: {', '.join(queues)}")
         signal.pause()
 
 
-def _stop_in_order_on_sigterm() -> None:
-    """So that the jobs under way go straight back to their queues."""
+def _open_as_a_service() -> "Installation":
+    from trigpoint_server.operations.logs import log_as_json
+
+    installation = open_installation()
+    log_as_json(installation.settings.log_level)
+    # An orderly end, so that the jobs under way go straight back to their queues.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    return installation

@@ -1,9 +1,7 @@
 """Finding jobs whose message was lost or whose worker died, and sending them again."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from sqlalchemy import func, select
@@ -17,11 +15,12 @@ from trigpoint_server.jobs.broker import Broker
 from trigpoint_server.jobs.recovery import recover
 from trigpoint_server.jobs.service import enqueue
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.outages import outage
+from trigpoint_server.outages import OUTAGES, outage
 from trigpoint_server.releases.rules import start_due_trainings
+from trigpoint_server.repeating import repeating
 
 UNCLAIMED_AFTER = timedelta(seconds=20)
-_EVERY_SECONDS = 5
+_EVERY = timedelta(seconds=5)
 # Further back, a job is unclaimed because it waits its turn. Sending all of a backlog again and again
 # would fill the broker with the square of its length.
 _HEAD_OF_QUEUE = 200
@@ -61,26 +60,19 @@ def _is_flooded(session: Session, broker: Broker, kind: JobKind) -> bool:
     return broker.length(kind.queue) > queued + _HEAD_OF_QUEUE
 
 
-@contextmanager
-def sweeping(installation: Installation) -> Iterator[None]:
-    stopped = threading.Event()
+def sweeping(installation: Installation) -> AbstractContextManager[None]:
+    # While the database was away nobody could renew a lease, so the workers get one round to do it.
+    was_away = True
 
-    def repeat() -> None:
-        # While the database was away nobody could renew a lease, so the workers get one round to do it.
-        was_well = False
-        while not stopped.wait(_EVERY_SECONDS):
-            try:
-                sweep(installation, trust_leases=was_well)
-                was_well = True
-            except Exception as error:
-                cause = outage(error)
-                was_well = cause is None
-                log.error(
-                    "The sweep failed (%s), and will run again.", cause or "a fault", exc_info=not cause
-                )
+    def chore() -> None:
+        nonlocal was_away
+        trust_leases, was_away = not was_away, False
+        try:
+            sweep(installation, trust_leases)
+        except OUTAGES as error:
+            if (cause := outage(error)) is None:
+                raise
+            was_away = True
+            log.warning("The sweep waits, since %s.", cause)
 
-    threading.Thread(target=repeat, name="sweep", daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()
+    return repeating(chore, _EVERY)
