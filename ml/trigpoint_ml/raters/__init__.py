@@ -1,0 +1,1 @@
+"""Labels uncertainty: where raters would disagree, as against where the model does not know."""
