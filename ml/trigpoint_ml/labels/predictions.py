@@ -17,6 +17,7 @@ _OPTIONAL = ("sop_instance_uid", "frame", "patient", "status", "spacing_x", "spa
 _COVARIANCE = ("cov_xx", "cov_xy", "cov_yy")
 _DOUBT = ("uncertainty", "bin", "flagged", "reason", *_COVARIANCE, "region_scale")
 _TYPICAL_ERROR = ("typical_error_low_mm", "typical_error_high_mm")
+_READERS = ("doubt", "reader_spread_mm")
 _MOST_BINS = 1000
 
 
@@ -34,7 +35,7 @@ def write_predictions(path: Path, frames: Iterable[PredictedFrame]) -> None:
     """An optional column is left out where no image has a value for it."""
     rows = [row for frame in frames for row in _rows(frame)]
     known = [column for column in _OPTIONAL if any(row[column] is not None for row in rows)]
-    columns = [*COLUMNS, *known, *_DOUBT, *_TYPICAL_ERROR]
+    columns = [*COLUMNS, *known, *_DOUBT, *_TYPICAL_ERROR, *_READERS]
     write_table(path, columns, ([row.get(column) for column in columns] for row in rows))
 
 
