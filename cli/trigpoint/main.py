@@ -17,8 +17,10 @@ from trigpoint.commands import (
     measure,
     predict,
     projects,
+    records,
     serve,
     train,
+    upkeep,
 )
 from trigpoint_ml.errors import InputError
 
@@ -28,11 +30,26 @@ for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, meas
     app.command(rich_help_panel="With no server")(command)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"
-for service_command in (demo.demo, serve.serve, serve.worker, backup.backup, backup.restore):
+for service_command in (
+    demo.demo,
+    serve.serve,
+    serve.worker,
+    upkeep.check,
+    upkeep.migrate,
+    backup.backup,
+    backup.restore,
+):
     app.command(rich_help_panel=_SERVICE)(service_command)
 app.command("import", rich_help_panel=_SERVICE)(importing.import_)
 app.command(rich_help_panel=_SERVICE)(export.export)
-for group in (accounts.user, accounts.token, projects.project, projects.release):
+for group in (
+    accounts.user,
+    accounts.token,
+    projects.project,
+    projects.release,
+    records.audit,
+    records.patient,
+):
     app.add_typer(group, rich_help_panel=_SERVICE, no_args_is_help=True)
 
 

@@ -58,6 +58,10 @@ export const router = createBrowserRouter([
               },
               { path: "people", lazy: accounts("person") },
               { path: "tokens", lazy: accounts("token") },
+              {
+                path: "patients",
+                lazy: { Component: async () => (await import("./admin/Patients")).Patients },
+              },
               { path: "audit", lazy: { Component: async () => (await import("./admin/Audit")).Audit } },
             ],
           },

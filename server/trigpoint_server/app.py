@@ -9,12 +9,14 @@ from trigpoint_server.audit import routes as audit
 from trigpoint_server.blind import routes as blind
 from trigpoint_server.cases import routes as cases
 from trigpoint_server.deliveries import routes as deliveries
+from trigpoint_server.erasure import routes as erasure
 from trigpoint_server.flags import routes as flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import routes as jobs
 from trigpoint_server.labels import routes as labels
 from trigpoint_server.monitoring import routes as monitoring
 from trigpoint_server.notes import routes as notes
+from trigpoint_server.operations import routes as operations
 from trigpoint_server.pacs import caller_routes, query_routes
 from trigpoint_server.pacs import routes as pacs
 from trigpoint_server.projects import routes as projects
@@ -22,7 +24,7 @@ from trigpoint_server.releases import routes as releases
 from trigpoint_server.reviews import routes as reviews
 from trigpoint_server.studies import routes as studies
 from trigpoint_server.web import health
-from trigpoint_server.web.headers import ProtectiveHeaders
+from trigpoint_server.web.application import Application
 from trigpoint_server.web.pages import serve_pages
 from trigpoint_server.web.problems import Problem, answer_errors_as_problems
 
@@ -31,7 +33,7 @@ _LARGEST_JSON_BODY = 2**20
 
 def create_app(installation: Installation | None) -> FastAPI:
     """With no installation, the app can describe its routes and no more."""
-    app = FastAPI(
+    app = Application(
         title="Trigpoint",
         version=version("trigpoint"),
         openapi_url="/api/openapi.json",
@@ -44,13 +46,13 @@ def create_app(installation: Installation | None) -> FastAPI:
         telemetry={"auto_configure": False},
     )
     app.state.installation = installation
-    app.add_middleware(ProtectiveHeaders)
     answer_errors_as_problems(app)
 
-    app.include_router(health.router, prefix="/api")
+    for feature in (health, operations):
+        app.include_router(feature.router, prefix="/api")
     for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs, labels):
         app.include_router(feature.router, prefix="/api/v1")
-    for feature in (blind, monitoring, deliveries, caller_routes):
+    for feature in (blind, monitoring, deliveries, erasure, caller_routes):
         app.include_router(feature.router, prefix="/api/v1")
     for feature in (pacs, query_routes):
         app.include_router(feature.router, prefix="/dicomweb")

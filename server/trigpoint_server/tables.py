@@ -1,15 +1,17 @@
 """Every table, for whatever needs the whole schema."""
 
-from trigpoint_server.accounts.tables import Account, Credential
+from trigpoint_server.accounts.tables import Account, Credential, LoginAttempt
 from trigpoint_server.audit.tables import Event
 from trigpoint_server.blind.tables import BlindRead, Sighting
 from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.columns import Base
 from trigpoint_server.deliveries.tables import Destination
+from trigpoint_server.erasure.tables import ErasedFile, SupersededFile
 from trigpoint_server.jobs.tables import Job
 from trigpoint_server.labels.tables import ImportedLabels
 from trigpoint_server.monitoring.tables import Check, Tally, Watch
 from trigpoint_server.notes.tables import Note
+from trigpoint_server.operations.tables import RequestCount, Worker
 from trigpoint_server.pacs.tables import Caller
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.releases.tables import Release, ReleaseComparison, ReleaseExample
@@ -26,10 +28,12 @@ __all__ = [
     "Check",
     "Credential",
     "Destination",
+    "ErasedFile",
     "Event",
     "Image",
     "ImportedLabels",
     "Job",
+    "LoginAttempt",
     "Note",
     "Patient",
     "Prediction",
@@ -38,9 +42,12 @@ __all__ = [
     "ReleaseComparison",
     "ReleaseExample",
     "Report",
+    "RequestCount",
     "Result",
     "Review",
     "Sighting",
+    "SupersededFile",
     "Tally",
     "Watch",
+    "Worker",
 ]

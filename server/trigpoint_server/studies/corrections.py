@@ -9,6 +9,7 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
 from trigpoint_server.cases.predictions import predict_untouched
 from trigpoint_server.cases.tables import Case
+from trigpoint_server.erasure.tables import SupersededFile
 from trigpoint_server.store import Store
 from trigpoint_server.studies.arrival import Arrival
 from trigpoint_server.studies.patients import reassign
@@ -20,6 +21,8 @@ def apply_corrections(session: Session, store: Store, actor: Actor, image: Image
     dicom, stated = arrival.header.dicom, arrival.header.spacing
     if dicom and (dicom != image.dicom or stated not in (None, image.spacing)):
         # Whoever retrieves the image, and the results that go to the PACS, need the right header too.
+        if image.corrected_file_checksum:
+            session.add(SupersededFile(image_id=image.id, file_checksum=image.corrected_file_checksum))
         image.corrected_file_checksum = store.put(arrival.path)
     if dicom and dicom != image.dicom:
         image.describe(dicom)

@@ -15,6 +15,7 @@ from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record_each
 from trigpoint_server.cases.service import Wanted, open_all_cases
 from trigpoint_server.cases.tables import Case
+from trigpoint_server.erasure.files import keep_files
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.projects.tables import Project
 from trigpoint_server.refusals import ConflictError
@@ -67,6 +68,7 @@ def ingest_all(
     # The files before the rows, and before the lock, so that a slow disk holds up nobody else.
     files = _store_new_files(store, arrivals, _stored_before(session, project_id, arrivals))
     lock_project(session, project_id)
+    keep_files(session, store, {checksum: arrival.path for arrival, checksum in files.values()})
     images = _stored_before(session, project_id, arrivals)
     new = {key: arrival for key, (arrival, _) in files.items() if key not in images}
     patients = patients_by_key(session, project_id, {_patient_key(each) for each in new.values()})
