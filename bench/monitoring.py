@@ -1,7 +1,8 @@
 """How often the warning is false, how soon a change of scanner raises it, and whether intervals hold.
 
 Streams are drawn with replacement from a fold's images, as they are and as other scanners might give them.
-The simulated blind reader answers with the junior doctor's labels.
+The simulated blind reader answers with the junior doctor's labels. A change to the senior doctor's stands for
+errors of which the model has no inkling, and which only blind reads can show.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,10 +15,13 @@ import typer
 from pydantic import TypeAdapter
 from scipy.ndimage import gaussian_filter
 
-from bench.cephalograms import examples_of, prepare_benchmark
+from bench.cephalograms import Benchmark, examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
 from trigpoint_ml.arrays import Floats, Pixels
 from trigpoint_ml.imaging.geometry import distances
+from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.labels.table import read_table
+from trigpoint_ml.labels.writing import write_table
 from trigpoint_ml.model.folder import load_model
 from trigpoint_ml.model.model import Model
 from trigpoint_ml.monitoring.drift import Evidence
@@ -68,6 +72,12 @@ def monitoring(
         name: _pool(loaded, examples, _answers(loaded, examples, name, out / "monitoring"))
         for name in _SCANNERS
     }
+    senior = {each.checksum: each for each in examples_of(_senior_labels(benchmark, out), benchmark)}
+    pools["the senior doctor reads"] = _pool(
+        loaded,
+        [senior[each.checksum] for each in examples],
+        _answers(loaded, examples, "unchanged", out / "monitoring"),
+    )
     bins, usual = loaded.card.settings.bins, pools["unchanged"]
 
     rows = []
@@ -85,15 +95,22 @@ def monitoring(
                 f"{np.median(delays):.0f}" if len(delays) and pool is not usual else "-",
             ]
         )
-    print_table(["scanner", "error, mm", "top bin", "coverage", "streams warned", "median cases"], rows)
+    print_table(["change", "error, mm", "top bin", "coverage", "streams warned", "median cases"], rows)
     print_table(
-        ["scanner", "blind reads", "missed in truth", "mean estimate", "intervals that hold it"],
+        ["change", "blind reads", "missed in truth", "mean estimate", "intervals that hold it"],
         [
             [name, str(reads), *_missed(pool, len(loaded.card.landmarks), reads, streams * 10)]
             for name, pool in pools.items()
             for reads in (20, 100, 500)
         ],
     )
+
+
+def _senior_labels(benchmark: Benchmark, out: Path) -> Path:
+    labels, path = read_table(benchmark.images.parent / "senior.csv", COLUMNS), out / "monitoring/senior.csv"
+    held_out = {each.name for each in benchmark.test_images}
+    write_table(path, labels.columns, (row.cells for row in labels.rows if row.text("image") in held_out))
+    return path
 
 
 def _answers(model: Model, examples: Sequence[Example], scanner: str, folder: Path) -> list[list[Estimate]]:

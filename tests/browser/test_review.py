@@ -1,6 +1,7 @@
 """Deciding on points, and on cases."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -30,6 +31,21 @@ def test_placing_by_hand_and_signing_opens_the_next_case(page, project):
     ReviewPage(page, case).drag("sella", 50, 20)
     expect(page.get_by_text("Signed by admin")).to_be_visible()
     assert review.marker("sella") == pytest.approx(review.on_screen(*places["sella"]), abs=1)
+
+
+def test_the_next_case_is_fetched_ahead_and_opened_once(page, project):
+    case, following = project.post_blank(), project.post_blank()
+    address = f"/api/v1/cases/{following['id']}"
+    with page.expect_response(lambda response: f"{address}/pixels" in response.url):
+        review = project.review(page, case)
+    requests = []
+    page.on("request", lambda request: requests.append((request.method, urlsplit(request.url).path)))
+    review.press(*"x" * 19)
+    review.sign()
+    ReviewPage(page, following).press("x")
+    wait_for(lambda: project.landmarks(following))
+    assert [requests.count(each) for each in (("GET", address), ("GET", f"{address}/pixels"))] == [0, 0]
+    assert [method for method, path in requests if path == f"{address}/lease"] == ["PUT"]
 
 
 def test_tab_visits_each_landmark_and_then_leaves_the_viewer(page, project):

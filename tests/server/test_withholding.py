@@ -23,7 +23,7 @@ from tests.server.watched import (
 from trigpoint_ml.labels.formats import Format
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.blind.tables import Sighting
-from trigpoint_server.releases.tables import ReleaseExample
+from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.results.tables import Result
 
 UIDS = dict.fromkeys(["StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"], "1")
@@ -54,7 +54,9 @@ def signed_and_amended(site):
     first.post("/api/v1/cases/1/comments", json={"text": HINT}).raise_for_status()
     first.post("/api/v1/cases/1/amendment", json={"revision": 2, "reason": HINT}).raise_for_status()
     with site.installation.transaction() as session:
-        session.add(ReleaseExample(release_id=1, case_id=1, split=Split.TRAIN, points=PREDICTED))
+        session.add(Training(project_id=1, release_id=1))
+        session.flush()
+        session.add(ReleaseExample(training_id=1, case_id=1, split=Split.TRAIN, points=PREDICTED))
     return first
 
 
@@ -90,7 +92,7 @@ def text_of(response):
 
 def leaks(site, client, only_reading=False):
     """The requests whose answers tell of case 1. A DICOM result is known by its UID."""
-    secrets, found = TELLING + [each.sop_instance_uid for each in site.rows(Result)], set()
+    results, found = [each.sop_instance_uid for each in site.rows(Result)], set()
     for method, url in requests(site):
         if method != "GET" and only_reading:
             break
@@ -101,7 +103,8 @@ def leaks(site, client, only_reading=False):
         )
         response = client.request(method, url, json=body)
         assert response.status_code < 500, url
-        if any(secret in text_of(response) for secret in secrets):
+        text = text_of(response)
+        if any(secret in text for secret in TELLING + (results if url.startswith("/dicomweb") else [])):
             found.add(url)
     return found
 

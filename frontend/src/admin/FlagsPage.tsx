@@ -1,5 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { Link } from "react-router";
 import { answer, api } from "../api/client";
 import type { Flagging, Project } from "../api/types";
 import { percent } from "../models/figures";
@@ -33,6 +34,12 @@ export function FlagsPage({ project }: { project: Project }) {
         <h1>Flags</h1>
         <p className="muted">Which points a reviewer must check before signing.</p>
       </div>
+      {project.blind_share === 0 && (
+        <Notice tone="warning">
+          No cases are read blind, so nobody knows how many errors these flags miss.{" "}
+          <Link to={`/projects/${slug}/monitoring`}>Set a share of blind reads.</Link>
+        </Notice>
+      )}
       {saved.data ? (
         <PolicyForm project={project} saved={saved.data} />
       ) : (

@@ -23,7 +23,10 @@ const FORMATS: Record<Format, { label: string; unchecked: string }> = {
 export function ExportCard({ slug }: { slug: string }) {
   const [format, setFormat] = useState<Format>("csv");
   const [pseudonymise, setPseudonymise] = useState(false);
-  const saving = useMutation({ mutationFn: () => download(slug, { format, pseudonymise }) });
+  const [dropped, setDropped] = useState("0");
+  const saving = useMutation({
+    mutationFn: () => download(slug, { format, pseudonymise, drop_bins: Number(dropped) }),
+  });
   return (
     <form
       className="card stack"
@@ -47,6 +50,20 @@ export function ExportCard({ slug }: { slug: string }) {
         </select>
       </label>
       <p className="hint">Points that no person has checked {FORMATS[format].unchecked}.</p>
+      <label className="field">
+        Quality filter: the least certain bins to drop, of 50
+        <input
+          type="number"
+          min="0"
+          max="49"
+          required
+          value={dropped}
+          onChange={(event) => setDropped(event.target.value)}
+        />
+      </label>
+      <p className="hint">
+        A case is left out if one of its unchecked points is in a dropped bin. 0 keeps all.
+      </p>
       <label className="choice">
         <input
           type="checkbox"
@@ -74,7 +91,7 @@ export function ExportCard({ slug }: { slug: string }) {
 }
 
 /** Not a plain link, which could show neither a refusal nor what was left out. */
-async function download(slug: string, query: { format: Format; pseudonymise: boolean }) {
+async function download(slug: string, query: { format: Format; pseudonymise: boolean; drop_bins: number }) {
   const request = api.GET("/api/v1/projects/{slug}/export", {
     params: { path: { slug }, query },
     parseAs: "blob",

@@ -3,8 +3,10 @@ import { ErrorNotice } from "../ui/Notice";
 import { counted } from "../ui/wording";
 import { CommandButton } from "./commands/CommandButton";
 import type { Commands } from "./commands/commands";
+import { Doubt } from "./landmarks/Doubt";
 import { LandmarkDetails } from "./landmarks/LandmarkDetails";
 import { MeasurementList } from "./measurements/MeasurementList";
+import { OpinionChoices } from "./opinions/Opinions";
 import { Conflict } from "./saving/Conflict";
 import { SaveFailure, SaveStatus } from "./saving/SaveStatus";
 import { Situation } from "./Situation";
@@ -29,7 +31,13 @@ export function SidePanel({ review, commands, lease, error, goOn }: Props) {
         <section aria-label="Selected landmark" className="selected">
           <div className="details" aria-live="polite">
             {selected ? (
-              <LandmarkDetails mark={selected} bins={saved.bins} />
+              <LandmarkDetails mark={selected} bins={saved.bins}>
+                {selected.opinions.length > 0 ? (
+                  <OpinionChoices mark={selected} review={review} />
+                ) : (
+                  <Doubt mark={selected} secondOpinion={commands.secondOpinion} />
+                )}
+              </LandmarkDetails>
             ) : (
               <WholeTracing review={review} />
             )}
@@ -52,7 +60,7 @@ export function SidePanel({ review, commands, lease, error, goOn }: Props) {
         <div className="case-actions">
           {(isReadOnly
             ? [commands.amend, commands.reopen]
-            : [commands.skip, commands.refer, commands.reject]
+            : [commands.skip, commands.refer, commands.secondOpinion, commands.reject]
           ).map(
             (command) =>
               (!isReadOnly || command.run) && (

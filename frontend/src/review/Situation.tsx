@@ -5,6 +5,7 @@ import { ErrorNotice, Notice } from "../ui/Notice";
 import { dateAndTime, sentence } from "../ui/wording";
 import { deedOf } from "./actions/History";
 import { historyQuery } from "./caseServer";
+import { Awaited } from "./opinions/Awaited";
 import type { Lease } from "./useLease";
 
 interface Props {
@@ -17,7 +18,9 @@ interface Props {
 export function Situation({ record, lease, goOn }: Props) {
   const user = useUser();
   const { state, signature, error, release, amendment, referred_to, spacing_mm } = record;
-  const word = useQuery(historyQuery(record.id)).data?.findLast(
+  const history = useQuery(historyQuery(record.id)).data;
+  const last = history?.at(-1);
+  const word = history?.findLast(
     ({ kind, text }) =>
       text && (state === "rejected" ? kind === "rejection" : kind === "comment" || kind === "referral"),
   );
@@ -36,6 +39,10 @@ export function Situation({ record, lease, goOn }: Props) {
         <Notice tone="warning">The prediction failed. {error && sentence(error)}</Notice>
       )}
       {isOpen && !mayReview(user) && <Notice>You are a viewer. Read-only.</Notice>}
+      {isOpen && <Awaited record={record} />}
+      {last?.kind === "second_opinion" && last.changes.length === 0 && (
+        <Notice>The second opinion, by {last.by}, agrees within the tolerance on every landmark.</Notice>
+      )}
       {lease.heldBy !== null && (
         <Notice tone="warning">
           <p>{lease.heldBy} has this case open.</p>
@@ -59,8 +66,10 @@ export function Situation({ record, lease, goOn }: Props) {
           </p>
         </Notice>
       )}
-      {isOpen && mayReview(user) && release === null && (
-        <Notice>There is no prediction. Place each landmark by clicking on the image.</Notice>
+      {isOpen && mayReview(user) && release === null && !record.hindrance && (
+        <Notice>
+          {!record.blind && "There is no prediction. "}Place each landmark by clicking on the image.
+        </Notice>
       )}
       {isOpen && mayReview(user) && !spacing_mm && (
         <Notice tone="warning">The spacing is unknown. If the image shows a ruler, use Calibrate.</Notice>

@@ -13,7 +13,7 @@ const RENEW_MS = 30_000;
 /** Holds the case while its page is in view. A lease that cannot be had for want of a network stops nobody. */
 export function useLease(record: Case) {
   const { id } = record;
-  const isWanted = mayReview(useUser()) && isEditable(record);
+  const isWanted = mayReview(useUser()) && isEditable(record) && record.hindrance === null;
   const take = (take_over: boolean) =>
     answer(
       api.PUT("/api/v1/cases/{case_id}/lease", { params: { path: { case_id: id }, query: { take_over } } }),

@@ -35,6 +35,7 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
     !mayReview(useUser()) ||
     !isEditable(work.saved) ||
     opened.state === "predicting" ||
+    opened.hindrance !== null ||
     lease.heldBy !== null;
   const canDecide =
     !isReadOnly && viewport.isOnOwnFrame && !["signing", "conflict"].includes(work.progress.is);
@@ -92,6 +93,12 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
       settle(
         mark,
         mark.status === "unchecked" && !!mark.predicted && { status: "confirmed", ...mark.predicted },
+      ),
+    /** The model's own point stays a confirmation, whoever chose it. */
+    adopt: (mark: Mark, { status, x, y }: Mark["opinions"][number]) =>
+      settle(
+        mark,
+        status === "not_visible" ? { status } : { status: status === "moved" ? status : "confirmed", x, y },
       ),
     markNotVisible: (mark: Mark) => settle(mark, { status: "not_visible" }),
     /** A landmark that had no point moves on to the next. One that had stays selected, to be judged again. */

@@ -3,6 +3,7 @@ import { useState } from "react";
 import { answer, api } from "../api/client";
 import type { CaseState, Project, WorklistQuery } from "../api/types";
 import { projectKey } from "../projects/queries";
+import { handingOrder, setHandingOrder } from "../review/handingOrder";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
 import { Notice } from "../ui/Notice";
@@ -12,6 +13,7 @@ import { CaseTable } from "./CaseTable";
 import { TABS } from "./tabs";
 
 type Only = NonNullable<WorklistQuery["only"]>;
+type Awaits = NonNullable<WorklistQuery["awaits"]>;
 type Order = NonNullable<WorklistQuery["order"]>;
 
 const ONLY: Record<Only | "", string> = {
@@ -22,8 +24,15 @@ const ONLY: Record<Only | "", string> = {
   flagged: "With flags",
   unflagged: "With no flags",
 };
+const AWAITS: Record<Awaits, string> = {
+  blind_read: "For a blind read",
+  second_opinion: "For a second opinion",
+  adjudication: "For adjudication",
+};
+const isAwaits = (choice: string): choice is Awaits => choice in AWAITS;
 const ORDERS: Record<Order, string> = {
   riskiest: "Riskiest first",
+  instructive: "Most to learn from first",
   safest: "Fewest flags first",
   newest: "Newest first",
   oldest: "Oldest first",
@@ -33,10 +42,12 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
   const { slug } = project;
   // Not in the address: a patient's name would go into the browser's history.
   const [typed, setTyped] = useState("");
-  const [only, setOnly] = useState<Only | "">("");
+  const [only, setOnly] = useState<Only | Awaits | "">("");
   const [chosenOrder, setOrder] = useState<Order>();
-  const order = chosenOrder ?? (state === "open" ? "riskiest" : "newest");
-  const filters = { state, search: useSettled(typed), only: only || undefined, order };
+  const handing = project.active_release === null ? "instructive" : (handingOrder(slug) ?? "riskiest");
+  const order = chosenOrder ?? (state === "open" ? handing : "newest");
+  const narrowing = isAwaits(only) ? { awaits: only } : { only: only || undefined };
+  const filters = { state, search: useSettled(typed), ...narrowing, order };
   const paging = usePaging(filters);
   const query = { ...filters, ...paging.query };
   const page = useQuery({
@@ -63,8 +74,16 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
           value={typed}
           onChange={(event) => setTyped(event.target.value)}
         />
-        <Choice label="Show" options={ONLY} value={only} onChange={setOnly} />
-        <Choice label="Order" options={ORDERS} value={order} onChange={setOrder} />
+        <Choice label="Show" options={{ ...ONLY, ...AWAITS }} value={only} onChange={setOnly} />
+        <Choice
+          label="Order"
+          options={ORDERS}
+          value={order}
+          onChange={(chosen) => {
+            setOrder(chosen);
+            if (state === "open") setHandingOrder(slug, chosen);
+          }}
+        />
       </search>
       {!shown && <Awaiting query={page} what="The worklist" />}
       {shown && page.error && (

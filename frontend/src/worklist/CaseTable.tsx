@@ -3,6 +3,8 @@ import type { CaseState, CaseSummary } from "../api/types";
 import { caseTitle, studyDate } from "../cases/identity";
 import { counted, dateAndTime, sentence } from "../ui/wording";
 
+const AWAITED = { blind_read: "Blind read", second_opinion: "Second opinion", adjudication: "Adjudication" };
+
 export function CaseTable({
   cases,
   state,
@@ -37,7 +39,11 @@ export function CaseTable({
             <td className="muted">{each.patient_id ?? each.image_name ?? "–"}</td>
             {showsFlags && (
               <td>
-                <Flags flags={each.flags} landmarks={landmarks} />
+                {each.awaits ? (
+                  <span className="badge">{AWAITED[each.awaits]}</span>
+                ) : (
+                  <Flags flags={each.flags} landmarks={landmarks} />
+                )}
               </td>
             )}
             {state === "failed" && <td className="bad">{each.error && sentence(each.error)}</td>}

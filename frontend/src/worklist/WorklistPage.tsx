@@ -49,6 +49,12 @@ export function WorklistPage({ project }: { project: Project }) {
           {user.role === "admin" && <Link to="models">Train or activate one.</Link>}
         </Notice>
       )}
+      {project.calibration_in_doubt && (
+        <Notice tone="warning">
+          The model’s calibration no longer holds for some new images, so look closely at unflagged points
+          too. {user.role === "admin" && <Link to="monitoring">See why, and recalibrate.</Link>}
+        </Notice>
+      )}
       <UploadResults uploads={uploads} />
       <nav className="tabs" aria-label="Cases by state">
         {STATES.map((each) => (

@@ -11,7 +11,9 @@ export function useStart(slug: string) {
     mutationFn: async () => {
       const page = await takeNextCase(slug);
       if (!page)
-        throw new Error("each open case is with a colleague, or you have skipped it; pick one from the list");
+        throw new Error(
+          "each open case is with a colleague or waits for one, or you have skipped it; pick one from the list",
+        );
       await navigate(page);
     },
   });

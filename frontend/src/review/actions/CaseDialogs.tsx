@@ -1,15 +1,17 @@
-import { useQuery, useQueryClient } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useUser } from "../../accounts/user";
-import { answer, api, hasStatus, WHOLE_LIST } from "../../api/client";
+import { answer, api, WHOLE_LIST } from "../../api/client";
 import type { Case, Point } from "../../api/types";
 import { projectKey } from "../../projects/queries";
 import { FormDialog, TextField } from "../../ui/Form";
 import { ErrorNotice } from "../../ui/Notice";
-import { caseQuery, historyQuery, ofCase } from "../caseServer";
+import { ofCase } from "../caseServer";
+import { SecondOpinionDialog } from "../opinions/SecondOpinionDialog";
 import type { Review } from "../useReview";
 import type { Viewport } from "../viewer/useViewport";
 import { HistoryDialog } from "./History";
+import { adviseReload, useRestart } from "./restarting";
 import { useKeptText } from "./useKeptText";
 
 const REASONED = {
@@ -34,7 +36,7 @@ const REASONED = {
   },
 } as const;
 
-export type DialogName = keyof typeof REASONED | "refer" | "history";
+export type DialogName = keyof typeof REASONED | "refer" | "second opinion" | "history";
 
 interface Props {
   record: Case;
@@ -55,20 +57,8 @@ export function CaseDialogs({
   if (open === "history")
     return <HistoryDialog record={record} protocol={review.protocol} onClose={rest.onClose} />;
   if (open === "refer") return <ReferDialog record={record} {...rest} />;
+  if (open === "second opinion") return <SecondOpinionDialog review={review} {...rest} />;
   return open && <ReasonDialog record={record} action={open} {...rest} />;
-}
-
-/** The page starts afresh from the case as the server now has it. */
-function useRestart() {
-  const queries = useQueryClient();
-  return (record: Case) => {
-    queries.setQueryData(caseQuery(record.id).queryKey, record);
-    void queries.invalidateQueries(historyQuery(record.id));
-  };
-}
-
-function adviseReload(error: Error): never {
-  throw hasStatus(error, 409) ? new Error(`${error.message}; reload the page to see how it stands`) : error;
 }
 
 function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof typeof REASONED }) {

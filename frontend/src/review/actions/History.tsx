@@ -23,10 +23,16 @@ const DEEDS: Record<Entry["kind"], string> = {
   reopening: "reopened the case",
   calibration: "calibrated on a ruler",
   set_aside: "set this version aside in a conflict",
+  blind_read: "signed a blind read",
+  second_opinion_asked: "asked for a second opinion",
+  second_opinion_withdrawn: "withdrew the request for a second opinion",
+  second_opinion: "gave a blind second opinion",
 };
 
 export const deedOf = ({ by, kind, colleague }: Entry) =>
-  [by, DEEDS[kind], colleague].filter(Boolean).join(" ");
+  [by, DEEDS[kind], colleague && kind !== "referral" ? `from ${colleague}` : colleague]
+    .filter(Boolean)
+    .join(" ");
 
 interface Props {
   record: Case;
@@ -60,7 +66,12 @@ export function HistoryDialog({ record, protocol, onClose }: Props & { onClose: 
         </form>
       )}
       {!history.data && <Awaiting query={history} what="The history" />}
-      {history.data?.length === 0 && <p className="muted">Nothing has happened to this case yet.</p>}
+      {record.blind && (
+        <p className="muted">Until the blind read is signed, only your own notes are shown.</p>
+      )}
+      {history.data?.length === 0 && !record.blind && (
+        <p className="muted">Nothing has happened to this case yet.</p>
+      )}
       <ul className="history" aria-label="History" tabIndex={0}>
         {history.data?.toReversed().map((entry, index) => (
           <li key={index}>

@@ -27,6 +27,7 @@ export function useCaseCommands(
   const commands = {
     skip: { keys: "S", label: "Skip", run: isAtRest && !isReadOnly ? () => skipping.mutate() : undefined },
     refer: { label: "Refer…", run: dialog("refer", !isReadOnly) },
+    secondOpinion: { label: "Second opinion…", run: dialog("second opinion", !isReadOnly && !saved.awaits) },
     reject: { label: "Reject…", run: dialog("reject", !isReadOnly) },
     amend: { label: "Amend…", run: dialog("amend", saved.state === "signed") },
     reopen: { label: "Reopen…", run: dialog("reopen", saved.state === "rejected") },

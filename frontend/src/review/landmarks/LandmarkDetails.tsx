@@ -1,8 +1,13 @@
+import type { PropsWithChildren } from "react";
 import { statusOf, typicalError, whyFlagged } from "./explanations";
 import { lookOf } from "./Glyph";
 import type { Mark } from "./marks";
 
-export function LandmarkDetails({ mark, bins }: { mark: Mark; bins: number | null }) {
+export function LandmarkDetails({
+  mark,
+  bins,
+  children,
+}: PropsWithChildren<{ mark: Mark; bins: number | null }>) {
   return (
     <>
       <div className="row spread">
@@ -13,6 +18,7 @@ export function LandmarkDetails({ mark, bins }: { mark: Mark; bins: number | nul
       </div>
       <p>{mark.definition}</p>
       {mark.reason && <p className="flag">Flagged. {whyFlagged(mark)}</p>}
+      {mark.flagged && children}
       {mark.predicted && !mark.flagged && (
         <p className="muted">Not flagged, which does not prove it right.</p>
       )}

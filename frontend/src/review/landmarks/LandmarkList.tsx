@@ -17,7 +17,7 @@ export function LandmarkList({ marks, selected, onSelect }: Props) {
 
   const groups = {
     Flagged: marks.filter((mark) => mark.flagged),
-    "By hand": marks.filter((mark) => !mark.predicted),
+    "By hand": marks.filter((mark) => !mark.predicted && !mark.flagged),
     "Not flagged": marks.filter((mark) => !mark.required),
   };
   return (

@@ -10,7 +10,9 @@ export const STATUSES: Record<Landmark["status"], string> = {
 
 const REASONS: Record<Exclude<Reason, "class in doubt">, string> = {
   "high risk": "It is among the points that are most likely to be far off.",
+  "readers disagree": "Two opinions differ by more than the tolerance. Take one, or place it yourself.",
   "top bin": "The model is less sure of this point than it usually is.",
+  "high uncertainty": "By its method's own rule, the model is unsure of this point.",
   "unfamiliar image": "This image is unlike those that the model learned from.",
   "non-finite uncertainty": "The model could not tell how sure it is of this point.",
   "unknown spacing": "The image's spacing is unknown, so the error cannot be judged in mm.",

@@ -23,6 +23,9 @@ const UNPLACED = {
   decides: [] as string[],
   region: null,
   typical_error_mm: null,
+  doubt: null,
+  reader_spread_mm: null,
+  opinions: [] as Landmark["opinions"],
 } as const;
 
 /** As the protocol lists them. */

@@ -41,9 +41,10 @@ function Row({ reading, isTraced, onPoint }: RowProps) {
       aria-label={measurement.name}
       title={measurement.title}
       data-traced={isTraced}
+      data-has-norms={!!measurement.normal}
       onPointerEnter={() => onPoint(measurement)}
     >
-      <b>{measurement.name}</b>
+      <b>{measurement.normal ? measurement.name.replaceAll("_", " ") : measurement.title}</b>
       <span className="value">
         <data value={measured?.value}>{measured ? valueOf(measured.value, measured.unit) : "–"}</data>{" "}
         {measured && interval && <span className="hint">{marginOf(interval, measured.unit)}</span>}

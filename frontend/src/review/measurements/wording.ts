@@ -5,16 +5,16 @@ const SYMBOLS: Record<Unit, string> = { deg: "°", mm: " mm", px: " px", ratio: 
 
 export const CLASSES: Record<Class, string> = { below: "Below", normal: "Normal", above: "Above" };
 
-const digits = (value: number, unit: Unit, places: number) =>
+const digits = (value: number, places: number) =>
   value
-    .toFixed(unit === "ratio" ? places + 1 : places)
+    .toFixed(places)
     .replace(/^-(?=[0.]+$)/, "")
     .replace("-", "−");
 
-export const valueOf = (value: number, unit: Unit) => digits(value, unit, 2) + SYMBOLS[unit];
+export const valueOf = (value: number, unit: Unit) => digits(value, unit === "ratio" ? 3 : 2) + SYMBOLS[unit];
 
 export const marginOf = ({ low, high }: Pick<Interval, "low" | "high">, unit: Unit) =>
-  `± ${digits((high - low) / 2, unit, unit === "ratio" ? 2 : 1)}`;
+  `± ${digits((high - low) / 2, unit === "ratio" ? 3 : 1)}`;
 
 export const normalOf = ({ normal }: Measurement) => (normal ? `${normal[0]} to ${normal[1]}` : "");
 

@@ -32,6 +32,14 @@ test("changes made during a save follow it, with its revision", async () => {
   expect(queue.snapshot()).toMatchObject({ unsaved: [], progress: { is: "saved" } });
 });
 
+test("signing a second opinion does not go on to sign the case, which stays open", async () => {
+  const { queue, write } = opened({ ...at(1), blind: true });
+  write.mockResolvedValue({ ...at(2), blind: false });
+  queue.sign();
+  await settled();
+  expect([write.mock.calls.length, queue.isSigned()]).toEqual([1, true]);
+});
+
 test("a failed save keeps the work, and trying again does not sign", async () => {
   const { queue, write } = opened();
   write.mockRejectedValueOnce(new ApiError(null, "unreachable")).mockResolvedValueOnce(at(2));

@@ -26,6 +26,7 @@ export class SaveQueue {
   /** Sent again unchanged until it is answered, so that it can be recognised if it did arrive. */
   private sent: Decision[];
   private isSending = false;
+  private isBlindRead: boolean;
   private readonly listeners = new Set<() => void>();
 
   /** Takes up a draft where there is one, at the revision that it was made on. `retry` then sends it. */
@@ -37,6 +38,7 @@ export class SaveQueue {
     const draft = shelf.read();
     const { revision = opened.revision, unsaved = [], sent = [] } = draft ?? {};
     this.sent = sent;
+    this.isBlindRead = opened.blind;
     this.work = {
       saved: { ...opened, revision },
       unsaved,
@@ -72,7 +74,14 @@ export class SaveQueue {
     void this.send();
   }
 
+  /** A second opinion leaves the case open. Signing once more would sign the case itself. */
+  isSigned() {
+    const { state, blind } = this.work.saved;
+    return state === "signed" || (this.isBlindRead && !blind);
+  }
+
   keepMine(theirs: Case) {
+    this.isBlindRead = theirs.blind;
     this.sent = [];
     const unsaved = this.work.unsaved.map((each) => carriedOver(each, theirs));
     this.keep({ saved: theirs, unsaved, progress: { is: "saving" } });
@@ -80,6 +89,7 @@ export class SaveQueue {
   }
 
   takeTheirs(theirs: Case) {
+    this.isBlindRead = theirs.blind;
     this.sent = [];
     this.keep({ saved: theirs, unsaved: [], progress: { is: "saved" } });
   }
@@ -99,8 +109,8 @@ export class SaveQueue {
   }
 
   private hasMoreToSend() {
-    const { saved, unsaved, progress } = this.work;
-    return unsaved.length > 0 || (progress.is === "signing" && saved.state !== "signed");
+    const { unsaved, progress } = this.work;
+    return unsaved.length > 0 || (progress.is === "signing" && !this.isSigned());
   }
 
   private async sendUnsaved() {

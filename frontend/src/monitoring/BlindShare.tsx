@@ -1,0 +1,58 @@
+import { useState } from "react";
+import { answer, api } from "../api/client";
+import type { Project } from "../api/types";
+import { useProjectAction } from "../models/useProjectAction";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { counted } from "../ui/wording";
+
+const SUGGESTED = 0.1;
+
+export function BlindShare({ project: { slug, blind_share: saved, awaited } }: { project: Project }) {
+  const [typed, setTyped] = useState(String(Number((100 * (saved || SUGGESTED)).toFixed(6))));
+  const share = Number(typed) / 100;
+  const save = useProjectAction(slug, () =>
+    answer(api.PUT("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } })),
+  );
+  const isSaved = Math.abs(share - saved) < 1e-9;
+  return (
+    <form
+      className="card stack"
+      aria-label="Blind reads"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save.mutate();
+      }}
+    >
+      <h2>Blind reads</h2>
+      {saved === 0 ? (
+        <Notice tone="warning">
+          None are drawn, so nobody sees the errors that the model makes with confidence, and no new case can
+          calibrate or test a release. Set a share.
+        </Notice>
+      ) : (
+        <p className="muted">
+          A drawn case is traced by hand, with the prediction hidden from everybody.{" "}
+          {counted(awaited.blind_read ?? 0, "case")} waiting now.
+        </p>
+      )}
+      <div className="row">
+        <label className="choice">
+          New cases to draw at random, in %
+          <input
+            type="number"
+            min="0"
+            max="100"
+            step="any"
+            required
+            value={typed}
+            onChange={(event) => setTyped(event.target.value)}
+          />
+        </label>
+        <button className="primary" disabled={isSaved || save.isPending}>
+          Set the share
+        </button>
+      </div>
+      <ErrorNotice error={save.error} />
+    </form>
+  );
+}

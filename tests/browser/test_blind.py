@@ -1,0 +1,116 @@
+"""Blind reads, second opinions, and the pages that come of them."""
+
+import re
+
+from playwright.sync_api import expect
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from tests.browser.pages import PASSWORD, ReviewPage, axe_faults, button, log_in, near
+from tests.service import wait_for
+from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.uncertainty.doubt import Doubt
+from trigpoint_server.columns import now
+from trigpoint_server.database import connect
+from trigpoint_server.tables import Case, Prediction, Watch
+
+PLACES = {
+    name: (10 + 15 * index, 100 - 4 * index) for index, name in enumerate(load_protocol("ceph19").names)
+}
+
+
+def opened_by(name, new_page, project, case):
+    page = new_page()
+    page.goto(f"/cases/{case['id']}")
+    log_in(page, project.add_user(f"{name}-{project.slug}"), PASSWORD)
+    return ReviewPage(page, case)
+
+
+def change_rows(project, change):
+    engine = connect(f"sqlite:///{project.service.home / 'trigpoint.db'}")
+    with Session(engine) as session, session.begin():
+        change(session)
+    engine.dispose()
+
+
+def predicted(project, path):
+    address = f"cases/{project.post(path.read_bytes())['id']}"
+    wait_for(lambda: project.get(address)["state"] == "open")
+    return project.get(address)
+
+
+def test_a_second_opinion_is_blind_and_a_third_person_settles_the_dispute(new_page, project):
+    case = project.place(project.post_blank(), PLACES)
+    first = opened_by("first", new_page, project, case)
+    button(first.page, "Second opinion…").click()
+    button(first.page, "Ask and open next").click()
+    expect(first.page.get_by_role("cell", name="Second opinion")).to_be_visible()
+
+    second = opened_by("second", new_page, project, case)
+    expect(second.page.get_by_text("Blind second opinion")).to_be_visible()
+    expect(second.viewer.locator("[data-landmark]")).to_have_count(0)
+    for place in (PLACES | {"nasion": (25, 80)}).values():
+        second.click(*place)
+    second.sign()
+    assert project.get(f"cases/{case['id']}")["state"] == "open"
+
+    third = opened_by("third", new_page, project, case)
+    expect(third.selected.get_by_role("heading")).to_have_text("Nasion")
+    expect(third.viewer.locator(".opinion")).to_have_count(2)
+    expect(third.sign_button).to_be_disabled()
+    assert axe_faults(third.page) == []
+    third.page.get_by_role("button", name="Take B").click()
+    third.sign()
+    assert project.points(case)["nasion"] == near(25, 80)
+
+    third.page.get_by_role("link", name="Agreement").click()
+    expect(third.page.get_by_role("row", name="Nasion")).to_contain_text(re.compile(r"(7\.9|8\.[01])\d mm"))
+    assert axe_faults(third.page) == []
+
+
+def test_from_setting_a_share_to_a_warning_that_offers_to_recalibrate(page, project, tiny_model, new_heads):
+    project.service.run("release", "add", project.slug, tiny_model, "--activate")
+    assisted = predicted(project, new_heads.paths[0])
+
+    def doubt_sella_and_nasion(session):
+        prediction = session.scalar(select(Prediction).where(Prediction.case_id == assisted["id"]))
+        doubts = {"sella": Doubt.MODEL, "nasion": Doubt.READERS}
+        prediction.estimates = [
+            each.model_copy(update={"flagged": True, "doubt": doubts.get(each.name), "reader_spread_mm": 1.5})
+            for each in prediction.estimates
+        ]
+
+    change_rows(project, doubt_sella_and_nasion)
+    review = project.review(page, assisted)
+    page.get_by_role("button", name="Sella").click()
+    expect(review.selected).to_contain_text("The model does not know")
+    page.get_by_role("button", name="Nasion").click()
+    expect(review.selected).to_contain_text("Readers would disagree, by about 1.5 mm")
+    button(review.selected, "Ask a second reader…").click()
+    button(page, "Back to the points").click()
+
+    page.get_by_role("link", name="Monitoring").click()
+    expect(page.get_by_text("None are drawn")).to_be_visible()
+    page.get_by_label("New cases to draw").fill("100")
+    button(page, "Set the share").click()
+    expect(page.get_by_text("0 cases waiting")).to_be_visible()
+    drawn = predicted(project, new_heads.paths[1])
+    page.goto(f"/cases/{drawn['id']}")
+    expect(page.get_by_text("drawn at random")).to_be_visible()
+    project.place(drawn, PLACES, sign=True)
+
+    def warn(session):
+        release_id = session.get_one(Case, drawn["id"]).prediction.release_id
+        session.scalar(select(Watch).filter_by(release_id=release_id, sign="coverage")).warned_at = now()
+
+    change_rows(project, warn)
+    page.get_by_role("link", name="Worklist").click()
+    page.get_by_role("link", name="See why, and recalibrate").click()
+    expect(page.get_by_text("in 1 blind read the regions held 0% of the points")).to_be_visible()
+    expect(page.get_by_role("region", name="Coverage").locator(".recharts-errorBar")).to_have_count(1)
+    assert axe_faults(page) == []
+    with page.expect_response("**/recalibrations") as asked:
+        button(page, "Recalibrate on images since then").click()
+    (warning,) = project.get(f"projects/{project.slug}/monitoring")["warnings"]
+    assert (asked.value.status, asked.value.request.post_data_json) == (202, {"since": warning["since"]})
+    expect(page).to_have_url(re.compile("/models$"))
