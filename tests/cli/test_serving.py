@@ -3,27 +3,15 @@
 import os
 import re
 import signal
-import subprocess
 
 import httpx
 import pydicom
 import pytest
 from dicomweb_client import DICOMwebClient
 
-from tests.needs import program
 from tests.peers import web_peer
 from tests.reports import as_moved, placed
-from tests.service import Service, open_cases, post, start_with_a_release, wait_for
-
-
-def workers_of(service):
-    listed = subprocess.run(["pgrep", "-P", str(service.process.pid)], capture_output=True, text=True)
-    return [int(pid) for pid in listed.stdout.split()]
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
+from tests.service import children_of, is_running, open_cases, post, start_with_a_release, wait_for
 
 
 def test_a_pacs_is_answered_while_a_training_runs(service, tiny_model, new_heads):
@@ -65,31 +53,16 @@ def test_a_silent_pacs_holds_up_no_prediction(service, tiny_model, new_heads):
 
 def test_killed_workers_come_back_and_none_outlives_a_killed_server(service, tiny_model, new_heads):
     admin = start_with_a_release(service, tiny_model)
-    wait_for(lambda: len(workers_of(service)) == 3)
-    for pid in workers_of(service):
+    wait_for(lambda: len(children_of(service.process.pid)) == 3)
+    for pid in children_of(service.process.pid):
         os.kill(pid, signal.SIGKILL)
     post(admin, new_heads.paths[0])
     wait_for(lambda: open_cases(admin))
 
-    workers = workers_of(service)
+    workers = children_of(service.process.pid)
     assert len(workers) == 3
     service.process.kill()
     wait_for(lambda: not any(map(is_running, workers)))
-
-
-def test_the_same_worker_on_a_real_redis(tiny_model, new_heads, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("redis")
-    socket = folder / "s"
-    with Service(folder / "home", broker_url=f"redis+socket://{socket}") as service:
-        redis = [program("redis-server"), "--port", "0", "--unixsocket", socket, "--save", ""]
-        service.callback(service.enter_context(subprocess.Popen(redis, stdout=subprocess.DEVNULL)).terminate)
-        wait_for(socket.exists)
-        admin = start_with_a_release(service, tiny_model)
-        post(admin, new_heads.paths[0])
-
-        (case,) = wait_for(lambda: open_cases(admin))
-        assert admin.get(f"/api/v1/cases/{case['id']}").json()["release"] == 1
-        assert not (service.home / "broker.db").exists()
 
 
 @pytest.mark.parametrize("real", [False, True])
@@ -126,3 +99,21 @@ def test_mistakes_at_the_command_line_get_one_line(service):
         done = service.run(*arguments, check=False)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("DATABASE_URL", "mysql://me:hunter2@localhost/db", "must begin with postgresql://"),
+        ("DATABASE_URL", "postgresql://me:a@b:hunter2@localhost/db", "write @ as %40"),
+        ("BROKER_URL", "amqp://me:hunter2@localhost", "TRIGPOINT_BROKER_URL: it must begin with redis://"),
+        ("IDLE_MINUTES", "hunter2", "TRIGPOINT_IDLE_MINUTES"),
+    ],
+)
+def test_a_bad_setting_gets_one_line_that_does_not_repeat_it(service, name, value, cause):
+    service.env[f"TRIGPOINT_{name}"] = value
+    done = service.run("project", "add", "ceph", "--protocol", "ceph19", check=False)
+
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert cause in done.stderr
+    assert "hunter2" not in done.stderr

@@ -1,3 +1,5 @@
+import errno
+import os
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -118,3 +120,44 @@ def test_a_failed_case_fails_alone_and_can_be_traced_by_hand(site, job, new_head
     assert case["error"] == site.get(f"/jobs/{job.id}")["error"]
     assert case["error"].startswith("stored image 1: ")
     assert site.review(case, {"name": "sella", "status": "moved", "x": 1, "y": 1}).json()["state"] == "open"
+
+
+def test_with_no_worker_the_copies_of_a_message_do_not_pile_up(site, job, monkeypatch):
+    monkeypatch.setattr("trigpoint_server.jobs.sweep._HEAD_OF_QUEUE", 2)
+    for _ in range(10):
+        age(site, sent_at=LONG_AGO)
+        sweep(site.installation)
+
+    assert messages(site)["predict"] == [[job.id]] * 4
+
+
+def test_a_job_waits_out_a_full_disk_however_often_it_meets_it(site, job, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(site.installation.store, "local_path", full)
+        for _ in range(5):
+            age(site, due_at=LONG_AGO, created_at=now() - timedelta(days=30))
+            site.work()
+    (waiting,) = site.rows(Job)
+    assert (waiting.state, waiting.attempts, waiting.error) == ("queued", 5, "the disk is full")
+
+    age(site, due_at=LONG_AGO)
+    site.work()
+    assert (site.case(job.case_id)["state"], site.get(f"/jobs/{job.id}")["error"]) == ("open", None)
+
+
+def test_what_a_killed_process_left_is_removed_after_a_day(site):
+    site.add_case()
+    incoming, drafts = site.installation.incoming, site.installation.store.drafts
+    (incoming / "upload").mkdir()
+    old, fresh = [incoming / "upload" / "0", incoming / "upload", drafts / "draft"], incoming / "under way"
+    fresh.touch()
+    for path in old:
+        path.touch()
+        os.utime(path, (0, (now() - timedelta(hours=25)).timestamp()))
+
+    sweep(site.installation)
+    assert [path for path in [*old, fresh] if path.exists()] == [fresh]
+    assert len(site.stored_files()) == 1

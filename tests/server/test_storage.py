@@ -1,18 +1,25 @@
 import hashlib
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.programs import Seaweed
+from tests.service import environment
 from trigpoint_ml.errors import InputError
+from trigpoint_server.accounts.actor import OPERATOR
 from trigpoint_server.app import create_app
+from trigpoint_server.audit.service import record
 from trigpoint_server.database import migrate
 from trigpoint_server.store import Store
-from trigpoint_server.tables import Base
+from trigpoint_server.tables import Base, Event
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(site):
@@ -27,14 +34,69 @@ def test_a_database_from_a_later_version_is_left_alone(site):
         migrate(site.installation.engine)
 
 
-@pytest.mark.parametrize("scheme", ["", "file://", "memory://"])
-def test_the_store_gives_back_what_it_took_by_checksum(tmp_path, scheme):
-    store, source = Store(f"{scheme}{tmp_path}/store"), tmp_path / "file"
-    source.write_bytes(b"pixels")
+def test_machines_that_start_together_migrate_once(postgres):
+    url = postgres.url(postgres.new_database())
+    # Processes, since Alembic keeps its context in a global. Each is ready before any begins.
+    script = "import sys; from trigpoint_server import database, tables; print(flush=True); input(); "
+    script += "database.migrate(database.connect(sys.argv[1]))"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    machines = [subprocess.Popen([sys.executable, "-c", script, url], **pipes, bufsize=0) for _ in range(2)]
+    for machine in machines:
+        machine.stdout.readline()
+    for machine in machines:
+        machine.stdin.write(b"\n")
 
-    assert store.put(source) == store.put(source) == hashlib.sha256(b"pixels").hexdigest()
-    with store.local_path(store.put(source)) as path:
-        assert path.read_bytes() == b"pixels"
+    assert [machine.wait() for machine in machines] == [0, 0]
+
+
+def test_what_only_sqlite_would_take_is_stored_alike_on_both(site):
+    with site.installation.transaction() as session:
+        record(session, OPERATOR, "a\0b", text="\\u0000\0", number=math.inf)
+
+    assert site.cases(sop_instance_uid="\0") == []
+    (event,) = site.rows(Event, Event.action == "a\0b")
+    assert (event.action, event.details) == ("a\ufffdb", {"text": "\\u0000\ufffd", "number": "Infinity"})
+
+
+@pytest.mark.filterwarnings("ignore:.*(VR|value length)")
+@pytest.mark.parametrize("keyword", ["PatientID", "SOPInstanceUID", "StudyInstanceUID"])
+def test_an_id_too_long_to_index_is_refused_alone(site, keyword):
+    digits = "".join(map(str, np.random.default_rng(0).integers(1, 10, 20_000)))
+    pixels = np.eye(40, dtype=np.uint8)
+    answer = site.stow(*(dicom_bytes(dicom_dataset(pixels, **own)) for own in ({keyword: digits}, {})))
+
+    assert (answer.status_code, len(site.cases())) == (202, 1)
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store(request, tmp_path, monkeypatch):
+    if request.param == "folder":
+        yield Store(f"{tmp_path}/store")
+        return
+    with Seaweed() as s3:
+        monkeypatch.setattr("os.environ", environment() | s3.variables)
+        yield Store(s3.url)
+
+
+def test_the_store_gives_lists_and_deletes_by_checksum(store, tmp_path):
+    # The second goes to S3 in parts.
+    contents, source = [b"pixels", np.random.default_rng(0).bytes(17 * 2**20)], tmp_path / "file"
+    checksums = [hashlib.sha256(content).hexdigest() for content in contents]
+    assert list(store.checksums()) == []
+    for content, checksum in zip(contents, checksums, strict=True):
+        source.write_bytes(content)
+        assert store.put(source) == store.put(source) == checksum
+        with store.local_path(checksum) as path:
+            assert path.read_bytes() == content
+    assert list(store.checksums()) == sorted(checksums)
+
+    for _ in range(2):
+        store.delete(checksums[0])
+    assert list(store.checksums()) == checksums[1:]
+    with store.local_path(checksums[0]) as path:
+        assert not path.exists()
+    with pytest.raises(ValueError, match="no checksum"):
+        store.delete("../file")
 
 
 def test_the_front_ends_types_come_from_todays_routes():

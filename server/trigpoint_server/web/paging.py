@@ -62,7 +62,8 @@ def _after(cursor: str, keys: Sequence[SortKey]) -> ColumnElement[bool]:
             beyond = or_(column < value if descending else column > value, and_(column == value, beyond))
     except ValueError:
         raise RefusalError("the cursor is not one that this list gave") from None
-    return beyond
+    # The first key once more, on its own, which is the form that an index can start from.
+    return and_(column <= value if descending else column >= value, beyond)
 
 
 Paging = Annotated[_Paging, Depends()]
