@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import Header, Spacing
 from trigpoint_ml.imaging.reading import header_and_checksum
 from trigpoint_ml.labels.patients import patient_of
+
+# DICOM allows 64. PostgreSQL indexes no more than 2,700 bytes, and a character may take four.
+_LONGEST_KEY = 600
 
 
 @dataclass(frozen=True)
@@ -30,4 +34,8 @@ def examine(
 ) -> Arrival:
     """Decodes every frame, so call it outside any transaction. Raises `InputError`."""
     header, checksum = header_and_checksum(path, called)
-    return Arrival(path, name, called, header, checksum, spacing, patient_of(header, patient))
+    arrival = Arrival(path, name, called, header, checksum, spacing, patient_of(header, patient))
+    for key in filter(None, (arrival.patient, arrival.uid, header.dicom and header.dicom.study_instance_uid)):
+        if len(key) > _LONGEST_KEY or "\0" in key:
+            raise InputError(f"{called}: a patient id or UID has a NUL, or over {_LONGEST_KEY} characters")
+    return arrival
