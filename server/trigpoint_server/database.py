@@ -68,6 +68,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
     connection.execute("; ".join(f"SET tcp_{name} = {value}" for name, value in _KEEPALIVES.items()))
+    # Compiling a query takes longer than any of ours runs.
+    connection.execute("SET jit = off")
     connection.commit()
 
 

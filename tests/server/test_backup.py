@@ -153,7 +153,7 @@ def test_a_backup_of_the_first_schema_restores_through_the_migrations(site, back
     assert admin.get("/api/v1/cases/1").json()["landmarks"] == site.case(1)["landmarks"]
     file = dicom_bytes(dicom_dataset(np.eye(40, dtype=np.uint8)))
     admin.post("/dicomweb/ceph/studies", **stow_request(file)).raise_for_status()
-    assert len(admin.get("/api/v1/projects/ceph/cases").json()["items"]) == 2
+    assert admin.get("/api/v1/cases/42").status_code == 200
 
 
 @on_sqlite
