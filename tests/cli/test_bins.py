@@ -77,3 +77,11 @@ def test_each_landmark_has_its_own_thresholds(run):
     assert run(calibration, "landmark,u\nA,5\nb,5\n")[0] == "landmark,u,bin\nA,5,2\nb,5,1\n"
     with pytest.raises(InputError, match=r"calibration\.csv: .* for c"):
         run(calibration, "landmark,u\nc,5\n")
+
+
+def test_merged_middle_bins_are_judged_against_the_merged_quantiles_of_error(run):
+    table = "u,e\n" + "".join(f"{value},{value}\n" for value in range(10))
+    _, printed = run(table, table, "--bins", 5, "--merge-middle", "--json")
+
+    scores = [(each["points"], each["jaccard"]) for each in json.loads(printed)["bins"]]
+    assert scores == [(2, 1), (6, 1), (0, None), (0, None), (2, 1)]

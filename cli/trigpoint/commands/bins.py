@@ -15,6 +15,7 @@ def bins(
     out: Annotated[Path, Option(metavar="CSV", help="TEST's rows, with a `bin` column.")],
     confidence: Annotated[bool, Option("--confidence", help="Larger values mean more certain.")] = False,
     count: Annotated[int, Option("--bins", min=2, max=1000)] = 5,
+    merge_middle: Annotated[bool, Option("--merge-middle", help="All middle bins become bin 2.")] = False,
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN[=TEST_COLUMN]", help="Bin apart for each value, such as each fold."),
@@ -25,7 +26,8 @@ def bins(
     from trigpoint_ml.evaluation.binned_tables import Columns, bin_tables
 
     groups = [(own, other or own) for own, _, other in (text.partition("=") for text in by or ())]
-    report = bin_tables(calibration, test, Columns(uncertainty, error, confidence, groups), count, out)
+    columns = Columns(uncertainty, error, confidence, groups, merge_middle)
+    report = bin_tables(calibration, test, columns, count, out)
     if as_json:
         print(report.model_dump_json(indent=1) if report else "null")
     elif report:

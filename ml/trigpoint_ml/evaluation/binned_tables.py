@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from trigpoint_ml.labels.table import Row, Table, read_table
 from trigpoint_ml.labels.writing import write_table
 from trigpoint_ml.protocols.names import normalise
 from trigpoint_ml.records import Record
-from trigpoint_ml.uncertainty.binning import QuantileBins
+from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
 from trigpoint_ml.uncertainty.measures import invert_peaks
 
 Group = tuple[str, ...]
@@ -27,6 +28,7 @@ class Columns:
     is_confidence: bool = False
     groups: Sequence[tuple[str, str]] = ()
     """Rows are binned apart by these: each is a column of the calibration table and one of the test table."""
+    merge_middle: bool = False
 
     def uncertainty_of(self, row: Row) -> float:
         """NaN where the row has none."""
@@ -46,10 +48,38 @@ class BinningReport(Record):
     bins: list[BinScore]
 
 
+class BinnedRow(NamedTuple):
+    row: Row
+    group: Group
+    uncertainty: float
+    error: float | None
+    bin: int
+    bounds: Bounds
+
+
 def bin_tables(
     calibration: Path, test: Path, columns: Columns, count: int, out: Path
 ) -> BinningReport | None:
-    """Writes the test table with a `bin` column. Tables that both have `landmark` are binned by it."""
+    """Writes the test table with a `bin` column."""
+    table, rows = bin_rows(calibration, test, columns, count)
+    _write(table, [each.bin for each in rows], out)
+    judged = [
+        Binned(each.group, each.bin, each.error, each.bounds) for each in rows if each.error is not None
+    ]
+    if not judged:
+        return None
+    errors = np.array([each.error for each in judged])
+    uncertainties = np.array([each.uncertainty for each in rows if each.error is not None])
+    return BinningReport(
+        points=len(judged),
+        mean_error=errors.mean(),
+        spearman=rank_correlation(np.nan_to_num(uncertainties, nan=np.inf), errors),
+        bins=score_bins(judged, count),
+    )
+
+
+def bin_rows(calibration: Path, test: Path, columns: Columns, count: int) -> tuple[Table, list[BinnedRow]]:
+    """The test table, and the bin of each of its rows. Tables that both have `landmark` are binned by it."""
     known = read_table(calibration, [columns.uncertainty, columns.error, *(own for own, _ in columns.groups)])
     unknown = read_table(test, [columns.uncertainty, *(own for _, own in columns.groups)])
     groups = [
@@ -60,27 +90,16 @@ def bin_tables(
     if not unknown.rows:
         raise InputError(f"{test}: there are no rows under the header")
 
-    bins, judged, uncertainties = [], [], []
+    rows = []
     for row in unknown.rows:
         group = _group(row, [own for _, own in groups])
         if group not in fitted:
             which = f" for {', '.join(group)}" if group else ""
             raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
-        uncertainty = columns.uncertainty_of(row)
-        bins.append(int(fitted[group].assign(np.array(uncertainty))))
-        if (error := row.finite_number(columns.error)) is not None:
-            judged.append(Binned(group, bins[-1], error, fitted[group].bounds(bins[-1])))
-            uncertainties.append(np.nan_to_num(uncertainty, nan=np.inf))
-    _write(unknown, bins, out)
-    if not judged:
-        return None
-    errors = np.array([each.error for each in judged])
-    return BinningReport(
-        points=len(judged),
-        mean_error=errors.mean(),
-        spearman=rank_correlation(np.array(uncertainties), errors),
-        bins=score_bins(judged, count),
-    )
+        uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
+        bin_ = int(fitted[group].assign(np.array(uncertainty)))
+        rows.append(BinnedRow(row, group, uncertainty, error, bin_, fitted[group].bounds(bin_)))
+    return unknown, rows
 
 
 def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) -> dict[Group, QuantileBins]:
@@ -90,7 +109,10 @@ def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) ->
         if error is not None and np.isfinite(uncertainty):
             pairs[_group(row, group_by)].append((uncertainty, error))
     enough = {group: np.array(own) for group, own in pairs.items() if len(own) >= count}
-    return {group: QuantileBins.fit(own[:, 0], own[:, 1], count) for group, own in enough.items()}
+    return {
+        group: QuantileBins.fit(own[:, 0], own[:, 1], count, columns.merge_middle)
+        for group, own in enough.items()
+    }
 
 
 def _group(row: Row, columns: Sequence[str]) -> Group:

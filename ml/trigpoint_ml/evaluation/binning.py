@@ -62,11 +62,13 @@ def mean_or_none(values: Sequence[float]) -> float | None:
 
 
 def error_quantiles(points: Sequence[Binned], count: int) -> Integers:
+    """Where bin 2 is the only middle bin in use, the middle ones were merged, and so are these."""
+    merged = {point.bin for point in points} - {1, count} == {2}
     groups = defaultdict(list)
     for index, point in enumerate(points):
         groups[point.group].append(index)
     errors = np.array([point.error for point in points])
     true_bins = np.zeros(len(points), np.int64)
     for own in groups.values():
-        true_bins[own] = QuantileBins.fit(errors[own], errors[own], count).assign(errors[own])
+        true_bins[own] = QuantileBins.fit(errors[own], errors[own], count, merged).assign(errors[own])
     return true_bins

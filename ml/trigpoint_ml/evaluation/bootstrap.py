@@ -1,6 +1,7 @@
 """95% intervals by resampling whole images, since the points of one image err together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from trigpoint_ml.arrays import Floats
 from trigpoint_ml.evaluation.points import Points
 
 _DRAWS = 1000
+
+Statistic = Callable[[Points], Floats | float]
 
 
 class Interval(NamedTuple):
@@ -26,17 +29,36 @@ class Interval(NamedTuple):
         return [Interval(*each) for each in zip(*self, strict=True)]
 
 
-def bootstrap(points: Points, statistic: Callable[[Points], Floats | float]) -> Interval:
-    """Percentile intervals. Every call draws the same resamples, so figures repeat and can be paired."""
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    value: Floats
+    draws: Floats
+
+    def __sub__(self, other: "Resampled") -> "Resampled":
+        """Paired, where both are of the same images."""
+        return Resampled(self.value - other.value, self.draws - other.draws)
+
+    def interval(self) -> Interval:
+        never = np.isnan(self.draws).all(axis=0)
+        ends = (np.nanpercentile(np.where(never, 0, self.draws), end, axis=0) for end in (2.5, 97.5))
+        return Interval(self.value, *(np.where(never, np.nan, end) for end in ends))
+
+
+def bootstrap(points: Points, statistic: Statistic) -> Interval:
+    """Percentile intervals."""
+    return resample(points, [statistic])[0].interval()
+
+
+def resample(points: Points, statistics: Sequence[Statistic]) -> list[Resampled]:
+    """Every call draws the same resamples, so figures repeat and can be paired."""
     images, random = points.rows["image"], np.random.default_rng(0)
     count, everything = images.max() + 1, np.arange(len(images))
-    draws = np.array(
-        [
-            statistic(points.take(everything.repeat(random.multinomial(count, [1 / count] * count)[images])))
-            for _ in range(_DRAWS)
-        ]
+    samples = (
+        points.take(everything.repeat(random.multinomial(count, [1 / count] * count)[images]))
+        for _ in range(_DRAWS)
     )
-    value = np.asarray(statistic(points))
-    never = np.isnan(draws).all(axis=0)
-    low, high = np.where(never, np.nan, np.nanpercentile(np.where(never, 0, draws), [2.5, 97.5], axis=0))
-    return Interval(value, low, high)
+    draws = zip(*([statistic(sample) for statistic in statistics] for sample in samples), strict=True)
+    return [
+        Resampled(np.asarray(statistic(points)), np.array(own))
+        for statistic, own in zip(statistics, draws, strict=True)
+    ]

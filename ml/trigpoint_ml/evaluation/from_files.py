@@ -69,8 +69,11 @@ def judge_files(
         progress.warn("No file states a spacing, so errors are in pixels. Give --spacing for millimetres.")
     if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
         progress.warn(f"{unjudged} predicted points have no label, and are left out.")
-    tolerance = protocol.tolerance_mm if protocol else _USUAL_TOLERANCE
-    return Judged(outcomes, labelled, "px" if unmeasured else "mm", GROSS_TOLERANCES * tolerance)
+    return Judged(outcomes, labelled, "px" if unmeasured else "mm", gross_error(protocol))
+
+
+def gross_error(protocol: Protocol | None) -> float:
+    return GROSS_TOLERANCES * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
 
 
 def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tuple[str, int], list[Label]]:

@@ -1,27 +1,38 @@
 """The figures that sum a model up, each with its interval."""
 
 from operator import methodcaller
+from typing import NamedTuple
 
-from trigpoint_ml.evaluation.bootstrap import bootstrap
+from trigpoint_ml.evaluation.bootstrap import Statistic, bootstrap
 from trigpoint_ml.evaluation.points import Points
 
 _FIFTH = 0.2
 
 
+class Headline(NamedTuple):
+    name: str
+    statistic: Statistic
+    style: str
+
+
+def headlines(gross: float, unit: str) -> list[Headline]:
+    near, over = gross / 2, f"errors over {gross:g} {unit}"
+    return [
+        Headline(f"Mean error, {unit}", methodcaller("mean", "error"), ".3f"),
+        Headline(f"Within {near:g} {unit}", methodcaller("within", near), ".1%"),
+        Headline(f"Within {gross:g} {unit}", methodcaller("within", gross), ".1%"),
+        Headline(f"Area under the ROC curve for {over}", Points.gross_auc, ".3f"),
+        Headline(f"Of {over}, in the riskiest fifth", methodcaller("gross_caught", _FIFTH), ".0%"),
+        Headline("Points flagged", methodcaller("mean", "flagged"), ".1%"),
+        Headline(f"Of {over}, flagged", Points.gross_flagged, ".0%"),
+        Headline("Inside the 90% region", methodcaller("mean", "covered"), ".1%"),
+    ]
+
+
 def headline_figures(points: Points, unit: str) -> dict[str, str]:
-    gross, near = points.gross, points.gross / 2
-    over = f"errors over {gross:g} {unit}"
     return {
-        f"Mean error, {unit}": bootstrap(points, lambda own: own.mean("error")).text(".3f"),
-        f"Within {near:g} {unit}": bootstrap(points, lambda own: own.within(near)).text(".1%"),
-        f"Within {gross:g} {unit}": bootstrap(points, lambda own: own.within(gross)).text(".1%"),
-        f"Area under the ROC curve for {over}": bootstrap(points, Points.gross_auc).text(".3f"),
-        f"Of {over}, in the riskiest fifth": bootstrap(points, lambda own: own.gross_caught(_FIFTH)).text(
-            ".0%"
-        ),
-        "Points flagged": bootstrap(points, lambda own: own.mean("flagged")).text(".1%"),
-        f"Of {over}, flagged": bootstrap(points, Points.gross_flagged).text(".0%"),
-        "Inside the 90% region": bootstrap(points, lambda own: own.mean("covered")).text(".1%"),
+        name: bootstrap(points, statistic).text(style)
+        for name, statistic, style in headlines(points.gross, unit)
     }
 
 

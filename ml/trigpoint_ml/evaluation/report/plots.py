@@ -16,6 +16,10 @@ from trigpoint_ml.evaluation.points import Points
 _BLUE, _GREY = "#2563a8", "#666666"
 _WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
 
+ERROR_BY_BIN = "It should rise from bin to bin."
+JACCARD = "Each bin's overlap with the same quantile of error. Dashed: chance."
+BOUND_ACCURACY = "The bounds are of a bin's mean error, so few single errors fall within a middle bin's."
+
 
 class Plot(NamedTuple):
     title: str
@@ -32,17 +36,17 @@ def plots(points: Points, unit: str) -> Iterator[Plot]:
     mean_error = f"mean error, {unit}"
     errors = _by_name(points.landmarks, of("by_landmark", "error"), mean_error)
     errors.set_xlim(left=0)
-    yield _plot("Error by landmark", "The mean distance from the label.", errors)
+    yield plot_of("Error by landmark", "The mean distance from the label.", errors)
 
     if not np.isnan(points.mean("covered")):
         coverage = _by_name(points.landmarks, of("by_landmark", "covered"), "labels inside the region")
         coverage.axvline(0.9, color=_GREY, linestyle="--")
         coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        yield _plot("Coverage", "Each region should hold nine labels in ten.", coverage)
+        yield plot_of("Coverage", "Each region should hold nine labels in ten.", coverage)
 
     limits = np.linspace(0, 1.5 * points.gross, 121)
     cumulative = _curve(limits, of("within", limits), f"error, {unit}", "points")
-    yield _plot("Cumulative error", "The share of points no further off than each distance.", cumulative)
+    yield plot_of("Cumulative error", "The share of points no further off than each distance.", cumulative)
 
     if not np.isnan(points.gross_auc()):
         shares = np.linspace(0, 1, 201)
@@ -52,37 +56,36 @@ def plots(points: Points, unit: str) -> Iterator[Plot]:
         caption = (
             f"Errors over {points.gross:g} {unit}, reviewing the most uncertain first. Dashed: at random."
         )
-        yield _plot("Errors caught against points reviewed", caption, caught)
+        yield plot_of("Errors caught against points reviewed", caption, caught)
 
     if not points.bins:
         return
-    yield _plot("Error by bin", "It should rise from bin to bin.", _bars(of("by_bin", "error"), mean_error))
+    yield plot_of("Error by bin", ERROR_BY_BIN, _bars(of("by_bin", "error"), mean_error))
     jaccard = _bars(of("jaccard"), "Jaccard index", shares=True)
     jaccard.axhline(1 / (2 * points.bins - 1), color=_GREY, linestyle="--")
-    yield _plot(
-        "Jaccard index", "Each bin's overlap with the same quantile of error. Dashed: chance.", jaccard
-    )
+    yield plot_of("Jaccard index", JACCARD, jaccard)
     if not np.isnan(points.mean("within_bounds")):
-        caption = "The bounds are of a bin's mean error, so few single errors fall within a middle bin's."
-        yield _plot(
-            "Bound accuracy", caption, _bars(of("by_bin", "within_bounds"), "within bounds", shares=True)
+        yield plot_of(
+            "Bound accuracy",
+            BOUND_ACCURACY,
+            _bars(of("by_bin", "within_bounds"), "within bounds", shares=True),
         )
 
 
-def _plot(title: str, caption: str, axes: Axes) -> Plot:
+def plot_of(title: str, caption: str, axes: Axes) -> Plot:
     assert isinstance(axes.figure, Figure)
     return Plot(title, caption, axes.figure)
 
 
-def _axes(height: float = _HEIGHT) -> Axes:
-    axes = Figure((_WIDTH, height), layout="constrained").add_subplot(axisbelow=True)
+def new_axes(height: float = _HEIGHT, width: float = _WIDTH) -> Axes:
+    axes = Figure((width, height), layout="constrained").add_subplot(axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e6e6")
     return axes
 
 
 def _by_name(names: Sequence[str], figures: Interval, label: str) -> Axes:
-    axes, rows = _axes(1 + _ROW * len(names)), np.arange(len(names))
+    axes, rows = new_axes(1 + _ROW * len(names)), np.arange(len(names))
     axes.hlines(rows, figures.low, figures.high, color=_BLUE)
     axes.plot(figures.value, rows, "o", color=_BLUE)
     # A name between dollar signs is not a formula.
@@ -92,7 +95,7 @@ def _by_name(names: Sequence[str], figures: Interval, label: str) -> Axes:
 
 
 def _curve(x: Floats, shares: Interval, x_label: str, y_label: str) -> Axes:
-    axes = _axes()
+    axes = new_axes()
     axes.fill_between(x, shares.low, shares.high, color=_BLUE, alpha=0.2, linewidth=0)
     axes.plot(x, shares.value, color=_BLUE)
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, x[-1]), ylim=(0, 1.02))
@@ -101,7 +104,7 @@ def _curve(x: Floats, shares: Interval, x_label: str, y_label: str) -> Axes:
 
 
 def _bars(figures: Interval, label: str, shares: bool = False) -> Axes:
-    axes, bins = _axes(), np.arange(1, len(figures.value) + 1)
+    axes, bins = new_axes(), np.arange(1, len(figures.value) + 1)
     axes.bar(bins, figures.value, color=_BLUE, alpha=0.55)
     axes.vlines(bins, figures.low, figures.high, color="black")
     axes.locator_params("x", integer=True)

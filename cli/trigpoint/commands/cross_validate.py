@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
+from trigpoint.terminal import progress_bar, warn
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.training.settings import Preset, choose_settings
+
+_MOST_FOLDS = 100
+
+
+def cross_validate(
+    images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
+    labels: Labels,
+    protocol_name: ProtocolName,
+    out: Annotated[Path, Option(metavar="RUN", help="The folder to write.")],
+    folds: Annotated[
+        str, Option(metavar="N|CSV", help="How many, by patient; or a table with `image` and `fold`.")
+    ] = "4",
+    preset: Preset = "quick",
+    config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
+    localiser: Annotated[str | None, Option(metavar="NAME", help="As for `train`.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
+    spacing_mm: SpacingMm = None,
+    device: Device = "auto",
+    pretrained: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
+    ] = None,
+) -> None:
+    """Predict each fold by a model of the others. After an interruption, the same command resumes."""
+    from trigpoint_ml.experiments.folds import Member, deal_folds, read_folds
+    from trigpoint_ml.experiments.subjects import subjects_of
+    from trigpoint_ml.imaging.finding import find_images
+    from trigpoint_ml.imaging.header import given_spacing
+    from trigpoint_ml.labels.image_files import ImageFiles
+    from trigpoint_ml.labels.labelled import attach_to
+    from trigpoint_ml.labels.reading import read_labels
+    from trigpoint_ml.protocols.loading import load_protocol
+
+    if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
+        raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
+    settings = choose_settings(preset, config, localiser, steps)
+    protocol = load_protocol(protocol_name)
+    files = ImageFiles(find_images([images]))
+    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
+
+    with progress_bar() as progress:
+        checking, running = progress.split(0.01, 0.99)
+        subjects = subjects_of(attached, files, protocol.names, checking)
+        if not subjects:
+            raise InputError(f"{labels}: no point in it was placed or checked by a person")
+        members = [Member(each.name, each.example.patient) for each in subjects]
+        if folds.isdecimal():
+            fold_of = deal_folds(members, int(folds))
+        else:
+            fold_of = read_folds(Path(folds), members, list(files.names.values()))
+
+        from trigpoint_ml.devices import choose_device
+        from trigpoint_ml.experiments.cross_validation import CrossValidation
+
+        validation = CrossValidation(out, protocol, settings, choose_device(device), pretrained)
+        validation.run(subjects, fold_of, running)
+    print(f"{out}: {len(fold_of)} images predicted in {len(set(fold_of.values()))} folds")

@@ -1,0 +1,1 @@
+"""Cross-validation, and runs read back for comparison."""

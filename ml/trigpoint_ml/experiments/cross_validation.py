@@ -1,0 +1,96 @@
+"""Each fold is predicted by a model that was trained and calibrated on the others."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from trigpoint_ml.experiments.experiment import (
+    FOLDS_FILE,
+    LABELS_FILE,
+    PREDICTIONS_FILE,
+    Experiment,
+    claim_folder,
+    data_checksum,
+)
+from trigpoint_ml.experiments.subjects import Subject, write_labels
+from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.labels.predictions import write_predictions
+from trigpoint_ml.labels.table import read_table
+from trigpoint_ml.labels.writing import write_table
+from trigpoint_ml.model.card import CARD_FILE
+from trigpoint_ml.model.folder import load_model, save_model
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.training.example import Example
+from trigpoint_ml.training.settings import Settings
+from trigpoint_ml.training.splits import hold_out_calibration
+from trigpoint_ml.training.train import train
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    out: Path
+    protocol: Protocol
+    settings: Settings
+    device: torch.device
+    pretrained_folder: Path | None = None
+
+    def run(self, subjects: Sequence[Subject], folds: Mapping[str, int], progress: Progress) -> None:
+        """Takes up where an earlier run of the same experiment stopped."""
+        names = [each.name for each in subjects]
+        data = data_checksum(names, [folds[name] for name in names], [each.example for each in subjects])
+        claim_folder(self.out, Experiment(protocol=self.protocol, settings=self.settings, data=data))
+        write_table(self.out / FOLDS_FILE, ["image", "fold"], folds.items())
+        write_labels(self.out / LABELS_FILE, subjects)
+
+        tables = {fold: self.out / f"fold-{fold}" / PREDICTIONS_FILE for fold in sorted(set(folds.values()))}
+        left = [fold for fold, table in tables.items() if not table.exists()]
+        for fold, part in zip(left, progress.split(*(1 for _ in left)), strict=True):
+            tested = [each for each in subjects if folds[each.name] == fold]
+            # The same picture may be filed under a patient of another fold.
+            pictures = {each.example.checksum for each in tested}
+            others = [each.example for each in subjects if each.example.checksum not in pictures]
+            self._run_fold(tables[fold], others, tested, _of_fold(part, fold))
+        _join(tables, self.out / PREDICTIONS_FILE)
+
+    def _run_fold(
+        self, table: Path, others: Sequence[Example], tested: Sequence[Subject], progress: Progress
+    ) -> None:
+        folder, checkpoints = table.with_name("model"), table.with_name(".checkpoints")
+        training, predicting = progress.split(0.95, 0.05)
+        if not (folder / CARD_FILE).exists():
+            trained = train(
+                *hold_out_calibration(others),
+                self.protocol,
+                self.settings,
+                device=self.device,
+                progress=training,
+                pretrained_folder=self.pretrained_folder,
+                checkpoints=checkpoints,
+            )
+            save_model(trained, folder)
+        shutil.rmtree(checkpoints, ignore_errors=True)
+        model = load_model(folder, self.device)
+        frames = [
+            each.predicted(model.predict(each.example.read(), each.example.spacing))
+            for each in predicting.over(tested, "Predicting")
+        ]
+        write_predictions(table, frames)
+
+
+def _of_fold(progress: Progress, fold: int) -> Progress:
+    return replace(
+        progress,
+        advance=lambda done, stage: progress.advance(done, f"Fold {fold}: {stage}"),
+        warn=lambda message: progress.warn(f"Fold {fold}: {message}"),
+    )
+
+
+def _join(paths: Mapping[int, Path], out: Path) -> None:
+    tables = {fold: read_table(path, COLUMNS) for fold, path in paths.items()}
+    columns = list(dict.fromkeys(name for table in tables.values() for name in table.columns))
+    rows = ([*map(row.text, columns), fold] for fold, table in tables.items() for row in table.rows)
+    write_table(out, [*columns, "fold"], rows)
