@@ -1,0 +1,1 @@
+"""What `import trigpoint` offers. Import it from there: these modules may move."""
