@@ -9,7 +9,9 @@ from trigpoint.commands import (
     accounts,
     backup,
     bins,
+    compare,
     convert,
+    cross_validate,
     demo,
     evaluate,
     export,
@@ -28,6 +30,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure, convert.convert):
     app.command(rich_help_panel="With no server")(command)
+for study in (cross_validate.cross_validate, compare.compare):
+    app.command(rich_help_panel="With no server")(study)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"
 for service_command in (
