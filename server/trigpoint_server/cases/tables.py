@@ -43,7 +43,9 @@ class Case(Row):
         UniqueConstraint("image_id", "frame"),
         Index(None, "project_id", "state", "risk"),
         Index(None, "project_id", "state", "learning_value"),
+        Index(None, "project_id", "risk"),
         Index(None, "awaits", "project_id"),
+        Index(None, "referred_to_id", "project_id"),
     )
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
