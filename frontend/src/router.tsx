@@ -36,6 +36,13 @@ export const router = createBrowserRouter([
         children: [
           { path: "/", element: <FirstProject /> },
           { path: "/projects/:slug", element: <ProjectPage content={WorklistPage} /> },
+          {
+            path: "/projects/:slug/agreement",
+            lazy: async () => ({
+              element: <ProjectPage content={(await import("./monitoring/AgreementPage")).AgreementPage} />,
+            }),
+          },
+          forAdmins("monitoring", async () => (await import("./monitoring/MonitoringPage")).MonitoringPage),
           forAdmins("models", async () => (await import("./models/ModelsPage")).ModelsPage),
           forAdmins("flags", async () => (await import("./admin/FlagsPage")).FlagsPage),
           forAdmins("labels", async () => (await import("./labels/LabelsPage")).LabelsPage),

@@ -3,6 +3,7 @@ import type { LoaderFunctionArgs } from "react-router";
 import { answer, api } from "../api/client";
 import { queries } from "../api/queries";
 import type { Case } from "../api/types";
+import { handingOrder } from "./handingOrder";
 import type { CaseServer } from "./saving/SaveQueue";
 import { levelsQuery } from "./viewer/levelsQuery";
 
@@ -47,7 +48,7 @@ export async function loadCase({ params }: LoaderFunctionArgs): Promise<Case | u
 
 /** Leases the next case, and gives the address of its page. Null where none is left. */
 export async function takeNextCase(slug: string, after?: number): Promise<string | null> {
-  const params = { path: { slug }, query: { after } };
+  const params = { path: { slug }, query: { after, order: handingOrder(slug) } };
   handedOut = (await answer(api.POST("/api/v1/projects/{slug}/next-case", { params }))).case;
   return handedOut && `/cases/${handedOut.id}`;
 }

@@ -3,6 +3,7 @@ import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import { answer, api } from "../api/client";
 import { takeNextCase } from "./caseServer";
+import { handingOrder } from "./handingOrder";
 import type { Review } from "./useReview";
 import { levelsQuery } from "./viewer/levelsQuery";
 
@@ -22,7 +23,7 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
     return () => clearTimeout(timer);
   }, [canDecide]);
 
-  const params = { path: { slug }, query: { after: id } };
+  const params = { path: { slug }, query: { after: id, order: handingOrder(slug) } };
   const foreseen = useQuery({
     queryKey: ["next case", id],
     queryFn: () => answer(api.GET("/api/v1/projects/{slug}/next-case", { params })),
@@ -38,8 +39,7 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
   }
 
   const goOnIfSigned = useEffectEvent(() => {
-    const { saved, progress } = queue.snapshot();
-    if (progress.is === "signing" && saved.state === "signed") void goOn();
+    if (queue.snapshot().progress.is === "signing" && queue.isSigned()) void goOn();
   });
   useEffect(() => {
     isHere.current = true;

@@ -8,7 +8,14 @@ import { projectsQuery } from "../projects/queries";
 import logo from "./logo.svg";
 import "./shell.css";
 
-const FOR_ADMINS = { models: "Models", flags: "Flags", labels: "Labels", pacs: "PACS", jobs: "Jobs" };
+const FOR_ADMINS = {
+  monitoring: "Monitoring",
+  models: "Models",
+  flags: "Flags",
+  labels: "Labels",
+  pacs: "PACS",
+  jobs: "Jobs",
+};
 
 export function Shell({ project, children }: { project?: Project; children: ReactNode }) {
   return (
@@ -51,6 +58,7 @@ function ProjectNavigation({ project }: { project: Project }) {
         <NavLink to={`/projects/${project.slug}`} end>
           Worklist
         </NavLink>
+        <NavLink to={`/projects/${project.slug}/agreement`}>Agreement</NavLink>
         {isAdmin &&
           Object.entries(FOR_ADMINS).map(([path, label]) => (
             <NavLink key={path} to={`/projects/${project.slug}/${path}`}>

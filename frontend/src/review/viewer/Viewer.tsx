@@ -2,6 +2,7 @@ import type { Ref } from "react";
 import type { Point } from "../../api/types";
 import { Awaiting } from "../../ui/Awaiting";
 import { Tracing } from "../measurements/Tracing";
+import { OpinionPoints } from "../opinions/Opinions";
 import type { Review } from "../useReview";
 import { Corners } from "./Corners";
 import { Loupe, Overview } from "./Insets";
@@ -58,6 +59,7 @@ export function Viewer({ review, viewport, ref }: Props) {
             {showsPoints && work.progress.is === "conflict" && (
               <Theirs review={review} projection={projection} />
             )}
+            {showsPoints && selected && <OpinionPoints mark={selected} projection={projection} />}
             <Ruler ends={viewport.ruler} projection={projection} />
           </Overlay>
           {projection.view.zoom > 1.5 && <Overview pixels={pixels} projection={projection} />}
