@@ -10,6 +10,7 @@ from trigpoint_ml.arrays import Floats
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.protocols.intervals import Factors
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.raters.readers import Readers
 from trigpoint_ml.records import Record
 from trigpoint_ml.refiners.weighting import Weights
 from trigpoint_ml.training.plan import Plan
@@ -73,6 +74,8 @@ class Card(Record):
     risk_table: RiskTable | None
     familiarity: Familiarity | None
     interval_factors: Factors = Field(default_factory=dict)
+    readers: Readers | None = None
+    """None where too few images had several readers."""
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
     calibrated_on: tuple[str, ...] = ()
@@ -113,4 +116,6 @@ def read_card(folder: Path) -> Card:
     card = validate(stored, Card, str(path))
     if tuple(landmark.name for landmark in card.landmarks) != card.protocol.names:
         raise InputError(f"{path}: its landmarks are not those of its protocol")
+    if card.readers and len(card.readers.landmarks) != len(card.landmarks):
+        raise InputError(f"{path}: its readers are not those of its landmarks")
     return card

@@ -10,6 +10,7 @@ from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.model.card import Card, LandmarkCard
 from trigpoint_ml.model.networks import Networks
+from trigpoint_ml.raters.explaining import explain
 from trigpoint_ml.uncertainty.cues import Cues, cues_of
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, FlagPolicy, flag
@@ -45,10 +46,11 @@ class Model:
         points = np.where(lost[:, None], last_pixel / 2, points).clip(0, last_pixel)
         answers = zip(card.landmarks, points, covariances, np.where(lost, np.nan, uncertainties), strict=True)
         estimates = (_estimate(*answer, in_mm=canvas.spacing is not None) for answer in answers)
-        return [
+        flagged = [
             flag(each, doubt, policy, card.settings.bins, card.risk_table, landmark.rule)
             for each, landmark in zip(estimates, card.landmarks, strict=True)
         ]
+        return explain(flagged, card.readers, cues, canvas, card.protocol.tolerance_mm)
 
     def _doubt(self, canvas: Canvas, cues: Cues) -> Reason | None:
         familiarity = self.card.familiarity

@@ -18,6 +18,7 @@ from trigpoint_ml.model.model import Model
 from trigpoint_ml.model.networks import Networks
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.raters.fitting import read_by_several, with_readers
 from trigpoint_ml.refiners.refiner import Earlier
 from trigpoint_ml.training.calibrating import calibrate_model
 from trigpoint_ml.training.canvases import Canvases
@@ -78,12 +79,14 @@ def train(
         pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, warn)
     networks.to(device)
 
+    reread = read_by_several([*calibration, *training])
     # Each part's share of the bar, in units of about one network's step.
-    reading, fitting, surveying, calibrating = progress.split(
+    reading, fitting, surveying, calibrating, rereading = progress.split(
         len(training) / 3,
         sum(_stage_lengths(networks, settings)),
         images_to_survey(plan, len(training)) / 2,
         len(calibration),
+        len(reread),
     )
     canvases = Canvases.load(training, plan.canvas, device, reading)
     align_poses(canvases, protocol)
@@ -126,7 +129,8 @@ def train(
         learned_from=tuple(sorted(seen | {example.checksum for example in calibration})),
         calibrated_on=tuple(sorted({example.checksum for example in calibration})),
     )
-    return Model(with_interval_factors(card, calibration, located), networks)
+    model = Model(with_interval_factors(card, calibration, located), networks)
+    return with_readers(model, reread, rereading)
 
 
 def _load_pretrained(networks: Networks, folder: Path | None, warn: Callable[[str], None]) -> bool:
