@@ -3,10 +3,14 @@
 Each image is aligned by three predicted landmarks, reduced by multilinear PCA and classified by an SVM, which
 is trained with and without the quality filter.
 
-    python examples/downstream_study.py MODEL
+    python examples/downstream_study.py [--model FOLDER]
 """
 
+import csv
+import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +24,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import trigpoint
-from trigpoint_ml.synthetic.head import draw_head  # stands in for your own images and diagnoses
+
+# These stand in for your own images, labels and diagnoses.
+from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.synthetic.files import write_heads
+from trigpoint_ml.synthetic.head import draw_head
 
 Floats = NDArray[np.float64]
 
@@ -29,12 +37,39 @@ SIDE, STEP = 48, 12
 """The aligned picture's side, and how many of the image's pixels lie between two of its own."""
 FIRST_SEED = 1000
 """Beyond the heads that the demo's model learned from."""
+SMALL_MODEL = """
+localiser: {members: 2, steps: 200, input_size: 128, width: 8, pretrained: false}
+fine: {members: 0}
+refiner: {name: none}
+"""
 
 
 class Cohort(NamedTuple):
     pictures: Floats
     uncertainties: Floats
     diagnoses: NDArray[np.bool_]
+
+
+def train_small_model(heads: int = 60, steps: int = 200) -> trigpoint.Model:
+    with TemporaryDirectory() as temporary:
+        folder, names = Path(temporary), load_protocol("ceph19").names
+        with (folder / "labels.csv").open("w", newline="") as file:
+            table = csv.writer(file)
+            table.writerow(["image", "landmark", "x", "y"])
+            for path, head in write_heads(folder / "images", range(heads)):
+                table.writerows([path.name, name, *xy] for name, xy in zip(names, head.points, strict=True))
+        (folder / "small.yaml").write_text(SMALL_MODEL)
+        options = [
+            "--labels",
+            folder / "labels.csv",
+            "--protocol",
+            "ceph19",
+            "--config",
+            folder / "small.yaml",
+        ]
+        command = ["train", folder / "images", *options, "--steps", steps, "--out", folder / "model"]
+        subprocess.run([sys.executable, "-m", "trigpoint", *map(str, command)], check=True)
+        return trigpoint.load_model(folder / "model")
 
 
 def gather(model: trigpoint.Model, count: int) -> Cohort:
@@ -83,9 +118,9 @@ def classify(cohort: Cohort, training: NDArray[np.int64]) -> Floats:
     return np.asarray(svm.fit(features[training], cohort.diagnoses[training]).decision_function(features))
 
 
-def study(model: Path, heads: int = 450) -> None:
-    """MODEL is a ceph19 model that was trained on synthetic heads. A third each train, validate and test."""
-    cohort = gather(trigpoint.load_model(model), heads)
+def study(model: Path | None = None, heads: int = 300) -> None:
+    """A third of the heads each train, validate and test. With no ceph19 model, a small one is trained."""
+    cohort = gather(trigpoint.load_model(model) if model else train_small_model(), heads)
     training, validation, test = np.array_split(np.arange(heads), 3)
 
     def validate(kept: NDArray[np.bool_]) -> float:

@@ -75,7 +75,7 @@ def test_a_confidence_may_be_negative(run):
 def test_each_landmark_has_its_own_thresholds(run):
     calibration = "landmark,u,e\na,1,1\na,3,1\nb,10,1\nb,30,1\n"
     assert run(calibration, "landmark,u\nA,5\nb,5\n")[0] == "landmark,u,bin\nA,5,2\nb,5,1\n"
-    with pytest.raises(InputError, match=r"calibration\.csv: .* for c"):
+    with pytest.raises(InputError, match=r"calibration\.csv: .* for landmark 'c', as in .*line 2"):
         run(calibration, "landmark,u\nc,5\n")
 
 
@@ -85,3 +85,8 @@ def test_merged_middle_bins_are_judged_against_the_merged_quantiles_of_error(run
 
     scores = [(each["points"], each["jaccard"]) for each in json.loads(printed)["bins"]]
     assert scores == [(2, 1), (6, 1), (0, None), (0, None), (2, 1)]
+
+
+def test_a_fold_is_the_same_with_a_decimal_point(run):
+    written, _ = run("f,u,e\n1,1,1\n1,3,1\n10,7,1\n10,9,1\n", "f,u\n1.0,5\n10.00,5\n", "--by", "f")
+    assert written == "f,u,bin\n1.0,5,2\n10.00,5,1\n"

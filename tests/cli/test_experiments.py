@@ -161,3 +161,25 @@ def test_runs_that_cannot_be_read_are_refused_by_name(error_tables, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             read_published(path)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("t1,1,1,9,0", "a uid of its own"), ("new,1,,9,0", "M Error needs a distance")]
+)
+def test_a_row_that_would_unpair_or_skew_a_run_is_refused(error_tables, row, message):
+    with (error_tables / "test_tip.csv").open("a") as file:
+        file.write(row)
+    with pytest.raises(InputError, match=f"line 7: .*{message}"):
+        read_published(error_tables)
+
+
+def test_a_label_that_no_prediction_answers_is_named(tmp_path):
+    (tmp_path / "points.csv").write_text("image,landmark,x,y\na,tip,1,1\n")
+    (tmp_path / "labels.csv").write_text("image,landmark,x,y\na,tip,1,1\na,tip.,1,1\nb,tip,1,1\n")
+    warnings = []
+    reader = RunReader(tmp_path / "labels.csv", None, given_spacing(1), 5, Progress(warn=warnings.append))
+    reader.read([tmp_path / "points.csv"])
+
+    (warning,) = warnings
+    assert warning.startswith("1 labels")
+    assert warning.endswith(f"'tip.' in {tmp_path / 'labels.csv'}, line 3.")

@@ -124,6 +124,10 @@ def test_the_downstream_study_runs(tiny_model, capsys):
     assert re.search(r"all 8 heads: [01]\.\d+\n.* keeps: [01]\.\d+\n", capsys.readouterr().out)
 
 
+def test_it_can_train_its_own_model():
+    assert set(downstream_study.ANCHORS) < set(downstream_study.train_small_model(heads=3, steps=1).landmarks)
+
+
 def test_its_alignment_undoes_a_turn():
     image = np.random.default_rng(0).integers(0, 255, (701, 701), np.uint8)
     anchors = np.array([100 + 200j, 500 + 150j, 400 + 600j])

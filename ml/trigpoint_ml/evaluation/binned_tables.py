@@ -1,5 +1,6 @@
 """Quantile Binning of any two tables of uncertainties and errors."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
 from trigpoint_ml.uncertainty.measures import invert_peaks
 
 Group = tuple[str, ...]
+
+_WHOLE_NUMBER = re.compile(r"([0-9]+)[.,]0+")
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,8 @@ def bin_rows(calibration: Path, test: Path, columns: Columns, count: int) -> tup
     for row in unknown.rows:
         group = _group(row, [own for _, own in groups])
         if group not in fitted:
-            which = f" for {', '.join(group)}" if group else ""
+            values = ", ".join(f"{own} {row.text(own)!r}" for _, own in groups)
+            which = f" for {values}, as in {row.origin}" if group else ""
             raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
         bin_ = int(fitted[group].assign(np.array(uncertainty)))
@@ -116,7 +120,9 @@ def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) ->
 
 
 def _group(row: Row, columns: Sequence[str]) -> Group:
-    return tuple(normalise(row.text(column)) for column in columns)
+    """A spreadsheet or pandas may have turned fold 1 into 1.0 in one of the tables."""
+    cells = (row.text(column) for column in columns)
+    return tuple(normalise(whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell) for cell in cells)
 
 
 def _write(table: Table, bins: Sequence[int], out: Path) -> None:

@@ -49,10 +49,12 @@ def judge_files(
     by_frame = _match(frames, read_labels(labels, protocol, images_in(images), progress.warn))
     outcomes: list[Outcome] = []
     labelled: dict[str, PredictedFrame] = {}
+    unused: list[Label] = []
     for frame in frames:
         own = by_frame[frame.image, frame.frame]
         spacing = frame.spacing or next((label.spacing for label in own if label.spacing), fallback)
         names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
+        unused += [label for label in own if label.landmark not in names and label.status.is_human_point]
         key = f"{frame.image}#{frame.frame}"
         if judged := list(judge(key, frame.estimates, consensus(own, names), spacing)):
             outcomes += judged
@@ -69,6 +71,12 @@ def judge_files(
         progress.warn("No file states a spacing, so errors are in pixels. Give --spacing for millimetres.")
     if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
         progress.warn(f"{unjudged} predicted points have no label, and are left out.")
+    if unused:
+        first = unused[0]
+        progress.warn(
+            f"{len(unused)} labels on predicted images have no prediction, and are left out, "
+            f"such as {first.landmark!r} in {first.origin}."
+        )
     return Judged(outcomes, labelled, "px" if unmeasured else "mm", gross_error(protocol))
 
 

@@ -44,8 +44,6 @@ def read_error_tables(folder: Path, name: str, spacing: Spacing | None, gross: f
         outcomes = [
             each for path in tests for each in _outcomes(path, columns, bins, spacing.x if spacing else 1)
         ]
-        if not outcomes:
-            raise InputError(f"{folder}: no test row has a value under {columns.error}")
         runs.append(Run(f"{name} {measure}", outcomes, "mm" if spacing else "px", gross, {}))
     return runs
 
@@ -62,8 +60,10 @@ def _outcomes(test: Path, columns: Columns, bins: int, pixel: float) -> Iterator
         if (uid := row.text("uid")) in seen or not uid:
             raise InputError(f"{row.origin}: every row needs a uid of its own, and this has {uid!r}")
         seen.add(uid)
-        if error is None:
-            continue
+        if error is None or error < 0:
+            raise InputError(
+                f"{row.origin}: {columns.error} needs a distance, not {row.text(columns.error)!r}"
+            )
         # The tables hold no positions, so the label is taken as the origin.
         estimate = Estimate(
             name=landmark,
