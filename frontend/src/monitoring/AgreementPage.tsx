@@ -68,7 +68,7 @@ function Cells({ closeness: { pairs, mean_mm, within_tolerance: within } }: { cl
       <td>{count(pairs)}</td>
       <td>{orDash(mean_mm, millimetres)}</td>
       <td>
-        {withInterval(within)} <meter aria-hidden value={within?.value ?? 0} />
+        {withInterval(within)} {within && <meter aria-hidden value={within.value} />}
       </td>
     </>
   );

@@ -1,9 +1,16 @@
 import { caseIdentifiers, caseTitle } from "../cases/identity";
 import { CaseFacts } from "./CaseFacts";
+import { CommandButton } from "./commands/CommandButton";
+import type { Command } from "./commands/commands";
 import { LandmarkList } from "./landmarks/LandmarkList";
 import type { Review } from "./useReview";
 
-export function CasePanel({ review: { work, marks, selected, goTo } }: { review: Review }) {
+interface Props {
+  review: Review;
+  history: Command;
+}
+
+export function CasePanel({ review: { work, marks, selected, goTo }, history }: Props) {
   return (
     <aside className="side case-panel" aria-label="Case">
       <header>
@@ -11,7 +18,12 @@ export function CasePanel({ review: { work, marks, selected, goTo } }: { review:
         <p className="hint">{caseIdentifiers(work.saved)}</p>
       </header>
       <LandmarkList marks={marks} selected={selected} onSelect={goTo} />
-      <CaseFacts record={work.saved} />
+      <footer className="stack">
+        <CaseFacts record={work.saved} />
+        <div className="case-actions">
+          <CommandButton command={history} shows="label" />
+        </div>
+      </footer>
     </aside>
   );
 }

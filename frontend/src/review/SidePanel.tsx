@@ -67,7 +67,6 @@ export function SidePanel({ review, commands, lease, error, goOn }: Props) {
                 <CommandButton key={command.label} command={command} shows="label" />
               ),
           )}
-          <CommandButton command={commands.history} shows="label" />
           {saved.signature && <Link to={`/cases/${saved.id}/report`}>Report</Link>}
         </div>
       </footer>

@@ -66,11 +66,15 @@ export function Situation({ record, lease, goOn }: Props) {
           </p>
         </Notice>
       )}
-      {isOpen && mayReview(user) && release === null && !record.hindrance && (
-        <Notice>
-          {!record.blind && "There is no prediction. "}Place each landmark by clicking on the image.
-        </Notice>
-      )}
+      {isOpen &&
+        mayReview(user) &&
+        release === null &&
+        !record.hindrance &&
+        record.awaits !== "adjudication" && (
+          <Notice>
+            {!record.blind && "There is no prediction. "}Place each landmark by clicking on the image.
+          </Notice>
+        )}
       {isOpen && mayReview(user) && !spacing_mm && (
         <Notice tone="warning">The spacing is unknown. If the image shows a ruler, use Calibrate.</Notice>
       )}

@@ -7,7 +7,7 @@ import { pointCommands, viewCommands } from "./commands/commands";
 import { KeyHelp } from "./commands/KeyHelp";
 import { Toolbar } from "./commands/Toolbar";
 import { useKeys } from "./commands/useKeys";
-import { firstToReview } from "./landmarks/marks";
+import { firstToReview, placeOf } from "./landmarks/marks";
 import { LeaveGuard } from "./saving/LeaveGuard";
 import { useSaveQueue } from "./saving/useSaveQueue";
 import { SidePanel } from "./SidePanel";
@@ -28,7 +28,7 @@ function Desk({ opened, project: { protocol }, lease }: CaseProps & { lease: Lea
   const viewer = useRef<HTMLDivElement>(null);
   const { queue, work } = useSaveQueue(opened);
   const [first] = useState(() => firstToReview(protocol, opened, work.unsaved));
-  const viewport = useViewport(opened, viewer, first?.point ?? null);
+  const viewport = useViewport(opened, viewer, placeOf(first));
   const review = useReview({ opened, protocol, queue, work, first, viewport, lease });
   const goOn = useOnward(review);
   const [dialog, setDialog] = useState<DialogName | "keys">();
@@ -51,7 +51,7 @@ function Desk({ opened, project: { protocol }, lease }: CaseProps & { lease: Lea
       {/* No patient's name here: titles go into the browser's history. */}
       <title>{`Case ${opened.id} · Trigpoint`}</title>
       <Toolbar commands={commands} record={review.work.saved} />
-      <CasePanel review={review} />
+      <CasePanel review={review} history={commands.history} />
       <Viewer ref={viewer} review={review} viewport={viewport} />
       <SidePanel review={review} commands={commands} lease={lease} error={skipping.error} goOn={goOn} />
       <LeaveGuard work={review.work} />

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
 import type { Case, Decision, Measurement, Point, Protocol } from "../api/types";
 import { isEditable } from "../cases/identity";
-import { isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
+import { isWaiting, type Mark, marksOf, nextWaiting, placeOf } from "./landmarks/marks";
 import { uses } from "./measurements/measure";
 import { carriedOver, decisionOf } from "./saving/decisions";
 import type { SaveQueue, Work } from "./saving/SaveQueue";
@@ -43,8 +43,8 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
   /** With no mark, steps back to the whole tracing, where a stray click moves nothing. */
   function goTo(mark: Mark | undefined) {
     setSelectedName(mark?.name);
-    const point = mark?.point ?? mark?.predicted;
-    if (point || !mark) viewport.follow(point ?? null);
+    const point = placeOf(mark);
+    if (point || !mark) viewport.follow(point);
   }
 
   const steps = useUndo((decision) => {

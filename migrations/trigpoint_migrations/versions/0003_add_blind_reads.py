@@ -8,6 +8,21 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
+# From the audit trail. An export, or a study's retrieval, counts for every case that it may have held.
+RECALL_SIGHTINGS = """
+INSERT INTO sightings (created_at, case_id, account_id)
+SELECT MIN(created_at), case_id, account_id FROM (
+    SELECT e.created_at, c.id AS case_id, e.account_id FROM cases c
+    JOIN audit_events e ON e.subject = 'cases/' || CAST(c.id AS VARCHAR)
+  UNION ALL
+    SELECT e.created_at, c.id, e.account_id FROM cases c JOIN (
+        SELECT project_id, account_id, action, MAX(created_at) AS created_at FROM audit_events
+        WHERE action IN ('labels.exported', 'study.retrieved') GROUP BY project_id, account_id, action
+    ) e ON e.project_id = c.project_id AND e.created_at >= c.created_at
+    WHERE e.action = 'labels.exported' OR c.id IN (SELECT case_id FROM reports)
+) seen WHERE account_id IS NOT NULL GROUP BY case_id, account_id
+"""
+
 
 def upgrade() -> None:
     op.add_column("projects", sa.Column("blind_share", sa.Double(), nullable=False, server_default="0"))
@@ -33,7 +48,7 @@ def upgrade() -> None:
     _index("blind_reads", "project_id", "signed", "id")
     _table("sightings", _key("case_id", "cases"), _key("account_id", "accounts"))
     _index("sightings", "case_id", "account_id")
-    _recall_sightings()
+    op.execute(RECALL_SIGHTINGS)
 
     _table(
         "tallies",
@@ -70,25 +85,6 @@ def upgrade() -> None:
         sa.Column("rising_since", sa.DateTime(timezone=True)),
         sa.Column("warned_at", sa.DateTime(timezone=True)),
         sa.UniqueConstraint("release_id", "sign", "scanner"),
-    )
-
-
-def _recall_sightings() -> None:
-    """From the audit trail. An export, or a study's retrieval, counts for every case it may have held."""
-    op.execute(
-        """
-        INSERT INTO sightings (created_at, case_id, account_id)
-        SELECT MIN(created_at), case_id, account_id FROM (
-            SELECT e.created_at, c.id AS case_id, e.account_id FROM cases c
-            JOIN audit_events e ON e.subject = 'cases/' || CAST(c.id AS VARCHAR)
-          UNION ALL
-            SELECT e.created_at, c.id, e.account_id FROM cases c JOIN (
-                SELECT project_id, account_id, action, MAX(created_at) AS created_at FROM audit_events
-                WHERE action IN ('labels.exported', 'study.retrieved') GROUP BY project_id, account_id, action
-            ) e ON e.project_id = c.project_id AND e.created_at >= c.created_at
-            WHERE e.action = 'labels.exported' OR c.id IN (SELECT case_id FROM reports)
-        ) seen WHERE account_id IS NOT NULL GROUP BY case_id, account_id
-        """
     )
 
 

@@ -48,6 +48,12 @@ export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): 
   return marksInOrder(protocol, record, unsaved).toSorted((one, other) => risk(other) - risk(one));
 }
 
+/** Where to look for it: at its own point, or else at the model's or a disputing reader's. */
+export function placeOf(mark: Mark | undefined): Point | null {
+  const opinions = mark?.opinions.flatMap(({ x, y }) => (x === null || y === null ? [] : [{ x, y }]));
+  return mark?.point ?? mark?.predicted ?? opinions?.[0] ?? null;
+}
+
 export const isWaiting = (mark: Mark) => mark.required && mark.status === "unchecked";
 
 export const firstToReview = (protocol: Protocol, record: Case, unsaved: Decision[]) =>
