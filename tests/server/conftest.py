@@ -1,6 +1,7 @@
 """The application in this process, on a real database. Jobs run when a test says so."""
 
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -121,14 +122,18 @@ class Site:
         return [path for path in (self.installation.settings.home / "store").rglob("*") if path.is_file()]
 
 
+def make_tables(url):
+    engine = connect(url)
+    migrate(engine)
+    engine.dispose()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """With a migrated database, `migrated`, which is quicker to copy than to make."""
     with Postgres(fsync="off", autovacuum="off", shared_buffers="16MB") as server:
         server.execute("CREATE DATABASE migrated")
-        engine = connect(server.url("migrated"))
-        migrate(engine)
-        engine.dispose()
+        make_tables(server.url("migrated"))
         yield server
 
 
@@ -145,8 +150,18 @@ def database_url(request):
     return "" if request.param == "sqlite" else request.getfixturevalue("postgres_url")
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "trigpoint.db"
+    make_tables(f"sqlite:///{path}")
+    return path
+
+
 @pytest.fixture
-def site(tmp_path, monkeypatch, database_url):
+def site(tmp_path, monkeypatch, database_url, migrated_sqlite):
+    if not database_url:
+        (tmp_path / "home").mkdir(mode=0o700)
+        shutil.copy(migrated_sqlite, tmp_path / "home")
     settings = environment(home=tmp_path / "home", database_url=database_url, device="cpu")
     monkeypatch.setattr("os.environ", settings)
     site = Site(Settings())

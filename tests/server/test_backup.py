@@ -33,7 +33,8 @@ on_sqlite = pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
 
 
 @pytest.fixture(params=["to sqlite", "to postgresql"])
-def empty(request, tmp_path):
+def empty(request, site, tmp_path):
+    """After `site`, which clears the developer's own settings from the environment."""
     url = None
     if request.param == "to postgresql":
         postgres = request.getfixturevalue("postgres")
