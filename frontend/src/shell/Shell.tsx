@@ -66,7 +66,11 @@ function ProjectNavigation({ project }: { project: Project }) {
             </NavLink>
           ))}
       </nav>
-      {project.synthetic && <p className="synthetic">Synthetic images: no real patients</p>}
+      {project.synthetic && (
+        <p className="synthetic">
+          Synthetic<span> images: no real patients</span>
+        </p>
+      )}
     </>
   );
 }
