@@ -8,6 +8,7 @@ import yaml
 
 from tests.conftest import TINY_CONFIG
 from tests.dicoms import dicom_bytes
+from tests.server.taught import activate, train
 from trigpoint_ml.errors import InputError
 from trigpoint_server.labels.snapshot import take_snapshot
 
@@ -19,12 +20,6 @@ def moved(name, x=100.0, y=200.0):
 def snapshot(site):
     with site.installation.transaction() as session:
         return {each.case.id: each for each in take_snapshot(session, site.project.id)}
-
-
-def train(site, **body):
-    job = site.admin.post("/api/v1/projects/ceph/trainings", json=body).raise_for_status().json()
-    site.work()
-    return site.get(f"/jobs/{job['id']}")
 
 
 def another_image_of(patient_id, path):
@@ -87,7 +82,7 @@ def test_training_yields_a_candidate_compared_on_images_that_neither_has_seen(
     site.import_(new_heads.paths, new_heads.labels)
     active = site.release(tiny_model)
 
-    job = train(site, steps=2)
+    job = train(site, settings={}, steps=2)
     assert (job["state"], job["error"]) == ("succeeded", None)
     release = site.get(f"/releases/{job['release_id']}")
     assert (release["state"], release["number"], release["settings"]["localiser"]["width"]) == (
@@ -107,7 +102,7 @@ def test_training_yields_a_candidate_compared_on_images_that_neither_has_seen(
     )
     assert result["candidate"]["mean_error"] > 2 * result["baseline"]["mean_error"], "two steps teach little"
 
-    site.admin.post(f"/api/v1/releases/{release['id']}/activation").raise_for_status()
+    activate(site, release["id"])
     site.admin.post(f"/api/v1/releases/{active}/comparisons").raise_for_status()
     site.work()
     retired = site.get(f"/releases/{active}")

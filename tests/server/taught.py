@@ -1,0 +1,58 @@
+"""Small images and networks, for tests of what a training takes and records rather than of what it learns."""
+
+import numpy as np
+
+from tests.dicoms import dicom_bytes, dicom_dataset
+from tests.server.watched import MM_A_PIXEL, tracing
+from trigpoint_server.cases.tables import Case
+
+SMALLEST = {
+    "localiser": {"members": 1, "steps": 2, "input_size": 64, "width": 4, "pretrained": False},
+    "fine": {"members": 0},
+    "refiner": {"name": "none"},
+}
+
+
+def post_images(site, pictures, patient=None):
+    """Each of a new patient, unless one is named. Gives their cases' ids."""
+    first = len(site.rows(Case)) + 1
+    datasets = (
+        dicom_dataset(pixels, PatientID=patient or f"patient {number}", PixelSpacing=[MM_A_PIXEL] * 2)
+        for number, pixels in enumerate(pictures, start=first)
+    )
+    site.stow(*map(dicom_bytes, datasets)).raise_for_status()
+    return list(range(first, first + len(pictures)))
+
+
+def place_by_hand(site, count):
+    """Posts and signs images before any job can predict them."""
+    noise = np.random.default_rng([1, len(site.rows(Case))]).integers(0, 255, (count, 80, 80), np.uint8)
+    ids = post_images(site, noise)
+    for case_id in ids:
+        site.review({"id": case_id, "revision": 0}, *tracing(), sign=True).raise_for_status()
+    return ids
+
+
+def post(site, path, **body):
+    return site.admin.post(f"/api/v1{path}", json=body)
+
+
+def finish(site, started):
+    """The job that this answer names, once it has run."""
+    job_id = started.raise_for_status().json()["id"]
+    site.work()
+    return site.get(f"/jobs/{job_id}")
+
+
+def train(site, **body):
+    return finish(site, post(site, "/projects/ceph/trainings", **{"settings": SMALLEST} | body))
+
+
+def activate(site, release_id):
+    return post(site, f"/releases/{release_id}/activation", reason="a test").raise_for_status().json()
+
+
+def examples(site, release_id):
+    return {
+        each["case_id"]: each for each in site.get(f"/releases/{release_id}/examples", limit=1000)["items"]
+    }
