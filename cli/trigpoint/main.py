@@ -9,7 +9,9 @@ from trigpoint.commands import (
     accounts,
     backup,
     bins,
+    compare,
     convert,
+    cross_validate,
     demo,
     evaluate,
     export,
@@ -17,8 +19,10 @@ from trigpoint.commands import (
     measure,
     predict,
     projects,
+    records,
     serve,
     train,
+    upkeep,
 )
 from trigpoint_ml.errors import InputError
 
@@ -26,13 +30,30 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure, convert.convert):
     app.command(rich_help_panel="With no server")(command)
+for study in (cross_validate.cross_validate, compare.compare):
+    app.command(rich_help_panel="With no server")(study)
 
 _SERVICE = "On the data folder (TRIGPOINT_HOME)"
-for service_command in (demo.demo, serve.serve, serve.worker, backup.backup, backup.restore):
+for service_command in (
+    demo.demo,
+    serve.serve,
+    serve.worker,
+    upkeep.check,
+    upkeep.migrate,
+    backup.backup,
+    backup.restore,
+):
     app.command(rich_help_panel=_SERVICE)(service_command)
 app.command("import", rich_help_panel=_SERVICE)(importing.import_)
 app.command(rich_help_panel=_SERVICE)(export.export)
-for group in (accounts.user, accounts.token, projects.project, projects.release):
+for group in (
+    accounts.user,
+    accounts.token,
+    projects.project,
+    projects.release,
+    records.audit,
+    records.patient,
+):
     app.add_typer(group, rich_help_panel=_SERVICE, no_args_is_help=True)
 
 

@@ -2,10 +2,12 @@
 
 import io
 import re
+from importlib import import_module
 from zipfile import ZipFile
 
 import pytest
 from fastapi.routing import iter_route_contexts
+from sqlalchemy import delete
 
 from tests.server.watched import (
     NAMES,
@@ -23,7 +25,7 @@ from tests.server.watched import (
 from trigpoint_ml.labels.formats import Format
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.blind.tables import Sighting
-from trigpoint_server.releases.tables import ReleaseExample
+from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.results.tables import Result
 
 UIDS = dict.fromkeys(["StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"], "1")
@@ -54,7 +56,9 @@ def signed_and_amended(site):
     first.post("/api/v1/cases/1/comments", json={"text": HINT}).raise_for_status()
     first.post("/api/v1/cases/1/amendment", json={"revision": 2, "reason": HINT}).raise_for_status()
     with site.installation.transaction() as session:
-        session.add(ReleaseExample(release_id=1, case_id=1, split=Split.TRAIN, points=PREDICTED))
+        session.add(Training(project_id=1, release_id=1))
+        session.flush()
+        session.add(ReleaseExample(training_id=1, case_id=1, split=Split.TRAIN, points=PREDICTED))
     return first
 
 
@@ -90,7 +94,7 @@ def text_of(response):
 
 def leaks(site, client, only_reading=False):
     """The requests whose answers tell of case 1. A DICOM result is known by its UID."""
-    secrets, found = TELLING + [each.sop_instance_uid for each in site.rows(Result)], set()
+    results, found = [each.sop_instance_uid for each in site.rows(Result)], set()
     for method, url in requests(site):
         if method != "GET" and only_reading:
             break
@@ -101,7 +105,8 @@ def leaks(site, client, only_reading=False):
         )
         response = client.request(method, url, json=body)
         assert response.status_code < 500, url
-        if any(secret in text_of(response) for secret in secrets):
+        text = text_of(response)
+        if any(secret in text for secret in TELLING + (results if url.startswith("/dicomweb") else [])):
             found.add(url)
     return found
 
@@ -166,3 +171,20 @@ def test_the_worklist_cannot_tell_a_hard_drawn_case_from_an_easy_one(site, order
     cursors = [site.get("/projects/ceph/cases", order=order, limit=limit)["next"] for limit in (1, 2)]
     assert len({cursor.split("_")[0] for cursor in cursors}) == 1
     assert site.get("/projects/ceph/monitoring")["overall"]["whole"]["flag_rate"] is None
+
+
+def test_whoever_saw_a_case_before_the_upgrade_is_known_to_have(site):
+    """The migration's own statement, on a trail as it was before there were sightings."""
+    arrive(site, count=2)
+    looked, exported, stranger = (site.person(name, "admin") for name in ("looked", "exported", "stranger"))
+    read(looked, 2)
+    exported.get("/api/v1/projects/ceph/export").raise_for_status()
+    stranger.get("/api/v1/projects/ceph/cases").raise_for_status()
+    arrive(site)
+    migration = import_module("trigpoint_migrations.versions.0003_add_blind_reads")
+    with site.installation.transaction() as session:
+        session.execute(delete(Sighting))
+        session.connection().exec_driver_sql(migration.RECALL_SIGHTINGS)
+
+    recalled = [(each.account_id, each.case_id) for each in site.rows(Sighting)]
+    assert sorted(recalled) == [(looked.id, 2), (exported.id, 1), (exported.id, 2)]

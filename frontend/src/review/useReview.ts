@@ -2,7 +2,7 @@ import { useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
 import type { Case, Decision, Measurement, Point, Protocol } from "../api/types";
 import { isEditable } from "../cases/identity";
-import { isWaiting, type Mark, marksOf, nextWaiting } from "./landmarks/marks";
+import { isWaiting, type Mark, marksOf, nextWaiting, placeOf } from "./landmarks/marks";
 import { uses } from "./measurements/measure";
 import { carriedOver, decisionOf } from "./saving/decisions";
 import type { SaveQueue, Work } from "./saving/SaveQueue";
@@ -35,6 +35,7 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
     !mayReview(useUser()) ||
     !isEditable(work.saved) ||
     opened.state === "predicting" ||
+    opened.hindrance !== null ||
     lease.heldBy !== null;
   const canDecide =
     !isReadOnly && viewport.isOnOwnFrame && !["signing", "conflict"].includes(work.progress.is);
@@ -42,8 +43,8 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
   /** With no mark, steps back to the whole tracing, where a stray click moves nothing. */
   function goTo(mark: Mark | undefined) {
     setSelectedName(mark?.name);
-    const point = mark?.point ?? mark?.predicted;
-    if (point || !mark) viewport.follow(point ?? null);
+    const point = placeOf(mark);
+    if (point || !mark) viewport.follow(point);
   }
 
   const steps = useUndo((decision) => {
@@ -92,6 +93,12 @@ export function useReview({ opened, protocol, queue, work, first, viewport, leas
       settle(
         mark,
         mark.status === "unchecked" && !!mark.predicted && { status: "confirmed", ...mark.predicted },
+      ),
+    /** The model's own point stays a confirmation, whoever chose it. */
+    adopt: (mark: Mark, { status, x, y }: Mark["opinions"][number]) =>
+      settle(
+        mark,
+        status === "not_visible" ? { status } : { status: status === "moved" ? status : "confirmed", x, y },
       ),
     markNotVisible: (mark: Mark) => settle(mark, { status: "not_visible" }),
     /** A landmark that had no point moves on to the next. One that had stays selected, to be judged again. */

@@ -23,6 +23,9 @@ const UNPLACED = {
   decides: [] as string[],
   region: null,
   typical_error_mm: null,
+  doubt: null,
+  reader_spread_mm: null,
+  opinions: [] as Landmark["opinions"],
 } as const;
 
 /** As the protocol lists them. */
@@ -43,6 +46,12 @@ export function marksInOrder(protocol: Protocol, record: Case, unsaved: Decision
 export function marksOf(protocol: Protocol, record: Case, unsaved: Decision[]): Mark[] {
   const risk = (mark: Mark) => (mark.required ? (mark.uncertainty ?? Number.MAX_VALUE) : -1);
   return marksInOrder(protocol, record, unsaved).toSorted((one, other) => risk(other) - risk(one));
+}
+
+/** Where to look for it: at its own point, or else at the model's or a disputing reader's. */
+export function placeOf(mark: Mark | undefined): Point | null {
+  const opinions = mark?.opinions.flatMap(({ x, y }) => (x === null || y === null ? [] : [{ x, y }]));
+  return mark?.point ?? mark?.predicted ?? opinions?.[0] ?? null;
 }
 
 export const isWaiting = (mark: Mark) => mark.required && mark.status === "unchecked";
