@@ -8,7 +8,9 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.archives import zipped_files
 from trigpoint_ml.model.card import CARD_FILE, WEIGHTS_FILE
 
-LARGEST = {CARD_FILE: 64 * 2**20, WEIGHTS_FILE: 4 * 2**30}
+LARGEST = {CARD_FILE: 32 * 2**20, WEIGHTS_FILE: 4 * 2**30}
+# Enough for 200,000 images. A small file of faulty values would otherwise take gigabytes to find fault with.
+_MOST_VALUES = 300_000
 
 
 def pack_model(files: Mapping[str, Path], target: Path) -> None:
@@ -30,3 +32,5 @@ def unpack_model(archive: Path, called: str, folder: Path) -> None:
             if found[0].size > most:
                 raise InputError(f"{called}: its {name} is over the limit of {most // 2**20} MiB")
             found[0].unpack(folder / name, f"{called}: {name}")
+    if (folder / CARD_FILE).read_bytes().count(b",") > _MOST_VALUES:
+        raise InputError(f"{called}: its {CARD_FILE} holds over the limit of {_MOST_VALUES:,} values")

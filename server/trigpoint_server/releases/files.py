@@ -1,5 +1,6 @@
 """A release as files: read for its provenance, packed to leave, and taken in from elsewhere."""
 
+import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -26,7 +27,7 @@ from trigpoint_server.store import Store
 
 def provenance_of(session: Session, store: Store, release: Release) -> ProvenanceOut:
     with store.local_path(release.files[CARD_FILE]) as path:
-        card = Card.model_validate_json(path.read_bytes())
+        card = Card.model_validate(json.loads(path.read_bytes()))
     training = session.scalar(select(Training).where(Training.release_id == release.id))
     return ProvenanceOut(
         code_version=card.code_version,
