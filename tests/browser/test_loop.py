@@ -84,6 +84,7 @@ def test_a_correction_reaches_the_next_release(page, project, tiny_model, heads,
     )
 
     button(candidate, "Activate…").click()
+    page.get_by_label("Your reason").fill("A trial")
     button(page.get_by_role("dialog"), "Activate").click()
     expect(page.get_by_role("region", name="Release 1")).to_contain_text("retired")
     assert project.get(f"projects/{project.slug}")["active_release"] == 2

@@ -23,7 +23,10 @@ const STATES: Record<Job["state"], string> = {
 const KINDS: Record<Job["kind"], string> = {
   predict: "Prediction",
   train: "Training",
+  recalibrate: "Recalibration",
   compare: "Comparison",
+  vet: "Check of an upload",
+  choose: "Choice of a first handful",
   report: "DICOM report",
   deliver: "Delivery",
 };
@@ -108,7 +111,11 @@ function Row({ slug, job }: { slug: string; job: Job }) {
             onSubmit={() => cancel.mutateAsync()}
             onClose={() => setAsking(false)}
           >
-            <p>What it has done so far is dropped. It can be tried again from the start.</p>
+            <p>
+              {job.kind === "train"
+                ? "Trying it again resumes from its last checkpoint."
+                : "What it has done so far is dropped. It can be tried again from the start."}
+            </p>
           </FormDialog>
         )}
       </td>

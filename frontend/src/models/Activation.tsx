@@ -1,57 +1,75 @@
 import { useState } from "react";
 import { answer, api } from "../api/client";
-import type { Release } from "../api/types";
-import { Dialog } from "../ui/Dialog";
+import type { Project, Release } from "../api/types";
+import { FormDialog, TextField } from "../ui/Form";
 import { ErrorNotice, Notice } from "../ui/Notice";
-import { caveat, currentResult } from "./evidence";
-import { millimetres } from "./figures";
+import { caveat, currentResult, passes } from "./evidence";
+import { GateVerdict } from "./Gate";
 import { useProjectAction } from "./useProjectAction";
 
-export function Activation({
-  slug,
-  release,
-  active,
-}: {
-  slug: string;
+interface Props {
+  project: Project;
   release: Release;
   active: Release | undefined;
-}) {
+}
+
+export function Activation({ project, release, active }: Props) {
   const [isAsking, setAsking] = useState(false);
-  const params = { path: { release_id: release.id } };
-  const activate = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/releases/{release_id}/activation", { params })),
-  );
-  const { candidate, baseline } = currentResult(release, active) ?? {};
+  const [reason, setReason] = useState("");
+  const gate = currentResult(release, active)?.gate;
+  const needsReason = active && !passes(gate?.verdict);
   const warning = caveat(release, active);
+  const request = {
+    params: { path: { release_id: release.id } },
+    body: { reason: needsReason ? reason : null },
+  };
+  const activate = useProjectAction(project.slug, () =>
+    answer(api.POST("/api/v1/releases/{release_id}/activation", request)),
+  );
 
   return (
     <>
       <button onClick={() => setAsking(true)}>Activate…</button>
       {isAsking && (
-        <Dialog
+        <FormDialog
           title={`Activate release ${release.number}?`}
-          dismiss="Cancel"
-          onDismiss={() => setAsking(false)}
-          action={
-            <button className="primary" disabled={activate.isPending} onClick={() => activate.mutate()}>
-              Activate
-            </button>
-          }
+          submit="Activate"
+          onSubmit={() => activate.mutateAsync()}
+          onClose={() => setAsking(false)}
         >
           <p>
             It will predict new cases, and again those that nobody has touched.
-            {active && ` Release ${active.number} is retired, and can be activated again.`}
+            {active && ` One click brings release ${active.number} back.`}
           </p>
-          {candidate && baseline && (
-            <Notice tone={candidate.mean_error > baseline.mean_error ? "warning" : undefined}>
-              Its mean error is {millimetres(candidate.mean_error)}, against{" "}
-              {millimetres(baseline.mean_error)} for the active release.
-            </Notice>
-          )}
+          {gate && <GateVerdict gate={gate} protocol={project.protocol} />}
           {warning && <Notice tone="warning">{warning}</Notice>}
-          <ErrorNotice error={activate.error} />
-        </Dialog>
+          {needsReason && (
+            <TextField
+              label="Your reason to activate it all the same"
+              value={reason}
+              onChange={setReason}
+              required
+            />
+          )}
+        </FormDialog>
       )}
     </>
+  );
+}
+
+export function Rollback({ slug, release }: { slug: string; release: Release }) {
+  const params = { path: { release_id: release.id } };
+  const rollBack = useProjectAction(slug, () =>
+    answer(api.POST("/api/v1/releases/{release_id}/rollback", { params })),
+  );
+  return (
+    release.predecessor && (
+      <>
+        <ErrorNotice error={rollBack.error} />
+        <button disabled={rollBack.isPending} onClick={() => rollBack.mutate()}>
+          Roll back to release {release.predecessor.number}
+        </button>
+      </>
+    )
   );
 }

@@ -4,6 +4,7 @@ import { ErrorNotice, Notice } from "../ui/Notice";
 import { counted, dateAndTime } from "../ui/wording";
 import { caveat, currentResult } from "./evidence";
 import { FigureTables } from "./FigureTables";
+import { GateTable, GateVerdict } from "./Gate";
 import { JobProgress } from "./JobProgress";
 import { isUnderWay } from "./queries";
 import { useProjectAction } from "./useProjectAction";
@@ -22,6 +23,7 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
   );
   const result = currentResult(release, baseline);
   const warning = caveat(release, baseline);
+  const gate = baseline && result?.gate;
   const sides = [
     { release, summary: result?.candidate },
     { release: baseline, summary: result?.baseline },
@@ -31,8 +33,10 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
 
   return (
     <div className="stack comparison">
+      {gate && <GateVerdict gate={gate} protocol={project.protocol} />}
       {warning && <Notice tone="warning">{warning}</Notice>}
       {sides.length > 0 && <FigureTables sides={sides} protocol={project.protocol} />}
+      {gate?.overall.error && <GateTable gate={gate} protocol={project.protocol} />}
       <div className="row">
         <button disabled={compare.isPending || isUnderWay(comparing)} onClick={() => compare.mutate()}>
           {baseline ? "Compare again" : result ? "Test again" : "Test it"}
@@ -41,7 +45,7 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
           <span className="hint">
             On {counted(result.images, "held-out image")}, {dateAndTime(release.comparison.created_at)}.
             {result.already_learned > 0 &&
-              ` Left out: ${counted(result.already_learned, "image")} that a release had learned from.`}
+              ` Left out: ${counted(result.already_learned, "image")} of patients whom a release had learned from.`}
           </span>
         )}
       </div>

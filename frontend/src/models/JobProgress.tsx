@@ -2,13 +2,12 @@ import type { Job } from "../api/types";
 import { Notice } from "../ui/Notice";
 import { dateAndTime, sentence } from "../ui/wording";
 
-export function JobProgress({ job, what }: { job: Job; what: "training" | "comparison" }) {
+export function JobProgress({ job, what }: { job: Job; what: string }) {
   if (job.state === "succeeded") return null;
   if (job.state === "failed") {
     return (
       <Notice tone="error">
-        The {what} of {dateAndTime(job.created_at)} failed. {job.error && sentence(job.error)} Start another
-        once that is put right.
+        The {what} of {dateAndTime(job.created_at)} did not finish. {job.error && sentence(job.error)}
       </Notice>
     );
   }
@@ -22,7 +21,6 @@ export function JobProgress({ job, what }: { job: Job; what: "training" | "compa
         <span className="muted">{Math.floor(100 * job.progress)}%</span>
       </div>
       <progress aria-label={`Progress of the ${what}`} value={job.progress} />
-      <p className="hint">It goes on if you leave this page.</p>
     </div>
   );
 }

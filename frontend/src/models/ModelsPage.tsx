@@ -1,30 +1,38 @@
 import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
 import type { Project } from "../api/types";
 import { Awaiting } from "../ui/Awaiting";
 import { Empty } from "../ui/Empty";
+import { ErrorNotice } from "../ui/Notice";
 import { latestJobQuery, releasesQuery } from "./queries";
 import { ReleaseCard } from "./ReleaseCard";
 import { TrainingCard } from "./TrainingCard";
+import { UploadCard } from "./UploadCard";
 import "./models.css";
 
 export function ModelsPage({ project }: { project: Project }) {
-  const training = useQuery(latestJobQuery(project.slug, "train"));
-  const comparing = useQuery(latestJobQuery(project.slug, "compare")).data;
-  const releases = useQuery(
-    releasesQuery(project.slug, [project.active_release, training.data?.finished_at, comparing?.finished_at]),
-  );
+  const { slug } = project;
+  const training = useQuery(latestJobQuery(slug, "train", "recalibrate"));
+  const comparing = useQuery(latestJobQuery(slug, "compare")).data;
+  const vetting = useQuery(latestJobQuery(slug, "vet")).data;
+  const endings = [training.data, comparing, vetting].map((job) => job?.finished_at);
+  const releases = useQuery(releasesQuery(slug, [project.active_release, ...endings]));
   const active = releases.data?.find(({ state }) => state === "active");
 
   return (
     <div className="page">
-      <title>{`Models · ${project.slug} · Trigpoint`}</title>
+      <title>{`Models · ${slug} · Trigpoint`}</title>
       <h1>Models</h1>
-      <TrainingCard project={project} job={training.data} lostContact={training.error} />
-      {!releases.data && <Awaiting query={releases} what="The releases" />}
+      <ErrorNotice error={training.error} />
+      {releases.data ? (
+        <TrainingCard project={project} active={active} job={training.data} />
+      ) : (
+        <Awaiting query={releases} what="The releases" />
+      )}
       {releases.data?.length === 0 && (
         <Empty title="There is no release yet">
-          Sign some cases or import labels with <code>trigpoint import</code>, then start a training. A model
-          from elsewhere is added with <code>trigpoint release add</code>.
+          Place and sign a first handful of cases in the <Link to={`/projects/${slug}`}>worklist</Link>, or{" "}
+          <Link to={`/projects/${slug}/labels`}>import labels</Link>. Then start a training.
         </Empty>
       )}
       {releases.data?.map((release, index) => (
@@ -37,6 +45,7 @@ export function ModelsPage({ project }: { project: Project }) {
           isNewest={index === 0}
         />
       ))}
+      <UploadCard slug={slug} job={vetting} />
     </div>
   );
 }

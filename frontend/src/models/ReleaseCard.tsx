@@ -1,9 +1,13 @@
+import { useEffect, useRef } from "react";
+import { useLocation } from "react-router";
 import type { Job, Project, Release } from "../api/types";
 import { Notice } from "../ui/Notice";
 import { counted, dateAndTime, sentence } from "../ui/wording";
-import { Activation } from "./Activation";
+import { Activation, Rollback } from "./Activation";
 import { Comparison } from "./Comparison";
-import { millimetres } from "./figures";
+import { Facts } from "./Facts";
+import { duration, millimetres } from "./figures";
+import { Provenance } from "./Provenance";
 
 interface Props {
   project: Project;
@@ -16,8 +20,15 @@ interface Props {
 export function ReleaseCard({ project, release, active, comparing, isNewest }: Props) {
   const name = `Release ${release.number}`;
   const isActive = release.state === "active";
+  const id = `release-${release.number}`;
+  const isLinkedTo = useLocation().hash === `#${id}`;
+  const card = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (isLinkedTo) card.current?.scrollIntoView();
+  }, [isLinkedTo]);
+
   return (
-    <section className="card stack release" aria-label={name}>
+    <section className="card stack release" aria-label={name} id={id} ref={card}>
       <div className="row spread">
         <div className="row">
           <h2>{name}</h2>
@@ -26,7 +37,16 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
           </span>
           <span className="hint">{dateAndTime(release.created_at)}</span>
         </div>
-        {!isActive && <Activation slug={project.slug} release={release} active={active} />}
+        <div className="row">
+          <a href={`/api/v1/releases/${release.id}/archive`} download>
+            Download
+          </a>
+          {isActive ? (
+            <Rollback slug={project.slug} release={release} />
+          ) : (
+            <Activation project={project} release={release} active={active} />
+          )}
+        </div>
       </div>
       <Report release={release} />
       {release.report.warnings.map((warning) => (
@@ -45,30 +65,21 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
           comparing={comparing}
         />
       </details>
+      <Provenance slug={project.slug} release={release} />
     </section>
   );
 }
 
 function Report({ release: { report, settings } }: { release: Release }) {
   const { errors_mm: errors, seconds } = report;
-  const duration = seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
   const facts = {
     "Trained on": counted(report.training_images, "image"),
     "Calibrated on": counted(report.calibration_images, "image"),
     "Mean error in calibration": errors
       ? `${millimetres(errors.refined)} (${millimetres(errors.ensemble)} unrefined)`
       : "Not measured",
-    Ensemble: `${counted(settings.localiser.members, "member")}, ${report.pretrained ? "pretrained" : "from scratch"}`,
-    Took: `${duration} on ${report.device}`,
+    Ensemble: `${counted(settings.localiser.members, "member")}, ${settings.localiser.name}, ${report.pretrained ? "pretrained" : "from scratch"}`,
+    Took: `${duration(seconds)} on ${report.device}`,
   };
-  return (
-    <dl>
-      {Object.entries(facts).map(([term, value]) => (
-        <div key={term}>
-          <dt className="hint">{term}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  return <Facts facts={facts} />;
 }

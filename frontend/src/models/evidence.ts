@@ -1,7 +1,10 @@
 import type { Release } from "../api/types";
 import { counted } from "../ui/wording";
+import type { Verdict } from "./types";
 
 const FEW_IMAGES = 30;
+
+export const passes = (verdict: Verdict | undefined) => verdict === "better" || verdict === "no worse";
 
 /** The release's comparison, unless it was made against another baseline than today's. */
 export function currentResult({ comparison, state }: Release, baseline: Release | undefined) {
@@ -9,17 +12,17 @@ export function currentResult({ comparison, state }: Release, baseline: Release 
   return isCurrent ? comparison?.result : undefined;
 }
 
-/** Why the figures cannot carry a decision, if they cannot. */
+/** Why the figures cannot carry a decision, where the gate does not say so itself. */
 export function caveat(release: Release, baseline: Release | undefined): string | undefined {
-  const images = currentResult(release, baseline)?.images;
-  if (images === undefined) {
+  const result = currentResult(release, baseline);
+  if (!result) {
     return baseline
       ? `It has not been compared with release ${baseline.number}, which is active now.`
       : "It has not been tested on held-out images.";
   }
-  if (images === 0)
-    return "There are no held-out images to test it on. They come from imported labels, so import more.";
-  if (images < FEW_IMAGES)
-    return `Only ${counted(images, "held-out image")}: the figures are rough, and small differences may be chance.`;
+  if (result.images === 0)
+    return "There are no held-out images to test it on. They come from imported labels and blind reads.";
+  if (result.images < FEW_IMAGES && !(baseline && result.gate))
+    return `Only ${counted(result.images, "held-out image")}: the figures are rough.`;
   return undefined;
 }

@@ -15,3 +15,8 @@ export const HEADLINES: Record<string, (figures: Figures) => string> = {
     `${gross_errors_flagged} of ${gross_errors}`,
   "Inside the 90% region": ({ coverage }) => percent(coverage),
 };
+
+export function duration(seconds: number) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,4 +1,4 @@
-import { queryOptions } from "@tanstack/react-query";
+import { queryOptions, skipToken } from "@tanstack/react-query";
 import { answer, api, WHOLE_LIST } from "../api/client";
 import type { Job } from "../api/types";
 import { projectKey } from "../projects/queries";
@@ -6,7 +6,7 @@ import { projectKey } from "../projects/queries";
 export const isUnderWay = (job: Job | null | undefined) =>
   job?.state === "queued" || job?.state === "running";
 
-export const latestJobQuery = (slug: string, kind: Job["kind"]) =>
+export const latestJobQuery = (slug: string, ...kind: Job["kind"][]) =>
   queryOptions({
     queryKey: [...projectKey(slug), "latest job", kind],
     queryFn: async () => {
@@ -25,4 +25,26 @@ export const releasesQuery = (slug: string, causes: unknown[]) =>
       return (await answer(api.GET("/api/v1/projects/{slug}/releases", { params }))).items;
     },
     placeholderData: (previous) => previous,
+  });
+
+export const trainingQuery = (id: number | null, isRunning: boolean) =>
+  queryOptions({
+    queryKey: ["training", id],
+    queryFn: id
+      ? () => answer(api.GET("/api/v1/trainings/{training_id}", { params: { path: { training_id: id } } }))
+      : skipToken,
+    refetchInterval: isRunning && 2000,
+  });
+
+export const choicesQuery = queryOptions({
+  queryKey: ["training choices"],
+  queryFn: () => answer(api.GET("/api/v1/training-choices")),
+  staleTime: Infinity,
+});
+
+export const ruleQuery = (slug: string) =>
+  queryOptions({
+    queryKey: [...projectKey(slug), "training rule"],
+    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/training-rule", { params: { path: { slug } } })),
+    refetchInterval: 30_000,
   });

@@ -43,7 +43,7 @@ class Verdict(StrEnum):
         return self in (Verdict.BETTER, Verdict.NO_WORSE)
 
 
-class Difference(Record):
+class Contrast(Record):
     """Means over patients, and the 95% interval of the candidate's less the baseline's."""
 
     candidate: float
@@ -54,7 +54,7 @@ class Difference(Record):
     """By more than its margin, and beyond chance among all the checks that are made."""
 
 
-Differences = dict[Measure, Difference]
+Contrasts = dict[Measure, Contrast]
 
 
 class Gate(Record):
@@ -62,8 +62,8 @@ class Gate(Record):
     patients: int
     fewest_patients: int
     margin_mm: float
-    overall: Differences
-    landmarks: dict[str, Differences]
+    overall: Contrasts
+    landmarks: dict[str, Contrasts]
 
 
 def weigh(
@@ -94,7 +94,7 @@ def weigh(
     )
 
 
-def _verdict(patients: int, overall: Differences, vetoed: bool, margin: float) -> Verdict:
+def _verdict(patients: int, overall: Contrasts, vetoed: bool, margin: float) -> Verdict:
     if patients < FEWEST_PATIENTS:
         return Verdict.TOO_LITTLE_DATA
     if vetoed:
@@ -112,7 +112,7 @@ def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
     return np.column_stack([errors, gross, gross * (1 - flagged), flagged, covered])
 
 
-def _differences(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Differences:
+def _differences(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Contrasts:
     """`values` is models by points by measures. `checks` share the chance of a false veto (Bonferroni)."""
     differences = {}
     for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
@@ -128,7 +128,7 @@ def _differences(values: Floats, owners: Integers, margins: dict[Measure, float]
         if measure == "coverage":
             # Regions that were too wide lose nothing by shrinking to their promise.
             harm, size = -change, min(baseline.mean(), _PROMISED_COVERAGE) - candidate.mean()
-        differences[measure] = Difference(
+        differences[measure] = Contrast(
             candidate=candidate.mean(),
             baseline=baseline.mean(),
             low=change - shown,

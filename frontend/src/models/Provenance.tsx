@@ -1,0 +1,99 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "react-router";
+import { answer, api } from "../api/client";
+import type { Release } from "../api/types";
+import { projectKey } from "../projects/queries";
+import { Awaiting } from "../ui/Awaiting";
+import { Pager, usePaging } from "../ui/Pager";
+import { counted, dateAndTime } from "../ui/wording";
+import { Facts } from "./Facts";
+import { LossCurves } from "./LossCurves";
+import type { Activation } from "./types";
+
+interface Props {
+  slug: string;
+  release: Release;
+}
+
+export function Provenance(props: Props) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>Where it came from</summary>
+      {isOpen && <Origins {...props} />}
+    </details>
+  );
+}
+
+function Origins({ slug, release }: Props) {
+  const params = { path: { release_id: release.id } };
+  const query = useQuery({
+    queryKey: [...projectKey(slug), "provenance", release.id],
+    queryFn: () => answer(api.GET("/api/v1/releases/{release_id}/provenance", { params })),
+  });
+  if (!query.data) return <Awaiting query={query} what="Its origins" />;
+  const { training, activations, code_version: code, files, images_learned_from: images } = query.data;
+  const parent =
+    training?.parent &&
+    `From release ${training.parent.number}’s weights${training.only_calibrates ? ", only recalibrated" : ""}`;
+  const facts = {
+    Made: training ? (parent ?? "Trained afresh") : "Elsewhere",
+    "Started by": training?.started_by,
+    "Labels as of": training?.snapshot_at && dateAndTime(training.snapshot_at),
+    "Has learned from": counted(images, "image"),
+    "Code version": code,
+    "Weights’ SHA-256": files["weights.safetensors"],
+  };
+  return (
+    <div className="stack provenance">
+      <Facts facts={facts} />
+      <ul>
+        {activations.map((activation) => (
+          <li key={activation.created_at}>{tell(activation)}</li>
+        ))}
+      </ul>
+      {training && <LossCurves curves={training.curves} />}
+      {training && <Examples slug={slug} release={release} />}
+      <details>
+        <summary>Its settings, as a file for trigpoint train</summary>
+        <pre>{JSON.stringify(release.settings, null, 2)}</pre>
+      </details>
+    </div>
+  );
+}
+
+function tell({ created_at: at, by, replaced, verdict, reason, is_rollback: isRollback }: Activation) {
+  return [
+    `${dateAndTime(at)}: ${by} ${isRollback ? "rolled back to" : "activated"} it`,
+    replaced && `, in place of release ${replaced.number}`,
+    verdict && `; the gate said “${verdict}”`,
+    reason ? `. Reason: ${reason}` : ".",
+  ].join("");
+}
+
+function Examples({ slug, release }: Props) {
+  const paging = usePaging({});
+  const params = { path: { release_id: release.id }, query: paging.query };
+  const page = useQuery({
+    queryKey: [...projectKey(slug), "examples", params],
+    queryFn: () => answer(api.GET("/api/v1/releases/{release_id}/examples", { params })),
+  });
+  return (
+    <details>
+      <summary>Its cases</summary>
+      {!page.data && <Awaiting query={page} what="Its cases" />}
+      <ul className="examples">
+        {page.data?.items.map(({ case_id: id, split, points }) => (
+          <li key={id}>
+            <Link to={`/cases/${id}`}>Case {id}</Link>{" "}
+            <span className="hint">
+              {split}, {counted(Object.keys(points).length, "point")}
+            </span>
+          </li>
+        ))}
+      </ul>
+      <Pager paging={paging} page={page} />
+    </details>
+  );
+}
