@@ -28,8 +28,14 @@ from trigpoint_ml.training.train import train
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, GROSS_TOLERANCES
 
 _ALONE = Settings().changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "bench")
-# Chosen on the calibration images, for so short a training.
-_CHANGES: dict[str, dict[str, Any]] = {}
+# The heavy ones would otherwise take too few steps to learn anything.
+_LIGHTER = {"batch": 2, "input_size": 160}
+_CHANGES: dict[str, dict[str, Any]] = {
+    "lannu-net": {"localiser": _LIGHTER, "schedule": {"optimiser": "adam", "rate": 0.001}},
+    "u-net": {"localiser": {"batch": 2}},
+    "phd-resnet": {"localiser": {"batch": 2}},
+    "phd-former": {"localiser": _LIGHTER},
+}
 _PROBED_IMAGES, _PROBED_STEPS = 8, 5
 _COLUMNS = ["localiser", "steps", "CPU minutes", "mean error, mm", "median", "within 2 mm", "within 4 mm"]
 _COLUMNS += ["area under ROC", "flagged", "of errors over 4 mm", "parameters", "CPU ms an image"]

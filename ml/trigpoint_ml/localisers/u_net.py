@@ -13,6 +13,8 @@ from trigpoint_ml.localisers.regression import SIGMA_A_SIDE, peaks_alone, square
 from trigpoint_ml.training.schedules import Recipe
 
 _FIRST_WIDTH, _LEVELS = 16, 5
+# Nearly all of a target is zero. Behind a sigmoid that starts there, the few hot pixels lead the gradient.
+_FIRST_LOGIT = -5.0
 
 
 def _activated(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
@@ -60,9 +62,7 @@ class UNet(Localiser):
             for skip, below, own in zip(widths[::-1], [deepest, *outputs[:-1]], outputs, strict=True)
         )
         self.head = Head(widths[0], landmarks)
-        # Nearly all of a target is zero, and a head that starts there has no noise to unlearn.
-        for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)
+        nn.init.constant_(self.head.get_parameter("bias"), _FIRST_LOGIT)
 
     def regressed(self, images: Tensor) -> Tensor:
         with mixed_precision(self):
@@ -72,8 +72,7 @@ class UNet(Localiser):
             features = self.dropout(self.bottom(skips[-1]))
             for level in self.up:
                 features = level(torch.cat([self.dropout(skips.pop()), features], dim=1))
-        heatmaps: Tensor = self.head(features)
-        return heatmaps
+        return torch.sigmoid(self.head(features))
 
     def heatmaps(self, images: Tensor) -> Tensor:
         return peaks_alone(self.regressed(images), self.sigma)
