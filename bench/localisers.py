@@ -32,7 +32,7 @@ _ALONE = Settings().changed({"localiser": {"members": 1}, "fine": {"members": 0}
 _LIGHTER = {"batch": 2, "input_size": 160}
 _CHANGES: dict[str, dict[str, Any]] = {
     "lannu-net": {"localiser": _LIGHTER, "schedule": {"optimiser": "adam", "rate": 0.001}},
-    "u-net": {"localiser": {"batch": 2}},
+    "u-net": {"localiser": _LIGHTER},
     "phd-resnet": {"localiser": {"batch": 2}},
     "phd-former": {"localiser": _LIGHTER},
 }
