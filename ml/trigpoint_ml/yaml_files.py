@@ -28,7 +28,7 @@ def read_yaml(path: Path, model: type[T]) -> T:
 def load_mapping(path: Path) -> dict[str, Any]:
     """The file's keys and values; none for an empty file."""
     try:
-        data = yaml.load(read_text(path, MAX_YAML_MB), _UniqueKeyLoader)
+        data = yaml.load(read_text(path, MAX_YAML_MB), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}{_syntax_advice(error)}") from error
@@ -57,7 +57,7 @@ def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: P
         raise
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):
     """PyYAML would keep the last of two equal keys without a word."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -68,6 +68,13 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
             seen.add(str(key.value))
         return node
+
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
+        """010 is ten, as in YAML 1.2, and not eight."""
+        return int(node.value) if node.value.isdecimal() else super().construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
 
 
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:

@@ -50,7 +50,8 @@ class PatchLocaliser(Localiser):
         return smooth_candidates(self.patches(images), self.patch)
 
     def samples(self, images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
-        return random_crops(images, points) if self.learns_from_crops else (images, points)
+        cropped = self.learns_from_crops and max(images.shape[-2:]) > _CROP
+        return random_crops(images, points) if cropped else (images, points)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         heat, codes = self._branches(images)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from trigpoint_ml.records import Record
 
@@ -15,7 +15,17 @@ _STEPS = "The most that a member takes. A ResNet takes fewer where there are few
 _WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
 
 
-class LocaliserSettings(Record):
+class Section(Record):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _yes_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        """Or `rotation_degrees: yes` would be one degree."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("takes no yes or no; give its value, or leave it out")
+        return value
+
+
+class LocaliserSettings(Section):
     name: LocaliserName = Field(default="resnet", description="The network that sees the whole image.")
     members: int = Field(default=2, ge=1, le=20, description=_MEMBERS)
     steps: int = Field(default=700, ge=1, description=_STEPS)
@@ -25,13 +35,13 @@ class LocaliserSettings(Record):
     pretrained: bool = Field(default=True, description="For the fine networks too.")
 
 
-class FineSettings(Record):
+class FineSettings(Section):
     members: int = Field(default=5, ge=0, le=20, description=f"{_MEMBERS} 0 leaves the stage out.")
     steps: int = Field(default=1200, ge=1, description=_STEPS)
     width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
 
 
-class RefinerSettings(Record):
+class RefinerSettings(Section):
     name: Literal["deep-cgp", "cgp", "cnn", "none"] = Field(
         default="deep-cgp", description="The last stage, which also shapes the regions."
     )
@@ -40,7 +50,7 @@ class RefinerSettings(Record):
     inducing_patches: int = Field(default=16, ge=1, le=2000, description="Of a Gaussian process.")
 
 
-class AugmentationSettings(Record):
+class AugmentationSettings(Section):
     """The largest change of each kind. What is left out is the method's own, or follows from the images."""
 
     rotation_degrees: float | None = Field(default=None, ge=0, le=180, description="Either way.")
@@ -54,7 +64,7 @@ class AugmentationSettings(Record):
     share: float | None = Field(default=None, ge=0, le=1, description="Of the samples; 0 changes none.")
 
 
-class ScheduleSettings(Record):
+class ScheduleSettings(Section):
     """The localiser's. What is left out is the method's own."""
 
     optimiser: OptimiserName | None = Field(default=None, description="sgd has a momentum of 0.99.")
@@ -62,7 +72,7 @@ class ScheduleSettings(Record):
     decay: DecayName | None = Field(default=None, description="How the rate changes over the steps.")
 
 
-class PassSettings(Record):
+class PassSettings(Section):
     """For the measures of Monte Carlo dropout and test-time augmentation."""
 
     count: int = Field(default=8, ge=2, le=50, description="Passes over each image.")

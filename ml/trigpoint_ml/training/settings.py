@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trigpoint_ml.records import Record
 from trigpoint_ml.training.sections import (
     AugmentationSettings,
     FineSettings,
@@ -14,6 +13,7 @@ from trigpoint_ml.training.sections import (
     PassSettings,
     RefinerSettings,
     ScheduleSettings,
+    Section,
 )
 from trigpoint_ml.uncertainty.measures import DROPOUT_MEASURES, PATCH_MEASURES, MeasureName
 from trigpoint_ml.yaml_files import load_mapping, validate
@@ -21,7 +21,7 @@ from trigpoint_ml.yaml_files import load_mapping, validate
 Preset = Literal["quick", "standard", "best"]
 
 
-class Settings(Record):
+class Settings(Section):
     localiser: LocaliserSettings = LocaliserSettings()
     fine: FineSettings = FineSettings()
     refiner: RefinerSettings = RefinerSettings()
