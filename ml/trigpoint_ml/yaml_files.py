@@ -47,11 +47,13 @@ def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: P
         return model.model_validate(data)
     except ValidationError as error:
         root = yaml.compose(read_text(lines_from, MAX_YAML_MB), yaml.SafeLoader) if lines_from else None
+        # Each is set against all the others, so their number needs a limit.
+        details = error.errors()[:1000]
         refuse_if_any(
             [
                 f"{source}{_line(root, detail['loc'])}: {_key(data, detail)}{_cause(model, detail)}"
-                for detail in error.errors()
-                if not _follows_from_another(detail, error.errors())
+                for detail in details
+                if not _follows_from_another(detail, details)
             ]
         )
         raise

@@ -107,7 +107,7 @@ def read_card(folder: Path) -> Card:
             raise InputError(f"{folder}: not a model folder, since it has no {name}")
     try:
         stored = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON ({error})") from error
 
     version = stored.get("format_version") if isinstance(stored, dict) else None
