@@ -28,7 +28,7 @@ def read_yaml(path: Path, model: type[T]) -> T:
 def load_mapping(path: Path) -> dict[str, Any]:
     """The file's keys and values; none for an empty file."""
     try:
-        data = yaml.load(read_text(path, MAX_YAML_MB), _UniqueKeyLoader)
+        data = yaml.load(read_text(path, MAX_YAML_MB), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}{_syntax_advice(error)}") from error
@@ -47,17 +47,19 @@ def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: P
         return model.model_validate(data)
     except ValidationError as error:
         root = yaml.compose(read_text(lines_from, MAX_YAML_MB), yaml.SafeLoader) if lines_from else None
+        # Each is set against all the others, so their number needs a limit.
+        details = error.errors()[:1000]
         refuse_if_any(
             [
                 f"{source}{_line(root, detail['loc'])}: {_key(data, detail)}{_cause(model, detail)}"
-                for detail in error.errors()
-                if not _follows_from_another(detail, error.errors())
+                for detail in details
+                if not _follows_from_another(detail, details)
             ]
         )
         raise
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):
     """PyYAML would keep the last of two equal keys without a word."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -68,6 +70,13 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
             seen.add(str(key.value))
         return node
+
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
+        """010 is ten, as in YAML 1.2, and not eight."""
+        return int(node.value) if node.value.isdecimal() else super().construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
 
 
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
