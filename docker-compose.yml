@@ -4,7 +4,6 @@ name: trigpoint
 x-trigpoint: &trigpoint
   image: trigpoint
   pull_policy: never
-  build: .
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -43,6 +42,7 @@ x-worker: &worker
 services:
   migrate:
     <<: *trigpoint
+    build: .
     command: [trigpoint, migrate]
     restart: "no"
     depends_on:

@@ -2,15 +2,19 @@ import hashlib
 
 import numpy as np
 import pytest
-from pydicom import dcmread, uid
+from pydicom import dcmread
 from sqlalchemy import update
+from typer.testing import CliRunner
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import web_peer
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import add_pacs
+from trigpoint.main import app
+from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
+from trigpoint_server.erasure.mentions import Mentions
 from trigpoint_server.erasure.rows import ERASED_TABLES
 from trigpoint_server.jobs.tables import Job, JobKind, JobState
 from trigpoint_server.notes.tables import Note
@@ -126,10 +130,38 @@ def test_nothing_of_the_patient_is_left_and_nothing_else_is_lost(site, tiny_mode
     assert erase(site).status_code == 404
 
 
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("O'BRIEN-MU\u0308LLER, ann!", "[erased]!"),
+        ("Ann Marie O Brien Muller, id 54321.", "[erased], id [erased]."),
+        ("Ann, Mr O'Brien, 543210 and 1.2.54321.7", "Ann, Mr O'Brien, 543210 and 1.2.54321.7"),
+        ("see scan_07.DCM", "see [erased]"),
+    ],
+)
+def test_a_mention_is_the_whole_name_or_id_however_it_is_spelt(text, left):
+    facts = DicomFacts(
+        *[""] * 7, patient_id="54321", patient_issuer="", patient_name="O'Brien-Müller^Ann^Marie"
+    )
+    assert Mentions([Image(name="scan_07.dcm", dicom=facts)], []).without(text) == left
+
+
 def test_an_erased_cases_id_is_never_given_again(site):
     erased = site.add_case(dicom_bytes(radiograph()))
     erase(site).raise_for_status()
     assert site.add_case()["id"] > erased["id"]
+
+
+def test_the_command_asks_first(site):
+    post(site, radiograph())
+    run = CliRunner().invoke
+    assert ID in run(app, ["patient", "find", "quill"]).stdout
+    assert run(app, ["patient", "erase", "ceph", ID], input="n\n").exit_code == 1
+    assert len(site.cases()) == 1
+
+    assert "trained on them: none" in run(app, ["patient", "erase", "ceph", ID, "--yes"]).stdout
+    assert (site.cases(), stored(site)) == ([], set())
+    assert "command line,patient.erased" in run(app, ["audit", "export", "--since", "2020-01-01"]).stdout
 
 
 def test_a_model_that_was_trained_elsewhere_is_named_too(site, tiny_model, heads, new_heads):
@@ -197,17 +229,22 @@ def test_files_that_a_crash_left_are_removed_later(site, monkeypatch):
     assert stored(site) == set()
 
 
-def test_an_image_that_arrives_during_an_erasure_keeps_its_file(site, monkeypatch):
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_an_image_that_arrives_during_an_erasure_keeps_its_file(site, monkeypatch, tmp_path, is_imported):
     site.add_project("other")
-    dataset = radiograph(SOPInstanceUID=uid.generate_uid())
-    post(site, dataset)
+    dataset = radiograph()
+    post(site, dataset, "other")
     lock = ingest.lock_project
 
     def erase_and_lock(session, project_id):
-        erase(site).raise_for_status()
+        erase(site, slug="other").raise_for_status()
         lock(session, project_id)
 
     monkeypatch.setattr(ingest, "lock_project", erase_and_lock)
-    post(site, dataset, "other")
+    if is_imported:
+        (tmp_path / "image.dcm").write_bytes(dicom_bytes(dataset))
+        site.import_([tmp_path / "image.dcm"])
+    else:
+        post(site, dataset)
     (image,) = site.rows(Image)
     assert site.file_of(image).read_bytes() == dicom_bytes(dataset)

@@ -6,7 +6,9 @@ from pydantic import SecretStr
 from tests.peers import web_peer
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import SECRET, add, add_pacs, attempt, change, deliver, resend, trial
+from trigpoint_ml.errors import InputError
 from trigpoint_server.deliveries.sealing import reseal
+from trigpoint_server.settings import read_settings
 
 OLD_KEY, NEW_KEY = "o" * 32, "n" * 32
 
@@ -71,7 +73,7 @@ def test_a_webhook_whose_key_is_lost_gets_a_new_one_when_it_is_saved(site, peer)
     assert trial(site)["works"]
 
 
-def test_a_short_key_is_refused(site, peer):
-    use_keys(site, "password")
-    response = add(site, {"kind": "webhook", "url": peer.url}, check=False)
-    assert (response.status_code, "32 random characters" in response.text) == (422, True)
+def test_a_short_key_is_refused(monkeypatch):
+    monkeypatch.setenv("TRIGPOINT_SECRET_KEY", f"{NEW_KEY},password")
+    with pytest.raises(InputError, match=r"TRIGPOINT_SECRET_KEY: .*32 random characters"):
+        read_settings()

@@ -27,11 +27,11 @@ def export_audit(
     until: Day = None,
 ) -> None:
     """Print the audit trail, oldest first."""
-    from trigpoint_server.audit.exporting import Format, export_events
+    from trigpoint_server.audit.exporting import AuditFormat, export_events
     from trigpoint_server.audit.filters import Filters
 
     filters = Filters(since=since.date() if since else None, until=until.date() if until else None)
-    for text in export_events(open_installation(), OPERATOR, filters, Format(format_)):
+    for text in export_events(open_installation(), OPERATOR, filters, AuditFormat(format_)):
         sys.stdout.buffer.write(text.encode())
 
 

@@ -20,18 +20,22 @@ from trigpoint_server.installation import Installation
 _AT_ONCE = 2000
 
 
-class Format(StrEnum):
+class AuditFormat(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
 
 
-def export_events(installation: Installation, actor: Actor, filters: Filters, to: Format) -> Iterator[str]:
+def export_events(
+    installation: Installation, actor: Actor, filters: Filters, to: AuditFormat
+) -> Iterator[str]:
     """Oldest first. The export is itself an event, which is recorded before any of it is given."""
     with installation.transaction() as session:
         record(session, actor, "audit.exported", format=to, filters=filters.stated())
         last = session.scalar(select(func.max(Event.id)))
     assert last
-    return (_as_csv if to is Format.CSV else _as_json_lines)(_batches(installation, actor, filters, last))
+    return (_as_csv if to is AuditFormat.CSV else _as_json_lines)(
+        _batches(installation, actor, filters, last)
+    )
 
 
 def _batches(

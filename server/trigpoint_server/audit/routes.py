@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import StreamingResponse
 
 from trigpoint_server.accounts.access import Admin
-from trigpoint_server.audit.exporting import Format, export_events
+from trigpoint_server.audit.exporting import AuditFormat, export_events
 from trigpoint_server.audit.filters import Filters
 from trigpoint_server.audit.schemas import EventOut
 from trigpoint_server.audit.showing import shown_to
@@ -15,7 +15,7 @@ from trigpoint_server.web.paging import Page, Paging, newest_first
 router = APIRouter(tags=["audit"])
 
 Filtered = Annotated[Filters, Depends()]
-_MEDIA_TYPES = {Format.CSV: "text/csv", Format.JSONL: "application/jsonl"}
+_MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jsonl"}
 
 
 @router.get("/audit")
@@ -26,7 +26,7 @@ def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Fil
 
 @router.get("/audit/export", response_class=StreamingResponse)
 def export_audit(
-    admin: Admin, installation: Here, filters: Filtered, format: Format = Format.CSV
+    admin: Admin, installation: Here, filters: Filtered, format: AuditFormat = AuditFormat.CSV
 ) -> StreamingResponse:
     """All that matches, oldest first."""
     return StreamingResponse(

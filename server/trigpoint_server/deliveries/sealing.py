@@ -7,17 +7,15 @@ from base64 import urlsafe_b64encode
 from contextlib import suppress
 from tempfile import NamedTemporaryFile
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import select, update
 
-from trigpoint_ml.errors import InputError
 from trigpoint_server.deliveries.tables import Destination
 from trigpoint_server.deliveries.targets import UndeliveredError
 from trigpoint_server.installation import Installation
 from trigpoint_server.settings import Settings
 
 KEY_FILE = "secret.key"
-SHORTEST_KEY = 32
 # The migration puts it before the secrets that were stored before there was a key.
 _UNSEALED = "plain:"
 
@@ -25,15 +23,15 @@ _UNSEALED = "plain:"
 def seal(settings: Settings, secret: str) -> str:
     if not settings.secret_key:
         _make_key_file(settings)
-    return _keys(settings).encrypt(secret.encode()).decode()
+    return _keys(settings)[0].encrypt(secret.encode()).decode()
 
 
 def unseal(settings: Settings, sealed: str | None) -> str | None:
     if sealed is None or sealed.startswith(_UNSEALED):
         return sealed and sealed.removeprefix(_UNSEALED)
-    if settings.secret_key or (settings.home / KEY_FILE).exists():
+    for key in _keys(settings):
         with suppress(InvalidToken):
-            return _keys(settings).decrypt(sealed).decode()
+            return key.decrypt(sealed).decode()
     raise UndeliveredError(
         "its secret was stored under another key; give every process that TRIGPOINT_SECRET_KEY, "
         "or save the destination again with its secret"
@@ -53,28 +51,24 @@ def reseal(installation: Installation) -> None:
     settings = installation.settings
     with installation.transaction() as session:
         for destination_id, sealed in session.execute(select(Destination.id, Destination.secret)).all():
-            if is_readable(settings, sealed) and (secret := unseal(settings, sealed)):
+            is_behind = sealed and is_readable(settings, sealed) and not _is_under_first_key(settings, sealed)
+            if is_behind and (secret := unseal(settings, sealed)):
                 unchanged = (Destination.id == destination_id, Destination.secret == sealed)
                 session.execute(update(Destination).where(*unchanged).values(secret=seal(settings, secret)))
 
 
-def given_keys(settings: Settings) -> list[str]:
-    given = settings.secret_key.get_secret_value().split(",") if settings.secret_key else []
-    if any(len(key.strip()) < SHORTEST_KEY for key in given):
-        raise InputError(
-            f"TRIGPOINT_SECRET_KEY: a key needs {SHORTEST_KEY} random characters; try `openssl rand -hex 32`"
-        )
-    return given
+def _is_under_first_key(settings: Settings, sealed: str) -> bool:
+    with suppress(InvalidToken, IndexError):
+        return not sealed.startswith(_UNSEALED) and bool(_keys(settings)[0].decrypt(sealed))
+    return False
 
 
-def _keys(settings: Settings) -> MultiFernet:
+def _keys(settings: Settings) -> list[Fernet]:
     """The first encrypts, and each may decrypt."""
-    keys = given_keys(settings)
+    keys = settings.secret_key.get_secret_value().split(",") if settings.secret_key else []
     with suppress(FileNotFoundError):
         keys.append((settings.home / KEY_FILE).read_text())
-    return MultiFernet(
-        Fernet(urlsafe_b64encode(hashlib.sha256(key.strip().encode()).digest())) for key in keys
-    )
+    return [Fernet(urlsafe_b64encode(hashlib.sha256(key.strip().encode()).digest())) for key in keys]
 
 
 def _make_key_file(settings: Settings) -> None:

@@ -24,7 +24,9 @@ def key_of(image: Image) -> str:
 
 def images_of(session: Session, key: str, where: ColumnElement[bool]) -> list[Image]:
     # The plain column first: it spares reading every image's JSON.
-    named = Image.search_text.contains(folded(key.partition("^^^")[0]), autoescape=True)
+    patient_id = key.partition("^^^")[0]
+    named = Image.search_text.contains(folded(patient_id), autoescape=True)
+    named &= Image.dicom["patient_id"].as_string() == patient_id
     candidates = _images().where(named | (Patient.key == key), where)
     with session.scalars(candidates.execution_options(yield_per=500)) as images:
         return [image for image in images if key_of(image) == key]

@@ -22,7 +22,8 @@ from trigpoint_server.studies.tables import Image
 ERASED = "[erased]"
 # The id "12" is also a distance, and a tooth.
 _SHORTEST = 5
-_WORD = re.compile(r"[^\W_]+")
+# A UID is one word, so that an id is not found inside another patient's.
+_WORD = re.compile(r"\d+(?:\.\d+)+|(?:[^\W_]|[\u0300-\u036f])+")
 
 
 class Mentions:

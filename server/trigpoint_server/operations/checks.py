@@ -12,7 +12,7 @@ from sqlalchemy import URL, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.database import connect, known_revisions, revision_of
-from trigpoint_server.deliveries.sealing import given_keys, is_readable
+from trigpoint_server.deliveries.sealing import is_readable
 from trigpoint_server.jobs.broker import Broker
 from trigpoint_server.jobs.tables import Queue
 from trigpoint_server.operations.presence import workers_alive
@@ -103,8 +103,6 @@ def disk(settings: Settings) -> str:
 
 
 def key(settings: Settings) -> str:
-    with mending("set a longer one"):
-        given_keys(settings)
     with _session(settings) as session:
         sealed = session.execute(select(Destination.name, Destination.secret)).all()
     if locked := [name for name, secret in sealed if not is_readable(settings, secret)]:

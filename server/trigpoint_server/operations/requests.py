@@ -42,7 +42,7 @@ class Observed:
         finally:
             seconds = time.perf_counter() - started
             # Its name, since paths and queries hold UIDs and patients' names.
-            route = getattr(scope.get("route"), "name", None) or "other"
+            route = getattr(scope.get("route"), "name", "").lstrip("_") or "other"
             self.tally.count(route, status, seconds)
             fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1)}
             log.info("request", extra={"fields": fields})

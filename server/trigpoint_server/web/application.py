@@ -1,5 +1,6 @@
 """What surrounds the routes: the outermost middleware, and the chores of a web process."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
@@ -17,6 +18,8 @@ from trigpoint_server.operations.tally import Tally
 from trigpoint_server.repeating import repeating
 from trigpoint_server.web.headers import ProtectiveHeaders
 
+log = logging.getLogger(__name__)
+
 
 class Application(FastAPI):
     def __init__(self, **options: Any) -> None:
@@ -31,7 +34,10 @@ class Application(FastAPI):
 @asynccontextmanager
 async def _chores(app: Application) -> AsyncIterator[None]:
     installation = app.state.installation
-    reseal(installation)
+    try:
+        reseal(installation)
+    except (SQLAlchemyError, OSError):
+        log.exception("The destinations' secrets were not brought under the first key.")
     with (
         repeating(partial(app.tally.save, installation), timedelta(seconds=5)),
         repeating(partial(remove_erased_files, installation), timedelta(minutes=1)),
