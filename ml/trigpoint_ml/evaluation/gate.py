@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from trigpoint_ml.arrays import Floats, Integers
 from trigpoint_ml.evaluation.outcome import Outcome
@@ -123,7 +123,7 @@ def _differences(values: Floats, owners: Integers, margins: dict[Measure, float]
             continue
         candidate, baseline = (np.bincount(patients, own) / points for own in pairs[:, known])
         change, error = (candidate - baseline).mean(), (candidate - baseline).std(ddof=1) / len(points) ** 0.5
-        shown, strict = -error * stdtrit(len(points) - 1, [_TAIL, _TAIL / checks])
+        shown, strict = -error * scipy.special.stdtrit(len(points) - 1, [_TAIL, _TAIL / checks])
         harm = size = change
         if measure == "coverage":
             # Regions that were too wide lose nothing by shrinking to their promise.
