@@ -37,7 +37,7 @@ export function BlindShare({ project: { slug, blind_share: saved, awaited } }: {
       )}
       <div className="row">
         <label className="choice">
-          New cases to draw at random, in %
+          New cases to draw, in %
           <input
             type="number"
             min="0"

@@ -51,7 +51,13 @@ export function Plot({ title, hint, starts, traces, format, target }: Props) {
             padding={{ left: 10, right: 10 }}
             {...AXIS}
           />
-          <YAxis tickFormatter={format} width="auto" {...AXIS} />
+          <YAxis
+            tickFormatter={format}
+            domain={target ? ["auto", 1] : [0, "auto"]}
+            niceTicks="snap125"
+            width="auto"
+            {...AXIS}
+          />
           <Tooltip
             contentStyle={TOOLTIP}
             labelFormatter={dayOf}

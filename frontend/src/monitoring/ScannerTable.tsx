@@ -1,9 +1,9 @@
-import type { Series } from "./types";
-import { count, orDash, percent, scannerName, seconds, withInterval } from "./wording";
+import type { Series, Share } from "./types";
+import { count, orDash, percent, scannerName, seconds } from "./wording";
 
 export function ScannerTable({ series }: { series: Series[] }) {
   return (
-    <table className="figures" aria-label="By scanner">
+    <table className="figures scanners" aria-label="By scanner">
       <thead>
         <tr>
           <th>Scanner</th>
@@ -29,11 +29,23 @@ export function ScannerTable({ series }: { series: Series[] }) {
             </td>
             <td>{orDash(whole.seconds_a_case, seconds)}</td>
             <td>{count(whole.blind_reads)}</td>
-            <td>{withInterval(whole.coverage)}</td>
-            <td>{withInterval(whole.missed)}</td>
+            <ShareCell share={whole.coverage} />
+            <ShareCell share={whole.missed} />
           </tr>
         ))}
       </tbody>
     </table>
+  );
+}
+
+function ShareCell({ share }: { share: Share | null }) {
+  if (!share) return <td>–</td>;
+  return (
+    <td>
+      {percent(share.value)}
+      <p className="hint">
+        {percent(share.low)} to {percent(share.high)}
+      </p>
+    </td>
   );
 }

@@ -22,8 +22,7 @@ def estimate_share(hits: Floats, totals: Floats, chances: Floats, patients: Inte
 
     A case stands for 1 / chance cases, so the share that is drawn may change. The points of a patient err
     together, so the interval is Clopper and Pearson's for as many independent points as would vary as much
-    as the patients do (Korn and Graubard's method). Where they show no variation, as with no hit at all, a
-    patient counts as one point.
+    as the patients do (Korn and Graubard's method), and for fewer where few patients tell how much that is.
     """
     has_points = totals > 0
     if not has_points.any():
@@ -32,13 +31,11 @@ def estimate_share(hits: Floats, totals: Floats, chances: Floats, patients: Inte
     hit, total = (np.bincount(groups, (each / chances)[has_points]) for each in (hits, totals))
     share, count, points = hit.sum() / total.sum(), len(total), totals.sum()
 
-    residuals = (hit - share * total) / total.sum()
-    if np.allclose(residuals, 0, atol=1e-12):
-        independent = total.sum() ** 2 / (total**2).sum()
-    else:
-        variance = (residuals**2).sum() * count / (count - 1)
-        few_patients = (stdtrit(points - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
-        independent = min(points, share * (1 - share) / variance * few_patients)
+    independent = 1.0
+    if count > 1:
+        variance = ((hit - share * total) ** 2).sum() / total.sum() ** 2 * count / (count - 1)
+        as_many = min(points, share * (1 - share) / variance) if variance and 0 < share < 1 else points
+        independent = as_many * (stdtrit(points - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
 
     found, others = share * independent, (1 - share) * independent
     return Share(
