@@ -37,7 +37,7 @@ _BEFORE, _AFTER, _UNCHANGED = 1000, 2000, 10_000
 
 
 def _noisy(pixels: Pixels, blur: float, noise: float) -> Pixels:
-    return np.clip(gaussian_filter(pixels, blur) + _random.normal(0, noise, pixels.shape), 0, 1)
+    return np.asarray(gaussian_filter(pixels, blur) + _random.normal(0, noise, pixels.shape)).clip(0, 1)
 
 
 _SCANNERS: dict[str, Callable[[Pixels], Pixels]] = {
@@ -148,7 +148,7 @@ def _first_warning(parts: Sequence[tuple[Pool, int]], blind_share: float, bins: 
         for case in np.flatnonzero(is_seen):
             evidence = evidence.after(float(values[case]), bound)
             if evidence.is_convincing(alpha_for(1)):
-                first = min(first, case + 1)
+                first = min(first, int(case) + 1)
                 break
     return first
 

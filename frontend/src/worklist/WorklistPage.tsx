@@ -1,6 +1,7 @@
 import { Link, useSearchParams } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
 import type { Project } from "../api/types";
+import { FirstHandful } from "../models/FirstHandful";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { CaseList } from "./CaseList";
 import { DropZone } from "./DropZone";
@@ -49,6 +50,7 @@ export function WorklistPage({ project }: { project: Project }) {
           {user.role === "admin" && <Link to="models">Train or activate one.</Link>}
         </Notice>
       )}
+      {project.active_release === null && <FirstHandful project={project} />}
       {project.calibration_in_doubt && (
         <Notice tone="warning">
           The model’s calibration no longer holds for some new images, so look closely at unflagged points

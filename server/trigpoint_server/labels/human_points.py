@@ -15,12 +15,12 @@ Points = dict[str, tuple[float, float]]
 def teaching_points(case: Case) -> Points:
     """Imported labels, overruled by whatever a person has signed. Drafts teach nothing."""
     signed = case.review.decisions if case.review and case.review.signed else {}
-    return _points(_agreed(by_rater(case).values()) | signed)
+    return points_in(_agreed(by_rater(case).values()) | signed)
 
 
 def independent_points(case: Case) -> Points:
     """Those placed with no prediction in view. Any other leans towards the release that it was shown."""
-    return _points(_agreed(_independent(case)))
+    return points_in(_agreed(_independent(case)))
 
 
 def independent_reads(case: Case) -> list[Points]:
@@ -29,7 +29,7 @@ def independent_reads(case: Case) -> list[Points]:
     Second opinions count here and never as held-out labels, since people ask for them on the hard cases.
     """
     reads = [*_independent(case), *(each.decisions for each in case.second_opinions)]
-    return [points for points in map(_points, reads) if points]
+    return [points for points in map(points_in, reads) if points]
 
 
 def _independent(case: Case) -> list[Decisions]:
@@ -56,7 +56,7 @@ def _agreed(raters: Iterable[Decisions]) -> Decisions:
     names, placed = set[str](), defaultdict(list)
     for decisions in raters:
         names |= decisions.keys()
-        for name, point in _points(decisions).items():
+        for name, point in points_in(decisions).items():
             placed[name].append(point)
     agreed = dict.fromkeys(names, Decision(status=Status.NOT_VISIBLE))
     for name, points in placed.items():
@@ -65,7 +65,7 @@ def _agreed(raters: Iterable[Decisions]) -> Decisions:
     return agreed
 
 
-def _points(decisions: Decisions) -> Points:
+def points_in(decisions: Decisions) -> Points:
     return {
         name: (each.x, each.y)
         for name, each in decisions.items()

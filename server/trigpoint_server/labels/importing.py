@@ -8,6 +8,7 @@ from pathlib import Path
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts.actor import Actor
+from trigpoint_server.erasure.files import keep_files
 from trigpoint_server.installation import Installation
 from trigpoint_server.labels.changes import add_labels
 from trigpoint_server.labels.import_plan import Plan, PlannedImage, plan_import
@@ -72,6 +73,8 @@ def carry_out(
         with installation.transaction() as session:
             for each in batch:
                 ingested = ingest(session, store, actor, project, each.arrival, each.labels)
+                if ingested.is_new:
+                    keep_files(session, installation.store, {ingested.image.file_checksum: each.arrival.path})
                 for case in ingested.cases:
                     add_labels(session, actor, case, each.labels.get(case.frame, ()))
                 imported.count(each, ingested)

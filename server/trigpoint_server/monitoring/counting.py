@@ -10,6 +10,7 @@ from trigpoint_server.blind.adjudication import distances_between, model_points
 from trigpoint_server.blind.tables import BlindRead
 from trigpoint_server.cases.tables import Case, Prediction
 from trigpoint_server.columns import now
+from trigpoint_server.labels.human_points import points_in
 from trigpoint_server.monitoring.sums import BLIND_SECONDS, CORRECTION, FLAGS, PREDICTED, SECONDS, added
 from trigpoint_server.monitoring.tables import Check, Sums, Tally
 from trigpoint_server.monitoring.warning import scanner_of, watch
@@ -54,9 +55,8 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
         return
     limit = GROSS_TOLERANCES * case.project.protocol.tolerance_mm
     gross = {name for name, distance in read.distances.items() if distance and distance > limit}
-    points = {name: (each.x, each.y) for name, each in read.decisions.items() if None not in (each.x, each.y)}
     calibrated = [each for each in prediction.estimates if each.reason is not Reason.NO_SPACING]
-    inside = inside_regions(calibrated, points) if case.image.spacing else []
+    inside = inside_regions(calibrated, points_in(read.decisions)) if case.image.spacing else []
     session.add(
         Check(
             project_id=case.project_id,

@@ -69,7 +69,7 @@ def search(
 def _condition(instances: Subquery, key: str, value: str) -> ColumnElement[bool]:
     keyword = keyword_of(key)
     if keyword == "ModalitiesInStudy":
-        others = instances.alias()
+        others = instances.element.subquery()
         having = select(others.c.study_instance_uid).where(matches(fact(others, "modality"), keyword, value))
         return fact(instances, "study_instance_uid").in_(having)
     if keyword in KEYS:
