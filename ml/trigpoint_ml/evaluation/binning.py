@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import spearmanr
+import scipy
 
 from trigpoint_ml.arrays import Floats, Integers
 from trigpoint_ml.records import Record
@@ -54,7 +54,7 @@ def rank_correlation(uncertainties: Floats, errors: Floats) -> float | None:
     """Spearman's; None where either side is constant."""
     if min(len(set(uncertainties)), len(set(errors))) < 2:
         return None
-    return float(spearmanr(uncertainties, errors).statistic)
+    return float(scipy.stats.spearmanr(uncertainties, errors).statistic)
 
 
 def mean_or_none(values: Sequence[float]) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from trigpoint_ml.arrays import Floats, Integers
 from trigpoint_ml.evaluation.binning import Binned, error_quantiles
@@ -76,7 +76,9 @@ class Points:
         gross, others = int(self._is_gross.sum()), int((~self._is_gross).sum())
         if not (gross and others and self._is_ranked):
             return np.nan
-        return float((rankdata(self.rows["uncertainty"])[self._is_gross].mean() - (gross + 1) / 2) / others)
+        return float(
+            (scipy.stats.rankdata(self.rows["uncertainty"])[self._is_gross].mean() - (gross + 1) / 2) / others
+        )
 
     def gross_caught(self, shares: Floats | float) -> Floats:
         """By reviewing these shares of the points, the most uncertain first. Ties count in proportion."""

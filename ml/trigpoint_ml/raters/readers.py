@@ -10,8 +10,8 @@ A slope of zero is one Gaussian a landmark. On real raters the latent model of `
 from typing import Self
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import minimize_scalar
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.records import Record
@@ -60,7 +60,7 @@ class Readers(Record):
                 (freedom * (np.log(variances(slope)) + slope * x)).sum() + (slope / _SLOPE_PRIOR) ** 2 / 2
             )
 
-        slope = minimize_scalar(cost, bounds=(0, _STEEPEST)).x
+        slope = scipy.optimize.minimize_scalar(cost, bounds=(0, _STEEPEST)).x
         landmarks = tuple(
             Scatter(images=own.sum(), variance=variance, widest=seen[own].max()) if own.any() else None
             for own, seen, variance in zip(usable.T, cues.T, variances(slope), strict=True)
