@@ -118,6 +118,16 @@ def classify(cohort: Cohort, training: NDArray[np.int64]) -> Floats:
     return np.asarray(svm.fit(features[training], cohort.diagnoses[training]).decision_function(features))
 
 
+def gain_interval(truth: NDArray[np.bool_], before: Floats, after: Floats) -> tuple[float, float]:
+    def gain(*by_diagnosis: NDArray[np.int64]) -> float:
+        drawn = np.concatenate(by_diagnosis)
+        return float(roc_auc_score(truth[drawn], after[drawn]) - roc_auc_score(truth[drawn], before[drawn]))
+
+    by_diagnosis = np.flatnonzero(truth), np.flatnonzero(~truth)
+    low, high = bootstrap(by_diagnosis, gain, n_resamples=300, method="percentile", rng=0).confidence_interval
+    return low, high
+
+
 def study(model: Path | None = None, heads: int = 300) -> None:
     """A third of the heads each train, validate and test. With no ceph19 model, a small one is trained."""
     cohort = gather(trigpoint.load_model(model) if model else train_small_model(), heads)
@@ -129,21 +139,20 @@ def study(model: Path | None = None, heads: int = 300) -> None:
         scores = classify(cohort, training[kept])
         return float(roc_auc_score(cohort.diagnoses[validation], scores[validation]))
 
-    kept = trigpoint.quality_filter(cohort.uncertainties[training], validate)
-    truth = cohort.diagnoses[test]
-    plain, filtered = (classify(cohort, own)[test] for own in (training, training[kept]))
-
-    def gain(*by_diagnosis: NDArray[np.int64]) -> float:
-        drawn = np.concatenate(by_diagnosis)
-        return float(roc_auc_score(truth[drawn], filtered[drawn]) - roc_auc_score(truth[drawn], plain[drawn]))
-
-    by_diagnosis = np.flatnonzero(truth), np.flatnonzero(~truth)
-    spread = bootstrap(by_diagnosis, gain, n_resamples=500, method="percentile", rng=0)
-    low, high = spread.confidence_interval
-    print(f"Area under the ROC curve on {len(test)} test heads")
+    doubts = cohort.uncertainties[training]
+    choices = {
+        "that the filter keeps": trigpoint.quality_filter(doubts, validate),
+        "outside the worst 5 of 50 bins": (doubts <= np.quantile(doubts, 45 / 50, axis=0)).all(axis=1),
+    }
+    truth, plain = cohort.diagnoses[test], classify(cohort, training)[test]
+    print(f"Area under the ROC curve on {len(test)} test heads, and the 95% interval of its gain")
     print(f"  trained on all {len(training)} heads: {roc_auc_score(truth, plain):.3f}")
-    print(f"  trained on the {kept.sum()} that the filter keeps: {roc_auc_score(truth, filtered):.3f}")
-    print(f"  95% interval of the difference: {low:+.3f} to {high:+.3f}")
+    for which, kept in choices.items():
+        filtered = classify(cohort, training[kept])[test]
+        low, high = gain_interval(truth, plain, filtered)
+        print(
+            f"  on the {kept.sum()} {which}: {roc_auc_score(truth, filtered):.3f} ({low:+.3f} to {high:+.3f})"
+        )
 
 
 if __name__ == "__main__":

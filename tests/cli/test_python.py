@@ -121,7 +121,7 @@ def test_bad_input_is_refused(model, image, options, message):
 
 def test_the_downstream_study_runs(tiny_model, capsys):
     downstream_study.study(tiny_model, heads=24)
-    assert re.search(r"all 8 heads: [01]\.\d+\n.* keeps: [01]\.\d+\n", capsys.readouterr().out)
+    assert re.search(r"all 8 heads: [01]\.\d+\n.* keeps: [01]\.\d+ \(", capsys.readouterr().out)
 
 
 def test_it_can_train_its_own_model():
