@@ -5,7 +5,13 @@ import { Shell } from "../shell/Shell";
 import { Empty } from "../ui/Empty";
 import "./admin.css";
 
-const SECTIONS = { projects: "Projects", people: "People", tokens: "Tokens", patients: "Patients", audit: "Audit trail" };
+const SECTIONS = {
+  projects: "Projects",
+  people: "People",
+  tokens: "Tokens",
+  patients: "Patients",
+  audit: "Audit trail",
+};
 
 /** What holds for the whole installation. A project's own admin pages are beside its worklist. */
 export function AdminPage() {

@@ -17,7 +17,9 @@ const FILTERS = {
 
 export function Audit() {
   const [typed, setTyped] = useState({ actor: "", action: "", subject: "", since: "", until: "" });
-  const filled = Object.entries(typed).map(([name, text]) => [name, text.trim()]).filter(([, text]) => text);
+  const filled = Object.entries(typed)
+    .map(([name, text]) => [name, text.trim()])
+    .filter(([, text]) => text);
   const search = useSettled(new URLSearchParams(filled).toString());
   const filters = Object.fromEntries(new URLSearchParams(search));
   const paging = usePaging(filters);

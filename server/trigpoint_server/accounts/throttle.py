@@ -79,7 +79,7 @@ def _wait(session: Session, guesser: Guesser, counted: ColumnElement[bool]) -> t
         LoginAttempt.name_hash == guesser.name_hash,
         LoginAttempt.source == guesser.source,
     )
-    limits = [(same_name & same_source, PER_NAME_AND_SOURCE)]
+    limits: list[tuple[ColumnElement[bool], int]] = [(same_name & same_source, PER_NAME_AND_SOURCE)]
     if not guesser.is_marked:
         limits += [(same_name & ~LoginAttempt.is_marked, PER_NAME), (same_source, PER_ADDRESS)]
     latest = select(LoginAttempt.created_at).where(counted).order_by(LoginAttempt.created_at.desc())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Table, or_, select
+from sqlalchemy import ColumnElement, or_, select
 
 from trigpoint_server.tables import Base
 
@@ -27,18 +27,18 @@ ERASED_TABLES = frozenset(
 )
 
 
-def rows_of(image_ids: Collection[int]) -> dict[Table, ColumnElement[bool]]:
-    """Each table's condition, after those of the tables that it points at."""
-    conditions: dict[Table, ColumnElement[bool]] = {}
+def rows_of(image_ids: Collection[int]) -> dict[str, ColumnElement[bool]]:
+    """By name, each table's condition, after those of the tables that it points at."""
+    conditions: dict[str, ColumnElement[bool]] = {}
     for table in Base.metadata.sorted_tables:
         if table.name == "images":
-            conditions[table] = table.c.id.in_(image_ids)
+            conditions[table.name] = table.c.id.in_(image_ids)
         elif table.name in ERASED_TABLES:
-            conditions[table] = or_(
+            conditions[table.name] = or_(
                 *(
-                    key.parent.in_(select(key.column).where(conditions[key.column.table]))
+                    key.parent.in_(select(key.column).where(conditions[key.column.table.name]))
                     for key in table.foreign_keys
-                    if key.column.table in conditions
+                    if key.column.table.name in conditions
                 )
             )
     return conditions

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.actor import Actor
 from trigpoint_server.audit.service import record
+from trigpoint_server.columns import Base
 from trigpoint_server.erasure.extent import extent_of, require_images
 from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
 from trigpoint_server.erasure.mentions import Mentions, redactions
@@ -32,7 +33,7 @@ def erase_patient(installation: Installation, actor: Actor, slug: str, key: str)
         project = get_project(session, actor, slug)
         images = require_images(session, project, key)
         theirs = rows_of([each.id for each in images])
-        results = session.scalars(select(Result).where(theirs[Result.__table__])).all()
+        results = session.scalars(select(Result).where(theirs["results"])).all()
         changes = list(redactions(session, project.id, Mentions(images, results)))
 
         lock_project(session, project.id)
@@ -64,18 +65,18 @@ def _require_no_learning(session: Session, project_id: int) -> None:
 
 def _delete_rows(session: Session, image_ids: Sequence[int]) -> None:
     theirs = rows_of(image_ids)
-    jobs = Job.__table__
+    jobs = Base.metadata.tables["jobs"]
     # In one statement, so that no worker claims a job between the look and the deletion.
-    if JobState.RUNNING in session.scalars(delete(jobs).where(theirs[jobs]).returning(jobs.c.state)).all():
+    if JobState.RUNNING in session.scalars(delete(jobs).where(theirs["jobs"]).returning(jobs.c.state)).all():
         raise ConflictError("a worker is busy with this patient's case; try again in a moment")
     checksums = {
         checksum
         for column in FILE_COLUMNS
-        for checksum in session.scalars(select(column).where(theirs[column.table], column.is_not(None)))
+        for checksum in session.scalars(select(column).where(theirs[column.table.name], column.is_not(None)))
     }
     session.add_all(ErasedFile(checksum=each) for each in checksums)
-    for table, condition in reversed(theirs.items()):
-        session.execute(delete(table).where(condition))
+    for name, condition in reversed(theirs.items()):
+        session.execute(delete(Base.metadata.tables[name]).where(condition))
 
 
 def _forget_key(session: Session, project_id: int, key: str) -> None:

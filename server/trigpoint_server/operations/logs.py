@@ -90,7 +90,12 @@ def _chain(error: BaseException | None) -> Iterator[dict[str, Any]]:
 
 
 def _log_warning(
-    _: object, category: type[Warning], filename: str, lineno: int, *__: Any, **___: Any
+    message: object,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: object = None,
+    line: object = None,
 ) -> None:
     log.warning("%s at %s:%d", category.__name__, filename, lineno)
 
