@@ -9,14 +9,13 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 import numpy as np
 import torch
 import typer
 
 from bench.cephalograms import Benchmark, examples_of, prepare_benchmark
-from bench.learning.project import Json, Project
+from bench.learning.project import Project
 from bench.learning.results import ARMS, Round, plot_results, print_results
 from bench.learning.reviewer import review
 from tests.service import Service
@@ -29,38 +28,32 @@ from trigpoint_ml.model.folder import load_model
 from trigpoint_ml.training.example import Example
 
 FIRST_IMAGES = 30
-Networks = Literal["pretrained", "scratch"]
+# A plan never takes fewer steps than 300 for want of images, so every training is equally long.
+SETTINGS = {
+    "localiser": {"members": 1, "steps": 300, "input_size": 256},
+    "fine": {"members": 1, "steps": 300},
+    "refiner": {"name": "none"},
+}
 # A case cannot be signed with a flag unchecked, so the random arm's model flags next to nothing.
 BUDGETS = {"risk": 0.2, "random": 1e-6, "steps": 0.2}
 
 
-def study(
-    networks: Networks = "pretrained",
-    fold: int = 1,
-    rounds: int = 3,
-    seed: int = 0,
-    out: Path = Path("bench/out/learning"),
-) -> None:
+def study(fold: int = 1, rounds: int = 3, seed: int = 0, out: Path = Path("bench/out/learning")) -> None:
     """Run it again to go on after a stop. Leaves a plot in OUT."""
-    out = (out / f"{networks}-fold-{fold}-seed-{seed}-rounds-{rounds}").resolve()
+    out = (out / f"fold-{fold}-seed-{seed}-rounds-{rounds}").resolve()
     out.mkdir(parents=True, exist_ok=True)
     benchmark = prepare_benchmark(fold, out)
     files = {(arm, number): out / f"{arm}-{number}.json" for arm in ARMS for number in range(rounds + 1)}
     if not all(path.exists() for path in files.values()):
         with Service(out / "home") as service:
-            _run(service, benchmark, files, networks, rounds, seed)
+            _run(service, benchmark, files, rounds, seed)
     results = {arm: [Round.read(files[arm, number]) for number in range(rounds + 1)] for arm in ARMS}
     print_results(results)
     plot_results(results, out / "learning.png")
 
 
 def _run(
-    service: Service,
-    benchmark: Benchmark,
-    files: dict[tuple[str, int], Path],
-    networks: Networks,
-    rounds: int,
-    seed: int,
+    service: Service, benchmark: Benchmark, files: dict[tuple[str, int], Path], rounds: int, seed: int
 ) -> None:
     labels = read_labels(benchmark.training_labels, None)
     truth = {(each.image, each.landmark): each.point for each in labels if each.point}
@@ -94,7 +87,7 @@ def _run(
             )
             Round.read(shared).write(path)
             continue
-        settings = _settings(networks, 100 * seed + number)
+        settings = SETTINGS | {"seed": 100 * seed + number}
         release = project.release(
             number + 1, "trainings", json={"settings": settings, "from_active": number > 0}
         )
@@ -105,13 +98,6 @@ def _run(
             f"{arm}, round {number}: {result.reviewed} points reviewed, {np.mean(result.errors):.3f} mm",
             flush=True,
         )
-
-
-def _settings(networks: Networks, seed: int) -> Json:
-    """A plan never takes fewer steps than 300 for want of images, so every training is equally long."""
-    each = {"members": 1, "steps": 300, "width": None if networks == "pretrained" else 16}
-    localiser = each | {"input_size": 256, "pretrained": networks == "pretrained"}
-    return {"localiser": localiser, "fine": each, "refiner": {"name": "none"}, "seed": seed}
 
 
 def _token(service: Service) -> str:
