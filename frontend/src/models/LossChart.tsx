@@ -1,7 +1,7 @@
 import { CartesianGrid, Line, LineChart, XAxis, YAxis } from "recharts";
 
 const AXIS = { stroke: "var(--muted)", fontSize: 11 };
-const brief = (loss: number) => String(Number(loss.toPrecision(3)));
+const brief = (loss: number) => String(Number(loss.toPrecision(4)));
 
 export default function LossChart({ stage, points }: { stage: string; points: number[][] }) {
   const data = points.map(([step = 0, loss = 0]) => ({ step, loss }));

@@ -70,16 +70,17 @@ def weigh(
     candidate: Sequence[Outcome], baseline: Sequence[Outcome], patients: Sequence[str], tolerance_mm: float
 ) -> Gate:
     """The three sequences have one entry for each point, in the same order."""
-    margins = _MARGINS | {"error": _MARGINS["error"] * tolerance_mm}
+    margins = _MARGINS.copy()
+    margins["error"] *= tolerance_mm
     wider = {measure: margin * _WIDER_FOR_A_LANDMARK for measure, margin in margins.items()}
     values = np.array([_values(each, GROSS_TOLERANCES * tolerance_mm) for each in (candidate, baseline)])
     owners = np.unique(patients, return_inverse=True)[1]
     names = np.array([outcome.estimate.name for outcome in candidate])
     distinct = dict.fromkeys(names.tolist())
 
-    overall = _differences(values, owners, margins, checks=len(margins))
+    overall = _contrasts(values, owners, margins, checks=len(margins))
     landmarks = {
-        name: _differences(values[:, names == name], owners[names == name], wider, len(wider) * len(distinct))
+        name: _contrasts(values[:, names == name], owners[names == name], wider, len(wider) * len(distinct))
         for name in distinct
     }
     vetoed = any(each.worse for own in (overall, *landmarks.values()) for each in own.values())
@@ -112,9 +113,9 @@ def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
     return np.column_stack([errors, gross, gross * (1 - flagged), flagged, covered])
 
 
-def _differences(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Contrasts:
+def _contrasts(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Contrasts:
     """`values` is models by points by measures. `checks` share the chance of a false veto (Bonferroni)."""
-    differences = {}
+    contrasts = {}
     for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
         known = np.isfinite(pairs).all(axis=0)
         patients = np.unique(owners[known], return_inverse=True)[1]
@@ -128,11 +129,11 @@ def _differences(values: Floats, owners: Integers, margins: dict[Measure, float]
         if measure == "coverage":
             # Regions that were too wide lose nothing by shrinking to their promise.
             harm, size = -change, min(baseline.mean(), _PROMISED_COVERAGE) - candidate.mean()
-        differences[measure] = Contrast(
+        contrasts[measure] = Contrast(
             candidate=candidate.mean(),
             baseline=baseline.mean(),
             low=change - shown,
             high=change + shown,
             worse=bool(len(points) >= FEWEST_PATIENTS and harm > strict and size > margin),
         )
-    return differences
+    return contrasts
