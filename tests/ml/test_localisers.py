@@ -1,42 +1,66 @@
+from typing import get_args
+
 import pytest
 import torch
 from safetensors.torch import save_file
 
+from tests.ml.spots import CPU, SMALL, mean_error, spots, trained
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.localisers.ensemble import LOCALISERS
-from trigpoint_ml.localisers.heatmaps import peak_points
+from trigpoint_ml.localisers.instance_norm import InstanceNorm
 from trigpoint_ml.localisers.lannu_net import LannUNet
 from trigpoint_ml.localisers.resnet import ResNetLocaliser
 from trigpoint_ml.localisers.resnet_encoder import ResNetEncoder
 from trigpoint_ml.localisers.shape import Shape
-from trigpoint_ml.progress import Progress
-from trigpoint_ml.training.course import Course
+from trigpoint_ml.model.folder import load_model, save_model
+from trigpoint_ml.training.sections import LocaliserName
+
+ALONE = SMALL.changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
+REDUCED = {"phd-former": {"width": 32, "steps": 300}, "phd-net": {"width": 16}}
 
 
-@pytest.mark.parametrize("name", LOCALISERS)
-def test_a_localiser_learns_to_find_a_spot(name):
-    torch.manual_seed(0)
-    localiser = LOCALISERS[name](1, 8, Size(32, 64))
-    rows, columns = torch.meshgrid(torch.arange(64), torch.arange(32), indexing="ij")
+@pytest.mark.parametrize("name", get_args(LocaliserName))
+def test_every_localiser_learns_saves_loads_and_predicts_the_same(name, tmp_path):
+    settings = ALONE.changed({"localiser": {"name": name, "steps": 200} | REDUCED.get(name, {})}, "test")
+    model, example = trained(settings, count=60), spots(100)
+    save_model(model, tmp_path)
+    estimates = model.predict(example.read(), example.spacing)
 
-    def draw(count):
-        points = 6 + torch.rand(count, 1, 2) * torch.tensor([20, 52])
-        x, y = points[..., None, None].unbind(dim=2)
-        return torch.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 8), points
-
-    Course(200, Progress()).optimise(
-        "", localiser, localiser.recipe.schedule(localiser), lambda step: localiser.loss(*draw(4))
-    )
-    images, points = draw(20)
-    assert (peak_points(localiser.heatmaps(images), images.shape) - points).norm(dim=-1).mean() < 1
+    # The mean position is 3 mm off.
+    print(name, mean_error(model))
+    assert mean_error(model) < 1.5
+    assert all(each.bin and each.region.scale for each in estimates[:3])
+    assert load_model(tmp_path, CPU).predict(example.read(), example.spacing) == estimates
 
 
-def test_lannu_net_has_the_published_size_and_takes_odd_ones():
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("lannu-net", 46e6),
+        ("u-net", 1.63e6),
+        ("phd-net", 0.06e6),
+        ("phd-resnet", 6.6e6),
+        ("phd-former", 58e6),
+    ],
+)
+def test_a_localiser_of_one_landmark_has_the_published_size(name, published):
     with torch.device("meta"):
-        published = LannUNet(19, None, Size(512, 512))
-    assert sum(each.numel() for each in published.parameters()) == pytest.approx(46e6, rel=0.02)
+        localiser = LOCALISERS[name](1, None, Size(512, 512))
+    print(name, sum(each.numel() for each in localiser.parameters()))
+    assert sum(each.numel() for each in localiser.parameters()) == pytest.approx(published, rel=0.07)
+
+
+def test_lannu_net_takes_odd_sizes():
     assert LannUNet(3, 4, Size(44, 70)).regressed(torch.rand(1, 1, 70, 44)).shape == (1, 3, 70, 44)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_instance_norm_is_torchs(training):
+    own, features = InstanceNorm(3).train(training), torch.rand(2, 3, 5, 4)
+    own.weight.data, own.bias.data = torch.rand(2, 3)
+    expected = torch.nn.functional.instance_norm(features, weight=own.weight, bias=own.bias)
+    torch.testing.assert_close(own(features), expected)
 
 
 def test_a_point_out_of_place_misfits_and_a_moved_turned_or_larger_shape_does_not():

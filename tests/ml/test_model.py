@@ -128,7 +128,7 @@ def test_any_number_of_steps_and_a_single_image_will_train(steps):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"localiser": {"name": "lannu-net"}},
+        {"localiser": "phd-net", "measure": "peak-patch"},
         {"refiner": {"name": "cgp"}, "measure": "e-cpv"},
         {"refiner": {"name": "cnn"}, "fine": {"members": 0}},
         {"refiner": {"name": "none"}, "measure": "s-mha"},

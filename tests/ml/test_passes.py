@@ -1,0 +1,64 @@
+"""Monte Carlo dropout and test-time augmentation."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.ml.spots import CPU, SMALL, mean_error, spots, trained
+from trigpoint_ml.imaging.canvas import fit_to_canvas
+from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.localisers.dropout import FeatureDropout
+from trigpoint_ml.localisers.ensemble import LOCALISERS
+from trigpoint_ml.localisers.heatmaps import gaussian_heatmaps, peak_points
+from trigpoint_ml.localisers.passes import augmented_pass, dropout_pass
+from trigpoint_ml.model.folder import load_model, save_model
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_augmented_pass_answers_in_the_frame_of_the_given_image(seed):
+    point, seen = torch.tensor([[[70.0, 50]]]), []
+    image = 0.5 + gaussian_heatmaps(torch.empty(192, 96), point, (192, 96), 3) / 2
+
+    def bright_spot(changed):
+        seen.append(peak_points(changed, changed.shape))
+        return torch.nn.functional.avg_pool2d((changed - changed.median()).clamp(min=0), 2)
+
+    found = peak_points(augmented_pass(SimpleNamespace(heatmaps=bright_spot), image, seed), image.shape)
+    assert (seen[0] - point).norm() > 1
+    assert (found - point).norm() < 0.2
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    dropout, ones = FeatureDropout().eval(), torch.ones(1, 4000, 1, 1)
+    dropout.rate = 0.25
+    with dropout.sampling(0):
+        dropped = dropout(ones)
+    assert ((dropped == 0).float().mean(), dropped.mean()) == pytest.approx((0.25, 1), abs=0.03)
+    assert torch.equal(dropout(ones), ones)
+
+
+@pytest.mark.parametrize("name", LOCALISERS)
+def test_every_localiser_has_dropout_whose_passes_depend_on_their_seed_alone(name):
+    torch.manual_seed(0)
+    localiser, image = LOCALISERS[name](4, 8, Size(64, 64)).eval(), torch.rand(1, 1, 64, 64)
+    localiser.dropout.rate = 0.5
+    first, second, again = (dropout_pass(localiser, image, seed) for seed in (0, 1, 0))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, second)
+
+
+@pytest.mark.parametrize("measure", ["dropout-cpv", "tta-cpv"])
+def test_passes_of_one_member_disagree_more_where_the_landmark_is_gone(measure, tmp_path):
+    changes = {"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none", "passes": {"count": 4}}
+    save_model(trained(SMALL.changed(changes | {"measure": measure}, "test").capped(100), count=20), tmp_path)
+    model, example = load_model(tmp_path, CPU), spots(100)
+    noise = np.random.default_rng(0).random(example.read().shape, np.float32)
+    clear, gone = model.networks.locate(
+        [fit_to_canvas(each, example.spacing, model.card.plan.canvas) for each in (example.read(), noise)]
+    )
+
+    assert len(clear.coarse.member_points) == 4
+    assert 0 < 2 * clear.measured.uncertainties[:3].mean() < gone.measured.uncertainties[:3].mean()
+    assert mean_error(model) < 1.5
