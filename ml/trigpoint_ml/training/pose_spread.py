@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.ma import masked_invalid
-from scipy.stats import median_abs_deviation
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.geometry import pixel_size
@@ -31,7 +31,7 @@ def pose_spread(examples: Sequence[Example], protocol: Protocol) -> Floats:
     turns = ((own * usual.conj()).sum(axis=1) / (abs(usual) ** 2).sum(axis=1)).filled(1)
     logarithms = np.log(np.where(turns == 0, 1, turns))
     shifts = (shapes - typical).mean(axis=1).filled(0)
-    angle, size, x, y = median_abs_deviation(
+    angle, size, x, y = scipy.stats.median_abs_deviation(
         [logarithms.imag, logarithms.real, shifts.real, shifts.imag], axis=1, scale="normal"
     )
     return np.array([angle, size, max(x, y)])

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from trigpoint_ml.arrays import Floats, Integers
 from trigpoint_ml.records import Record
@@ -30,7 +30,7 @@ class QuantileBins(Record):
     def fit(cls, uncertainties: Floats, errors: Floats, count: int, merged: bool = False) -> Self:
         thresholds = np.quantile(uncertainties, np.arange(1, count) / count)
         levels, level_of, ties = np.unique(uncertainties, return_inverse=True, return_counts=True)
-        curve = isotonic_regression(np.bincount(level_of, errors) / ties, weights=ties).x
+        curve = scipy.optimize.isotonic_regression(np.bincount(level_of, errors) / ties, weights=ties).x
         return cls(
             thresholds=tuple(thresholds),
             errors_at_thresholds=tuple(np.interp(thresholds, levels, curve)),

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.records import Record
@@ -25,7 +25,7 @@ class Familiarity(Record):
         scores = _strangeness(cues, medians)
         return cls(
             usual=tuple(None if np.isnan(median) else median for median in medians),
-            limit=np.median(scores) + _DEVIATIONS * median_abs_deviation(scores, scale="normal"),
+            limit=np.median(scores) + _DEVIATIONS * scipy.stats.median_abs_deviation(scores, scale="normal"),
         )
 
     def strangeness(self, cues: Cues) -> float:

@@ -11,8 +11,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+import scipy
 
 from trigpoint_ml.arrays import Floats
 from trigpoint_ml.records import Record
@@ -31,7 +30,7 @@ class Risk(Record):
 
     def of(self, cues: Mapping[str, Floats]) -> Floats:
         evidence = sum(weight * cues[name] for name, weight in self.weights.items())
-        return np.asarray(expit(evidence + np.array(self.offsets)))
+        return np.asarray(scipy.special.expit(evidence + np.array(self.offsets)))
 
     @classmethod
     def fit(
@@ -64,8 +63,10 @@ class Risk(Record):
             weights, offsets, tails = unpack(parameters)
             reach = excess / tails[landmark]
             z = reach - offsets[landmark] - (known - centre) @ weights
-            likelihood = log_expit(z) + over * (log_expit(-z) - np.log(tails[landmark]))
-            slope = expit(-z) - over * expit(z)
+            likelihood = scipy.special.log_expit(z) + over * (
+                scipy.special.log_expit(-z) - np.log(tails[landmark])
+            )
+            slope = scipy.special.expit(-z) - over * scipy.special.expit(z)
             gradient = [
                 weight_units * (slope @ (known - centre)),
                 np.bincount(landmark, slope, count) @ offset_units,
@@ -74,7 +75,7 @@ class Risk(Record):
             return parameters @ parameters / 2 - likelihood.sum(), parameters + np.concatenate(gradient)
 
         start = np.zeros(len(priors) + 2 * (count + 1))
-        weights, offsets, tails = unpack(minimize(cost, start, jac=True, method="L-BFGS-B").x)
+        weights, offsets, tails = unpack(scipy.optimize.minimize(cost, start, jac=True, method="L-BFGS-B").x)
         return cls(
             weights=dict(zip(priors, weights, strict=True)),
             offsets=tuple(offsets - centre @ weights - np.log(gross / cut) / tails),
