@@ -31,7 +31,7 @@ from trigpoint_ml.uncertainty.measures import VOTE_MEASURES, Readings
 
 LOCALISERS: dict[LocaliserName, Callable[..., Localiser]] = {
     "resnet": lambda landmarks, width, size: ResNetLocaliser(landmarks, width),
-    "lannu-net": LannUNet,
+    "lannu-net": lambda landmarks, width, size: LannUNet(landmarks, width, size).start_cold(),
     "u-net": UNet,
     "phd-net": PHDNet,
     "phd-resnet": PHDResNet,

@@ -1,6 +1,7 @@
 """LannU-Net, the baseline of Schöbs's thesis: a U-Net whose depth follows from the image's size."""
 
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +43,12 @@ class LannUNet(Localiser):
         self.up = nn.ModuleList(nn.ConvTranspose2d(low, high, 2, 2) for high, low in pairwise(widths))
         self.merges = nn.ModuleList(_blocks(2 * own, own, 1) for own in widths[:-1])
         self.heads = nn.ModuleList(Head(own, landmarks) for own in widths[:-_UNSUPERVISED_LEVELS])
+
+    def start_cold(self) -> Self:
+        """Nearly all of a target is zero, and heads that start there have no noise to unlearn."""
+        for parameter in self.heads.parameters():
+            nn.init.zeros_(parameter)
+        return self
 
     def decoded(self, images: Tensor) -> list[Tensor]:
         """The features of each supervised level, the finest first."""
