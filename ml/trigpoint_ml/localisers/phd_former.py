@@ -12,6 +12,8 @@ from trigpoint_ml.training.schedules import Recipe
 
 _PATCH, _WIDTH, _BLOCKS, _HEADS, _DROPOUT = 16, 768, 8, 12, 0.1
 _SLOWEST_WAVE = 0.02
+# Or the codes of position would drown the picture.
+_GAIN = 8
 
 
 class _Block(nn.Module):
@@ -45,7 +47,7 @@ class _Trunk(nn.Module):
         self.blocks = nn.Sequential(*(_Block(width) for _ in range(_BLOCKS)), nn.LayerNorm(width))
 
     def forward(self, images: Tensor) -> Tensor:
-        embedded = self.embedding(images)
+        embedded = self.embedding(images * _GAIN)
         tokens: Tensor = self.blocks(embedded.flatten(2).mT + _positions(embedded))
         return tokens.mT.unflatten(2, embedded.shape[2:])
 
