@@ -31,23 +31,12 @@ def estimate_share(hits: Floats, totals: Floats, chances: Floats, patients: Inte
     hit, total = (np.bincount(groups, (each / chances)[has_points]) for each in (hits, totals))
     share, count, points = hit.sum() / total.sum(), len(total), totals.sum()
 
-<<<<<<< ours
     independent = 1.0
     if count > 1:
         variance = ((hit - share * total) ** 2).sum() / total.sum() ** 2 * count / (count - 1)
         as_many = min(points, share * (1 - share) / variance) if variance and 0 < share < 1 else points
-        independent = as_many * (stdtrit(points - 1, _TAIL) / stdtrit(count - 1, _TAIL)) ** 2
-=======
-    residuals = (hit - share * total) / total.sum()
-    if np.allclose(residuals, 0, atol=1e-12):
-        independent = total.sum() ** 2 / (total**2).sum()
-    else:
-        variance = (residuals**2).sum() * count / (count - 1)
-        few_patients = (
-            scipy.special.stdtrit(points - 1, _TAIL) / scipy.special.stdtrit(count - 1, _TAIL)
-        ) ** 2
-        independent = min(points, share * (1 - share) / variance * few_patients)
->>>>>>> theirs
+        by_points, by_patients = scipy.special.stdtrit([points - 1, count - 1], _TAIL)
+        independent = as_many * (by_points / by_patients) ** 2
 
     found, others = share * independent, (1 - share) * independent
     return Share(
