@@ -42,6 +42,13 @@ class Settings(BaseSettings):
             return url
         raise PydanticCustomError("scheme", "it must begin with {any}", {"any": " or ".join(schemes)})
 
+    @field_validator("secret_key")
+    @classmethod
+    def _long_enough(cls, keys: SecretStr | None) -> SecretStr | None:
+        if keys is not None and any(len(key.strip()) < 32 for key in keys.get_secret_value().split(",")):
+            raise PydanticCustomError("short", "a key needs 32 random characters; try `openssl rand -hex 32`")
+        return keys
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
