@@ -1,6 +1,8 @@
 """The web server."""
 
+import ctypes
 import gc
+import platform
 import socket
 from collections.abc import Callable
 
@@ -10,6 +12,8 @@ from sqlalchemy.orm import configure_mappers
 from trigpoint_ml.errors import InputError
 from trigpoint_server.app import create_app
 from trigpoint_server.installation import Installation
+
+_M_MMAP_THRESHOLD = -3
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,6 +34,7 @@ def run_server(installation: Installation, listener: socket.socket, announce: Ca
     # Both now, so that no request waits: a full collection of all that is loaded takes a tenth of a second.
     configure_mappers()
     gc.freeze()
+    _give_large_blocks_back()
     host, port = listener.getsockname()[:2]
     announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
     # URLs hold UIDs, so there is no access log: the audit trail says who saw what.
@@ -43,3 +48,9 @@ def run_server(installation: Installation, listener: socket.socket, announce: Ca
         timeout_graceful_shutdown=10,
     )
     uvicorn.Server(config).run([listener])
+
+
+def _give_large_blocks_back() -> None:
+    """glibc would keep the room for a few images in each of the threads' heaps, for good. See mallopt(3)."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)

@@ -142,8 +142,8 @@ def test_a_backup_of_the_first_schema_restores_through_the_migrations(site, back
     for (_, table), own in columns.items():
         if table != "alembic_version":
             names, *values = map(json.loads, members[f"tables/{table}.jsonl"].splitlines())
-            kept = [names.index(each["name"]) for each in own]
-            lines = (json.dumps([row[index] for index in kept]) for row in [names, *values])
+            kept = [each["name"] for each in own]
+            lines = map(json.dumps, [kept, *([row[names.index(name)] for name in kept] for row in values)])
             old[f"tables/{table}.jsonl"] = "\n".join(lines).encode()
     manifest = json.dumps({"format": 1, "revision": "0001", "last_ids": {"cases": 41}}).encode()
     files = {name: content for name, content in members.items() if name.startswith("files/")}
