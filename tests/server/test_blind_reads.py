@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
@@ -14,7 +15,7 @@ from tests.server.watched import (
     tracing,
 )
 from trigpoint_ml.training.splits import Split
-from trigpoint_server.labels.snapshot import take_snapshot
+from trigpoint_server.labels.snapshot import examples_of, take_snapshot
 
 FLAGGED = NAMES[:2]
 
@@ -156,3 +157,16 @@ def test_a_second_opinion_is_no_held_out_label_and_judges_no_prediction(site, te
         (labelled,) = take_snapshot(session, site.project.id)
     assert (labelled.split, labelled.points.keys()) == (Split.TRAIN, set(FLAGGED))
     assert site.get("/projects/ceph/monitoring")["overall"]["whole"]["coverage"] is None
+
+
+def test_a_second_opinion_and_the_points_that_the_asker_moved_teach_how_readers_differ(site, team):
+    first, second, _ = team
+    save(second, 1, tracing(1.5), sign=True).raise_for_status()
+    save(first, 1, [], sign=True).raise_for_status()
+    with site.installation.transaction() as session:
+        snapshot = take_snapshot(session, site.project.id)
+        (example,) = examples_of(snapshot, Split.TRAIN, site.installation.store, NAMES)
+
+    sella, *others = np.ptp(example.by_rater[..., 0], axis=0) * example.spacing.x
+    assert sella == pytest.approx(0.5)
+    assert np.isnan(others).all()

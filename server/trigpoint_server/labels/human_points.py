@@ -29,6 +29,10 @@ def independent_reads(case: Case) -> list[Points]:
     Second opinions count here and never as held-out labels, since people ask for them on the hard cases.
     """
     reads = [*_independent(case), *(each.decisions for each in case.second_opinions)]
+    first = case.second_opinions[0].first_opinion if case.second_opinions else None
+    if first and first.prediction_id is not None and not case.blind_read:
+        # The asker saw the prediction, so only a point that they moved is an opinion of their own.
+        reads.append({name: each for name, each in first.decisions.items() if each.status is Status.MOVED})
     return [points for points in map(points_in, reads) if points]
 
 
