@@ -1,6 +1,7 @@
 """The pixels of a stored image."""
 
 import io
+import threading
 
 import numpy as np
 import PIL.Image
@@ -11,14 +12,17 @@ from trigpoint_ml.imaging.reading import read_pixels
 from trigpoint_server.store import Store
 from trigpoint_server.studies.tables import Image
 
+# Decoding holds a frame several times over, so this bounds the web process's memory.
+_decoding = threading.Semaphore(2)
+
 
 def stored_pixels(store: Store, image: Image, frame: int) -> Pixels:
-    with store.local_path(image.file_checksum) as path:
+    with store.local_path(image.file_checksum) as path, _decoding:
         return read_pixels(path, frame, f"stored image {image.id}")
 
 
 def stored_levels(store: Store, image: Image, frame: int) -> Levels:
-    with store.local_path(image.file_checksum) as path:
+    with store.local_path(image.file_checksum) as path, _decoding:
         return read_levels(path, frame, f"stored image {image.id}")
 
 
