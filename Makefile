@@ -20,7 +20,7 @@ demo: install
 
 test: install
 	$(NPM) test
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 check: install
 	.venv/bin/ruff check .
