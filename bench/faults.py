@@ -40,7 +40,7 @@ from trigpoint_server.tables import Case, Image, Job, Prediction, Project, Repor
 MACHINES, REVIEWERS = 2, 3
 # So that images still arrive, and jobs still wait, at every kill.
 MOST_AHEAD = 30
-PATIENCE_SECONDS = 900
+PATIENCE_SECONDS = 3600
 
 
 @dataclass

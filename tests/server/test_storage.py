@@ -112,3 +112,10 @@ def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
     )
     assert "fastapi" in loaded.split()
     assert "torch" not in loaded.split()
+
+
+def test_the_web_process_starts_without_scipys_70_megabytes():
+    script = "import sys, trigpoint.main, trigpoint.serving, trigpoint_server.jobs.sweep; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "fastapi" in loaded
+    assert not {"scipy.optimize", "scipy.special", "scipy.stats"} & set(loaded), "write `import scipy`"
