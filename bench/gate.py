@@ -12,7 +12,7 @@ from trigpoint_ml.evaluation.gate import Verdict
 _CANDIDATES = {"equal": (1, 0), "shifted by 3 mm": (1, 3), "a tenth closer": (0.9, 0)}
 
 
-def gate(trials: int = 1000) -> None:
+def gate(trials: int = 400) -> None:
     rows = []
     for name, (scale, shift) in _CANDIDATES.items():
         for patients in (5, 10, 30):

@@ -90,5 +90,5 @@ function interval(measure: string, { candidate, baseline, low, high }: Contrast)
   const [scale, digits] = measure === "error" ? [1, 2] : [100, 1];
   const change = (measure === "error" ? millimetres : percent)(candidate - baseline);
   const [from, to] = [low, high].map((end) => (scale * end).toFixed(digits));
-  return `${candidate > baseline ? "+" : ""}${change} (${from} to ${to})`;
+  return `${candidate > baseline ? "+" : ""}${change} (${from}\u00a0to\u00a0${to})`;
 }
