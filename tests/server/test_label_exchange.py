@@ -126,6 +126,7 @@ def test_a_pseudonymised_export_names_nobody(site, tmp_path, format_):
         "format": format_,
         "pseudonymised": True,
         "images": 2,
+        "dropped_bins": 0,
     }
 
 

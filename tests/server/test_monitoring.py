@@ -4,6 +4,8 @@ import pytest
 from sqlalchemy import update
 
 from tests.server.watched import arrive, confirmed, estimates, save, set_share, start, tracing
+from trigpoint.commands.export import export
+from trigpoint_ml.labels.formats import Format
 from trigpoint_server.cases.leases import LEASE
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
@@ -102,7 +104,7 @@ def test_one_hard_patient_with_many_images_raises_no_warning(site):
     assert monitoring(site)["warnings"] == []
 
 
-def test_the_quality_filter_drops_cases_by_their_unchecked_points(site):
+def test_the_quality_filter_drops_cases_by_their_unchecked_points(site, tmp_path):
     arrive(site, [estimates(0, number / 100) for number in range(1, 11)], count=10)
     save(site.admin, 10, tracing(), sign=True).raise_for_status()
 
@@ -117,3 +119,5 @@ def test_the_quality_filter_drops_cases_by_their_unchecked_points(site):
     assert images == {f"image-{number}" for number in (1, 2, 3, 4, 5, 6, 7, 10)}
     assert "quality filter are left out: 2" in filtered.headers["Trigpoint-Warnings"]
     assert (len(exported(0).text.splitlines()), exported(50).status_code) == (191, 422)
+    export("ceph", Format.CSV, tmp_path / "kept.csv", pseudonymise=True, drop_bins=10)
+    assert (tmp_path / "kept.csv").read_text().splitlines() == filtered.text.splitlines()

@@ -98,11 +98,8 @@ def leaks(site, client, only_reading=False):
     for method, url in requests(site):
         if method != "GET" and only_reading:
             break
-        body = (
-            None
-            if method == "GET"
-            else BODY | {"revision": site.cases()[0]["revision"] if site.cases() else 0}
-        )
+        listed = [] if method == "GET" else site.cases()
+        body = BODY | {"revision": listed[0]["revision"]} if listed else None
         response = client.request(method, url, json=body)
         assert response.status_code < 500, url
         text = text_of(response)

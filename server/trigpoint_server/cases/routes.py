@@ -19,6 +19,7 @@ from trigpoint_server.studies.ruler import calibrate
 from trigpoint_server.studies.tables import Image
 from trigpoint_server.web.dependencies import Here, Id, Transaction
 from trigpoint_server.web.paging import Page, Paging
+from trigpoint_server.web.sliced import Sliced
 
 router = APIRouter(tags=["cases"])
 
@@ -28,10 +29,6 @@ Phase = Annotated[int | None, Query(description="One of the case's `phases`, in 
 
 class Png(Response):
     media_type = "image/png"
-
-
-class Bytes(Response):
-    media_type = "application/octet-stream"
 
 
 @router.get("/projects/{slug}/cases")
@@ -118,10 +115,10 @@ def read_case_image(actor: Reader, installation: Here, case_id: Id) -> Png:
     return Png(as_png(stored_pixels(installation.store, *_looked_at(actor, installation, case_id))))
 
 
-@router.get("/cases/{case_id}/pixels", response_class=Bytes)
+@router.get("/cases/{case_id}/pixels", response_class=Sliced)
 def read_case_pixels(
     actor: Reader, installation: Here, case_id: Id, frame: int | None = None, phase: Phase = None
-) -> Bytes:
+) -> Sliced:
     """A frame's rows as little-endian 16-bit levels, with nothing clipped. By default the case's own frame.
 
     The headers `Window-Black` and `Window-White` give the levels at the ends of the file's own window.
@@ -129,7 +126,7 @@ def read_case_pixels(
     image, own_frame = _looked_at(actor, installation, case_id, phase)
     levels = stored_levels(installation.store, image, own_frame if frame is None else frame)
     window = {"Window-Black": str(levels.black), "Window-White": str(levels.white)}
-    return Bytes(levels.values.astype("<u2", copy=False).tobytes(), headers=window)
+    return Sliced(levels.values.astype("<u2", order="C", copy=False).data.cast("B"), headers=window)
 
 
 def _looked_at(
