@@ -11,6 +11,7 @@ from safetensors.torch import load, save
 from sqlalchemy import update
 
 from tests.server.taught import activate, finish, post
+from tests.server.test_zip_upload import zipped
 from trigpoint_ml.model.model import Model
 from trigpoint_ml.training.splits import Split
 from trigpoint_server.studies.tables import Patient
@@ -91,14 +92,6 @@ def test_rollbacks_walk_back_one_release_each_and_leave_touched_cases_alone(site
     assert (site.case(touched["id"]), site.case(untouched["id"])["release"]) == (touched, 2)
     assert post(site, f"/releases/{second}/rollback").json()["id"] == first
     assert post(site, f"/releases/{first}/rollback").status_code == 409
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", method) as archive:
-        for name, own in files.items():
-            archive.writestr(name, own)
-    return content.getvalue()
 
 
 def upload(site, content, slug="ceph"):
