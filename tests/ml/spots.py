@@ -29,6 +29,7 @@ SMALL = Settings().changed(
     },
     "test",
 )
+ALONE = SMALL.changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
 
 
 def spots(seed):

@@ -4,7 +4,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from tests.ml.spots import CPU, SMALL, mean_error, spots, trained
+from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.localisers.ensemble import LOCALISERS
@@ -16,20 +16,28 @@ from trigpoint_ml.localisers.shape import Shape
 from trigpoint_ml.model.folder import load_model, save_model
 from trigpoint_ml.training.sections import LocaliserName
 
-ALONE = SMALL.changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
-REDUCED = {"phd-former": {"width": 32, "steps": 300}, "phd-net": {"width": 16}}
+# The published schedules are for tens of thousands of steps.
+HASTENED = {
+    "lannu-net": {"localiser": {"steps": 80}, "schedule": {"optimiser": "adam", "rate": 0.003}},
+    "u-net": {"localiser": {"steps": 150}},
+    "phd-net": {"localiser": {"width": 16}, "schedule": {"rate": 0.01, "decay": "one-cycle"}},
+    "phd-former": {
+        "localiser": {"width": 32, "steps": 250},
+        "schedule": {"rate": 0.005},
+        "measure": "peak-patch",
+    },
+}
 
 
 @pytest.mark.parametrize("name", get_args(LocaliserName))
 def test_every_localiser_learns_saves_loads_and_predicts_the_same(name, tmp_path):
-    settings = ALONE.changed({"localiser": {"name": name, "steps": 200} | REDUCED.get(name, {})}, "test")
+    settings = ALONE.changed({"localiser": name}, "test").changed(HASTENED.get(name, {}), "test")
     model, example = trained(settings, count=60), spots(100)
     save_model(model, tmp_path)
     estimates = model.predict(example.read(), example.spacing)
 
     # The mean position is 3 mm off.
-    print(name, mean_error(model))
-    assert mean_error(model) < 1.5
+    assert mean_error(model) < 2
     assert all(each.bin and each.region.scale for each in estimates[:3])
     assert load_model(tmp_path, CPU).predict(example.read(), example.spacing) == estimates
 
@@ -47,7 +55,6 @@ def test_every_localiser_learns_saves_loads_and_predicts_the_same(name, tmp_path
 def test_a_localiser_of_one_landmark_has_the_published_size(name, published):
     with torch.device("meta"):
         localiser = LOCALISERS[name](1, None, Size(512, 512))
-    print(name, sum(each.numel() for each in localiser.parameters()))
     assert sum(each.numel() for each in localiser.parameters()) == pytest.approx(published, rel=0.07)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.ml.spots import CPU, SMALL, mean_error, spots, trained
+from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.imaging.geometry import Size
 from trigpoint_ml.localisers.dropout import FeatureDropout
@@ -44,6 +44,9 @@ def test_every_localiser_has_dropout_whose_passes_depend_on_their_seed_alone(nam
     torch.manual_seed(0)
     localiser, image = LOCALISERS[name](4, 8, Size(64, 64)).eval(), torch.rand(1, 1, 64, 64)
     localiser.dropout.rate = 0.5
+    # LannU-Net's heads start at zero.
+    for parameter in localiser.parameters():
+        parameter.data += torch.randn_like(parameter) / 100
     first, second, again = (dropout_pass(localiser, image, seed) for seed in (0, 1, 0))
     assert torch.equal(first, again)
     assert not torch.equal(first, second)
@@ -51,8 +54,8 @@ def test_every_localiser_has_dropout_whose_passes_depend_on_their_seed_alone(nam
 
 @pytest.mark.parametrize("measure", ["dropout-cpv", "tta-cpv"])
 def test_passes_of_one_member_disagree_more_where_the_landmark_is_gone(measure, tmp_path):
-    changes = {"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none", "passes": {"count": 4}}
-    save_model(trained(SMALL.changed(changes | {"measure": measure}, "test").capped(100), count=20), tmp_path)
+    settings = ALONE.changed({"measure": measure, "passes": {"count": 4}}, "test").capped(100)
+    save_model(trained(settings, count=20), tmp_path)
     model, example = load_model(tmp_path, CPU), spots(100)
     noise = np.random.default_rng(0).random(example.read().shape, np.float32)
     clear, gone = model.networks.locate(

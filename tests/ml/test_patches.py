@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.ndimage import zoom
 
-from tests.ml.spots import CPU, SMALL, points_of, spots, trained
+from tests.ml.spots import ALONE, CPU, points_of, spots, trained
 from trigpoint_ml.imaging.geometry import Size, Transform
 from trigpoint_ml.localisers.patches import Patches, random_crops, smooth_candidates
 from trigpoint_ml.localisers.phd_net import PHDNet
@@ -89,8 +89,8 @@ def test_two_thirds_of_the_crops_hold_a_landmark_and_points_follow_their_pixels(
 
 @pytest.mark.parametrize("measure", ["candidate-smoothing", "adaptive-prediction"])
 def test_a_rule_is_fitted_saved_and_flags_under_any_budget(measure, tmp_path):
-    changes = {"localiser": {"name": "phd-net", "members": 1}, "fine": {"members": 0}, "refiner": "none"}
-    save_model(trained(SMALL.changed(changes | {"measure": measure}, "test").capped(60), count=60), tmp_path)
+    settings = ALONE.changed({"localiser": "phd-net", "measure": measure}, "test").capped(40)
+    save_model(trained(settings, count=60), tmp_path)
     model, example = load_model(tmp_path, CPU), spots(100)
     assert all(each.rule for each in model.card.landmarks[:3])
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.ml.spots import PROTOCOL, SMALL, spots, trained
+from tests.ml.spots import ALONE, PROTOCOL, SMALL, spots, trained
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.training.data_share import share_of
 from trigpoint_ml.training.plan import make_plan
@@ -18,8 +18,6 @@ from trigpoint_ml.training.sections import ScheduleSettings
 from trigpoint_ml.training.settings import PRESETS, Settings, choose_settings
 from trigpoint_ml.uncertainty.binning import QuantileBins
 from trigpoint_ml.uncertainty.flags import FlagPolicy
-
-ALONE = SMALL.changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
 
 
 @pytest.fixture
