@@ -107,6 +107,7 @@ def test_a_job_that_keeps_killing_workers_fails(site, job):
         sweep(site.installation)
 
     assert site.get(f"/jobs/{job.id}")["state"] == "failed"
+    assert [each.crashes for each in site.rows(Job)] == [3]
     assert "3 times" in site.case(job.case_id)["error"]
 
 

@@ -65,10 +65,10 @@ def succeed(session: Session, lease: Lease, **results: Any) -> None:
     _change(session, lease, state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now(), **results)
 
 
-def fail(session: Session, lease: Lease, error: str) -> None:
+def fail(session: Session, lease: Lease, error: str, **counts: int) -> None:
     if lease.job.case_id:
         fail_case(session, lease.job.case_id, error)
-    _change(session, lease, state=JobState.FAILED, error=error, finished_at=now())
+    _change(session, lease, state=JobState.FAILED, error=error, finished_at=now(), **counts)
 
 
 def give_back(session: Session, lease: Lease, crashes: int) -> None:

@@ -27,7 +27,8 @@ def _recover(session: Session, lease: leases.Lease, crash: str | None) -> None:
     if crash and lease.job.kind is JobKind.DELIVER:
         leases.try_later(session, lease, "the worker stopped during this job")
     elif crashes >= MOST_CRASHES:
-        leases.fail(session, lease, f"a worker stopped during this job {crashes} times; the last {crash}")
+        reason = f"a worker stopped during this job {crashes} times; the last {crash}"
+        leases.fail(session, lease, reason, crashes=crashes)
     else:
         leases.give_back(session, lease, crashes)
         enqueue(session, session.get_one(Job, lease.job.id))
