@@ -15,8 +15,10 @@ from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.model.card import Card
 from trigpoint_ml.model.folder import load_model
 from trigpoint_ml.uncertainty.cues import cues_of
-from trigpoint_ml.uncertainty.measures import MEASURES
+from trigpoint_ml.uncertainty.measures import MEASURES, MeasureName
 from trigpoint_ml.uncertainty.stages import Stages
+
+_OF_THE_ENSEMBLE: tuple[MeasureName, ...] = ("s-mha", "e-mha", "e-cpv", "radial-error")
 
 
 def stages(
@@ -42,7 +44,7 @@ def _answers(card: Card, located: Stages) -> dict[str, tuple[Floats, Floats]]:
     assert card.risk
     _, fine, refined = card.weights.blend(located.answers())
     cues = cues_of(located, card.training_errors)
-    published = {name: MEASURES[name](located.coarse, 1) for name in MEASURES if name != "learned-risk"}
+    published = {name: MEASURES[name](located.coarse, 1) for name in _OF_THE_ENSEMBLE}
     return {
         **{
             f"ensemble, {name}": (located.to_image.points(at), doubt)
