@@ -41,7 +41,7 @@ class Writer:
     def add(self, name: str, file: IO[bytes], expected: str | None = None) -> bool:
         """Adds nothing, and says so, if its checksum is not the one expected."""
         file.seek(0)
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         if expected not in (None, checksum):
             return False
         self.append(name, file)
