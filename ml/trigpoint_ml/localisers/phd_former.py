@@ -36,8 +36,8 @@ class _Block(nn.Module):
         queries, keys, values = self.asking(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(queries, keys, values)
         tokens = tokens + self.answering(attended.transpose(1, 2).flatten(2))
-        digested: Tensor = self.perceptron(tokens)
-        return tokens + digested
+        summed: Tensor = tokens + self.perceptron(tokens)
+        return summed
 
 
 class _Trunk(nn.Module):
@@ -49,7 +49,7 @@ class _Trunk(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         embedded = self.embedding(images * _GAIN)
         tokens: Tensor = self.blocks(embedded.flatten(2).mT + _positions(embedded))
-        return tokens.mT.unflatten(2, embedded.shape[2:])
+        return tokens.mT.reshape(embedded.shape)
 
 
 def _positions(embedded: Tensor) -> Tensor:

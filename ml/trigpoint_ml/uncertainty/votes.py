@@ -25,7 +25,8 @@ class Rule(Record):
 
 
 GRID = [Rule(threshold=threshold, patches=patches) for threshold, patches in product(_THRESHOLDS, _PATCHES)]
-UNTUNED = Rule(threshold=0.5, patches=4)
+UNTUNED = Rule(threshold=1, patches=8)
+"""The hottest patches alone. A threshold that is too low lets in look-alikes from all over the image."""
 
 
 class Votes(NamedTuple):
@@ -48,7 +49,7 @@ class Votes(NamedTuple):
 
 def best_rules(errors: Floats) -> list[Rule]:
     """From the errors (images, rules of `GRID`, landmarks). Of equals, the one that flags least wins."""
-    totals, known = np.nansum(errors, axis=0), np.isfinite(errors).any(axis=(0, 1))
+    totals, known = np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=(0, 1))
     return [GRID[best] if some else UNTUNED for best, some in zip(totals.argmin(axis=0), known, strict=True)]
 
 
