@@ -31,7 +31,7 @@ class Heads:
 
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory, worker_id):
-    """`made_once(name, make)` is a folder that `make(folder)` has filled, once for all of a run's processes."""
+    """`made_once(name, make)` is a folder that `make(folder)` has filled, once a run."""
     own = tmp_path_factory.getbasetemp()
     root = Path(os.environ.get("TRIGPOINT_TEST_CACHE") or (own if worker_id == "master" else own.parent))
 
