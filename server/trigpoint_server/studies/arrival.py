@@ -35,7 +35,8 @@ def examine(
     """Decodes every frame, so call it outside any transaction. Raises `InputError`."""
     header, checksum = header_and_checksum(path, called)
     arrival = Arrival(path, name, called, header, checksum, spacing, patient_of(header, patient))
-    for key in filter(None, (arrival.patient, arrival.uid, header.dicom and header.dicom.study_instance_uid)):
+    study = header.dicom.study_instance_uid if header.dicom else None
+    for key in filter(None, (arrival.patient, arrival.uid, study)):
         if len(key) > _LONGEST_KEY or "\0" in key:
             raise InputError(f"{called}: a patient id or UID has a NUL, or over {_LONGEST_KEY} characters")
     return arrival
