@@ -39,7 +39,8 @@ class Project:
                 "case_ids"
             ]
         self._wait_for_jobs()
-        return [self.call("GET", f"/cases/{case_id}") for case_id in ids]
+        # Two of the files are one radiograph, and so one case.
+        return [self.call("GET", f"/cases/{case_id}") for case_id in dict.fromkeys(ids)]
 
     def release(self, number: int, path: str, **request: Any) -> Json:
         """Activates that release, after a POST to `path` has made it if there is none."""

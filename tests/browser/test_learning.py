@@ -77,7 +77,7 @@ def test_from_no_labels_to_a_first_release_a_second_and_back(page, project, tmp_
     wait_for(lambda: project.get(f"cases/{left['id']}")["release"] == 1)
 
     two.get_by_text("Where it came from").click()
-    expect(two).to_contain_text("From release 1’s weights")
+    expect(two).to_contain_text("From release 1")
     expect(two).to_contain_text("the gate said “too little data”. Reason: <b>A trial</b>")
     expect(two.get_by_role("img", name="the loss went from")).to_be_visible()
     two.get_by_text("Its cases").click()

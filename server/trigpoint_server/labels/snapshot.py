@@ -14,7 +14,12 @@ from trigpoint_ml.training.splits import Split
 from trigpoint_server.cases.states import CaseState
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
-from trigpoint_server.labels.human_points import Points, independent_points, independent_reads, teaching_points
+from trigpoint_server.labels.human_points import (
+    Points,
+    independent_points,
+    independent_reads,
+    teaching_points,
+)
 from trigpoint_server.projects.service import lock_project
 from trigpoint_server.releases.tables import ReleaseExample, Training
 from trigpoint_server.reviews.tables import Review
