@@ -17,7 +17,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging import dicom_file
 from trigpoint_ml.imaging.dicom import identify
 from trigpoint_ml.imaging.reading import pixel_checksum, read_header, read_pixels
-from trigpoint_ml.imaging.refusals import NoPixelsError, TooLargeError, TransferSyntaxError
+from trigpoint_ml.imaging.refusals import NoPixelsError, TooLargeError, TransferSyntaxError, refusing
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 30), np.uint8)
@@ -186,3 +186,8 @@ def test_a_decoder_that_takes_too_long_is_ended(refusal, monkeypatch, tmp_path):
     assert pixel_checksum(tmp_path / "packed") == pixel_checksum(tmp_path / "plain")
     monkeypatch.setattr("trigpoint_ml.imaging.isolation.MOST_SECONDS_A_FRAME", 0.001)
     assert "damaged" in str(refusal((tmp_path / "packed").read_bytes()))
+
+
+def test_a_full_disk_is_not_blamed_on_the_file():
+    with pytest.raises(OSError, match="No space"), refusing("scan 7", "is damaged"):
+        Path("/dev/full").write_bytes(b"pixels")

@@ -1,5 +1,6 @@
 """Why a file is refused. The kinds that a sender is told apart have a class of their own."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,5 +29,8 @@ def refusing(name: str, cause: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception:
+    except Exception as error:
+        # Told that the file is damaged, a sender would never try it again.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise InputError(f"{name}: {cause}") from None
