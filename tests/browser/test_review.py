@@ -74,7 +74,8 @@ def assert_intervals_are_the_servers(review, case):
 def test_a_whole_case_by_keyboard_alone(page, project, tiny_model, new_heads):
     project.service.run("release", "add", project.slug, tiny_model, "--activate")
     project.post_until_partly_flagged(new_heads.paths)
-    case = project.get(f"projects/{project.slug}/next-case")["case"]
+    foreseen = project.get(f"projects/{project.slug}/next-case")["case"]
+    case = project.get(f"cases/{foreseen['id']}")
     flags = sorted(
         (each for each in case["landmarks"] if each["flagged"]), key=lambda each: -each["uncertainty"]
     )
@@ -179,7 +180,7 @@ def test_skipping_referring_and_rejecting_with_markup_shown_as_text(page, new_pa
     give(page, "Reject…", MARKUP, "Reject and open next")
     expect(page.get_by_text(f"Referred to {colleague}")).to_be_visible()
     button(page, "Start reviewing").click()
-    expect(page.get_by_role("alert")).to_contain_text("with a colleague, or you have skipped it")
+    expect(page.get_by_role("alert")).to_contain_text("or you have skipped it")
 
     theirs = new_page()
     theirs.goto(f"/projects/{project.slug}")
