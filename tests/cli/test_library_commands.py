@@ -47,7 +47,7 @@ def test_predictions_have_the_documented_columns(predictions):
             "spacing_y",
         ),
         *("uncertainty", "bin", "flagged", "reason", "cov_xx", "cov_xy", "cov_yy", "region_scale"),
-        *("typical_error_low_mm", "typical_error_high_mm"),
+        *("typical_error_low_mm", "typical_error_high_mm", "doubt", "reader_spread_mm"),
     ]
     assert {(row["flagged"], row["reason"], row["status"]) for row in rows(predictions)} >= {
         ("true", "high risk", "unchecked"),
