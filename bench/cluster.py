@@ -8,6 +8,7 @@ from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -37,9 +38,7 @@ class Cluster(ExitStack):
         self._settings = {"database_url": database_url, "broker_url": self.redis.url, "store_url": s3.url}
         self._variables = s3.variables | {"OMP_NUM_THREADS": "1", "TRIGPOINT_DEVICE": "cpu"}
         self._machines = count()
-        own = self.machine().env
-        os.environ.clear()
-        os.environ.update(own)
+        self.enter_context(patch.dict(os.environ, self.machine().env, clear=True))
         self.installation = Installation(Settings())
         self.callback(self.installation.engine.dispose)
 

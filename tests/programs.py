@@ -16,7 +16,7 @@ import redis
 import s3fs
 
 from tests.needs import program
-from tests.service import children_of, is_running, wait_for
+from tests.service import children_of, environment, is_running, wait_for
 
 
 def free_ports(count):
@@ -49,9 +49,11 @@ class _Program(ExitStack):
 
     def start(self):
         log = self.folder / "log"
+        command = list(map(str, self.command()))
         with log.open("a") as output:
+            # SeaweedFS would take its keys from any AWS variables that it inherited.
             self.process = subprocess.Popen(
-                list(map(str, self.command())), stdout=output, stderr=output, cwd=self.folder, user=self.user
+                command, stdout=output, stderr=output, cwd=self.folder, user=self.user, env=environment()
             )
         wait_for(lambda: self.process.poll() is not None or self.answers())
         assert self.process.poll() is None, log.read_text()
