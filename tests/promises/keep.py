@@ -13,9 +13,11 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
+from tests.cli.test_experiments import run
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import web_peer
 from tests.promises.interface import todays_interface
@@ -113,7 +115,9 @@ def _train(service, sample, scratch):
     options = ["--labels", _write(scratch / "all", range(100, 200)), "--config", scratch / "config.yaml"]
     service.run("train", scratch / "all", *options, "--protocol", "spots.yaml", "--out", "model")
     _write(sample / "images", range(3))
-    service.run("predict", "model", "images", "--out", "predictions.csv")
+    # One precision on every processor: in another, a crop can fall a pixel away, and its answer with it.
+    with patch("trigpoint_ml.devices.has_bfloat16", return_value=True):
+        run("predict", sample / "model", sample / "images", "--out", sample / "predictions.csv")
 
 
 def _work(service, sample):

@@ -8,13 +8,12 @@ import tarfile
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
-from typer.testing import CliRunner
 
+from tests.cli.test_experiments import run
 from tests.promises.interface import breaks, todays_interface
 from tests.promises.keep import DESTINATION_SECRET, KEPT, LOGIN, answer
 from tests.server.stored import all_bytes
 from tests.service import environment
-from trigpoint.main import app
 from trigpoint_server.app import create_app
 from trigpoint_server.deliveries.sealing import unseal
 from trigpoint_server.deliveries.tables import Destination
@@ -44,11 +43,6 @@ def sample(request, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def today():
     return todays_interface()
-
-
-def run(*arguments):
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
 
 
 def as_far_as(old, new):
@@ -95,7 +89,8 @@ def test_a_backup_restores_whole(sample, monkeypatch):
 
 
 @each_of(SAMPLES)
-def test_a_model_predicts_as_it_did(sample):
+def test_a_model_predicts_as_it_did(sample, monkeypatch):
+    monkeypatch.setattr("trigpoint_ml.devices.has_bfloat16", lambda device: True)  # as `keep` predicted
     run("predict", sample / "model", sample / "images", "--out", sample / "again.csv")
     before, after = (
         list(csv.DictReader((sample / name).read_text().splitlines()))
