@@ -106,7 +106,10 @@ def test_from_setting_a_share_to_a_warning_that_offers_to_recalibrate(page, proj
     change_rows(project, warn)
     page.get_by_role("link", name="Worklist").click()
     page.get_by_role("link", name="See why, and recalibrate").click()
-    expect(page.get_by_text("in 1 blind read the regions held 0% of the points")).to_be_visible()
+    # The places have nothing to do with this head, but a wide region may hold one by chance.
+    expect(
+        page.get_by_text(re.compile(r"in 1 blind read the regions held (0|5\.3|10\.5)% of"))
+    ).to_be_visible()
     expect(page.get_by_role("region", name="Coverage").locator(".recharts-errorBar")).to_have_count(1)
     assert axe_faults(page) == []
     with page.expect_response("**/recalibrations") as asked:

@@ -1,9 +1,12 @@
 import type { Share } from "./types";
 
-/** Small shares need more digits than large ones. */
-export const percent = (share: number) => `${Number((100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
+/** Small shares need more digits than large ones. An interval's lower end can be as small as 1e-30. */
+export function percent(share: number): string {
+  if (share > 0 && share < 0.0001) return "under 0.01%";
+  return `${Number((100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
+}
 export const millimetres = (value: number) => `${value.toFixed(2)} mm`;
-export const seconds = (value: number) => `${value.toFixed(0)} s`;
+export const seconds = (value: number) => `${Number(value.toFixed(value < 10 ? 2 : 0))} s`;
 export const count = (value: number) => Math.round(value).toLocaleString();
 
 export const orDash = (value: number | null, format: (value: number) => string) =>
