@@ -1,4 +1,4 @@
-"""Simulated reviewers on the databases that `bench.fill` left: one web process, PostgreSQL, Redis and S3.
+"""Simulated reviewers on the databases that `bench.fill` left, with PostgreSQL, Redis and S3.
 
 Each looks at the worklist, opens the next case with its 9 MB of pixels, saves three times and signs, with a
 random pause before each of those six steps. A worker writes the signed cases' DICOM results meanwhile.
@@ -30,10 +30,13 @@ PROJECT = "/api/v1/projects/ceph"
 Times = dict[str, list[float]]
 
 
-def load(folder: Path = FOLDER, reviewers: int = 20, pause: float = 2, seconds: float = 120) -> None:
+def load(
+    folder: Path = FOLDER, reviewers: int = 20, pause: float = 2, seconds: float = 120, webs: int = 2
+) -> None:
     """PAUSE is the mean of an exponential distribution, in seconds. SECONDS is for each database."""
     with Postgres(folder / "postgres") as postgres:
-        runs = [_run(postgres.url(f"cases_{size}"), folder, reviewers, pause, seconds) for size in SIZES]
+        urls = [postgres.url(f"cases_{size}") for size in SIZES]
+        runs = [_run(url, folder, reviewers, pause, seconds, webs) for url in urls]
     (few, _), (many, _) = runs
     rows = [
         [
@@ -46,17 +49,23 @@ def load(folder: Path = FOLDER, reviewers: int = 20, pause: float = 2, seconds: 
     ]
     print("Median / 95th percentile, in ms:")
     print_table(["request", "times", *(f"{size} cases" for size in SIZES), "ratio of 95ths"], rows)
-    print(f"The web process's peak was {max(memory for _, memory in runs):.0f} MB.")
+    print(f"A web process's peak was {max(memory for _, memory in runs):.0f} MB.")
 
 
-def _run(url: str, folder: Path, reviewers: int, pause: float, seconds: float) -> tuple[Times, float]:
+def _run(
+    url: str, folder: Path, reviewers: int, pause: float, seconds: float, webs: int
+) -> tuple[Times, float]:
     with Cluster(url) as cluster, workers([Queue.DELIVER], cluster.installation):
         for path in (folder / "files").iterdir():
             cluster.installation.store.put(path)
-        web = cluster.machine().start("serve", "--no-workers")
-        clients = [cluster.client(f"simulated {each}", Role.REVIEWER, web.url) for each in range(reviewers)]
-        # One case that is not timed, after which every process has loaded all that it needs.
-        _review(clients[0], defaultdict(list), random.Random(0), pause=0)
+        servers = [cluster.machine().start("serve", "--no-workers") for _ in range(webs)]
+        clients = [
+            cluster.client(f"simulated {each}", Role.REVIEWER, servers[each % webs].url)
+            for each in range(reviewers)
+        ]
+        # Cases that are not timed, after which every process has loaded all that it needs.
+        for http in clients[:webs]:
+            _review(http, defaultdict(list), random.Random(0), pause=0)
         with cluster.installation.transaction() as session:
             wait_for(lambda: not session.scalar(select(Job.id).where(Job.state.in_(UNFINISHED)).limit(1)))
 
@@ -72,7 +81,7 @@ def _run(url: str, folder: Path, reviewers: int, pause: float, seconds: float) -
 
         with ThreadPoolExecutor(reviewers) as threads:
             list(threads.map(work, clients, range(reviewers)))
-        return times, peak_megabytes(web.process.pid)
+        return times, max(peak_megabytes(each.process.pid) for each in servers)
 
 
 def _review(http: httpx.Client, times: Times, chance: random.Random, pause: float) -> None:

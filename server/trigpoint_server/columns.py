@@ -2,9 +2,11 @@
 
 import enum
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import JSON, DateTime, Dialect, Enum, MetaData, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -57,6 +59,19 @@ class Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_python(value)
+
+
+class FrozenJson(Json):
+    """For immutable values that most requests read: each is validated once, and then shared."""
+
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__(shape)
+        self._validated = lru_cache(maxsize=64)(self._adapter.validate_json)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self._validated(to_json(value))
 
 
 class Base(DeclarativeBase):

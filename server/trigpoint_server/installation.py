@@ -36,7 +36,7 @@ class Installation:
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:
-        """The one place that commits. Workers hear of new jobs only once their rows can be seen."""
+        """Commits at its end. Workers hear of new jobs only once their rows can be seen."""
         with Session(self.engine, expire_on_commit=False) as session:
             yield session
             session.commit()

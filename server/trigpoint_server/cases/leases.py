@@ -13,14 +13,15 @@ from trigpoint_server.blind.turns import hindrance
 from trigpoint_server.cases.states import Change
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.columns import now
-from trigpoint_server.projects.service import lock_project
 
 LEASE = timedelta(minutes=2)
 
 
 def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = False) -> None:
-    """Also renews one. Another's lease stands unless it is taken over, and a finished case needs none."""
-    lock_project(session, case.project_id)
+    """Takes or renews one, under the project's lock.
+
+    Another's lease stands unless it is taken over, and a finished case needs none.
+    """
     is_taken = case.holder is not None and case.holder.id != actor.account_id
     if not case.allows(Change.SAVE) or (is_taken and not take_over) or hindrance(session, actor, case):
         return
