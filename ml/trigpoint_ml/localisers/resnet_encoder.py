@@ -14,15 +14,17 @@ class Block(nn.Module):
         self.bn1 = nn.BatchNorm2d(outputs)
         self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1, bias=False)
         self.bn2 = nn.BatchNorm2d(outputs)
+        self.stride = stride
         self.downsample = nn.Sequential()
         if stride > 1:
-            self.downsample.extend(
-                [nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)]
-            )
+            self.downsample.extend([nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs)])
 
     def forward(self, features: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
-        return functional.relu_(residual.add_(self.downsample(features)))
+        # Sliced, since with AVX2 the gradient of a narrow strided 1 x 1 convolution corrupts memory:
+        # https://github.com/uxlfoundation/oneDNN/issues/6035
+        shortcut = self.downsample(features[..., :: self.stride, :: self.stride])
+        return functional.relu_(residual.add_(shortcut))
 
 
 def _level(inputs: int, outputs: int, stride: int) -> nn.Sequential:
