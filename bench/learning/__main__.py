@@ -38,16 +38,23 @@ SETTINGS = {
 BUDGETS = {"risk": 0.2, "random": 1e-6, "steps": 0.2}
 
 
-def study(fold: int = 1, rounds: int = 3, seed: int = 0, out: Path = Path("bench/out/learning")) -> None:
-    """Run it again to go on after a stop. Leaves a plot in OUT."""
+def study(
+    fold: int = 1,
+    rounds: int = 3,
+    seed: int = 0,
+    control: bool = True,
+    out: Path = Path("bench/out/learning"),
+) -> None:
+    """Run it again to go on after a stop. Leaves a plot in OUT. CONTROL is the arm with no new labels."""
+    arms = [arm for arm in ARMS if control or arm != "steps"]
     out = (out / f"fold-{fold}-seed-{seed}-rounds-{rounds}").resolve()
     out.mkdir(parents=True, exist_ok=True)
     benchmark = prepare_benchmark(fold, out)
-    files = {(arm, number): out / f"{arm}-{number}.json" for arm in ARMS for number in range(rounds + 1)}
+    files = {(arm, number): out / f"{arm}-{number}.json" for arm in arms for number in range(rounds + 1)}
     if not all(path.exists() for path in files.values()):
         with Service(out / "home") as service:
             _run(service, benchmark, files, rounds, seed)
-    results = {arm: [Round.read(files[arm, number]) for number in range(rounds + 1)] for arm in ARMS}
+    results = {arm: [Round.read(files[arm, number]) for number in range(rounds + 1)] for arm in arms}
     print_results(results)
     plot_results(results, out / "learning.png")
 

@@ -39,15 +39,19 @@ Results = Mapping[str, Sequence[Round]]
 def print_results(results: Results) -> None:
     reviewed = np.cumsum([each.reviewed for each in results["risk"]])
     print_table(
-        ["round", "points reviewed", *(f"{title}, mm" for title in ARMS.values())],
+        ["round", "points reviewed", *(f"{ARMS[arm]}, mm" for arm in results)],
         (
-            [str(index), str(points), *(number(float(np.mean(results[arm][index].errors))) for arm in ARMS)]
+            [
+                str(index),
+                str(points),
+                *(number(float(np.mean(results[arm][index].errors))) for arm in results),
+            ]
             for index, points in enumerate(reviewed)
         ),
     )
     last = results["risk"][-1].errors
     others = {"the first release": results["risk"][0]} | {
-        ARMS[arm]: results[arm][-1] for arm in ("steps", "random")
+        ARMS[arm]: results[arm][-1] for arm in results if arm != "risk"
     }
     for title, other in others.items():
         low, high = ttest_rel(last, other.errors).confidence_interval()
@@ -61,10 +65,10 @@ def print_results(results: Results) -> None:
 def plot_results(results: Results, path: Path) -> None:
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.add_subplot()
-    for (arm, title), style in zip(ARMS.items(), ("o-", "s-", "^:"), strict=True):
+    for arm, style in zip(results, ("o-", "s-", "^:"), strict=False):
         # With no labels of its own, the last arm stands where the first had trained for as long.
         reviewed = np.cumsum([each.reviewed for each in results["risk" if arm == "steps" else arm]])
-        label = f"{title}, after as many steps" if arm == "steps" else title
+        label = f"{ARMS[arm]}, after as many steps" if arm == "steps" else ARMS[arm]
         axes.plot(reviewed, [np.mean(each.errors) for each in results[arm]], style, label=label)
     axes.set(xlabel="points checked by the simulated reviewer", ylabel="mean error on the held-out fold, mm")
     axes.grid(alpha=0.3)
