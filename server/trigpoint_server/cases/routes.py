@@ -11,7 +11,7 @@ from trigpoint_server.cases.service import get_case
 from trigpoint_server.cases.tables import Case
 from trigpoint_server.cases.views import show_case, summarise_case, without_points
 from trigpoint_server.cases.worklist import Worklist
-from trigpoint_server.projects.service import get_project, lock_project, unlock_project
+from trigpoint_server.projects.service import get_project, lock_project
 from trigpoint_server.refusals import NotFoundError
 from trigpoint_server.studies.cines import phases_of
 from trigpoint_server.studies.pixels import as_png, stored_levels, stored_pixels
@@ -67,7 +67,7 @@ def take_next_case(
     `riskiest`, or `instructive` while no release is active.
     """
     case = hand_out(session, actor, get_project(session, actor, slug).id, after, order)
-    unlock_project(session)
+    session.commit()  # frees the project's lock, so that nobody waits while the answer is built
     return NextCase(case=case and _viewed(actor, session, case))
 
 

@@ -47,8 +47,3 @@ def lock_project(session: Session, project_id: int) -> None:
     session.flush()
     session.execute(_LOCK, {"project": project_id})
     session.expire_all()
-
-
-def unlock_project(session: Session) -> None:
-    """Commits now, so that other reviewers do not wait while a whole case is measured for the answer."""
-    session.commit()

@@ -5,7 +5,6 @@ from trigpoint_server.audit.service import record_look
 from trigpoint_server.cases.schemas import CaseOut
 from trigpoint_server.cases.service import get_case
 from trigpoint_server.cases.views import show_case
-from trigpoint_server.projects.service import unlock_project
 from trigpoint_server.reviews.history import History, history_of
 from trigpoint_server.reviews.schemas import ReasonIn, ReviewIn
 from trigpoint_server.reviews.service import amend, save_review
@@ -22,7 +21,7 @@ def review_case(actor: Reviewer, session: Transaction, case_id: Id, body: Review
     """
     case = get_case(session, actor, case_id)
     save_review(session, actor, case, body)
-    unlock_project(session)
+    session.commit()  # frees the project's lock, so that nobody waits while the answer is built
     return show_case(session, actor, case)
 
 
