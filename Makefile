@@ -50,7 +50,7 @@ format: install
 	$(NPM) run format
 
 openapi: $(INSTALLED)
-	.venv/bin/python -c "import json; from trigpoint_server.app import create_app; \
+	.venv/bin/python -c "import json; from trigpoint_server.api.app import create_app; \
 		print(json.dumps(create_app(None).openapi(), indent=1))" > frontend/openapi.json
 
 $(INSTALLED): pyproject.toml constraints.txt frontend/package-lock.json

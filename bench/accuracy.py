@@ -10,9 +10,9 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.evaluation.from_files import judge_files
-from trigpoint_ml.evaluation.points import Points
-from trigpoint_ml.evaluation.report.figures import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.outcomes import Points
+from trigpoint_ml.evaluation.predictions import judge_files
+from trigpoint_ml.evaluation.report.page import headline_figures, landmark_figures
 from trigpoint_ml.progress import Progress
 
 

@@ -17,12 +17,11 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.fixed_model import write_fixed_model
 from tests.service import Service, start_with_a_release, stow_request, wait_for
 from trigpoint.terminal import number, print_table
-from trigpoint_server.cases.states import CaseState
-from trigpoint_server.columns import now
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.tables import UNFINISHED
-from trigpoint_server.settings import Settings
-from trigpoint_server.tables import Case, Job, Prediction
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case, CaseState, Prediction
+from trigpoint_server.models.jobs import UNFINISHED, Job
 
 NEW_IMAGES = 10
 _A_REQUEST = 100

@@ -9,19 +9,16 @@ import numpy as np
 from PIL import Image
 
 from tests.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.evaluation.outcome import Outcome, judge
-from trigpoint_ml.evaluation.points import Points
-from trigpoint_ml.imaging.finding import find_images
-from trigpoint_ml.labels.csv_format import COLUMNS
-from trigpoint_ml.labels.labelled import attach_labels
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.labels.table import read_table
-from trigpoint_ml.labels.writing import write_table
+from trigpoint_ml.evaluation.outcomes import Outcome, Points, judge
+from trigpoint_ml.files.tables import read_table, write_table
+from trigpoint_ml.imaging.folders import find_images
+from trigpoint_ml.labels.examples import Example, examples_from_files
+from trigpoint_ml.labels.formats.csv import COLUMNS
+from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.from_files import examples_from_files
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.estimate import Estimate
 
 SPACING_MM = 0.1

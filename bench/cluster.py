@@ -17,13 +17,13 @@ from pydicom import uid
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.programs import Redis, Seaweed
 from tests.service import Service
-from trigpoint_ml.synthetic.head import draw_head
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.accounts.service import add_token
-from trigpoint_server.blind.sampling import set_blind_share
-from trigpoint_server.installation import Installation
-from trigpoint_server.projects.service import get_project
-from trigpoint_server.settings import Settings
+from trigpoint.demo.heads.radiograph import draw_head
+from trigpoint_server.accounts.accounts import add_token
+from trigpoint_server.cases.blind_reads import set_blind_share
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.projects import get_project
 
 Case = dict[str, Any]
 QUICK = Path("bench/out/quick/model")

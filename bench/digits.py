@@ -10,11 +10,10 @@ import typer
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bench.latent_raters import ClassRaters, Uncertainties
 from trigpoint.terminal import print_table
+from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.raters.classes import ClassRaters
-from trigpoint_ml.raters.latent import Uncertainties
-from trigpoint_ml.training.course import Course
 
 _TRAINING, _FEATURES = 8000, 64
 
@@ -47,7 +46,7 @@ def measure_digits(folder: Path, seed: int, steps: int) -> tuple[Uncertainties, 
         *(nn.Flatten(), nn.Linear(32 * 4 * 4, _FEATURES), nn.ReLU()),
     )
     raters = ClassRaters(trunk, _FEATURES, classes=10)
-    raters.fit(images[:_TRAINING], labels[:_TRAINING], Course(steps, Progress(), seed))
+    raters.fit(images[:_TRAINING], labels[:_TRAINING], Trainer(steps, Progress(), seed))
     return raters.uncertainties(images[_TRAINING:]), confusable[_TRAINING:]
 
 

@@ -11,11 +11,10 @@ import typer
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from tests.encodings import encodings
 from trigpoint.terminal import number, print_table
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.devices import choose_device
-from trigpoint_ml.imaging.reading import read_header, read_pixels
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
+from trigpoint_ml.engine.devices import choose_device
+from trigpoint_ml.imaging.reader import read_header, read_pixels
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.types import Floats
 
 _ALLOWED_MM = 0.3
 

@@ -29,12 +29,16 @@ from bench.cluster import QUICK, Cluster, radiographs, review_of
 from tests.programs import Postgres, free_ports
 from tests.service import children_of, environment, stow_request, trigpoint, wait_for
 from trigpoint.terminal import print_table, say
-from trigpoint_server.accounts.actor import Role
-from trigpoint_server.installation import Installation
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import Role
+from trigpoint_server.core.settings import Settings
 from trigpoint_server.jobs.leases import worker_name
-from trigpoint_server.jobs.tables import UNFINISHED, JobState
-from trigpoint_server.settings import Settings
-from trigpoint_server.tables import Case, Image, Job, Prediction, Project, Report, Result, Review
+from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Report, Result
+from trigpoint_server.models.reviews import Review
 
 MACHINES, REVIEWERS = 2, 3
 # So that images still arrive, and jobs still wait, at every kill.

@@ -16,11 +16,11 @@ from bench.cluster import QUICK, Cluster, radiographs, review_of
 from tests.programs import Postgres
 from tests.service import open_cases, stow_request, wait_for
 from trigpoint.terminal import print_table
-from trigpoint_server.accounts.actor import Role
-from trigpoint_server.backup.schema import continue_ids
-from trigpoint_server.database import connect
-from trigpoint_server.jobs.tables import UNFINISHED
-from trigpoint_server.tables import Base, Job
+from trigpoint_server.backup.tables import continue_ids
+from trigpoint_server.core.database import connect
+from trigpoint_server.core.permissions import Role
+from trigpoint_server.models.base import Base
+from trigpoint_server.models.jobs import UNFINISHED, Job
 
 # Where PostgreSQL can reach it, which under root is not every home folder.
 FOLDER = Path(gettempdir(), "trigpoint-load")

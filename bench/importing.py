@@ -19,7 +19,7 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.fixed_model import SMALLEST
 from tests.service import Service, open_cases, stow_request
 from trigpoint.terminal import number, print_table
-from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.protocols.protocol import load_protocol
 
 LONGEST_SAVE_SECONDS = 1.0
 SIDE = 256

@@ -24,7 +24,7 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.orthanc import Orthanc, has_private_network, in_private_network
 from tests.service import Service, stow_request
 from trigpoint.terminal import number, print_table
-from trigpoint_server.web.related import Related
+from trigpoint_server.core.multipart import Related
 
 MR, RADIOGRAPH = (256, 256), (2400, 1935)
 OURS, THEIRS = "/dicomweb/ceph/studies", "/dicom-web/studies"

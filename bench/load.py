@@ -21,9 +21,8 @@ from bench.fill import FOLDER, SAVES, SIZES
 from tests.programs import Postgres
 from tests.service import wait_for
 from trigpoint.terminal import number, print_table
-from trigpoint_server.accounts.actor import Role
-from trigpoint_server.jobs.tables import UNFINISHED, Queue
-from trigpoint_server.tables import Job
+from trigpoint_server.core.permissions import Role
+from trigpoint_server.models.jobs import UNFINISHED, Job, Queue
 from trigpoint_worker.supervisor import workers
 
 PROJECT = "/api/v1/projects/ceph"

@@ -12,19 +12,17 @@ import typer
 
 from bench.cephalograms import examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
+from trigpoint_ml.config.settings import Settings
 from trigpoint_ml.evaluation.bootstrap import bootstrap
-from trigpoint_ml.evaluation.outcome import Outcome, judge
-from trigpoint_ml.evaluation.points import Points
+from trigpoint_ml.evaluation.outcomes import Outcome, Points, judge
+from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
+from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.localisers.ensemble import LOCALISERS
-from trigpoint_ml.model.folder import save_model
-from trigpoint_ml.model.model import Model
+from trigpoint_ml.pipeline.model import Model, save_model
+from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.settings import Settings
-from trigpoint_ml.training.splits import hold_out_calibration
-from trigpoint_ml.training.train import train
+from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
 
 _ALONE = Settings().changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "bench")

@@ -10,15 +10,15 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import number, print_table, progress_bar, share
-from trigpoint_ml.devices import choose_device
-from trigpoint_ml.labels.labelled import attach_labels
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.model.folder import load_model
+from trigpoint_ml.engine.devices import choose_device
+from trigpoint_ml.labels.examples import examples_from_files
+from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.pipeline.model import load_model
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.intervals import SURE_ENOUGH, classes_in_doubt, intervals, points_of
-from trigpoint_ml.protocols.measuring import measure
-from trigpoint_ml.training.from_files import examples_from_files
+from trigpoint_ml.protocols.measurements import measure
 from trigpoint_ml.uncertainty.flags import FlagPolicy
+from trigpoint_ml.uncertainty.intervals import SURE_ENOUGH, classes_in_doubt, intervals, points_of
 
 _A_FIFTH = FlagPolicy(rule="budget", doubtful_classes=False)
 

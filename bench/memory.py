@@ -23,7 +23,7 @@ from tests.dicoms import dicom_dataset, enhanced_cine, with_picture
 from tests.needs import dcmtk
 from tests.service import Service, children_of
 from trigpoint.terminal import print_table, say
-from trigpoint_ml.imaging.reading import read_header
+from trigpoint_ml.imaging.reader import read_header
 
 BOUND_MB = 1000
 _TILE = 250

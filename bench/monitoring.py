@@ -17,17 +17,14 @@ from scipy.ndimage import gaussian_filter
 
 from bench.cephalograms import Benchmark, examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.arrays import Floats, Pixels
-from trigpoint_ml.imaging.geometry import distances
-from trigpoint_ml.labels.csv_format import COLUMNS
-from trigpoint_ml.labels.table import read_table
-from trigpoint_ml.labels.writing import write_table
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.monitoring.drift import Evidence
-from trigpoint_ml.monitoring.shares import estimate_share
-from trigpoint_ml.monitoring.signs import Sign, alpha_for, inside_regions, share_in_top_bin
-from trigpoint_ml.training.example import Example
+from trigpoint_ml.evaluation.shares import estimate_share
+from trigpoint_ml.files.tables import read_table, write_table
+from trigpoint_ml.geometry import distances
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.labels.formats.csv import COLUMNS
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.types import Floats, Pixels
+from trigpoint_ml.uncertainty.drift import Evidence, Sign, alpha_for, inside_regions, share_in_top_bin
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
 

@@ -16,16 +16,18 @@ from sqlalchemy.orm import Session
 
 from tests.programs import Postgres
 from trigpoint.terminal import print_table
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.accounts.service import add_token
-from trigpoint_server.app import create_app
-from trigpoint_server.columns import now
-from trigpoint_server.installation import Installation
-from trigpoint_server.monitoring.sums import CORRECTION, FLAGS, PREDICTED, SECONDS
-from trigpoint_server.projects.service import add_project
-from trigpoint_server.settings import Settings
-from trigpoint_server.tables import BlindRead, Check, Project, Tally
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_server.accounts.accounts import add_token
+from trigpoint_server.api.app import create_app
+from trigpoint_server.cases.statistics import CORRECTION, FLAGS, PREDICTED, SECONDS
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.models.base import now
+from trigpoint_server.models.monitoring import Check, Tally
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reviews import BlindRead
+from trigpoint_server.projects import add_project
 
 _DAYS, _SCANNERS = 360, 5
 _ROWS = (

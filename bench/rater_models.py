@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trigpoint_ml.arrays import Floats
+from bench.latent_raters import OffsetRaters
+from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.raters.offsets import OffsetRaters
-from trigpoint_ml.raters.readers import Readers
-from trigpoint_ml.training.course import Course
+from trigpoint_ml.types import Floats
+from trigpoint_ml.uncertainty.readers import Readers
 
 _STEPS = 600
 
@@ -74,7 +74,7 @@ def latent(known: Table, asked: Table) -> Answers:
 
     torch.manual_seed(0)
     model = OffsetRaters(landmarks + 1)
-    model.fit(*tensors(known), Course(_STEPS, Progress()))
+    model.fit(*tensors(known), Trainer(_STEPS, Progress()))
     inputs, offsets = tensors(asked)
     densities = model.log_density(inputs, offsets).mean(dim=-1).view(images, -1).numpy()
     variances = model.uncertainties(inputs, draws=1000).labels.view(images, -1).numpy() / 2

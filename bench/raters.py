@@ -12,14 +12,13 @@ from scipy.stats import bootstrap, spearmanr
 from bench.cephalograms import SPACING_MM, examples_of, prepare_benchmark
 from bench.rater_models import Answers, Table, latent, latent_without_image, one_gaussian, scaled_gaussian
 from trigpoint.terminal import print_table
-from trigpoint_ml.arrays import Floats
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.raters.readers import CUE
-from trigpoint_ml.training.example import Example
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.cues import cues_of
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY
+from trigpoint_ml.uncertainty.readers import CUE
 
 _FOLDS = 5
 _MODELS = {

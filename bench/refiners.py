@@ -10,19 +10,18 @@ from scipy.stats import multivariate_normal
 
 from bench.cephalograms import SPACING_MM, examples_of, points_of, prepare_benchmark
 from trigpoint.terminal import number, print_table, progress_bar
+from trigpoint_ml.config.settings import RefinerSettings
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.heatmaps import as_array
+from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.evaluation.bootstrap import bootstrap
+from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.localisers.heatmaps import as_array
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.model.networks import build_refiner
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.networks import build_refiner
 from trigpoint_ml.refiners.refiner import Earlier, Refiner, Start
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.sections import RefinerSettings
-from trigpoint_ml.training.splits import hold_out_calibration
-from trigpoint_ml.uncertainty.stages import Gaussians
+from trigpoint_ml.uncertainty.cues import Gaussians
 
 _LANDMARKS = ("gnathion", "upper_incisor", "gonion")
 _BASELINES = (
@@ -62,7 +61,7 @@ def _fit_baselines(model: Model, training: list[Example], chosen: list[int]) -> 
             refiner = build_refiner(len(chosen), settings, None)
             assert refiner
             refiner.fit(
-                Canvases(canvases.pixels, canvases.points[:, chosen]), earlier, Course(settings.steps, part)
+                Canvases(canvases.pixels, canvases.points[:, chosen]), earlier, Trainer(settings.steps, part)
             )
             fitted[str(settings.name)] = refiner
     return fitted

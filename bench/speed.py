@@ -11,15 +11,13 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.devices import freeze, has_bfloat16
+from trigpoint_ml.engine.devices import freeze, has_bfloat16
+from trigpoint_ml.geometry import Size, given_spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import given_spacing
-from trigpoint_ml.imaging.reading import read_pixels
+from trigpoint_ml.imaging.reader import read_pixels
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.model.on_files import predict_files
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.predict import predict_files
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.refiner import Start
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY

@@ -8,15 +8,14 @@ import typer
 
 from bench.cephalograms import examples_of, points_of, prepare_benchmark
 from trigpoint.terminal import number, print_table
-from trigpoint_ml.arrays import Floats
 from trigpoint_ml.evaluation.bootstrap import bootstrap
-from trigpoint_ml.evaluation.points import Points
+from trigpoint_ml.evaluation.outcomes import Points
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.model.card import Card
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.uncertainty.cues import cues_of
+from trigpoint_ml.pipeline.card import Card
+from trigpoint_ml.pipeline.model import load_model
+from trigpoint_ml.types import Floats
+from trigpoint_ml.uncertainty.cues import Stages, cues_of
 from trigpoint_ml.uncertainty.measures import MEASURES, MeasureName
-from trigpoint_ml.uncertainty.stages import Stages
 
 _OF_THE_ENSEMBLE: tuple[MeasureName, ...] = ("s-mha", "e-mha", "e-cpv", "radial-error")
 

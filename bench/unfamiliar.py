@@ -10,15 +10,13 @@ import typer
 
 from bench.cephalograms import examples_of, prepare_benchmark
 from trigpoint.terminal import number, print_table
-from trigpoint_ml.arrays import Floats, Pixels
-from trigpoint_ml.imaging.finding import find_images
-from trigpoint_ml.imaging.geometry import distances
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.imaging.reading import read_header, read_pixels
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.splits import hold_out_calibration
+from trigpoint_ml.evaluation.splits import hold_out_calibration
+from trigpoint_ml.geometry import Spacing, distances
+from trigpoint_ml.imaging.folders import find_images
+from trigpoint_ml.imaging.reader import read_header, read_pixels
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.types import Floats, Pixels
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason
 
 Spoil = Callable[[Pixels, Floats], Pixels]

@@ -11,11 +11,11 @@ from bench.cluster import QUICK, Cluster, peak_megabytes, radiographs
 from tests.programs import Postgres
 from tests.service import children_of, stow_request, wait_for
 from trigpoint.terminal import number, print_table
-from trigpoint_server.accounts.actor import OPERATOR, Role
 from trigpoint_server.cases.workflow import predict_again
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.tables import UNFINISHED, JobState
-from trigpoint_server.tables import Case, Job
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 
 
 def workers(model: Path = QUICK, images: int = 30, rounds: int = 3) -> None:

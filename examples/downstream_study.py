@@ -26,9 +26,8 @@ from sklearn.svm import SVC
 import trigpoint
 
 # These stand in for your own images, labels and diagnoses.
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.synthetic.files import write_heads
-from trigpoint_ml.synthetic.head import draw_head
+from trigpoint.demo.heads.radiograph import draw_head, write_heads
+from trigpoint_ml.protocols.protocol import load_protocol
 
 Floats = NDArray[np.float64]
 

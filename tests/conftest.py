@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from tests.fixed_model import write_fixed_model
 from tests.service import Service, trigpoint
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.synthetic.files import write_heads
+from trigpoint.demo.heads.radiograph import write_heads
+from trigpoint_ml.protocols.protocol import load_protocol
 
 TINY_CONFIG = """
 localiser: {members: 2, steps: 100, input_size: 96, width: 8, pretrained: false}
@@ -106,7 +106,7 @@ def fixed_model(tmp_path_factory):
 def _cheap_passwords():
     """A hash names its own cost, so a server in another process checks these quickly too."""
     with patch(
-        "trigpoint_server.accounts.passwords._hasher", PasswordHasher.from_parameters(profiles.CHEAPEST)
+        "trigpoint_server.accounts.credentials._hasher", PasswordHasher.from_parameters(profiles.CHEAPEST)
     ):
         yield
 

@@ -9,17 +9,16 @@ import zlib
 
 import numpy as np
 
-from trigpoint_ml.imaging.geometry import Size, pixel_size
-from trigpoint_ml.model.card import Card, LandmarkCard, Report, read_card
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.synthetic.landmarks import LANDMARKS
-from trigpoint_ml.training.plan import Augmentation, Plan
-from trigpoint_ml.training.settings import Settings
+from trigpoint.demo.heads.template import LANDMARKS
+from trigpoint_ml.config.plan import Augmentation, Plan
+from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.geometry import Size, pixel_size
+from trigpoint_ml.pipeline.card import Card, LandmarkCard, Report, read_card
+from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.calibration import calibrate
+from trigpoint_ml.uncertainty.cues import Stages
 from trigpoint_ml.uncertainty.measures import Measured, Reading, Readings
-from trigpoint_ml.uncertainty.risk import Risk
-from trigpoint_ml.uncertainty.risk_table import RiskTable
-from trigpoint_ml.uncertainty.stages import Stages
+from trigpoint_ml.uncertainty.risk import Risk, RiskTable
 
 SMALLEST = {
     "localiser": {"members": 1, "steps": 2, "input_size": 64, "width": 4, "pretrained": False},
@@ -93,10 +92,9 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
 def _save_untrained(card, folder):
     import torch
 
-    from trigpoint_ml.devices import freeze
-    from trigpoint_ml.model.folder import save_model
-    from trigpoint_ml.model.model import Model
-    from trigpoint_ml.model.networks import Networks
+    from trigpoint_ml.engine.devices import freeze
+    from trigpoint_ml.pipeline.model import Model, save_model
+    from trigpoint_ml.pipeline.networks import Networks
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
@@ -146,9 +144,8 @@ class FixedNetworks:
 
 def teach_the_worker():
     """From now on, this process's jobs load fixed models as well as trained ones."""
-    from trigpoint_ml.model.folder import load_model
-    from trigpoint_ml.model.model import Model
-    from trigpoint_worker import models
+    from trigpoint_ml.pipeline.model import Model, load_model
+    from trigpoint_worker.handlers import predict as models
 
     def load_either(folder, device):
         card = read_card(folder)

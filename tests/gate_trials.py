@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trigpoint_ml.evaluation.gate import weigh
-from trigpoint_ml.evaluation.outcome import Outcome
+from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.uncertainty.estimate import Estimate
 
 TOLERANCE_MM = 2

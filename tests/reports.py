@@ -3,7 +3,7 @@
 import subprocess
 
 from tests.needs import program
-from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.protocols.protocol import load_protocol
 
 
 def placed(width, height, protocol="ceph19"):

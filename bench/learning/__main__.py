@@ -19,13 +19,13 @@ from bench.learning.project import Project
 from bench.learning.results import ARMS, Round, plot_results, print_results
 from bench.learning.reviewer import review
 from tests.service import Service
-from trigpoint_ml.imaging.geometry import distances
-from trigpoint_ml.labels.csv_format import COLUMNS
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.labels.writing import write_table
-from trigpoint_ml.model.archive import unpack_model
-from trigpoint_ml.model.folder import load_model
-from trigpoint_ml.training.example import Example
+from trigpoint_ml.files.tables import write_table
+from trigpoint_ml.geometry import distances
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.labels.formats.csv import COLUMNS
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.pipeline.card import unpack_model
+from trigpoint_ml.pipeline.model import load_model
 
 FIRST_IMAGES = 30
 # A plan never takes fewer steps than 300 for want of images, so every training is equally long.

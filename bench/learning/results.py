@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.stats import ttest_rel
 
 from trigpoint.terminal import number, print_table
-from trigpoint_ml.records import Record
+from trigpoint_ml.types import Record
 
 ARMS = {"risk": "flags by risk", "random": "as many random points", "steps": "no new labels"}
 

@@ -9,7 +9,7 @@ from trigpoint_ml.errors import InputError
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-    from trigpoint_server.installation import Installation
+    from trigpoint_server.core.installation import Installation
 
 
 def open_installation() -> "Installation":
@@ -17,9 +17,9 @@ def open_installation() -> "Installation":
 
     from sqlalchemy.exc import SQLAlchemyError
 
-    from trigpoint_server.disk import require_room
-    from trigpoint_server.settings import read_settings
-    from trigpoint_server.upgrade import open_upgraded
+    from trigpoint_server.core.disk import require_room
+    from trigpoint_server.core.settings import read_settings
+    from trigpoint_server.operations.upgrade import open_upgraded
 
     settings = read_settings()
     try:

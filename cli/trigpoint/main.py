@@ -85,7 +85,7 @@ def main() -> None:
             else f"Error: {error.strerror or error}"
         )
     except Exception as error:
-        from trigpoint_server.outages import outage
+        from trigpoint_server.core.transient_errors import outage
 
         if (cause := outage(error)) is None:
             raise

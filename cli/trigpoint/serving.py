@@ -10,8 +10,8 @@ import uvicorn
 from sqlalchemy.orm import configure_mappers
 
 from trigpoint_ml.errors import InputError
-from trigpoint_server.app import create_app
-from trigpoint_server.installation import Installation
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.installation import Installation
 
 _M_MMAP_THRESHOLD = -3
 

@@ -7,7 +7,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from trigpoint_ml.evaluation.binning import BinScore
+from trigpoint_ml.evaluation.bins import BinScore
 from trigpoint_ml.progress import Progress
 
 # Names from users' files must not be read as markup.

@@ -6,7 +6,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from trigpoint_server.database import alembic_config
+from trigpoint_server.core.database import alembic_config
 
 with create_engine("sqlite://").begin() as connection:
     config = alembic_config(connection)

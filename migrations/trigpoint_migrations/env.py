@@ -5,7 +5,7 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import TypeDecorator
 
-from trigpoint_server.tables import Base
+from trigpoint_server.models.base import Base
 
 
 def _plain_types(kind: str, item: Any, _: Any) -> str | Literal[False]:

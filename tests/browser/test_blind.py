@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from tests.browser.pages import PASSWORD, ReviewPage, axe_faults, button, log_in, near
 from tests.service import wait_for
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.uncertainty.doubt import Doubt
-from trigpoint_server.columns import now
-from trigpoint_server.database import connect
-from trigpoint_server.tables import Case, Prediction, Watch
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_ml.uncertainty.estimate import Doubt
+from trigpoint_server.core.database import connect
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.monitoring import Watch
 
 PLACES = {
     name: (10 + 15 * index, 100 - 4 * index) for index, name in enumerate(load_protocol("ceph19").names)

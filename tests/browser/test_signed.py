@@ -11,10 +11,10 @@ from tests.browser.test_viewer import grey_at
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.reports import placed
 from tests.service import wait_for
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_server.accounts.actor import OPERATOR
-from trigpoint_server.projects.service import find_project
-from trigpoint_server.projects.versions import add_version
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.projects import find_project
 
 # The incisors are 50 pixels apart.
 POINTS = placed(300, 120) | {"lower_incisor": (200, 60), "upper_incisor": (230, 100)}

@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from tests.cli.test_experiments import SMALLEST, rows_of, run
-from trigpoint_ml.labels.labelled import attach_labels
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.model.folder import load_model
+from trigpoint_ml.labels.examples import examples_from_files
+from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.pipeline.model import load_model
+from trigpoint_ml.pipeline.train import read_by_several, with_readers
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.raters.fitting import read_by_several, with_readers
-from trigpoint_ml.training.from_files import examples_from_files
 
 SCATTER_PIXELS = {"sella": 1, "orbitale": 45}
 

@@ -11,12 +11,11 @@ from tests.needs import real_data
 from trigpoint.main import app
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.report.runs_page import write_comparison
-from trigpoint_ml.evaluation.run import match_runs
-from trigpoint_ml.experiments import cross_validation
-from trigpoint_ml.experiments.runs import RunReader
-from trigpoint_ml.imaging.header import given_spacing
-from trigpoint_ml.imaging.reading import pixel_checksum
-from trigpoint_ml.model.card import read_card
+from trigpoint_ml.evaluation.runs import RunReader, match_runs
+from trigpoint_ml.geometry import given_spacing
+from trigpoint_ml.imaging.reader import pixel_checksum
+from trigpoint_ml.pipeline import cross_validation
+from trigpoint_ml.pipeline.card import read_card
 from trigpoint_ml.progress import Progress
 
 SMALLEST = """

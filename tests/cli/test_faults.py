@@ -20,7 +20,7 @@ from tests.service import (
     stow_request,
     wait_for,
 )
-from trigpoint_server.store import checksum_of
+from trigpoint_server.core.store import checksum_of
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ def test_a_training_stops_where_the_pretrained_weights_cannot_be_fetched(new_hea
     def no_network(*_, **__):
         raise FileNotFoundError("neither in the cache nor within reach")
 
-    monkeypatch.setattr("trigpoint_ml.localisers.pretrained.hf_hub_download", no_network)
+    monkeypatch.setattr("trigpoint_ml.encoders.pretrained.hf_hub_download", no_network)
     options = ["--labels", new_heads.labels, "--protocol", "ceph19", "--steps", "1", "--out", tmp_path / "m"]
     done = trigpoint("train", new_heads.folder, *options, check=False)
 

@@ -12,10 +12,10 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.faces import RELEASED_CEPH19, textbook_face
 from tests.fixed_model import FixedNetworks, write_fixed_model
 from tests.service import trigpoint
-from trigpoint_ml.model.card import read_card
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.uncertainty.familiarity import Familiarity
+from trigpoint_ml.pipeline.card import read_card
+from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_ml.uncertainty.calibration import Familiarity
 
 CEPH = ("--protocol", "ceph19")
 ASPECT_ONLY = {"PixelSpacing": None, "PixelAspectRatio": [2, 1]}
@@ -34,7 +34,7 @@ def model(tmp_path, monkeypatch):
         card = read_card(folder)
         return Model(card, FixedNetworks(card.protocol, device))
 
-    monkeypatch.setattr("trigpoint_ml.model.folder.load_model", load)
+    monkeypatch.setattr("trigpoint_ml.pipeline.model.load_model", load)
     return write_fixed_model(tmp_path / "model", minds_scale=True)
 
 

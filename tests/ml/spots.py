@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from trigpoint_ml.imaging.geometry import distances
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.evaluation.splits import hold_out_calibration
+from trigpoint_ml.geometry import Spacing, distances
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.settings import Settings
-from trigpoint_ml.training.splits import hold_out_calibration
-from trigpoint_ml.training.train import train
 
 CPU = torch.device("cpu")
 PROTOCOL = Protocol(

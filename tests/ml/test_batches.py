@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from tests.ml.spots import SMALL, spots, trained
-from trigpoint_ml.batches import Batch, BatchLimit, backpropagate
+from trigpoint_ml.engine.devices import Batch, BatchLimit, backpropagate
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.localisers.lannu_net import LannUNet

@@ -1,7 +1,7 @@
 import pytest
 
-from trigpoint_ml.model.compatibility import disagreement, factors_for
-from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.protocols.protocol import Protocol, disagreement
+from trigpoint_ml.uncertainty.intervals import factors_for
 
 
 def hand(tip="The end of the bone.", **changes):

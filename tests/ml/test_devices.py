@@ -9,12 +9,12 @@ from torch.backends import python_native
 from torch.utils._pytree import tree_leaves
 
 from tests.ml.spots import CPU, SMALL, spots, trained
-from trigpoint_ml.devices import choose_device
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.pipeline.train import rehearse
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.rehearsal import rehearse
 
 
 def choose_with_a_card(name, answer):
@@ -90,6 +90,6 @@ def test_every_stage_moves_its_batch_to_the_device(refiner, monkeypatch):
     def mark(canvases, protocol):
         object.__setattr__(canvases, "pixels", canvases.pixels.as_subclass(InMainMemory))
 
-    monkeypatch.setattr("trigpoint_ml.training.train.align_poses", mark)
+    monkeypatch.setattr("trigpoint_ml.pipeline.train.align_poses", mark)
     settings = SMALL.changed({"localiser": {"members": 1}, "refiner": refiner}, "test").capped(1)
     trained(settings, count=2, start=trained(settings, count=2))

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
 from trigpoint_ml.uncertainty.flags import Flag, FlagCalibration, FlagPolicy, find_flags, with_flags
-from trigpoint_ml.uncertainty.risk_table import RiskTable
+from trigpoint_ml.uncertainty.risk import RiskTable
 
 SPACING = Spacing(1, 1, "test")
 REGION = Region(cov_xx=1, cov_xy=0, cov_yy=1, scale=1)

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.experiments.folds import Member, deal_folds, read_folds
+from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
 
 MEMBERS = [Member("001.png", "p"), Member("002.png", "p"), Member("003.png", "q")]
 

@@ -7,13 +7,13 @@ import pytest
 import torch
 from scipy.stats import multivariate_normal
 
+from trigpoint_ml.config.settings import RefinerSettings
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.cgp import ConvolutionalGP, as_patches
 from trigpoint_ml.refiners.cnn import CnnRefiner, fit_gaussian
 from trigpoint_ml.refiners.refiner import Earlier, Start
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.sections import RefinerSettings
 
 LANDMARKS, INDUCING = 2, 3
 
@@ -124,7 +124,7 @@ def test_a_published_refiner_finds_a_spot_and_bears_a_landmark_with_no_labels(bu
     refiner.fit(
         Canvases(pixels[:20], points[:20]),
         Earlier(lambda canvas: torch.full((2, 2), 65.0)),
-        Course(steps, Progress()),
+        Trainer(steps, Progress()),
     )
 
     starts = spots + torch.tensor([12.0, -9.0])

@@ -7,13 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass
 
+from trigpoint_ml.config.plan import Augmentation
+from trigpoint_ml.engine.augmentation import augment
+from trigpoint_ml.engine.canvases import cut_crops
+from trigpoint_ml.engine.heatmaps import read_heatmaps
+from trigpoint_ml.geometry import Size, Spacing, Transform, distances
 from trigpoint_ml.imaging.canvas import PADDING, fit_to_canvas
-from trigpoint_ml.imaging.geometry import Size, Transform, distances
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.localisers.heatmaps import read_heatmaps
-from trigpoint_ml.refiners.crops import cut_crops
-from trigpoint_ml.training.augmentation import augment
-from trigpoint_ml.training.plan import Augmentation
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 

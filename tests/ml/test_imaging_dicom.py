@@ -11,8 +11,9 @@ from pydicom import uid
 
 from tests.dicoms import dicom_bytes, dicom_dataset, item
 from tests.needs import real_data
-from trigpoint_ml.imaging.header import DicomFacts, Header, Spacing
-from trigpoint_ml.imaging.reading import pixel_checksum, read_header, read_pixels
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
 RAMP = np.array([[0, 100, 200], [300, 400, 1000]], np.uint16)
@@ -198,7 +199,7 @@ def test_jpeg_2000_whose_sign_differs_from_its_header(save):
 def read_in_a_new_process(paths):
     script = (
         "import logging, pathlib, sys\n"
-        "from trigpoint_ml.imaging.reading import *\n"
+        "from trigpoint_ml.imaging.reader import *\n"
         "logging.basicConfig(level=logging.DEBUG)\n"
         "for path in map(pathlib.Path, sys.argv[1:]):\n"
         "    print(read_header(path).dicom.modality, read_pixels(path).shape, pixel_checksum(path))\n"

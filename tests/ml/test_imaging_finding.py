@@ -3,7 +3,7 @@ import pytest
 
 from tests.dicoms import dicom_bytes, dicom_dataset, write_disc
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.finding import find_images
+from trigpoint_ml.imaging.folders import find_images
 
 DICOM = dicom_bytes(dicom_dataset(np.zeros((2, 4), np.uint8)))
 

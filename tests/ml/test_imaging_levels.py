@@ -4,7 +4,7 @@ from PIL import Image
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_ml.imaging.levels import read_levels
-from trigpoint_ml.imaging.reading import read_pixels
+from trigpoint_ml.imaging.reader import read_pixels
 
 RAMP = np.arange(0, 60000, 5).reshape(100, 120)
 WINDOW = {"WindowCenter": 20000, "WindowWidth": 8000}

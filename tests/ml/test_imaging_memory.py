@@ -12,12 +12,12 @@ from PIL import ExifTags, Image, ImageOps
 from pydicom import uid
 
 from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
-from trigpoint_ml.imaging.allowance import OverAllowance, allowance
-from trigpoint_ml.imaging.dicom import DicomImage
-from trigpoint_ml.imaging.inflation import inflated
+from trigpoint_ml.imaging.dicom.file import inflated
+from trigpoint_ml.imaging.dicom.image import DicomImage
+from trigpoint_ml.imaging.dicom.uncompressed import plain_attributes
 from trigpoint_ml.imaging.levels import read_levels
-from trigpoint_ml.imaging.plain import plain_attributes
-from trigpoint_ml.imaging.reading import pixel_checksum, read_pixels
+from trigpoint_ml.imaging.limits import OverAllowance, allowance
+from trigpoint_ml.imaging.reader import pixel_checksum, read_pixels
 
 
 def peak_of(work):

@@ -13,11 +13,11 @@ from pydicom.encaps import encapsulate, get_frame
 from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine, item, with_picture
 from tests.needs import dcmtk
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.display import as_presented
+from trigpoint_ml.imaging.dicom.display import as_presented
+from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame
 from trigpoint_ml.imaging.levels import read_levels
-from trigpoint_ml.imaging.plain import attributes_of, stored_frame
-from trigpoint_ml.imaging.reading import pixel_checksum, read_header, read_pixels
-from trigpoint_ml.protocols.takes import Takes
+from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
+from trigpoint_ml.protocols.protocol import ImageFilter
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
 SHOWN = np.linspace(0, 1, 40 * 32).reshape(40, 32)
@@ -226,6 +226,8 @@ def test_the_earliest_frame_of_each_slice_in_any_order(save, seed):
     frames = [(place + time / 1e5, time) for place in (0, 10, 20) for time in (0, 200, 400)]
     np.random.default_rng(seed).shuffle(frames)
     header = read_header(save(enhanced_cine([(f"{place:.4f}", time) for place, time in frames])))
-    assert Takes().frames_of(header) == [number for number, (_, time) in enumerate(frames, 1) if time == 0]
+    assert ImageFilter().frames_of(header) == [
+        number for number, (_, time) in enumerate(frames, 1) if time == 0
+    ]
     assert [[frames[number - 1][1] for number in each] for each in header.slices] == [[0, 200, 400]] * 3
-    assert len(Takes(frames="all").frames_of(header)) == 9
+    assert len(ImageFilter(frames="all").frames_of(header)) == 9

@@ -4,7 +4,7 @@ from PIL import ExifTags, Image
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.imaging.reading import pixel_checksum, read_header, read_pixels
+from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 
 # Flat blocks of 8 pixels, which JPEG keeps exactly.
 GREY = np.array([[0, 50, 100], [150, 200, 250]], np.uint8).repeat(8, 0).repeat(8, 1)

@@ -14,10 +14,10 @@ from pydicom.pixels import get_decoder
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.needs import dcmtk
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging import inflation
-from trigpoint_ml.imaging.dicom import identify
-from trigpoint_ml.imaging.reading import pixel_checksum, read_header, read_pixels
-from trigpoint_ml.imaging.refusals import NoPixelsError, TooLargeError, TransferSyntaxError, refusing
+from trigpoint_ml.imaging.dicom import file
+from trigpoint_ml.imaging.dicom.image import identify
+from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError, refusing
+from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 30), np.uint8)
@@ -156,7 +156,7 @@ def test_a_picture_over_the_limits(refusal, side):
 
 
 def test_a_deflated_file_over_the_limit(refusal, monkeypatch):
-    monkeypatch.setattr(inflation, "MAX_INFLATED_BYTES", NOISE.size)
+    monkeypatch.setattr(file, "MAX_INFLATED_BYTES", NOISE.size)
     assert isinstance(refusal(in_syntax(uid.DeflatedExplicitVRLittleEndian), read_header), TooLargeError)
 
 
@@ -184,7 +184,7 @@ def test_a_decoder_that_takes_too_long_is_ended(refusal, monkeypatch, tmp_path):
     (tmp_path / "plain").write_bytes(file)
     subprocess.run([dcmtk("dcmcjpls"), tmp_path / "plain", tmp_path / "packed"], check=True)
     assert pixel_checksum(tmp_path / "packed") == pixel_checksum(tmp_path / "plain")
-    monkeypatch.setattr("trigpoint_ml.imaging.isolation.MOST_SECONDS_A_FRAME", 0.001)
+    monkeypatch.setattr("trigpoint_ml.imaging.dicom.isolation.MOST_SECONDS_A_FRAME", 0.001)
     assert "damaged" in str(refusal((tmp_path / "packed").read_bytes()))
 
 

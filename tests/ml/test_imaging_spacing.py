@@ -3,7 +3,7 @@ import pytest
 from pydicom import Dataset
 
 from tests.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_ml.imaging.reading import read_header
+from trigpoint_ml.imaging.reader import read_header
 
 DETECTOR = {"ImagerPixelSpacing": [0.11, 0.22]}
 DISTANCES = {"DistanceSourceToDetector": 1650, "DistanceSourceToPatient": 1500}

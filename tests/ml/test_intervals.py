@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.protocols.intervals import calibrate_factors, classes_in_doubt, intervals, points_of
-from trigpoint_ml.protocols.measuring import measure
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.protocols.measurements import measure
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
+from trigpoint_ml.uncertainty.intervals import calibrate_factors, classes_in_doubt, intervals, points_of
 
 SPACING = Spacing(0.5, 0.25, "test")
 SHAPES = Protocol(

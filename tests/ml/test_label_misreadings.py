@@ -9,17 +9,15 @@ import pytest
 
 from tests.label_files import coco, cvat, cvat_points, keypoint, label_studio, write_picture
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.reading import pixel_checksum
+from trigpoint_ml.files.output import save
+from trigpoint_ml.imaging.reader import pixel_checksum
 from trigpoint_ml.labels.consensus import agreed, independent
-from trigpoint_ml.labels.converting import convert_labels
-from trigpoint_ml.labels.formats import Format
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.labelled import attach_to
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.labels.saving import save
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.labels.labelled_images import attach_to
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 PROTOCOL = Protocol(name="two", tolerance_mm=2, landmarks=[{"name": "sella", "aliases": ["S"]}, "nasion"])
 HEADER = "image,landmark,x,y"

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from tests.needs import real_data
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.consensus import consensus
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.protocols.protocol import load_protocol
 
 CEPH = load_protocol("ceph19")
 HEADER = "image,landmark,x,y"

@@ -9,10 +9,10 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.labels.image_files import ImageIndex, unique_names
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled import attach_labels
-from trigpoint_ml.labels.matching import ImageIndex, unique_names
+from trigpoint_ml.labels.labelled_images import attach_labels
 
 INDEX = ImageIndex(["001.jpg", "p/scan.dcm", "q/scan.dcm", "Zoë.png", "x.png", "x.bmp", "X.png", "1.2.840.5"])
 

@@ -6,16 +6,15 @@ import torch
 from safetensors.torch import save_file
 
 from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
+from trigpoint_ml.config.settings import LocaliserName
+from trigpoint_ml.encoders.resnet import ResNetEncoder
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.geometry import Size
+from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.ensemble import LOCALISERS
-from trigpoint_ml.localisers.instance_norm import InstanceNorm
-from trigpoint_ml.localisers.lannu_net import LannUNet
+from trigpoint_ml.localisers.lannu_net import InstanceNorm, LannUNet
+from trigpoint_ml.localisers.pose import Shape
 from trigpoint_ml.localisers.resnet import ResNetLocaliser
-from trigpoint_ml.localisers.resnet_encoder import ResNetEncoder
-from trigpoint_ml.localisers.shape import Shape
-from trigpoint_ml.model.folder import load_model, save_model
-from trigpoint_ml.training.sections import LocaliserName
+from trigpoint_ml.pipeline.model import load_model, save_model
 
 # The published schedules are for tens of thousands of steps.
 HASTENED = {

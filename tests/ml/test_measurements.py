@@ -3,11 +3,10 @@ import math
 import pytest
 
 from tests.needs import real_data
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.protocols.measuring import Measured, measure
-from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.protocols.measurements import Measured, measure
+from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 CEPH = load_protocol("ceph19")
 TENTH = Spacing(0.1, 0.1, "test")

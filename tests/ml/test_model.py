@@ -7,11 +7,11 @@ import torch
 from safetensors.torch import save_file
 
 from tests.ml.spots import CPU, SMALL, mean_error, points_of, posed, spots, trained
+from trigpoint.demo.heads.radiograph import draw_head
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.model.folder import load_model, save_model
+from trigpoint_ml.pipeline.model import load_model, save_model
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.synthetic.head import draw_head
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 
 

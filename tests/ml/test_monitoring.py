@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from trigpoint_ml.monitoring.drift import Evidence
-from trigpoint_ml.monitoring.shares import estimate_share
-from trigpoint_ml.monitoring.signs import FALSE_ALARMS, Sign, alpha_for
+from trigpoint_ml.evaluation.shares import estimate_share
+from trigpoint_ml.uncertainty.drift import FALSE_ALARMS, Evidence, Sign, alpha_for
 
 
 def first_alarm(values, bound, alpha):

@@ -5,11 +5,9 @@ import re
 import pytest
 
 from tests.faces import RELEASED_CEPH19, textbook_face
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.protocols.loading import load_protocol, present_version
-from trigpoint_ml.protocols.measuring import measure
-from trigpoint_ml.protocols.scale import implausible_scale
+from trigpoint_ml.geometry import Size, Spacing
+from trigpoint_ml.protocols.measurements import implausible_scale, measure
+from trigpoint_ml.protocols.protocol import load_protocol, present_version
 
 CEPH = load_protocol("ceph19")
 TENTH = Spacing(0.1, 0.1, "PixelSpacing")

@@ -7,13 +7,12 @@ import pytest
 import torch
 
 from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
+from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, peak_points
+from trigpoint_ml.geometry import Size
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.dropout import FeatureDropout
-from trigpoint_ml.localisers.ensemble import LOCALISERS
-from trigpoint_ml.localisers.heatmaps import gaussian_heatmaps, peak_points
-from trigpoint_ml.localisers.passes import augmented_pass, dropout_pass
-from trigpoint_ml.model.folder import load_model, save_model
+from trigpoint_ml.localisers.ensemble import LOCALISERS, augmented_pass, dropout_pass
+from trigpoint_ml.localisers.localiser import FeatureDropout
+from trigpoint_ml.pipeline.model import load_model, save_model
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,11 +6,10 @@ import torch
 from scipy.ndimage import zoom
 
 from tests.ml.spots import ALONE, CPU, points_of, spots, trained
-from trigpoint_ml.imaging.geometry import Size, Transform
-from trigpoint_ml.localisers.patches import Patches, random_crops, smooth_candidates
+from trigpoint_ml.geometry import Size, Transform
+from trigpoint_ml.localisers.phd import Patches, random_crops, read_votes, smooth_candidates
 from trigpoint_ml.localisers.phd_net import PHDNet
-from trigpoint_ml.localisers.voting import read_votes
-from trigpoint_ml.model.folder import load_model, save_model
+from trigpoint_ml.pipeline.model import load_model, save_model
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.measures import MEASURES, Readings
 from trigpoint_ml.uncertainty.votes import GRID, UNTUNED, Rule, Votes, best_rules, worst_tenth_rule

@@ -8,11 +8,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict
 
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.files.yaml import load_mapping, validate
 from trigpoint_ml.imaging.header import DicomFacts, Header
-from trigpoint_ml.protocols.loading import built_in_names, load_protocol
-from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.protocols.takes import Takes
-from trigpoint_ml.yaml_files import load_mapping, validate
+from trigpoint_ml.protocols.protocol import ImageFilter, Protocol, built_in_names, load_protocol
 
 HIP = "name: hip\ntolerance_mm: 3\nlandmarks:\n  - head\n  - neck\n"
 
@@ -124,8 +122,8 @@ def test_which_images_are_taken(protocol, modality, description, taken):
 
 
 def test_which_frames_are_taken():
-    assert list(Takes().frames_of(header(frames=3))) == [1]
-    assert list(Takes(frames="All").frames_of(header(frames=3))) == [1, 2, 3]
+    assert list(ImageFilter().frames_of(header(frames=3))) == [1]
+    assert list(ImageFilter(frames="All").frames_of(header(frames=3))) == [1, 2, 3]
 
 
 KEYS = st.sampled_from([*Protocol.model_fields, "value", "distance", "sum", "angle", "aliases", "frames"])

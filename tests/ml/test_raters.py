@@ -8,21 +8,18 @@ import torch
 from scipy.stats import multivariate_normal
 
 from bench.digits import measure_digits
+from bench.latent_raters import OffsetRaters
 from tests.needs import real_data
+from trigpoint_ml.engine.trainer import Trainer
+from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import Spacing
 from trigpoint_ml.labels.consensus import by_rater
+from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.label import Label, Status
+from trigpoint_ml.pipeline.train import read_by_several
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.raters.explaining import explain
-from trigpoint_ml.raters.fitting import read_by_several
-from trigpoint_ml.raters.offsets import OffsetRaters
-from trigpoint_ml.raters.readers import CUE, Readers, Scatter, scatter_of
-from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.uncertainty.doubt import Doubt
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
+from trigpoint_ml.uncertainty.estimate import Doubt, Estimate, Reason, Region
+from trigpoint_ml.uncertainty.readers import CUE, Readers, Scatter, explain, scatter_of
 
 
 @pytest.mark.slow
@@ -38,7 +35,7 @@ def test_latent_offsets_find_each_images_spread_and_the_true_density():
     offsets = torch.randn(400, 6, 2) * torch.where(images[..., None] > 0, torch.tensor([2, 0.3]), 0.3)
     offsets[::3, 0] = torch.nan
     raters = OffsetRaters(1)
-    raters.fit(images, offsets, Course(300, Progress()))
+    raters.fit(images, offsets, Trainer(300, Progress()))
 
     agreed, disputed = raters.uncertainties(images[:2], draws=2000).labels
     assert agreed < 0.3

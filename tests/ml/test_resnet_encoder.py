@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 import torch
 from torch.nn import functional
 
-from trigpoint_ml.localisers.resnet_encoder import Block
+from trigpoint_ml.encoders.resnet import Block
 
 
 def test_the_shortcut_is_the_strided_convolution_that_published_weights_expect():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from trigpoint_ml.training.calibrating import cross_fitted_risks
+from trigpoint_ml.pipeline.calibrate import cross_fitted_risks
 from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS
 from trigpoint_ml.uncertainty.risk import Risk
 

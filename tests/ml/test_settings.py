@@ -10,12 +10,11 @@ import pytest
 import torch
 
 from tests.ml.spots import ALONE, PROTOCOL, SMALL, spots, trained
+from trigpoint_ml.config.plan import make_plan
+from trigpoint_ml.config.settings import PRESETS, ScheduleSettings, Settings, choose_settings
+from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.training.data_share import share_of
-from trigpoint_ml.training.plan import make_plan
-from trigpoint_ml.training.schedules import Recipe
-from trigpoint_ml.training.sections import ScheduleSettings
-from trigpoint_ml.training.settings import PRESETS, Settings, choose_settings
+from trigpoint_ml.labels.examples import share_of
 from trigpoint_ml.uncertainty.binning import QuantileBins
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 

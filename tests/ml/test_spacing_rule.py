@@ -4,13 +4,9 @@ from itertools import combinations
 import pytest
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import DicomFacts, Header, Spacing
-from trigpoint_ml.imaging.spacing_rule import (
-    choose_spacing,
-    spacing_of,
-    spacing_on_ruler,
-    spacing_when_sent_again,
-)
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_ml.imaging.spacing import choose_spacing, spacing_of, spacing_on_ruler, spacing_when_sent_again
 
 # The sources are spelt out, since databases hold them.
 GIVEN = Spacing(0.1, 0.1, "given with the upload")

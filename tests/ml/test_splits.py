@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.splits import Split, draw_splits, hold_out_calibration, patients_for_tests
+from trigpoint_ml.evaluation.splits import Split, draw_splits, hold_out_calibration, patients_for_tests
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.labels.examples import Example
 
 SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
 

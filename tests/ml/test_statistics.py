@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from trigpoint_ml.evaluation.bootstrap import bootstrap
-from trigpoint_ml.evaluation.outcome import Outcome
-from trigpoint_ml.evaluation.points import Points
+from trigpoint_ml.evaluation.outcomes import Outcome, Points
 from trigpoint_ml.evaluation.summary import summarise
 from trigpoint_ml.uncertainty.estimate import Estimate
 

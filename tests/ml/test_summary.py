@@ -1,4 +1,4 @@
-from trigpoint_ml.evaluation.outcome import Outcome
+from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.evaluation.summary import summarise
 from trigpoint_ml.uncertainty.estimate import Estimate
 

@@ -4,15 +4,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates
 
-from trigpoint_ml.imaging.reading import read_header, read_pixels
-from trigpoint_ml.synthetic import template
-from trigpoint_ml.synthetic.anatomy import Anatomy
-from trigpoint_ml.synthetic.files import write_heads
-from trigpoint_ml.synthetic.film import obstructed
-from trigpoint_ml.synthetic.head import draw_head
-from trigpoint_ml.synthetic.landmarks import LANDMARKS, Layer
-from trigpoint_ml.synthetic.outline import oval
-from trigpoint_ml.synthetic.plate import Plate
+from trigpoint.demo.heads import radiograph
+from trigpoint.demo.heads.radiograph import Anatomy, draw_head, obstructed, write_heads
+from trigpoint.demo.heads.template import LANDMARKS, Layer, Plate, oval
+from trigpoint_ml.imaging.reader import read_header, read_pixels
 
 CEPH19 = [
     *("sella", "nasion", "orbitale", "porion", "a_point", "b_point", "pogonion", "menton", "gnathion"),
@@ -81,9 +76,9 @@ def test_points_and_pixels_go_through_the_same_warp(monkeypatch, layer):
     dots = Plate()
     for landmark in members.values():
         dots.fill(oval(landmark.x, landmark.y, 0.6, 0.6), 1)
-    monkeypatch.setattr(template, "_drawn", lambda _: Image.fromarray(dots.density))
+    monkeypatch.setattr(radiograph, "_drawn", lambda _: Image.fromarray(dots.density))
     anatomy = Anatomy.random(np.random.default_rng(5))
-    film, points = template.project_layer(anatomy, layer, 0.3), template.project_landmarks(anatomy, 0.3)
+    film, points = radiograph.project_layer(anatomy, layer, 0.3), radiograph.project_landmarks(anatomy, 0.3)
     for name in members:
         point = points[CEPH19.index(name)]
         left, top = point.astype(int) - 7

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.labels.table import read_table
-from trigpoint_ml.labels.writing import write_table
+from trigpoint_ml.files.tables import read_table, write_table
 
 CLEAN = "name,mean error\nZoë,1234.5\nb,-0.25\n"
 QUICK = settings(derandomize=True, max_examples=100, deadline=None)
@@ -90,7 +89,7 @@ def test_doubtful_or_broken_tables_are_refused(path, content, message):
 def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"t.csv: cannot be read"):
         read_table(tmp_path / "t.csv", [])
-    monkeypatch.setattr("trigpoint_ml.labels.table.MAX_TABLE_MB", 1)
+    monkeypatch.setattr("trigpoint_ml.files.tables.MAX_TABLE_MB", 1)
     with pytest.raises(InputError, match="limit of 1 MB"):
         read(tmp_path / "t.csv", CLEAN + "\n" * 1_000_000)
 

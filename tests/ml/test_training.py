@@ -5,14 +5,13 @@ import pytest
 import torch
 
 from tests.ml.spots import CPU, PROTOCOL, SMALL, posed, spots, trained, untidy
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.config.plan import make_plan
+from trigpoint_ml.config.settings import PRESETS
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.geometry import Size, Spacing
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.localisers.pose import align_poses
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.example import Example
-from trigpoint_ml.training.plan import make_plan
-from trigpoint_ml.training.poses import align_poses
-from trigpoint_ml.training.settings import PRESETS
 
 
 def radiographs(count, turn=0.0):
@@ -57,7 +56,7 @@ def test_training_images_are_all_turned_one_way_even_where_their_labels_do_not_t
     "stage", ["Training member 2 of 2", "Training fine network 1 of 1", "Fitting the Gaussian process"]
 )
 def test_an_interrupted_training_resumes_and_ends_as_an_unbroken_one(stage, tmp_path, monkeypatch):
-    monkeypatch.setattr("trigpoint_ml.training.course.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trigpoint_ml.engine.trainer.CHECKPOINT_SECONDS", 0)
     settings, stages = SMALL.capped(6), []
 
     def interrupt(done, now):

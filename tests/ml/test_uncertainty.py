@@ -5,13 +5,12 @@ from hypothesis import strategies as st
 from scipy.stats import chi2
 from sklearn.isotonic import IsotonicRegression
 
-from trigpoint_ml.evaluation.binning import Binned, score_bins
-from trigpoint_ml.refiners.weighting import cautious_weights, fit_weights
-from trigpoint_ml.training.splits import Split, draw_splits
+from trigpoint_ml.evaluation.bins import Binned, score_bins
+from trigpoint_ml.evaluation.splits import Split, draw_splits
 from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
-from trigpoint_ml.uncertainty.calibration import calibrate
+from trigpoint_ml.uncertainty.calibration import calibrate, cautious_weights, fit_weights
+from trigpoint_ml.uncertainty.estimate import conformal_scale, mahalanobis_scores
 from trigpoint_ml.uncertainty.measures import MEASURES, Reading, Readings
-from trigpoint_ml.uncertainty.regions import conformal_scale, mahalanobis_scores
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 2**32 - 1)

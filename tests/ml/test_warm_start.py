@@ -7,14 +7,14 @@ import pytest
 import torch
 
 from tests.ml.spots import CPU, PROTOCOL, SMALL, points_of, spots
+from trigpoint_ml.engine.canvases import Canvases
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.model.folder import load_model, save_model
-from trigpoint_ml.model.networks import Networks
+from trigpoint_ml.pipeline.model import load_model, save_model
+from trigpoint_ml.pipeline.networks import Networks
+from trigpoint_ml.pipeline.recalibrate import recalibrate
+from trigpoint_ml.pipeline.train import train
+from trigpoint_ml.pipeline.warm_start import warm_start
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.inheriting import inherit
-from trigpoint_ml.training.recalibrating import recalibrate
-from trigpoint_ml.training.train import train
 
 SETTINGS = SMALL.changed({"localiser": {"members": 1}, "refiner": {"name": "none"}}, "test")
 
@@ -42,7 +42,7 @@ def test_inherited_networks_answer_as_the_finished_ones_did(first, mode):
     """In training too, where a batch norm takes the batch's own statistics."""
     canvases = Canvases.load(examples(12), first.card.plan.canvas, CPU, Progress())
     networks = Networks(PROTOCOL, first.card.settings, first.card.plan)
-    inherit(networks, first.networks, canvases)
+    warm_start(networks, first.networks, canvases)
 
     inputs = networks.ensemble.inputs(canvases.pixels)
     with torch.no_grad():

@@ -4,8 +4,8 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 from trigpoint.main import app
-from trigpoint_server.app import create_app
-from trigpoint_server.settings import Settings
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.settings import Settings
 
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")

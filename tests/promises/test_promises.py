@@ -14,13 +14,13 @@ from tests.promises.interface import breaks, todays_interface
 from tests.promises.keep import DESTINATION_SECRET, KEPT, LOGIN, answer
 from tests.server.stored import all_bytes
 from tests.service import environment
-from trigpoint_server.app import create_app
-from trigpoint_server.deliveries.sealing import unseal
-from trigpoint_server.deliveries.tables import Destination
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.settings import Settings
-from trigpoint_server.upgrade import open_upgraded
-from trigpoint_worker.running import run_job
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.delivery.secrets import unseal
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.pacs import Destination
+from trigpoint_server.operations.upgrade import open_upgraded
+from trigpoint_worker.runner import run_job
 
 SAMPLES = sorted(KEPT.glob("*.tar.xz"))
 
@@ -100,7 +100,9 @@ def test_a_backup_restores_whole(sample, monkeypatch):
 
 @each_of(SAMPLES)
 def test_a_model_predicts_as_it_did(sample, monkeypatch):
-    monkeypatch.setattr("trigpoint_ml.devices.has_bfloat16", lambda device: True)  # as `keep` predicted
+    monkeypatch.setattr(
+        "trigpoint_ml.engine.devices.has_bfloat16", lambda device: True
+    )  # as `keep` predicted
     run("predict", sample / "model", sample / "images", "--out", sample / "again.csv")
     before, after = (
         list(csv.DictReader((sample / name).read_text().splitlines()))

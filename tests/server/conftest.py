@@ -14,20 +14,20 @@ from tests.fixed_model import teach_the_worker, write_fixed_model
 from tests.programs import Postgres
 from tests.reports import as_moved, placed
 from tests.service import environment, stow_request
-from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.accounts.service import add_token
-from trigpoint_server.app import create_app
-from trigpoint_server.database import connect, migrate
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.labels.importing import import_images
-from trigpoint_server.projects.service import add_project
-from trigpoint_server.releases.service import activate, add_release
-from trigpoint_server.settings import Settings
-from trigpoint_worker.running import run_job
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_server.accounts.accounts import add_token
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.database import connect, migrate
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.projects import add_project
+from trigpoint_server.releases.releases import activate, add_release
+from trigpoint_worker.runner import run_job
 
 DATABASES = os.environ.get("TRIGPOINT_TEST_DATABASES", "sqlite").split(",")
 

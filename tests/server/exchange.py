@@ -1,7 +1,7 @@
 """Sending labels to a site, and fetching them."""
 
 from tests.label_files import write_picture
-from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.protocols.protocol import load_protocol
 
 NAMES = load_protocol("ceph19").names
 HEADER = "image,landmark,x,y,rater,status"

@@ -2,7 +2,7 @@
 
 from sqlalchemy import text
 
-from trigpoint_server.tables import Base
+from trigpoint_server.models.base import Base
 
 
 def all_rows(installation):

@@ -5,7 +5,7 @@ import numpy as np
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.fixed_model import SMALLEST
 from tests.server.watched import MM_A_PIXEL, tracing
-from trigpoint_server.cases.tables import Case
+from trigpoint_server.models.cases import Case
 
 
 def post_images(site, pictures, patient=None):

@@ -9,9 +9,9 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import closed_port
 from tests.server.stored import all_rows
 from tests.server.who_may import ANYONE, WHO_MAY
-from trigpoint_server.accounts.actor import Role
-from trigpoint_server.app import create_app
-from trigpoint_server.releases.tables import Training
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.permissions import Role
+from trigpoint_server.models.releases import Training
 
 pytestmark = pytest.mark.sql
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from trigpoint_server.audit.tables import Event
+from trigpoint_server.models.audit import Event
 
 pytestmark = pytest.mark.sql
 
@@ -17,7 +17,7 @@ def export(site, **query):
 
 
 def test_every_event_is_exported_in_order_and_so_is_the_export(site, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.audit.exporting._AT_ONCE", 2)
+    monkeypatch.setattr("trigpoint_server.audit.trail._AT_ONCE", 2)
     site.add_case()
     lines = [json.loads(line) for line in export(site, format="jsonl").splitlines()]
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from tests.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_server.accounts.actor import OPERATOR
-from trigpoint_server.audit.tables import Event
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.projects.versions import add_version
+from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.models.audit import Event
+from trigpoint_server.models.projects import Project
 
 pytestmark = pytest.mark.sql
 

@@ -21,14 +21,16 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.service import PROGRAM, environment, stow_request, trigpoint, wait_for
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
-from trigpoint_server.app import create_app
-from trigpoint_server.backup import archive, rows
-from trigpoint_server.backup.drafts import drafting
-from trigpoint_server.backup.making import back_up
-from trigpoint_server.backup.restoring import restore
-from trigpoint_server.installation import Installation
-from trigpoint_server.settings import Settings
-from trigpoint_server.tables import Base, Case, Image
+from trigpoint_server.api.app import create_app
+from trigpoint_server.backup import archive, tables
+from trigpoint_server.backup.archive import drafting
+from trigpoint_server.backup.create import back_up
+from trigpoint_server.backup.restore import restore
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.models.base import Base
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import Image
 
 pytestmark = pytest.mark.sql
 
@@ -111,14 +113,14 @@ def test_everything_comes_back_on_either_database_and_goes_on_working(site, case
 
 def test_a_backup_is_one_moment_whatever_is_stored_meanwhile(site, empty, tmp_path, monkeypatch):
     site.add_case()
-    before, dump = all_rows(site.installation), rows.dump
+    before, dump = all_rows(site.installation), tables.dump
 
     def dump_and_store(connection, table, out):
         if table.name in ("accounts", "cases", "images"):
             site.sign_by_hand(site.add_case())
         return dump(connection, table, out)
 
-    monkeypatch.setattr(rows, "dump", dump_and_store)
+    monkeypatch.setattr(tables, "dump", dump_and_store)
     back_up(site.installation, tmp_path / "backup.tar", Progress())
 
     assert restore(empty, tmp_path / "backup.tar", Progress()).lacking == []

@@ -14,8 +14,8 @@ from tests.server.watched import (
     start,
     tracing,
 )
-from trigpoint_ml.training.splits import Split
-from trigpoint_server.labels.snapshot import examples_of, take_snapshot
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_server.releases.snapshot import examples_of, take_snapshot
 
 pytestmark = pytest.mark.sql
 

@@ -15,10 +15,10 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.needs import dcmtk
 from tests.programs import Postgres
 from tests.service import wait_for
-from trigpoint_server.pacs.listener import listening
-from trigpoint_server.results.tables import Result
-from trigpoint_server.settings import Settings
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.ingest.c_store import listening
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.reports import Result
 
 PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)
 

@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import event
 
 from tests.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_server.labels.snapshot import take_snapshot
-from trigpoint_server.reviews.tables import Review
+from trigpoint_server.models.reviews import Review
+from trigpoint_server.releases.snapshot import take_snapshot
 
 RULER = {"start": {"x": 0, "y": 0}, "end": {"x": 30, "y": 40}, "millimetres": 10}
 

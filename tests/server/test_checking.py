@@ -11,8 +11,8 @@ from tests.peers import closed_port
 from tests.programs import Redis, free_ports
 from tests.proxy import write_certificate
 from trigpoint.main import app
-from trigpoint_server.jobs.tables import Queue
-from trigpoint_server.operations.presence import announce
+from trigpoint_server.models.jobs import Queue
+from trigpoint_server.operations.workers import announce
 
 PASSWORD = "a-password-in-the-url"
 

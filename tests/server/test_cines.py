@@ -7,10 +7,10 @@ import pytest
 from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
 from tests.needs import real_data
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.tables import Prediction
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.tables import Job
-from trigpoint_worker.predicting import predict_case
+from trigpoint_server.models.cases import Prediction
+from trigpoint_server.models.jobs import Job
+from trigpoint_worker.handlers.predict import predict_case
 
 pytestmark = pytest.mark.sql
 

@@ -16,15 +16,15 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.faces import RELEASED_CEPH19, textbook_face
 from tests.fixed_model import write_fixed_model
 from tests.reports import as_moved, groups_in, items_named, validator_errors
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.model.card import read_card
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.uncertainty.familiarity import Familiarity
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.projects.versions import follow_built_in_protocols
-from trigpoint_server.results.tables import Result
-from trigpoint_server.studies.tables import Image
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.pipeline.card import read_card
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_ml.uncertainty.calibration import Familiarity
+from trigpoint_server.cases.protocol_versions import follow_built_in_protocols
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Result
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations" / "trigpoint_migrations" / "versions"
 ASPECT_ONLY = {"PixelSpacing": None, "PixelAspectRatio": [2, 1]}

@@ -8,7 +8,7 @@ import yaml
 
 from tests.conftest import TINY_CONFIG
 from tests.server.conftest import Site
-from trigpoint_server.settings import Settings
+from trigpoint_server.core.settings import Settings
 
 pytestmark = pytest.mark.slow
 

@@ -7,8 +7,9 @@ import pytest
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.reports import as_moved, placed
 from tests.service import environment, trigpoint
-from trigpoint_server.store import DamagedFileError, checksum_of
-from trigpoint_server.tables import Image, Release
+from trigpoint_server.core.store import DamagedFileError, checksum_of
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.releases import Release
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (60, 40), np.uint8)
 
@@ -92,9 +93,11 @@ def test_a_large_file_is_hashed_once_for_many_frames_and_again_when_it_changes(s
     store, hashed = site.installation.store, []
     (tmp_path / "cine").write_bytes(b"frames")
     checksum = store.put(tmp_path / "cine")
-    monkeypatch.setattr("trigpoint_server.store._LARGE_BYTES", 1)
-    monkeypatch.setattr("trigpoint_server.store.monotonic", lambda: 0)
-    monkeypatch.setattr("trigpoint_server.store.checksum_of", lambda at: hashed.append(at) or checksum_of(at))
+    monkeypatch.setattr("trigpoint_server.core.store._LARGE_BYTES", 1)
+    monkeypatch.setattr("trigpoint_server.core.store.monotonic", lambda: 0)
+    monkeypatch.setattr(
+        "trigpoint_server.core.store.checksum_of", lambda at: hashed.append(at) or checksum_of(at)
+    )
 
     for _ in range(3):
         store.verify(checksum)

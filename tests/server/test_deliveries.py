@@ -13,10 +13,10 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import closed_port, dicom_peer, web_peer
 from tests.server.test_jobs import LONG_AGO, age, claim
 from tests.server.test_upload import encoded, upload
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.sweep import sweep
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.results.tables import Result
+from trigpoint_server.models.base import now
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.reports import Result
+from trigpoint_server.operations.sweep import sweep
 
 SECRET = "a-secret-of-the-archive"
 REPORT, STATE = uid.ComprehensiveSRStorage, uid.GrayscaleSoftcopyPresentationStateStorage
@@ -197,7 +197,7 @@ def test_neither_a_redirect_nor_a_proxy_gets_anything(site, peer, monkeypatch):
 
 
 def test_a_silent_pacs_is_not_waited_for(site, peer, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.deliveries.http.ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("trigpoint_server.delivery.transports.http.ANSWER_SECONDS", 0.3)
     add_pacs(site, peer)
     peer.may_answer.clear()
     assert trial(site) == {"works": False, "detail": "it did not answer within 0.3 seconds"}

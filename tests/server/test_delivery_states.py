@@ -9,10 +9,10 @@ from tests.peers import web_peer
 from tests.server.test_deliveries import add, add_pacs, deliver, resend
 from tests.server.test_jobs import LONG_AGO, age
 from tests.service import wait_for
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.tables import Job, JobState
-from trigpoint_worker.lanes import Lanes
-from trigpoint_worker.running import run_job
+from trigpoint_server.models.base import now
+from trigpoint_server.models.jobs import Job, JobState
+from trigpoint_worker.consumer import Lanes
+from trigpoint_worker.runner import run_job
 
 
 @pytest.fixture

@@ -12,17 +12,17 @@ from tests.peers import web_peer
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import add_pacs
 from trigpoint.main import app
-from trigpoint_ml.training.splits import Split
+from trigpoint_ml.evaluation.splits import Split
 from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
-from trigpoint_server.erasure.mentions import Mentions, names_of
+from trigpoint_server.erasure.redaction import Mentions, names_of
 from trigpoint_server.erasure.rows import ERASED_TABLES
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.notes.tables import Note
-from trigpoint_server.releases.tables import ReleaseExample, Training
-from trigpoint_server.results.tables import Result
-from trigpoint_server.studies import ingest
-from trigpoint_server.studies.tables import Image, SplitGroup
-from trigpoint_server.tables import Base
+from trigpoint_server.ingest import images
+from trigpoint_server.models.base import Base
+from trigpoint_server.models.images import Image, SplitGroup
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.releases import ReleaseExample, Training
+from trigpoint_server.models.reports import Result
+from trigpoint_server.models.reviews import Note
 
 pytestmark = pytest.mark.sql
 
@@ -246,13 +246,13 @@ def test_an_image_that_arrives_during_an_erasure_keeps_its_file(site, monkeypatc
     site.add_project("other")
     dataset = radiograph()
     post(site, dataset, "other")
-    lock = ingest.lock_project
+    lock = images.lock_project
 
     def erase_and_lock(session, project_id):
         erase(site, slug="other").raise_for_status()
         lock(session, project_id)
 
-    monkeypatch.setattr(ingest, "lock_project", erase_and_lock)
+    monkeypatch.setattr(images, "lock_project", erase_and_lock)
     if is_imported:
         (tmp_path / "image.dcm").write_bytes(dicom_bytes(dataset))
         site.import_([tmp_path / "image.dcm"])

@@ -14,13 +14,13 @@ from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, NAME, comment, erase, post, radiograph, search, stored
 from tests.server.test_upload import upload
 from trigpoint.main import app
-from trigpoint_server.columns import now
-from trigpoint_server.database import alembic_config
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.notes.tables import Note
-from trigpoint_server.results.tables import Report
-from trigpoint_server.studies.patients import delete_unused
-from trigpoint_server.studies.tables import FormerPatient, Image
+from trigpoint_server.core.database import alembic_config
+from trigpoint_server.ingest.patients import delete_unused
+from trigpoint_server.models.base import now
+from trigpoint_server.models.images import FormerPatient, Image
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.reports import Report
+from trigpoint_server.models.reviews import Note
 
 OTHER = {"PatientID": "OTHER-1", "PatientName": "Ashdown^Bo"}
 

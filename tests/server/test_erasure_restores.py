@@ -11,14 +11,14 @@ from tests.server.test_erasure import ID, erase, post, radiograph
 from tests.server.test_erasure_extent import OTHER, correct
 from tests.server.test_jobs import LONG_AGO
 from tests.service import environment, trigpoint
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.core.store import Store
+from trigpoint_server.erasure.erasures import queue_missed_erasures
 from trigpoint_server.erasure.ledger import Entry, Ledger
-from trigpoint_server.erasure.restores import queue_missed_erasures
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.settings import Settings
-from trigpoint_server.store import Store
-from trigpoint_server.studies.tables import Image
-from trigpoint_worker.running import run_job
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_worker.runner import run_job
 
 
 @pytest.fixture

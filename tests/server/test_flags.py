@@ -6,22 +6,22 @@ from tests.fixed_model import FixedNetworks, write_fixed_model
 from tests.server.taught import finish, post
 from tests.server.watched import arrive, set_share, start
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.reading import read_header, read_pixels
-from trigpoint_ml.model.card import CARD_FILE, read_card
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.training.splits import Split
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.imaging.reader import read_header, read_pixels
+from trigpoint_ml.pipeline.card import CARD_FILE, read_card
+from trigpoint_ml.pipeline.model import Model
 from trigpoint_ml.uncertainty.flags import FlagPolicy
-from trigpoint_ml.uncertainty.risk_table import RiskTable
-from trigpoint_server.accounts.actor import OPERATOR
+from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.cases.predictions import PredictionInputs
-from trigpoint_server.cases.tables import Case, Prediction
+from trigpoint_server.cases.protocol_versions import add_version
 from trigpoint_server.cases.workflow import predict_again, store_prediction
-from trigpoint_server.jobs.tables import Job
-from trigpoint_server.projects.service import get_project
-from trigpoint_server.projects.versions import add_version
-from trigpoint_server.releases.cards import complete_old_releases
-from trigpoint_server.releases.tables import Release
-from trigpoint_server.studies.tables import SplitGroup
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.images import SplitGroup
+from trigpoint_server.models.jobs import Job
+from trigpoint_server.models.releases import Release
+from trigpoint_server.projects import get_project
+from trigpoint_server.releases.releases import complete_old_releases
 
 
 def release_changed(site, folder, **changes):

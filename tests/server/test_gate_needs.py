@@ -10,12 +10,12 @@ from sqlalchemy import update
 from tests.fixed_model import write_fixed_model
 from tests.server.taught import place_by_hand
 from tests.server.watched import arrive, save, set_share, start, tracing
-from trigpoint_ml.model.card import CARD_FILE, read_card
-from trigpoint_server.blind.sampling import draw_lot
-from trigpoint_server.labels.snapshot import take_snapshot
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.studies.tables import Image, SplitGroup
-from trigpoint_server.tables import Case
+from trigpoint_ml.pipeline.card import CARD_FILE, read_card
+from trigpoint_server.cases.blind_reads import sample_for_blind_read
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import Image, SplitGroup
+from trigpoint_server.models.projects import Project
+from trigpoint_server.releases.snapshot import take_snapshot
 
 
 def needs(site):
@@ -32,7 +32,7 @@ def test_a_new_project_draws_a_tenth_of_its_cases_after_the_first_twenty(site):
     added = site.admin.post("/api/v1/projects", json={"slug": "new", "protocol": "ceph19"}).json()
     (project,) = site.rows(Project, Project.slug == "new")
     cases = (Case(project=project, image=Image(pixel_checksum=str(n)), frame=1) for n in range(1020))
-    drawn = np.array([draw_lot(case) is not None for case in cases])
+    drawn = np.array([sample_for_blind_read(case) is not None for case in cases])
 
     assert (added["blind_share"], added["cases_before_blind_reads"], drawn[:20].any()) == (0.1, 20, False)
     assert binomtest(drawn.sum(), 1000, 0.1).pvalue > 0.01

@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.columns import now
-from trigpoint_server.notes.tables import Note
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.reviews import Note
 
 pytestmark = pytest.mark.sql
 

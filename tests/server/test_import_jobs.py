@@ -8,16 +8,17 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from tests.server.exchange import HEADER, NAMES, add_picture, export, full_set, saved, table, upload
 from trigpoint_ml.labels.consensus import agreed
-from trigpoint_ml.labels.reading import read_labels
+from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.tables import Case, Prediction
+from trigpoint_server.cases.points import teaching_points
+from trigpoint_server.exchange import export as exporting
+from trigpoint_server.exchange import import_job, import_plan
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.recovery import recover
-from trigpoint_server.labels import exporting, import_job, upload_plan
-from trigpoint_server.labels.human_points import teaching_points
-from trigpoint_server.labels.snapshot import take_snapshot
-from trigpoint_server.labels.tables import ImportedLabels, WaitingLabels
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.jobs.leases import recover
+from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.imports import ImportedLabels, WaitingLabels
+from trigpoint_server.releases.snapshot import take_snapshot
 
 pytestmark = pytest.mark.sql
 
@@ -152,7 +153,7 @@ def test_an_erasure_takes_the_labels_that_still_wait(site):
 
 
 def test_an_upload_of_too_many_points_is_refused(site, monkeypatch):
-    monkeypatch.setattr(upload_plan, "MOST_POINTS", 2)
+    monkeypatch.setattr(import_plan, "MOST_POINTS", 2)
     assert "the limit is about 2 points" in upload(site, ONE_POINT_EACH).json()["detail"]
 
 
@@ -160,8 +161,8 @@ def test_an_upload_of_too_many_points_is_refused(site, monkeypatch):
 def test_a_large_file_is_read_in_another_process_with_the_same_answers(site, monkeypatch):
     files = table("a.png,sella,1,2,Zo\xeb,,note", header=f"{HEADER},extra"), table("z.png,sella,1,2")
     here = [upload(site, each, dry_run=True).json() for each in files]
-    monkeypatch.setattr(upload_plan, "SMALL_BYTES", 0)
-    monkeypatch.delattr(upload_plan, "read_labels")
+    monkeypatch.setattr(import_plan, "SMALL_BYTES", 0)
+    monkeypatch.delattr(import_plan, "read_labels")
     assert [upload(site, each).json() for each in files] == [here[0] | {"id": 1}, here[1]]
     assert (sellas(site)[0], here[0]["raters"], here[1]["status"]) == ((1, 2), ["Zo\xeb"], 422)
 

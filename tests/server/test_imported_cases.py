@@ -3,7 +3,7 @@
 import pytest
 
 from tests.server.watched import confirmed
-from trigpoint_server.labels.snapshot import take_snapshot
+from trigpoint_server.releases.snapshot import take_snapshot
 
 
 def import_points(site, case, names):

@@ -8,11 +8,11 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from tests.server.exchange import full_set
 from trigpoint_ml.errors import InputError
-from trigpoint_server.labels import import_job
-from trigpoint_server.labels.human_points import independent_points
-from trigpoint_server.labels.tables import ImportedLabels
-from trigpoint_server.studies.tables import Image
-from trigpoint_server.tables import Case, Prediction
+from trigpoint_server.cases.points import independent_points
+from trigpoint_server.exchange import import_job
+from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.imports import ImportedLabels
 
 pytestmark = pytest.mark.sql
 

@@ -8,14 +8,14 @@ import pytest
 from sqlalchemy import update
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.tables import Prediction
-from trigpoint_server.columns import now
+from trigpoint_server.core.broker import Broker
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.broker import Broker
-from trigpoint_server.jobs.sweep import sweep
-from trigpoint_server.jobs.tables import Job
-from trigpoint_worker.predicting import predict_case
-from trigpoint_worker.running import run_job
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Prediction
+from trigpoint_server.models.jobs import Job
+from trigpoint_server.operations.sweep import sweep
+from trigpoint_worker.handlers.predict import predict_case
+from trigpoint_worker.runner import run_job
 
 pytestmark = pytest.mark.sql
 
@@ -126,7 +126,7 @@ def test_a_failed_case_fails_alone_and_can_be_traced_by_hand(site, job, new_head
 
 
 def test_with_no_worker_the_copies_of_a_message_do_not_pile_up(site, job, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.jobs.sweep._HEAD_OF_QUEUE", 2)
+    monkeypatch.setattr("trigpoint_server.operations.sweep._HEAD_OF_QUEUE", 2)
     for _ in range(10):
         age(site, sent_at=LONG_AGO)
         sweep(site.installation)

@@ -11,12 +11,12 @@ import pytest
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import markups, write_zip
 from tests.server.exchange import add_picture, export, full_set, saved, table, upload
-from trigpoint_ml.labels.formats import Format
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.labels.human_points import independent_points
-from trigpoint_server.labels.tables import ImportedLabels
-from trigpoint_server.studies.tables import Image
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.labels.writer import Format
+from trigpoint_server.cases.points import independent_points
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.imports import ImportedLabels
 
 MARKING = [each for each in Format if each is not Format.ISBI]
 

@@ -8,9 +8,10 @@ import yaml
 
 from tests.conftest import TINY_CONFIG
 from tests.dicoms import dicom_bytes
-from tests.server.taught import SMALLEST, activate, place_by_hand, post, train
+from tests.fixed_model import SMALLEST
+from tests.server.taught import activate, place_by_hand, post, train
 from trigpoint_ml.errors import InputError
-from trigpoint_server.labels.snapshot import take_snapshot
+from trigpoint_server.releases.snapshot import take_snapshot
 
 
 def moved(name, x=100.0, y=200.0):

@@ -8,13 +8,13 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 
 from tests.server.stored import all_rows
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.accounts.service import add_user, set_password
-from trigpoint_server.accounts.tables import Credential, LoginAttempt
-from trigpoint_server.app import create_app
-from trigpoint_server.columns import now
-from trigpoint_server.installation import Installation
-from trigpoint_server.refusals import RefusalError
+from trigpoint_server.accounts.accounts import add_user, set_password
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.models.accounts import Credential, LoginAttempt
+from trigpoint_server.models.base import now
 
 pytestmark = pytest.mark.sql
 
@@ -23,9 +23,9 @@ PASSWORD = "correct horse"
 
 @pytest.fixture(autouse=True)
 def cheap_hashes(monkeypatch):
-    monkeypatch.setattr("trigpoint_server.accounts.passwords._hasher", PasswordHasher(1, 8, 1))
+    monkeypatch.setattr("trigpoint_server.accounts.credentials._hasher", PasswordHasher(1, 8, 1))
     monkeypatch.setattr(
-        "trigpoint_server.accounts.passwords._decoy_hash", lambda: PasswordHasher(1, 8, 1).hash("x")
+        "trigpoint_server.accounts.credentials._decoy_hash", lambda: PasswordHasher(1, 8, 1).hash("x")
     )
 
 

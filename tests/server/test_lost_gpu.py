@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from tests.fixed_model import FixedNetworks
-from trigpoint_server.jobs.recovery import recover
-from trigpoint_server.jobs.tables import Job, JobState
+from trigpoint_server.jobs.leases import recover
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_worker import supervisor
 
 

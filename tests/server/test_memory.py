@@ -8,9 +8,9 @@ import pytest
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.service import wait_for
-from trigpoint_ml.imaging.allowance import claim
-from trigpoint_server.studies import memory
-from trigpoint_server.studies.memory import within_memory
+from trigpoint_ml.imaging.limits import claim
+from trigpoint_server.core import memory
+from trigpoint_server.core.memory import within_memory
 
 MEGABYTE = 10**6
 

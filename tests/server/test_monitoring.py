@@ -5,11 +5,10 @@ from sqlalchemy import update
 
 from tests.server.watched import arrive, confirmed, estimates, save, set_share, start, tracing
 from trigpoint.commands.export import export
-from trigpoint_ml.labels.formats import Format
-from trigpoint_server.cases.leases import LEASE
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.columns import now
-from trigpoint_server.monitoring.tables import Tally
+from trigpoint_ml.labels.writer import Format
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import LEASE, Case
+from trigpoint_server.models.monitoring import Tally
 
 pytestmark = pytest.mark.sql
 

@@ -3,7 +3,7 @@ import socket
 from safetensors.torch import save_file
 from torch import ones
 
-from trigpoint_ml.localisers.resnet import ResNetEncoder
+from trigpoint_ml.encoders.resnet import ResNetEncoder
 
 SMALL = {"localiser": {"members": 1, "input_size": 64}, "fine": {"members": 0}, "refiner": {"name": "none"}}
 
@@ -20,7 +20,7 @@ def test_with_a_folder_of_weights_nothing_reaches_for_the_network(site, new_head
 
     monkeypatch.setattr(socket.socket, "connect", refuse)
     # Its cache would hide a download.
-    monkeypatch.setattr("trigpoint_ml.localisers.pretrained.hf_hub_download", refuse)
+    monkeypatch.setattr("trigpoint_ml.encoders.pretrained.hf_hub_download", refuse)
 
     site.import_(new_heads.paths, new_heads.labels)
     site.admin.post(

@@ -2,11 +2,11 @@ import pytest
 from alembic import command
 from sqlalchemy import MetaData, Table, select
 
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_server.columns import now
-from trigpoint_server.database import alembic_config, changing_schema, connect, migrate
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases.tables import Release, Training
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_server.core.database import alembic_config, changing_schema, connect, migrate
+from trigpoint_server.models.base import now
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release, Training
 
 pytestmark = pytest.mark.sql
 

@@ -2,10 +2,10 @@ import pytest
 from alembic import command
 from sqlalchemy import MetaData, Table, select
 
-from trigpoint_server.columns import now
-from trigpoint_server.database import alembic_config, changing_schema, connect, migrate
-from trigpoint_server.jobs.tables import Job
-from trigpoint_server.releases.tables import ReleaseExample, Training
+from trigpoint_server.core.database import alembic_config, changing_schema, connect, migrate
+from trigpoint_server.models.base import now
+from trigpoint_server.models.jobs import Job
+from trigpoint_server.models.releases import ReleaseExample, Training
 
 pytestmark = pytest.mark.sql
 

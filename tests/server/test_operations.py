@@ -10,14 +10,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import update
 from sqlalchemy.exc import IntegrityError
 
-from trigpoint_server.app import create_app
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.tables import Job, JobKind, JobState, Queue
-from trigpoint_server.operations.logs import JsonLines
-from trigpoint_server.operations.presence import announce
-from trigpoint_server.operations.tables import Worker
-from trigpoint_server.operations.tally import Tally
-from trigpoint_server.studies.tables import SplitGroup
+from trigpoint_server.api.app import create_app
+from trigpoint_server.core.logs import JsonLines
+from trigpoint_server.models.base import now
+from trigpoint_server.models.images import SplitGroup
+from trigpoint_server.models.jobs import Job, JobKind, JobState, Queue
+from trigpoint_server.models.monitoring import Worker
+from trigpoint_server.operations.metrics import RequestCounter
+from trigpoint_server.operations.workers import announce
 
 pytestmark = pytest.mark.sql
 
@@ -56,7 +56,7 @@ def test_the_requests_of_all_web_processes_add_up_also_after_they_stop(site):
 
 
 def test_buckets_are_cumulative_and_counts_outlast_an_outage(site, monkeypatch):
-    tally = Tally()
+    tally = RequestCounter()
     for seconds in (0.01, 0.12, 60):
         tally.count("route", 200, seconds)
     with monkeypatch.context() as outage, pytest.raises(TypeError):  # noqa: PT012
@@ -128,7 +128,7 @@ def test_an_error_is_logged_by_its_type_and_place_and_never_by_its_words(site, l
     database, disk, *others = logged()[-4:]
     assert database["errors"][0]["type"] == "sqlalchemy.exc.IntegrityError"
     assert database["errors"][1]["code"] in ("SQLITE_CONSTRAINT_UNIQUE", "23505")
-    assert any("trigpoint_server.installation" in frame for frame in database["errors"][0]["at"])
+    assert any("trigpoint_server.core.installation" in frame for frame in database["errors"][0]["at"])
     assert disk["errors"][0]["code"] == os.strerror(errno.ENOSPC)
     assert [each["message"] for each in others] == ["Try 3 of [withheld] failed", "Lost [withheld]"]
     assert NAME not in str(logged())

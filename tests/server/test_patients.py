@@ -5,10 +5,10 @@ import pytest
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import tracing
-from trigpoint_ml.training.splits import Split
-from trigpoint_server.labels.human_points import teaching_points
-from trigpoint_server.labels.snapshot import take_snapshot
-from trigpoint_server.studies.tables import Image, Patient, Series, Study
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_server.cases.points import teaching_points
+from trigpoint_server.models.images import Image, Patient, Series, Study
+from trigpoint_server.releases.snapshot import take_snapshot
 
 ONE = {"PatientID": "7", "PatientName": "Müller^Test", "PatientBirthDate": "19800102"}
 
@@ -67,7 +67,7 @@ def test_a_reviewer_saves_while_a_training_reads_its_labels(site, monkeypatch):
         saves.append(site.review(site.case(2), *tracing()).status_code)
         return teaching_points(case)
 
-    monkeypatch.setattr("trigpoint_server.labels.snapshot.teaching_points", read_while_somebody_saves)
+    monkeypatch.setattr("trigpoint_server.releases.snapshot.teaching_points", read_while_somebody_saves)
     with site.installation.transaction() as session:
         assert [each.case.id for each in take_snapshot(session, site.project.id)] == [1]
     assert saves == [200]

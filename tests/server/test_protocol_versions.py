@@ -2,11 +2,11 @@
 
 import pytest
 
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_server.accounts.actor import OPERATOR
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.projects.versions import add_version
-from trigpoint_server.refusals import RefusalError
+from trigpoint_ml.protocols.protocol import load_protocol
+from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.models.projects import Project
 
 
 def next_version(site, protocol):

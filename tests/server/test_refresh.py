@@ -2,10 +2,10 @@
 
 import pytest
 
-from trigpoint_server.cases.tables import Prediction
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_worker import predicting
-from trigpoint_worker.running import run_job
+from trigpoint_server.models.cases import Prediction
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_worker.handlers import predict
+from trigpoint_worker.runner import run_job
 
 pytestmark = pytest.mark.sql
 
@@ -30,14 +30,14 @@ def test_an_activation_is_one_job_and_leaves_the_worklist_as_it_is(site, cases):
 
 def test_an_image_that_comes_meanwhile_is_predicted_next(site, cases, new_heads, monkeypatch):
     second, arrivals = site.release(), [new_heads.paths[4].read_bytes()]
-    model_of = predicting.model_of
+    model_of = predict.model_of
 
     def receive_an_image(*arguments):
         if arrivals:
             site.stow(arrivals.pop())
         return model_of(*arguments)
 
-    monkeypatch.setattr(predicting, "model_of", receive_an_image)
+    monkeypatch.setattr(predict, "model_of", receive_an_image)
     # The broker's order: that in which the jobs were last sent.
     while queued := site.rows(Job, Job.state == "queued"):
         run_job(site.installation, min(queued, key=lambda job: job.sent_at).id)

@@ -12,10 +12,10 @@ from sqlalchemy import update
 
 from tests.server.taught import activate, finish, post
 from tests.server.test_zip_upload import zipped
-from trigpoint_ml.model.model import Model
-from trigpoint_ml.training.splits import Split
-from trigpoint_server.studies.tables import SplitGroup
-from trigpoint_worker.models import model_of
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.pipeline.model import Model
+from trigpoint_server.models.images import SplitGroup
+from trigpoint_worker.handlers.predict import model_of
 
 CARD, WEIGHTS = "model.json", "weights.safetensors"
 
@@ -53,7 +53,7 @@ def test_the_gate_passes_the_same_model_and_stops_a_shifted_one(site, tiny_model
     hold_out(site, new_heads, 10)
     _, same, shifted = (site.release(tiny_model, active) for active in (True, False, False))
     monkeypatch.setattr(
-        "trigpoint_worker.comparing.model_of",
+        "trigpoint_worker.handlers.compare.model_of",
         lambda here, release: (
             Shifted(model_of(here, release)) if release.id == shifted else model_of(here, release)
         ),

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from trigpoint_server.reviews.tables import Review
+from trigpoint_server.models.reviews import Review
 
 
 def moved(name, x=10.25, y=20.5):

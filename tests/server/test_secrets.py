@@ -7,8 +7,8 @@ from tests.peers import web_peer
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import SECRET, add, add_pacs, attempt, change, deliver, resend, trial
 from trigpoint_ml.errors import InputError
-from trigpoint_server.deliveries.sealing import reseal
-from trigpoint_server.settings import read_settings
+from trigpoint_server.core.settings import read_settings
+from trigpoint_server.delivery.secrets import reseal
 
 OLD_KEY, NEW_KEY = "o" * 32, "n" * 32
 

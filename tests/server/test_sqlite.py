@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from trigpoint_server import sqlite
-from trigpoint_server.sqlite import LOG_LIMIT_BYTES, SqliteConnection
+from trigpoint_server.core import sqlite
+from trigpoint_server.core.sqlite import LOG_LIMIT_BYTES, SqliteConnection
 
 
 @pytest.fixture

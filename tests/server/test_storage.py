@@ -15,13 +15,14 @@ from tests.programs import Seaweed
 from tests.server.conftest import Site
 from tests.service import environment
 from trigpoint_ml.errors import InputError
-from trigpoint_server.accounts.actor import OPERATOR
-from trigpoint_server.app import create_app
-from trigpoint_server.audit.service import record
-from trigpoint_server.database import migrate
-from trigpoint_server.settings import Settings, read_settings
-from trigpoint_server.store import DamagedFileError, Store, StoreUnavailableError
-from trigpoint_server.tables import Base, Event
+from trigpoint_server.api.app import create_app
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.database import migrate
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.core.settings import Settings, read_settings
+from trigpoint_server.core.store import DamagedFileError, Store, StoreUnavailableError
+from trigpoint_server.models.audit import Event
+from trigpoint_server.models.base import Base
 
 
 @pytest.mark.sql
@@ -159,7 +160,7 @@ def test_the_front_ends_types_come_from_todays_routes():
 
 def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
     modules = "trigpoint.main, trigpoint.serving, trigpoint.demo.preparing, trigpoint_worker.supervisor"
-    modules += ", trigpoint_worker.consumer, trigpoint_worker.delivering"
+    modules += ", trigpoint_worker.consumer, trigpoint_worker.handlers.deliver"
     loaded = subprocess.check_output(
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True
     )
@@ -168,7 +169,8 @@ def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
 
 
 def test_the_web_process_starts_without_scipys_70_megabytes():
-    script = "import sys, trigpoint.main, trigpoint.serving, trigpoint_server.jobs.sweep; print(*sys.modules)"
+    modules = "trigpoint.main, trigpoint.serving, trigpoint_server.operations.sweep"
+    script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "fastapi" in loaded
     assert not {"scipy.optimize", "scipy.special", "scipy.stats"} & set(loaded), "write `import scipy`"

@@ -9,7 +9,7 @@ from pydicom import Dataset, dcmread, uid
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.needs import real_data
 from tests.service import stow_request
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.models.images import Image
 
 PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)
 URL = "/dicomweb/ceph/studies"

@@ -13,14 +13,14 @@ import pytest
 from sqlalchemy import update
 
 from tests.service import is_running, wait_for
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.columns import now
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.sweep import sweep
-from trigpoint_server.jobs.tables import Job, Queue
-from trigpoint_server.operations.presence import announce, workers_alive
-from trigpoint_server.operations.tables import Worker
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.jobs import Job, Queue
+from trigpoint_server.models.monitoring import Worker
+from trigpoint_server.operations.sweep import sweep
+from trigpoint_server.operations.workers import announce, workers_alive
 from trigpoint_worker import heartbeat, supervisor
 
 HOUR = timedelta(hours=1)
@@ -132,7 +132,7 @@ def test_a_dead_workers_job_goes_back_though_the_clock_was_set_back(site, lease,
 
     sweep(site.installation)
     assert site.rows(Job)[0].state == "running", "its worker may be alive"
-    monkeypatch.setattr("trigpoint_server.jobs.sweep.now", lambda: now() + timedelta(seconds=31))
+    monkeypatch.setattr("trigpoint_server.operations.sweep.now", lambda: now() + timedelta(seconds=31))
     sweep(site.installation)
 
     with site.installation.transaction() as session:

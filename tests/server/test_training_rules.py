@@ -4,9 +4,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from tests.server.taught import activate, place_by_hand, post, train
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.sweep import sweep
-from trigpoint_server.releases.rules import start_due_trainings
+from trigpoint_server.models.base import now
+from trigpoint_server.operations.sweep import sweep
+from trigpoint_server.releases.training_rule import start_due_trainings
 
 pytestmark = pytest.mark.sql
 

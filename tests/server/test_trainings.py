@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from tests.server.taught import SMALLEST, activate, examples, finish, place_by_hand, post, post_images, train
+from tests.fixed_model import SMALLEST
+from tests.server.taught import activate, examples, finish, place_by_hand, post, post_images, train
 from tests.server.watched import (
     NAMES,
     PREDICTED,
@@ -21,13 +22,13 @@ from tests.server.watched import (
     tracing,
 )
 from tests.service import wait_for
-from trigpoint_ml.training.splits import Split
-from trigpoint_ml.training.train import train as real_train
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.pipeline.train import train as real_train
 from trigpoint_ml.uncertainty.estimate import Reason
-from trigpoint_server.installation import Installation
-from trigpoint_server.releases.tables import Training
-from trigpoint_server.studies.tables import SplitGroup
-from trigpoint_worker.running import run_job
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.models.images import SplitGroup
+from trigpoint_server.models.releases import Training
+from trigpoint_worker.runner import run_job
 
 STAGE = "Training member 1 of 1"
 
@@ -46,7 +47,7 @@ def given(monkeypatch):
         calls.append((training, calibration))
         return real_train(training, calibration, *rest, **options)
 
-    monkeypatch.setattr("trigpoint_worker.training.train", train_and_tell)
+    monkeypatch.setattr("trigpoint_worker.handlers.train.train", train_and_tell)
     return calls
 
 
@@ -107,9 +108,9 @@ def test_a_stopped_training_resumes_on_another_machine_with_the_labels_that_it_b
     def wait_for_the_worker_to_notice(progress):
         wait_for(lambda: progress.report(0, STAGE))
 
-    monkeypatch.setattr("trigpoint_worker.training.train", train_until_stopped)
-    monkeypatch.setattr("trigpoint_ml.training.course.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("trigpoint_worker.logbook._EVERY_SECONDS", 0)
+    monkeypatch.setattr("trigpoint_worker.handlers.train.train", train_until_stopped)
+    monkeypatch.setattr("trigpoint_ml.engine.trainer.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trigpoint_worker.handlers.train._EVERY_SECONDS", 0)
     settings = SMALLEST | {"localiser": SMALLEST["localiser"] | {"steps": 6}}
     job = post(site, "/projects/ceph/trainings", settings=settings).json()
     run_job(machines[0], job["id"])

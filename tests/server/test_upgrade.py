@@ -18,13 +18,13 @@ from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.fixed_model import teach_the_worker
 from tests.service import environment, stow_request
 from trigpoint_ml.progress import Progress
-from trigpoint_server.app import create_app
-from trigpoint_server.backup.restoring import restore
-from trigpoint_server.jobs.tables import Job, JobState
-from trigpoint_server.settings import Settings
-from trigpoint_server.studies.tables import Patient
-from trigpoint_server.upgrade import open_upgraded
-from trigpoint_worker.running import run_job
+from trigpoint_server.api.app import create_app
+from trigpoint_server.backup.restore import restore
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.models.images import Patient
+from trigpoint_server.models.jobs import Job, JobState
+from trigpoint_server.operations.upgrade import open_upgraded
+from trigpoint_worker.runner import run_job
 
 pytestmark = pytest.mark.sql
 

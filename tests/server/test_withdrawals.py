@@ -14,9 +14,9 @@ from tests.reports import validator_errors
 from tests.server.test_deliveries import REPORT, STATE, add, add_pacs, change, resend, trial
 from tests.server.test_erasure import erase
 from tests.server.test_jobs import LONG_AGO, age, claim
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.results.tables import Result
+from trigpoint_server.models.base import now
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.reports import Result
 
 NOTE = uid.KeyObjectSelectionDocumentStorage
 # PS3.16, CID 7010.
@@ -191,7 +191,7 @@ def test_a_result_that_was_misfiled_before_the_upgrade_is_withdrawn_by_its_job(
     sign(site, source)
     site.work()
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("trigpoint_server.results.signing._withdraw", lambda *_, **__: None)
+        earlier_release.setattr("trigpoint_server.cases.signatures._withdraw", lambda *_, **__: None)
         correct_patient(site, source)
         site.sign(site.case(1))
     with site.installation.transaction() as session:

@@ -22,11 +22,11 @@ from tests.server.watched import (
     start,
     tracing,
 )
-from trigpoint_ml.labels.formats import Format
-from trigpoint_ml.training.splits import Split
-from trigpoint_server.blind.tables import Sighting
-from trigpoint_server.releases.tables import ReleaseExample, Training
-from trigpoint_server.results.tables import Result
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.labels.writer import Format
+from trigpoint_server.models.releases import ReleaseExample, Training
+from trigpoint_server.models.reports import Result
+from trigpoint_server.models.reviews import Exposure
 
 pytestmark = pytest.mark.sql
 
@@ -146,9 +146,9 @@ def test_whichever_route_gave_a_person_points_they_can_give_no_blind_read(site):
     for method, url in requests(site):
         if method != "GET":
             break
-        before, text = len(site.rows(Sighting)), text_of(client.get(url))
+        before, text = len(site.rows(Exposure)), text_of(client.get(url))
         has_points = any(each in text for each in [*POINTS, "ImageRegion", "SCOORD", "POLYLINE"])
-        if has_points or len(site.rows(Sighting)) > before:
+        if has_points or len(site.rows(Exposure)) > before:
             told[url], client = client, site.client("admin")
     ask(first, 1).raise_for_status()
 
@@ -182,8 +182,8 @@ def test_whoever_saw_a_case_before_the_upgrade_is_known_to_have(site):
     arrive(site)
     migration = import_module("trigpoint_migrations.versions.0003_add_blind_reads")
     with site.installation.transaction() as session:
-        session.execute(delete(Sighting))
+        session.execute(delete(Exposure))
         session.connection().exec_driver_sql(migration.RECALL_SIGHTINGS)
 
-    recalled = [(each.account_id, each.case_id) for each in site.rows(Sighting)]
+    recalled = [(each.account_id, each.case_id) for each in site.rows(Exposure)]
     assert sorted(recalled) == [(looked.id, 2), (exported.id, 1), (exported.id, 2)]

@@ -10,11 +10,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import NAMES
-from trigpoint_server.accounts.actor import OPERATOR
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.projects.versions import add_version
-from trigpoint_server.results.tables import Report
+from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Report
 
 MOST_IMAGES = 4
 # These say who is dealing with a case, and nothing of its content.

@@ -4,12 +4,12 @@ import numpy as np
 
 from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.reports import as_moved
-from trigpoint_ml.protocols.loading import load_protocol
+from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
 from trigpoint_server.cases.predictions import PredictionInputs
-from trigpoint_server.cases.tables import Case
 from trigpoint_server.cases.workflow import store_prediction
-from trigpoint_server.releases.active import active_release
+from trigpoint_server.models.cases import Case
+from trigpoint_server.projects import active_release
 
 NAMES = load_protocol("ceph19").names
 MM_A_PIXEL = 0.5

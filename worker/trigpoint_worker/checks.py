@@ -1,14 +1,14 @@
 """The checks that need torch. They speak for the machine that runs them."""
 
+from trigpoint_server.core.settings import Settings
 from trigpoint_server.operations.checks import mending
-from trigpoint_server.settings import Settings
 
 
 def device(settings: Settings) -> str:
     import torch
 
-    from trigpoint_ml.devices import choose_device
-    from trigpoint_ml.training.rehearsal import rehearse
+    from trigpoint_ml.engine.devices import choose_device
+    from trigpoint_ml.pipeline.train import rehearse
 
     with mending("install NVIDIA's driver and a CUDA build of PyTorch, or set TRIGPOINT_DEVICE=cpu"):
         chosen = choose_device(settings.device)

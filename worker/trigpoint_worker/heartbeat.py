@@ -11,14 +11,14 @@ from time import monotonic
 from sqlalchemy.exc import SQLAlchemyError
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.installation import Installation
+from trigpoint_server.core.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.tables import Queue
+from trigpoint_server.models.jobs import Queue
 from trigpoint_worker.supervisor import STALLED
 
-_EVERY_SECONDS = 1.0
-
 log = logging.getLogger(__name__)
+
+_EVERY_SECONDS = 1.0
 
 
 def longest_stall(queue: Queue) -> timedelta:

@@ -10,11 +10,13 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from trigpoint_server.installation import Installation
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.recovery import recover
-from trigpoint_server.jobs.tables import Job, Queue
-from trigpoint_server.outages import OUTAGES
+from trigpoint_server.jobs.leases import recover
+from trigpoint_server.models.jobs import Job, Queue
+
+log = logging.getLogger(__name__)
 
 STALLED = os.EX_TEMPFAIL
 """The exit status of a worker whose job made no progress."""
@@ -26,8 +28,6 @@ _PAUSE_SECONDS = 2
 _POLL_SECONDS = 0.2
 _FROZEN_AFTER_SECONDS = 60
 _LONGEST_DEATH_SECONDS = 5
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _keep_running(installation: Installation, queue: Queue, stopping: threading.
             crash = _watch(worker, ours, stopping)
             _kill(worker)
         # With the database away, the lease runs out in its own time.
-        with suppress(*OUTAGES):
+        with suppress(*TRANSIENT_ERRORS):
             recover(installation, Job.worker == leases.worker_name(worker.pid), crash)
         if not stopping.wait(_PAUSE_SECONDS):
             log.warning("The %s worker %s, and starts again.", queue, crash)

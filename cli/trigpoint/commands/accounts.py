@@ -6,7 +6,7 @@ from typer import Option
 
 from trigpoint.data_folder import transaction
 from trigpoint.terminal import say, warn
-from trigpoint_server.accounts.actor import OPERATOR, Role
+from trigpoint_server.core.permissions import OPERATOR, Role
 
 user = typer.Typer(name="user", help="People, who log in with a password.")
 token = typer.Typer(name="token", help="Programs, which send a token.")
@@ -23,7 +23,7 @@ def add_user(
     password_stdin: PasswordStdin = False,
 ) -> None:
     """Add a user. There is no default password."""
-    from trigpoint_server.accounts.service import add_user
+    from trigpoint_server.accounts.accounts import add_user
 
     password = _ask_password(password_stdin)
     with transaction() as session:
@@ -35,7 +35,7 @@ def add_user(
 @user.command("password")
 def set_password(name: str, password_stdin: PasswordStdin = False) -> None:
     """Set a new password, and end the user's logins."""
-    from trigpoint_server.accounts.service import set_password
+    from trigpoint_server.accounts.accounts import set_password
 
     password = _ask_password(password_stdin)
     with transaction() as session:
@@ -46,7 +46,7 @@ def set_password(name: str, password_stdin: PasswordStdin = False) -> None:
 @token.command("add")
 def add_token(name: str, role: Annotated[Role, Option()], projects: Projects = None) -> None:
     """Print a new token. It cannot be shown again."""
-    from trigpoint_server.accounts.service import add_token
+    from trigpoint_server.accounts.accounts import add_token
 
     with transaction() as session:
         secret = add_token(session, OPERATOR, name, role, projects or [])

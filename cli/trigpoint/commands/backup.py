@@ -13,12 +13,12 @@ from trigpoint.terminal import progress_bar, say
 from trigpoint_ml.errors import refuse_if_any
 
 if TYPE_CHECKING:
-    from trigpoint_server.backup.making import Contents
+    from trigpoint_server.backup.create import Contents
 
 
 def backup(file: Path) -> None:
     """Write all rows and files to FILE. The service may be running."""
-    from trigpoint_server.backup.making import back_up
+    from trigpoint_server.backup.create import back_up
 
     with _unwinding_on_signals(), progress_bar() as progress:
         contents = back_up(open_installation(), file, progress)
@@ -36,7 +36,7 @@ def restore(
     ] = None,
 ) -> None:
     """Fill an empty installation from FILE, on either database."""
-    from trigpoint_server.backup import restoring
+    from trigpoint_server.backup import restore as restoring
 
     action = restoring.restore_files if files_only else partial(restoring.restore, erasures=erasures)
     with _unwinding_on_signals(), progress_bar() as progress:

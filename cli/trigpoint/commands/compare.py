@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from trigpoint.options import SpacingMm
 from trigpoint.terminal import print_table, progress_bar, warn
-from trigpoint_ml.imaging.header import given_spacing
+from trigpoint_ml.geometry import given_spacing
 
 
 def compare(
@@ -26,9 +26,8 @@ def compare(
 ) -> None:
     """Compare runs on one page, each paired with the first that has the same points."""
     from trigpoint_ml.evaluation.report.runs_page import write_comparison
-    from trigpoint_ml.evaluation.run import match_runs
-    from trigpoint_ml.experiments.runs import RunReader
-    from trigpoint_ml.protocols.loading import load_protocol
+    from trigpoint_ml.evaluation.runs import RunReader, match_runs
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
     with progress_bar() as progress:

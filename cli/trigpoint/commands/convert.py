@@ -7,8 +7,8 @@ from typer import Argument, Option
 from trigpoint.options import LABELS_HELP, PROTOCOL_HELP, LabelsOut, SpacingMm
 from trigpoint.terminal import warn
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import given_spacing
-from trigpoint_ml.labels.formats import Format
+from trigpoint_ml.geometry import given_spacing
+from trigpoint_ml.labels.writer import Format
 
 
 def convert(
@@ -27,13 +27,13 @@ def convert(
     ] = None,
 ) -> None:
     """Write labels in another format. Their own format is recognised."""
-    from trigpoint_ml.labels.converting import convert_labels
-    from trigpoint_ml.labels.grouping import by_frame
+    from trigpoint_ml.files.output import save
     from trigpoint_ml.labels.image_files import images_in
-    from trigpoint_ml.labels.labelled import spacing_of_frame
-    from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_ml.labels.saving import save
-    from trigpoint_ml.protocols.loading import load_protocol
+    from trigpoint_ml.labels.label import by_frame
+    from trigpoint_ml.labels.labelled_images import spacing_of_frame
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.labels.writer import convert_labels
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     if out.resolve() == labels.resolve():
         raise InputError(f"{out}: that is the file to convert; name another with --out")

@@ -5,8 +5,8 @@ from typer import Argument, Option
 
 from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
 from trigpoint.terminal import progress_bar, warn
+from trigpoint_ml.config.settings import Preset, choose_settings
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.training.settings import Preset, choose_settings
 
 _MOST_FOLDS = 100
 
@@ -31,14 +31,14 @@ def cross_validate(
     ] = None,
 ) -> None:
     """Predict each fold by a model of the others. After an interruption, the same command resumes."""
-    from trigpoint_ml.experiments.folds import Member, deal_folds, read_folds
-    from trigpoint_ml.experiments.subjects import subjects_of
-    from trigpoint_ml.imaging.header import given_spacing
+    from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
+    from trigpoint_ml.geometry import given_spacing
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled import attach_to
-    from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_ml.protocols.loading import load_protocol
-    from trigpoint_ml.protocols.scale import warn_of_scales
+    from trigpoint_ml.labels.labelled_images import attach_to
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.pipeline.cross_validation import subjects_of
+    from trigpoint_ml.protocols.measurements import warn_of_scales
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
         raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
@@ -59,8 +59,8 @@ def cross_validate(
         else:
             fold_of = read_folds(Path(folds), members, list(files.names.values()))
 
-        from trigpoint_ml.devices import choose_device
-        from trigpoint_ml.experiments.cross_validation import CrossValidation
+        from trigpoint_ml.engine.devices import choose_device
+        from trigpoint_ml.pipeline.cross_validation import CrossValidation
 
         validation = CrossValidation(out, protocol, settings, choose_device(device), pretrained)
         validation.run(subjects, fold_of, running)

@@ -25,8 +25,8 @@ def demo(
     from trigpoint.demo.sources import Drawn, Folder
     from trigpoint.serving import listen, run_server
     from trigpoint_ml.errors import InputError
-    from trigpoint_server.jobs.sweep import sweeping
-    from trigpoint_server.jobs.tables import Queue
+    from trigpoint_server.models.jobs import Queue
+    from trigpoint_server.operations.sweep import sweeping
     from trigpoint_worker.supervisor import workers
 
     if not data and (labels or spacing_mm or protocol_name != "ceph19"):

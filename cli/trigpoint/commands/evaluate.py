@@ -7,7 +7,7 @@ from typer import Argument, Option
 from trigpoint.options import AsJson, Labels, SpacingMm
 from trigpoint.terminal import number, print_bins, print_table, share, warn
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import given_spacing
+from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.progress import Progress
 
 
@@ -25,8 +25,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Judge predictions against labels: errors, bins, flags and regions."""
-    from trigpoint_ml.evaluation.from_files import judge_files
-    from trigpoint_ml.protocols.loading import load_protocol
+    from trigpoint_ml.evaluation.predictions import judge_files
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
     judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), images)
@@ -70,8 +70,8 @@ def evaluate(
 
 
 def _find_images(names: set[str], folder: Path | None, labels: Path) -> dict[str, Path]:
-    from trigpoint_ml.imaging.finding import find_images
-    from trigpoint_ml.labels.matching import ImageIndex
+    from trigpoint_ml.imaging.folders import find_images
+    from trigpoint_ml.labels.image_files import ImageIndex
 
     # Only a folder that the user named is searched in depth: the labels may lie in a home folder.
     near = (place / name for place in (labels.parent, labels.parent / "images") for name in names)

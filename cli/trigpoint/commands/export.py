@@ -7,8 +7,8 @@ from trigpoint.data_folder import open_installation
 from trigpoint.options import LabelsOut
 from trigpoint.terminal import warn
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.labels.formats import Format
-from trigpoint_server.accounts.actor import OPERATOR
+from trigpoint_ml.labels.writer import Format
+from trigpoint_server.core.permissions import OPERATOR
 
 
 def export(
@@ -32,10 +32,10 @@ def export(
     ] = 0,
 ) -> None:
     """Write a project's points. Those that no person has checked are marked, or left out."""
-    from trigpoint_ml.labels.saving import save
-    from trigpoint_ml.labels.writing import write_table
-    from trigpoint_server.labels.exporting import export_labels
-    from trigpoint_server.projects.service import get_project
+    from trigpoint_ml.files.output import save
+    from trigpoint_ml.files.tables import write_table
+    from trigpoint_server.exchange.export import export_labels
+    from trigpoint_server.projects import get_project
 
     if key and not pseudonymise:
         raise InputError("--key lists pseudonyms, so it needs --pseudonymise")

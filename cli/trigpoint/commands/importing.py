@@ -7,10 +7,10 @@ from trigpoint.data_folder import open_installation
 from trigpoint.options import LABELS_HELP, SpacingMm
 from trigpoint.terminal import progress_bar, say, warn
 from trigpoint_ml.errors import refuse_if_any
-from trigpoint_server.accounts.actor import OPERATOR
+from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
-    from trigpoint_server.labels.import_plan import Plan
+    from trigpoint_server.exchange.import_plan import Plan
 
 
 def import_(
@@ -22,10 +22,10 @@ def import_(
 ) -> None:
     """Add images to a project. Those with labels teach; the others go to the worklist."""
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_server.labels.import_plan import plan_import
-    from trigpoint_server.labels.importing import carry_out
-    from trigpoint_server.projects.service import get_project
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_server.exchange.import_plan import plan_import
+    from trigpoint_server.exchange.imports import carry_out
+    from trigpoint_server.projects import get_project
 
     installation = open_installation()
     with installation.transaction() as session:

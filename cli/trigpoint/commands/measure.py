@@ -7,7 +7,7 @@ from typer import Argument, Option
 from trigpoint.options import LABELS_HELP, ProtocolName, SpacingMm
 from trigpoint.terminal import warn
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import given_spacing
+from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.labels.label import Label
 
 
@@ -20,12 +20,12 @@ def measure(
     ] = None,
 ) -> None:
     """Print the protocol's measurements of each image, as CSV."""
+    from trigpoint_ml.files.tables import write_table
     from trigpoint_ml.labels.image_files import images_in
-    from trigpoint_ml.labels.measured import measure_labels
-    from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_ml.labels.writing import write_table
-    from trigpoint_ml.protocols.loading import load_protocol
-    from trigpoint_ml.protocols.scale import warn_of_scales
+    from trigpoint_ml.labels.measurements import measure_labels
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.protocols.measurements import warn_of_scales
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     protocol = load_protocol(protocol_name)
     if not protocol.measurements:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from trigpoint.options import Device, SpacingMm
 from trigpoint.terminal import progress_bar, warn
 from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.imaging.header import given_spacing
+from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, FlagPolicy, RuleName
 
 
@@ -30,11 +30,11 @@ def predict(
     device: Device = "auto",
 ) -> None:
     """Place landmarks, each with its uncertainty, bin, flag and 90% region."""
-    from trigpoint_ml.devices import choose_device
-    from trigpoint_ml.imaging.finding import find_images
-    from trigpoint_ml.labels.predictions import write_predictions
-    from trigpoint_ml.model.folder import load_model
-    from trigpoint_ml.model.on_files import predict_files
+    from trigpoint_ml.engine.devices import choose_device
+    from trigpoint_ml.imaging.folders import find_images
+    from trigpoint_ml.pipeline.model import load_model
+    from trigpoint_ml.pipeline.predict import predict_files
+    from trigpoint_ml.uncertainty.predictions import write_predictions
 
     fallback = given_spacing(spacing_mm)
     policy = FlagPolicy.chosen(flag_policy, budget, doubtful_classes, "--budget")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from trigpoint.data_folder import open_installation, transaction
 from trigpoint.options import ProtocolName
 from trigpoint.terminal import say
-from trigpoint_server.accounts.actor import OPERATOR
+from trigpoint_server.core.permissions import OPERATOR
 
 project = typer.Typer(name="project", help="Projects: a protocol with its members, cases and releases.")
 release = typer.Typer(name="release", help="The models of a project.")
@@ -16,8 +16,8 @@ release = typer.Typer(name="release", help="The models of a project.")
 @project.command("add")
 def add_project(slug: str, protocol_name: ProtocolName) -> None:
     """Add a project. It keeps its own copy of the protocol."""
-    from trigpoint_ml.protocols.loading import load_protocol
-    from trigpoint_server.projects.service import add_project
+    from trigpoint_ml.protocols.protocol import load_protocol
+    from trigpoint_server.projects import add_project
 
     protocol = load_protocol(protocol_name)
     with transaction() as session:
@@ -32,10 +32,10 @@ def add_release(
     activate: Annotated[bool, Option("--activate", help="Make it the project's model at once.")] = False,
 ) -> None:
     """Register a model as a candidate."""
-    from trigpoint_ml.devices import choose_device
-    from trigpoint_ml.model.vetting import vet_model
-    from trigpoint_server.projects.service import get_project
-    from trigpoint_server.releases import service
+    from trigpoint_ml.engine.devices import choose_device
+    from trigpoint_ml.pipeline.model import validate_model as vet_model
+    from trigpoint_server.projects import get_project
+    from trigpoint_server.releases import releases as service
 
     # A damaged model is refused here, and not later on every case.
     vet_model(model, choose_device("cpu"))

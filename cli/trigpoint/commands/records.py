@@ -11,10 +11,10 @@ from typer import Argument, Option
 from trigpoint.data_folder import open_installation, transaction
 from trigpoint.terminal import print_table, say, warn
 from trigpoint_ml.errors import InputError
-from trigpoint_server.accounts.actor import OPERATOR
+from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
-    from trigpoint_server.erasure.schemas import Erasure
+    from trigpoint_server.erasure.extent import Erasure
 
 audit = typer.Typer(name="audit", help="Who saw and changed what.")
 patient = typer.Typer(name="patient", help="Finding and erasing a patient.")
@@ -29,8 +29,8 @@ def export_audit(
     until: Day = None,
 ) -> None:
     """Print the audit trail, oldest first."""
-    from trigpoint_server.audit.exporting import AuditFormat, export_events
-    from trigpoint_server.audit.filters import Filters
+    from trigpoint_server.audit.search import Filters
+    from trigpoint_server.audit.trail import AuditFormat, export_events
 
     filters = Filters(since=since.date() if since else None, until=until.date() if until else None)
     for text in export_events(open_installation(), OPERATOR, filters, AuditFormat(format_)):
@@ -40,7 +40,7 @@ def export_audit(
 @patient.command("find")
 def find_patient(text: Annotated[str, Argument(help="Words of a name, an id or a file's name.")]) -> None:
     """List the patients that match, in every project."""
-    from trigpoint_server.erasure.finding import search
+    from trigpoint_server.erasure.patients import search
 
     with transaction() as session:
         found = search(session, OPERATOR, text)
@@ -60,8 +60,8 @@ def erase_patient(
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a patient's images, points, notes and results from a project, for good."""
-    from trigpoint_server.erasure import service
-    from trigpoint_server.jobs.service import get_job
+    from trigpoint_server.erasure import erasures as service
+    from trigpoint_server.jobs.queue import get_job
 
     installation, keys = open_installation(), [key, *(also or ())]
     if not yes:

@@ -9,7 +9,7 @@ from trigpoint.options import Port
 from trigpoint.terminal import say
 
 if TYPE_CHECKING:
-    from trigpoint_server.installation import Installation
+    from trigpoint_server.core.installation import Installation
 
 
 def serve(
@@ -23,9 +23,9 @@ def serve(
 ) -> None:
     """Run the web server, with one worker each for predictions, trainings and deliveries."""
     from trigpoint.serving import listen, run_server
-    from trigpoint_server.jobs.sweep import sweeping
-    from trigpoint_server.jobs.tables import Queue
-    from trigpoint_server.pacs.listener import listening
+    from trigpoint_server.ingest.c_store import listening
+    from trigpoint_server.models.jobs import Queue
+    from trigpoint_server.operations.sweep import sweeping
     from trigpoint_worker.supervisor import workers
 
     installation = _open_as_a_service()
@@ -48,7 +48,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run workers with no web server."""
-    from trigpoint_server.jobs.tables import Queue
+    from trigpoint_server.models.jobs import Queue
     from trigpoint_worker.supervisor import workers
 
     installation = _open_as_a_service()
@@ -59,7 +59,7 @@ def worker(
 
 
 def _open_as_a_service() -> "Installation":
-    from trigpoint_server.operations.logs import log_as_json
+    from trigpoint_server.core.logs import log_as_json
 
     installation = open_installation()
     log_as_json(installation.settings.log_level)

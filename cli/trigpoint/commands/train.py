@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
 from trigpoint.terminal import progress_bar, warn
+from trigpoint_ml.config.settings import LocaliserName, Preset, choose_settings
 from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.training.sections import LocaliserName
-from trigpoint_ml.training.settings import Preset, choose_settings
 
 _CHECKPOINTS = ".checkpoints"
 
@@ -33,12 +32,12 @@ def train(
     ] = None,
 ) -> None:
     """Train and calibrate a model. After an interruption, the same command resumes."""
-    from trigpoint_ml.imaging.header import given_spacing
+    from trigpoint_ml.geometry import given_spacing
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled import attach_to
-    from trigpoint_ml.labels.reading import read_labels
-    from trigpoint_ml.protocols.loading import load_protocol
-    from trigpoint_ml.protocols.scale import warn_of_scales
+    from trigpoint_ml.labels.labelled_images import attach_to
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.protocols.measurements import warn_of_scales
+    from trigpoint_ml.protocols.protocol import load_protocol
 
     settings = choose_settings(preset, config, localiser, steps)
     protocol = load_protocol(protocol_name)
@@ -47,11 +46,11 @@ def train(
     warn_of_scales(attached.scale_warnings(protocol), warn)
     _require_writable(out)
 
-    from trigpoint_ml.devices import choose_device
-    from trigpoint_ml.model.folder import save_model
-    from trigpoint_ml.training.from_files import examples_from_files
-    from trigpoint_ml.training.splits import hold_out_calibration
-    from trigpoint_ml.training.train import train
+    from trigpoint_ml.engine.devices import choose_device
+    from trigpoint_ml.evaluation.splits import hold_out_calibration
+    from trigpoint_ml.labels.examples import examples_from_files
+    from trigpoint_ml.pipeline.model import save_model
+    from trigpoint_ml.pipeline.train import train
 
     chosen_device = choose_device(device)
     with progress_bar() as progress:

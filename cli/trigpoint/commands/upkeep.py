@@ -24,8 +24,8 @@ def check(
     here: Annotated[bool, Option("--here", help="Ask only for a worker on this machine.")] = False,
 ) -> None:
     """Check the installation's parts, and say what to mend. Exits with 1 if any needs it."""
+    from trigpoint_server.core.settings import Settings, read_settings
     from trigpoint_server.operations import checks
-    from trigpoint_server.settings import Settings, read_settings
     from trigpoint_worker.checks import device, weights
 
     settings, is_well = read_settings(), True

@@ -6,23 +6,21 @@ import time
 from sqlalchemy import select
 
 from trigpoint.demo.sources import Drawn, Folder
+from trigpoint_ml.encoders.pretrained import WeightsUnreachableError, weights_file
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.localisers.pretrained import WeightsUnreachableError, weights_file
 from trigpoint_ml.progress import Progress
-from trigpoint_server.accounts import service as accounts
-from trigpoint_server.accounts.actor import OPERATOR, Role
-from trigpoint_server.blind.sampling import set_blind_share
-from trigpoint_server.cases.service import count_cases
-from trigpoint_server.cases.states import CaseState
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind, JobState
-from trigpoint_server.labels.importing import import_images
-from trigpoint_server.projects.service import add_project, find_project
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases import service as releases
-from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.schemas import TrainingIn
-from trigpoint_server.releases.trainings import start_training
+from trigpoint_server.accounts import accounts
+from trigpoint_server.cases.blind_reads import set_blind_share
+from trigpoint_server.cases.lookup import count_cases
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.models.cases import CaseState
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.projects import active_release, add_project, find_project
+from trigpoint_server.releases import releases
+from trigpoint_server.releases.trainings import TrainingIn, start_training
 
 USER = "demo"
 

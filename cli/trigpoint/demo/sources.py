@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from trigpoint.demo.heads.radiograph import write_heads
 from trigpoint.terminal import say
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.finding import find_images
-from trigpoint_ml.labels.csv_format import COLUMNS
+from trigpoint_ml.files.tables import read_table
+from trigpoint_ml.imaging.folders import find_images
+from trigpoint_ml.labels.formats.csv import COLUMNS
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled import attach_labels
-from trigpoint_ml.labels.reading import read_labels
-from trigpoint_ml.labels.table import read_table
+from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.loading import load_protocol
-from trigpoint_ml.synthetic.files import write_heads
+from trigpoint_ml.protocols.protocol import load_protocol
 
 _LABELLED = 150
 _WORKLIST = 24

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
-from trigpoint_ml.arrays import Floats, Integers
+from trigpoint_ml.types import Floats, Integers
 from trigpoint_ml.uncertainty.binning import QuantileBins
 
 _NUMBERS = {"dtype": np.float64, "ensure_all_finite": False}

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trigpoint_ml.arrays import Pixels
-from trigpoint_ml.devices import choose_device
+from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.imaging.reading import read_header, read_pixels
-from trigpoint_ml.imaging.spacing_rule import spacing_of
-from trigpoint_ml.model import folder as model_folder
-from trigpoint_ml.model.model import Model as TrainedModel
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.reader import read_header, read_pixels
+from trigpoint_ml.imaging.spacing import spacing_of
+from trigpoint_ml.pipeline import model
+from trigpoint_ml.pipeline.model import Model as TrainedModel
+from trigpoint_ml.types import Pixels
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_ml.uncertainty.flags import FlagPolicy, RuleName
 
@@ -73,7 +73,7 @@ class Model:
 
 def load_model(folder: str | PathLike[str], *, device: str = "auto") -> Model:
     """Opens a model folder on `auto`, `cpu`, `cuda` or `cuda:N`."""
-    return Model(model_folder.load_model(Path(folder), choose_device(device)))
+    return Model(model.load_model(Path(folder), choose_device(device)))
 
 
 def _spacing(millimetres: float | tuple[float, float] | None) -> Spacing | None:

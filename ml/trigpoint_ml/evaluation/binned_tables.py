@@ -10,12 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.binning import Binned, BinScore, rank_correlation, score_bins
-from trigpoint_ml.labels.records import column_key
-from trigpoint_ml.labels.table import Row, Table, read_table
-from trigpoint_ml.labels.writing import write_table
-from trigpoint_ml.protocols.names import normalise
-from trigpoint_ml.records import Record
+from trigpoint_ml.evaluation.bins import Binned, BinScore, rank_correlation, score_bins
+from trigpoint_ml.files.tables import Row, Table, column_key, read_table, write_table
+from trigpoint_ml.names import normalise
+from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
 from trigpoint_ml.uncertainty.measures import invert_peaks
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.evaluation.points import Points
+from trigpoint_ml.evaluation.outcomes import Points
+from trigpoint_ml.types import Floats
 
 _DRAWS = 1000
 

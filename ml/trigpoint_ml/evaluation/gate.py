@@ -11,9 +11,8 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from trigpoint_ml.arrays import Floats, Integers
-from trigpoint_ml.evaluation.outcome import Outcome
-from trigpoint_ml.records import Record
+from trigpoint_ml.evaluation.outcomes import Outcome
+from trigpoint_ml.types import Floats, Integers, Record
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 
 Measure = Literal["error", "gross", "missed", "flagged", "coverage"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from trigpoint_ml.arrays import Floats
+from trigpoint_ml.types import Floats
 
 BINS = 50
 _PATIENCE = 2

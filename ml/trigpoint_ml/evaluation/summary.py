@@ -6,10 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from trigpoint_ml.evaluation.binning import Binned, BinScore, mean_or_none, rank_correlation, score_bins
-from trigpoint_ml.evaluation.outcome import Outcome
-from trigpoint_ml.evaluation.points import Points
-from trigpoint_ml.records import Record
+from trigpoint_ml.evaluation.bins import Binned, BinScore, mean_or_none, rank_correlation, score_bins
+from trigpoint_ml.evaluation.outcomes import Outcome, Points
+from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 
 Unit = Literal["mm", "px"]

@@ -10,11 +10,15 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.dicom_file import looks_like_dicom
-from trigpoint_ml.imaging.disc import is_disc_index, is_index_name
-from trigpoint_ml.imaging.finding import DICOM_ENDINGS, IMAGE_ENDINGS, is_system_name
-from trigpoint_ml.imaging.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES
-from trigpoint_ml.imaging.refusals import TooLargeError, refusing
+from trigpoint_ml.imaging.dicom.file import looks_like_dicom
+from trigpoint_ml.imaging.folders import (
+    DICOM_ENDINGS,
+    IMAGE_ENDINGS,
+    is_disc_index,
+    is_index_name,
+    is_system_name,
+)
+from trigpoint_ml.imaging.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, TooLargeError, refusing
 
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # an entry, and the end of an empty archive
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flag bits

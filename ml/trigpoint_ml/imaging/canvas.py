@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from trigpoint_ml.arrays import Pixels
-from trigpoint_ml.imaging.geometry import Size, Transform, pixel_size
-from trigpoint_ml.imaging.header import Spacing
+from trigpoint_ml.geometry import Size, Spacing, Transform, pixel_size
+from trigpoint_ml.types import Pixels
 
 # Burnt-in text and collimator edges must not set the range of grey.
 _GREY_PERCENTILES = (0.5, 99.5)

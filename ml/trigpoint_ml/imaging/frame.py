@@ -3,13 +3,17 @@
 A frame may have 80 million pixels, and each whole copy of it in floats would take a third of a gigabyte.
 """
 
+import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from trigpoint_ml.types import Pixels
 
 Stored = NDArray[Any]
 """Values as their file holds them: rows by columns, and by red, green and blue where they have colour."""
@@ -87,3 +91,67 @@ def sample(frame: Frame) -> Stored:
 def memory_to_show(pixels: int, decoding: int, decoded: int) -> int:
     """In bytes: the peak while a frame is decoded, or else the frame with its 16-bit levels beside it."""
     return max(decoding, decoded + 2 * pixels) + _WORKING_BYTES * min(pixels, _STRIP_PIXELS)
+
+
+# JOINED: From stored values of any type to grey levels between 0 and 1.
+
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as DICOM and JPEG use
+
+
+def without_false_colour(frame: Frame) -> Frame:
+    """One channel of a colour frame whose three are equal; any other frame as it is."""
+    if len(frame.shape) == 3 and all(
+        np.array_equal(strip[..., 0], strip[..., other]) for strip in strips(frame) for other in (1, 2)
+    ):
+        return Converted(frame, lambda strip: strip[..., 0])
+    return frame
+
+
+def luma(colours: Stored) -> Pixels:
+    return np.asarray(colours.astype(np.float32) @ _LUMA)
+
+
+def full_range(frame: Frame) -> Frame:
+    """The lowest value is black and the highest white. A flat frame, and NaN, are black."""
+    frame = without_false_colour(frame)
+    if len(frame.shape) == 3:
+        frame = Converted(frame, luma)
+    low, high = extent(frame) or (0, 0)
+    return Converted(frame, partial(stretch, low=low, high=high))
+
+
+def stretch(values: Stored, low: float, high: float) -> Pixels:
+    levels = np.subtract(values, low, dtype=np.float32 if values.itemsize <= 2 else np.float64)
+    levels /= (high - low) or 1
+    return in_range(levels) if values.dtype.kind == "f" else levels.astype(np.float32, copy=False)
+
+
+def in_range(levels: Stored) -> Pixels:
+    """Clipped to black and white. NaN is black."""
+    return np.asarray(np.fmin(np.fmax(levels, 0), 1), np.float32)
+
+
+# JOINED: A checksum of pixel values that does not depend on how a file encodes them.
+
+
+def checksum_of(frames: Iterable[Frame]) -> str:
+    """Checksums are kept in databases and models: a change here makes every known image look new."""
+    digest = hashlib.sha256()
+    for frame in map(without_false_colour, frames):
+        kind = _canonical_type(frame)
+        digest.update(f"{frame.shape} {kind.str}\n".encode())
+        for strip in strips(frame):
+            digest.update(np.ascontiguousarray(strip, kind).data)
+    return digest.hexdigest()
+
+
+def _canonical_type(frame: Frame) -> np.dtype[Any]:
+    """Little-endian, and decided by the values alone, so that 8 bits kept in 16 match 8 in 8."""
+    if frame.dtype.kind == "f":
+        return np.dtype("<f8")
+    low, high = (0, 0) if frame.dtype == np.uint8 else extent(frame) or (0, 0)
+    narrow = (
+        kind for kind in ("u1", "<u2", "<i2") if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max
+    )
+    return np.dtype(next(narrow, "<i8"))

@@ -1,91 +1,9 @@
 """What a file says of its image, apart from the pixels."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum, auto
-from typing import Literal, Self
+from dataclasses import dataclass
 
-from trigpoint_ml.errors import InputError
-
-# Stored spacings have only their source to tell what they are, so these words must never change.
-_RULER, _GIVEN, _IN_LABELS, _AT_DETECTOR = (
-    "measured on a ruler",
-    "given",
-    "in the labels",
-    ", at the detector",
-)
-
-Basis = Literal["detector", "ruler"]
-"""What a file of labels says of its spacing, beside the numbers."""
-
-
-class Origin(IntEnum):
-    """Who says what the spacing is, from the least trusted up."""
-
-    GIVEN = auto()
-    LABELS = auto()
-    FILE = auto()
-    RULER_IN_LABELS = auto()
-    RULER = auto()
-
-
-@dataclass(frozen=True)
-class Spacing:
-    """Millimetres between pixel centres along a row (x) and down a column (y), and who says so."""
-
-    x: float
-    y: float
-    source: str
-
-    @classmethod
-    def from_ruler(cls, x: float, y: float, by: str) -> Self:
-        return cls(x, y, f"{_RULER} by {by}")
-
-    @classmethod
-    def from_labels(cls, x: float, y: float, basis: Basis | None = None) -> Self:
-        spacing = cls(x, y, f"{_RULER}, {_IN_LABELS}" if basis == "ruler" else f"{_GIVEN} {_IN_LABELS}")
-        return spacing.at_detector() if basis == "detector" else spacing
-
-    def at_detector(self) -> Self:
-        return replace(self, source=self.source + _AT_DETECTOR)
-
-    @property
-    def origin(self) -> Origin:
-        if self.source.startswith(_RULER):
-            return Origin.RULER if self.source.startswith(f"{_RULER} by") else Origin.RULER_IN_LABELS
-        if self.source.startswith(_GIVEN):
-            return Origin.LABELS if _IN_LABELS in self.source else Origin.GIVEN
-        return Origin.FILE
-
-    @property
-    def basis(self) -> Basis | None:
-        if self.origin >= Origin.RULER_IN_LABELS:
-            return "ruler"
-        return "detector" if self.source.endswith(_AT_DETECTOR) else None
-
-    @property
-    def is_magnified(self) -> bool:
-        """Whether lengths are those of the shadow on the detector, which is larger than the patient."""
-        return self.basis == "detector"
-
-    def agrees_with(self, other: "Spacing | None") -> bool:
-        """Whether both give the same lengths and classes, as far as files keep digits."""
-        return (
-            other is not None
-            and self.is_magnified == other.is_magnified
-            and math.isclose(self.x, other.x, rel_tol=1e-4)
-            and math.isclose(self.y, other.y, rel_tol=1e-4)
-        )
-
-
-def given_spacing(millimetres: float | None) -> Spacing | None:
-    """The operator's `--spacing`, which serves images that state none."""
-    if millimetres is None:
-        return None
-    if not 0 < millimetres < math.inf:
-        raise InputError(f"the spacing is {millimetres:g} mm; it must be a number above 0")
-    return Spacing(millimetres, millimetres, "given by the operator")
+from trigpoint_ml.geometry import Spacing
 
 
 @dataclass(frozen=True)

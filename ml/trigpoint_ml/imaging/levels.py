@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.imaging.dicom import DicomImage
-from trigpoint_ml.imaging.display import Shading
+from trigpoint_ml.imaging.dicom.display import Shading
+from trigpoint_ml.imaging.dicom.image import DicomImage
 from trigpoint_ml.imaging.frame import Converted, Frame, Stored, as_array
-from trigpoint_ml.imaging.reading import opened_at
+from trigpoint_ml.imaging.reader import opened_at
+from trigpoint_ml.types import Floats
 
 _HIGHEST = 2**16 - 1
 

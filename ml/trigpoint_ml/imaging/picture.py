@@ -10,12 +10,16 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, TiffImagePlugin
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.allowance import claim
-from trigpoint_ml.imaging.frame import Converted, Frame, Stored, memory_to_show
-from trigpoint_ml.imaging.grey import full_range
+from trigpoint_ml.imaging.frame import Converted, Frame, Stored, full_range, memory_to_show
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.imaging.limits import MAX_FRAME_PIXELS, MAX_FRAMES, check_size
-from trigpoint_ml.imaging.refusals import TooLargeError, refusing
+from trigpoint_ml.imaging.limits import (
+    MAX_FRAME_PIXELS,
+    MAX_FRAMES,
+    TooLargeError,
+    check_size,
+    claim,
+    refusing,
+)
 
 _PNG_AND_JPEG = (b"\x89PNG", b"\xff\xd8\xff")
 _SIGNATURES = (*_PNG_AND_JPEG, b"BM", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

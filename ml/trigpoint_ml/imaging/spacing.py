@@ -1,105 +1,64 @@
-"""The size of a pixel in the patient, from whichever attribute states it best."""
+"""The one rule for which spacing an image has, wherever several are offered.
 
+From the most trusted down: a ruler's, a ruler's that labels carry, the file's own, the labels', and one that
+was given for a whole run or upload. Among equals the later one wins, so that each can be corrected.
+"""
+
+import math
 from dataclasses import replace
 
-from pydicom import Dataset
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.geometry import Origin, Spacing
+from trigpoint_ml.imaging.header import Header
 
-from trigpoint_ml.imaging.attributes import functional_group, number, numbers, text
-from trigpoint_ml.imaging.header import Spacing
-
-_CENTIMETRES = 3  # the code in PhysicalUnitsXDirection
-# Mammography's spot views and angiography reach 2. A larger factor is a percentage, or a mix of units.
-_MOST_MAGNIFICATION = 2.5
-_SLICES = {"CT", "MR", "PT", "NM"}
-# A radiograph with more pixels than this along a side does not have pixels of 1 mm.
-_LARGEST_DETECTOR_MM = 600
+# Any shorter, and a click that is one pixel off changes every distance by over 5%.
+_FEWEST_RULER_PIXELS = 20
 
 
-def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
-    """None where the file states none, or several that disagree: a wrong spacing is worse than none."""
-    stated = {_of_frame(dataset, index) for index in range(frames)} - {None} or _of_regions(dataset)
-    if not stated:
-        return _of_image(dataset)
-    first, *others = filter(None, stated)
-    return first if all(map(first.agrees_with, others)) else None
+def choose_spacing(*offers: Spacing | None, aspect: float = 1) -> Spacing | None:
+    """`aspect` is a pixel's height over its width. Where it is not 1, a single number is the width."""
+    chosen = None
+    for offer in filter(None, offers):
+        if offer.x == offer.y and offer.origin <= Origin.LABELS:
+            offer = replace(offer, y=offer.x * aspect)
+        if chosen is None or (offer.origin >= chosen.origin and not offer.agrees_with(chosen)):
+            chosen = offer
+    return chosen
 
 
-def pixel_aspect(dataset: Dataset) -> float:
-    """A pixel's height over its width. The vertical size comes first (PS3.3, C.7.6.3.1.7)."""
-    shape = _pair(dataset, "PixelAspectRatio")
-    return shape.y / shape.x if shape else 1
+def spacing_of(header: Header, *offers: Spacing | None) -> Spacing | None:
+    """For a file, or for a stored image, whose header holds the spacing that it has so far."""
+    return choose_spacing(header.spacing, *offers, aspect=header.aspect)
 
 
-def _of_image(dataset: Dataset) -> Spacing | None:
-    stated = _pair(dataset, "PixelSpacing")
-    at_detector = [_pair(dataset, name) for name in ("ImagerPixelSpacing", "NominalScannedPixelSpacing")]
-    detector = next(filter(None, at_detector), None)
-    if stated is None:
-        return detector and _in_patient(detector, dataset)
-    if _is_placeholder(stated, detector, dataset):
-        passed_over = " in place of an implausible PixelSpacing of 1"
-        return detector and _in_patient(replace(detector, source=detector.source + passed_over), dataset)
-    calibrated = Spacing(stated.x, stated.y, "PixelSpacing, calibrated")
-    if text(dataset, "PixelSpacingCalibrationType"):
-        return calibrated
-    if detector is None:
-        return stated
-    # A PixelSpacing that only repeats the detector's has not been corrected.
-    repeated = next((other for other in at_detector if stated.agrees_with(other)), None)
-    return _in_patient(repeated, dataset) if repeated else calibrated
+def spacing_when_sent_again(
+    stored: Header, stated_before: Spacing | None, sent: Header, given: Spacing | None
+) -> Spacing | None:
+    """`stated_before` is the stored file's own. Only a file that states something new undoes a ruler."""
+    held = stored.spacing
+    if sent.spacing and not sent.spacing.agrees_with(stated_before):
+        held = None
+    elif held and sent.dicom and sent.aspect != stored.aspect and not sent.spacing:
+        # A length on the ruler was worked out with the wrong shape of pixel.
+        held = replace(held, y=held.x * sent.aspect) if held.origin <= Origin.LABELS else None
+    return choose_spacing(held, sent.spacing, given, aspect=sent.aspect)
 
 
-def _is_placeholder(stated: Spacing, detector: Spacing | None, dataset: Dataset) -> bool:
-    """Programs that wrap a picture in DICOM write 1 mm where they know no spacing."""
-    if (stated.x, stated.y) != (1, 1) or text(dataset, "Modality") in _SLICES:
-        return False
-    if detector and not text(dataset, "PixelSpacingCalibrationType"):
-        return not 1 <= detector.x <= _MOST_MAGNIFICATION
-    return max(number(dataset, side) or 0 for side in ("Rows", "Columns")) > _LARGEST_DETECTOR_MM
+def spacing_when_read_again(stored: Header, read: Header) -> Spacing | None:
+    """For one file, which an earlier version may have misread. What was taken from it then is dropped."""
+    if stored.spacing and stored.spacing.origin is Origin.FILE:
+        return choose_spacing(stored.spacing, read.spacing) if read.spacing else None
+    return spacing_when_sent_again(stored, read.spacing, read, None)
 
 
-def _of_frame(dataset: Dataset, index: int) -> Spacing | None:
-    measures = functional_group(dataset, "PixelMeasuresSequence", index)
-    if measures and (spacing := _pair(measures, "PixelSpacing", " in PixelMeasuresSequence")):
-        return spacing
-    x_ray = functional_group(dataset, "FramePixelDataPropertiesSequence", index)
-    if x_ray and (spacing := _pair(x_ray, "ImagerPixelSpacing", " in FramePixelDataPropertiesSequence")):
-        return _in_patient(spacing, dataset)
-    return None
-
-
-def _of_regions(dataset: Dataset) -> set[Spacing | None]:
-    """Regions with time or velocity on an axis, such as a Doppler trace, hold no anatomy."""
-    found: set[Spacing | None] = set()
-    for region in dataset.get("SequenceOfUltrasoundRegions") or []:
-        units = {number(region, f"PhysicalUnits{axis}Direction") for axis in "XY"}
-        x, y = (number(region, f"PhysicalDelta{axis}") for axis in "XY")
-        if units == {_CENTIMETRES} and x and y:
-            found.add(Spacing(10 * abs(x), 10 * abs(y), "PhysicalDeltaX and Y of the ultrasound region"))
-    return found
-
-
-def _in_patient(detector: Spacing, dataset: Dataset) -> Spacing:
-    factor = _magnification(dataset)
-    if factor is None:
-        return detector.at_detector()
-    source = f"{detector.source}, divided by magnification {factor:g}"
-    return Spacing(detector.x / factor, detector.y / factor, source)
-
-
-def _magnification(dataset: Dataset) -> float | None:
-    """The stated factor is the ratio of the two distances. Exactly 1 is what scanners write for unknown."""
-    to_detector, to_patient = (number(dataset, f"DistanceSourceTo{end}") for end in ("Detector", "Patient"))
-    factors = (
-        number(dataset, "EstimatedRadiographicMagnificationFactor"),
-        to_detector and to_patient and to_detector / to_patient,
-    )
-    return next((factor for factor in factors if factor and 1 < factor <= _MOST_MAGNIFICATION), None)
-
-
-def _pair(dataset: Dataset, keyword: str, place: str = "") -> Spacing | None:
-    values = numbers(dataset, keyword)
-    if len(values) != 2 or min(values) <= 0:
-        return None
-    between_rows, between_columns = values
-    return Spacing(x=between_columns, y=between_rows, source=keyword + place)
+def spacing_on_ruler(
+    header: Header, start: tuple[float, float], end: tuple[float, float], millimetres: float, by: str
+) -> Spacing:
+    """It replaces any other spacing, and keeps the shape of the pixels."""
+    if not (header.contains(*start) and header.contains(*end)):
+        raise InputError("both points must lie in the image")
+    if math.dist(start, end) < _FEWEST_RULER_PIXELS:
+        raise InputError(f"choose two marks that are at least {_FEWEST_RULER_PIXELS} pixels apart")
+    aspect = header.spacing.y / header.spacing.x if header.spacing else header.aspect
+    width = millimetres / math.hypot(end[0] - start[0], (end[1] - start[1]) * aspect)
+    return Spacing.from_ruler(width, width * aspect, by)

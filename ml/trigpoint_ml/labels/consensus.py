@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.arrays import Floats
 from trigpoint_ml.labels.label import Label, Point, Status
+from trigpoint_ml.types import Floats
 
 
 class Agreed(NamedTuple):

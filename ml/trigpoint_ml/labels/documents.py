@@ -10,8 +10,8 @@ from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.labels.table import MAX_TABLE_MB
-from trigpoint_ml.text_files import read_text
+from trigpoint_ml.files.tables import MAX_TABLE_MB
+from trigpoint_ml.files.text import read_text
 
 _FIRST_POINT = re.compile(r'\s*"?-?[0-9][0-9.,]{0,20}[ ,;\t"]{1,9}-?[0-9][0-9.,]{0,20}[ ,;\t"]*[\r\n]')
 _NAMES_SHOWN = 3

@@ -5,9 +5,8 @@ from typing import Any, Self
 
 from pydantic import PositiveFloat, PositiveInt
 
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import Basis, Spacing
-from trigpoint_ml.labels.json_files import Foreign
+from trigpoint_ml.files.json import Foreign
+from trigpoint_ml.geometry import Basis, Size, Spacing
 from trigpoint_ml.labels.label import Label
 
 

@@ -7,27 +7,26 @@ from math import ceil
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from trigpoint_ml.batches import Batch
-from trigpoint_ml.imaging.geometry import Transform
-from trigpoint_ml.localisers.heatmaps import read_members
+from trigpoint_ml.config.plan import Plan
+from trigpoint_ml.config.settings import LocaliserName, Settings
+from trigpoint_ml.engine.augmentation import augment
+from trigpoint_ml.engine.canvases import Canvases, resize
+from trigpoint_ml.engine.devices import Batch
+from trigpoint_ml.engine.heatmaps import read_members
+from trigpoint_ml.engine.trainer import Trainer
+from trigpoint_ml.geometry import Transform
+from trigpoint_ml.imaging.canvas import PADDING
 from trigpoint_ml.localisers.lannu_net import LannUNet
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.localisers.passes import PASSES
-from trigpoint_ml.localisers.patches import PatchLocaliser
+from trigpoint_ml.localisers.phd import PatchLocaliser, read_votes
 from trigpoint_ml.localisers.phd_former import PHDFormer
 from trigpoint_ml.localisers.phd_net import PHDNet
 from trigpoint_ml.localisers.phd_resnet import PHDResNet
 from trigpoint_ml.localisers.resnet import ResNetLocaliser
 from trigpoint_ml.localisers.u_net import UNet
-from trigpoint_ml.localisers.voting import read_votes
-from trigpoint_ml.training.augmentation import augment
-from trigpoint_ml.training.canvases import Canvases, resize
-from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.plan import Plan
-from trigpoint_ml.training.sections import LocaliserName
-from trigpoint_ml.training.settings import Settings
-from trigpoint_ml.uncertainty.measures import VOTE_MEASURES, Readings
+from trigpoint_ml.uncertainty.measures import AUGMENTATION_MEASURES, DROPOUT_MEASURES, VOTE_MEASURES, Readings
 
 LOCALISERS: dict[LocaliserName, Callable[..., Localiser]] = {
     "resnet": lambda landmarks, width, size: ResNetLocaliser(landmarks, width),
@@ -49,7 +48,7 @@ class Ensemble(nn.Module):
             self.add_module(f"member{number}", member)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit(self, canvases: Canvases, course: Course) -> None:
+    def fit(self, canvases: Canvases, course: Trainer) -> None:
         inputs = canvases.resized(self.plan.input)
         parts = course.split(*(1 for _ in self.members))
         for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
@@ -85,3 +84,43 @@ class Ensemble(nn.Module):
         images, points = inputs.pictures(batch)[:, None], inputs.points[batch]
         limits = (member.augmentation or self.plan.augmentation).changed(self.settings.augmentation)
         return Batch(member.loss, member.samples(*augment(images, points, limits)))
+
+
+# JOINED: Passes that stand in for an ensemble's members. Each has its own seed, so an image has one answer.
+
+
+# The turn in radians, the logarithms of scale and gamma, and the shifts: all within what training covers.
+_LIMITS = (0.15, 0.1, 0.2, 0.04, 0.04)
+
+
+def dropout_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
+    with localiser.dropout.sampling(seed):
+        return localiser.heatmaps(images)
+
+
+def augmented_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
+    """The heatmaps of a slightly changed image, brought back into the frame of the given one."""
+    draws = 2 * torch.rand(len(_LIMITS), generator=torch.Generator().manual_seed(seed)) - 1
+    angle, scale, gamma, across, down = draws * torch.tensor(_LIMITS)
+    # The sampler's coordinates run from -1 to 1 along both sides, however unequal those are.
+    cos, sin, tallness = (
+        scale.exp() * angle.cos(),
+        scale.exp() * angle.sin(),
+        images.shape[2] / images.shape[3],
+    )
+    change = images.new_tensor(
+        [[cos, -sin * tallness, 2 * across], [sin / tallness, cos, 2 * down], [0, 0, 1]]
+    )
+    changed = (_warp(images - PADDING, change) + PADDING).clamp(0, 1) ** float(gamma.exp())
+    return _warp(localiser.heatmaps(changed), change.inverse())
+
+
+def _warp(pictures: Tensor, to_source: Tensor) -> Tensor:
+    grid = functional.affine_grid(to_source[:2].expand(len(pictures), 2, 3), [*pictures.shape], False)
+    return functional.grid_sample(pictures, grid, align_corners=False)
+
+
+PASSES: dict[str, Callable[[Localiser, Tensor, int], Tensor]] = {
+    **dict.fromkeys(DROPOUT_MEASURES, dropout_pass),
+    **dict.fromkeys(AUGMENTATION_MEASURES, augmented_pass),
+}

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.batches import Batch
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.heatmaps import as_array, read_members
+from trigpoint_ml.config.plan import Augmentation, Plan
+from trigpoint_ml.config.settings import FineSettings
+from trigpoint_ml.engine.augmentation import augment
+from trigpoint_ml.engine.canvases import Canvases, cut_crops
+from trigpoint_ml.engine.devices import Batch
+from trigpoint_ml.engine.heatmaps import as_array, read_members
+from trigpoint_ml.engine.trainer import Trainer
+from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.resnet import ResNetLocaliser, cross_entropy, spatial_softmax
-from trigpoint_ml.refiners.crops import cut_crops
-from trigpoint_ml.training.augmentation import augment
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course
-from trigpoint_ml.training.plan import Augmentation, Plan
-from trigpoint_ml.training.sections import FineSettings
 from trigpoint_ml.uncertainty.measures import Readings
 
 _LEVELS = 3
@@ -48,7 +47,7 @@ class FineStage(nn.Module):
             self.add_module(f"member{number}", member)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit(self, canvases: Canvases, course: Course) -> None:
+    def fit(self, canvases: Canvases, course: Trainer) -> None:
         parts = course.split(*(1 for _ in self.members))
         for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
             stage = f"Training fine network {number} of {len(parts)}"

@@ -5,14 +5,14 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from trigpoint_ml.devices import Head, mixed_precision
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.instance_norm import InstanceNorm
+from trigpoint_ml.config.plan import Augmentation
+from trigpoint_ml.engine.devices import Head, mixed_precision
+from trigpoint_ml.engine.heatmaps import SIGMA_A_SIDE, peaks_alone, squared_error
+from trigpoint_ml.engine.trainer import Recipe
+from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.localisers.regression import SIGMA_A_SIDE, peaks_alone, squared_error
-from trigpoint_ml.training.plan import Augmentation
-from trigpoint_ml.training.schedules import Recipe
 
 _FIRST_WIDTH, _MOST_DOUBLINGS = 32, 4
 _SMALLEST_SIDE = 4
@@ -79,3 +79,22 @@ class LannUNet(Localiser):
         ]
         weights = 0.5 ** torch.arange(len(losses), device=images.device)
         return torch.stack(losses) @ weights / weights.sum()
+
+
+# JOINED: Instance norm in kernels that know channels-last, which torch's own does not.
+
+
+class InstanceNorm(nn.GroupNorm):
+    def __init__(self, features: int) -> None:
+        super().__init__(features, features)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(input)
+        # The same sums. On a processor, group norm's gradient alone would take half of a U-Net's step.
+        return torch.cat(
+            [
+                functional.batch_norm(one, None, None, self.weight, self.bias, training=True)
+                for one in input.split(1)
+            ]
+        )

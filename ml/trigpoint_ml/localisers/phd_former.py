@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.patches import PatchLocaliser
-from trigpoint_ml.training.schedules import Recipe
+from trigpoint_ml.engine.trainer import Recipe
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.localisers.phd import PatchLocaliser
 
 _PATCH, _WIDTH, _BLOCKS, _HEADS, _DROPOUT = 16, 768, 8, 12, 0.1
 _SLOWEST_WAVE = 0.02

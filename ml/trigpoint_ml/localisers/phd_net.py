@@ -2,8 +2,8 @@
 
 from torch import nn
 
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.patches import PatchLocaliser
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.localisers.phd import PatchLocaliser
 
 _WIDTH = 32
 _POOLED_BLOCKS, _BLOCKS = 3, 6

@@ -3,9 +3,9 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.patches import PatchLocaliser
-from trigpoint_ml.localisers.resnet_encoder import Block, ResNetEncoder
+from trigpoint_ml.encoders.resnet import Block, ResNetEncoder
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.localisers.phd import PatchLocaliser
 
 _WIDTH, _LEVELS, _MORE_BLOCKS = 64, 3, 3
 

@@ -8,13 +8,13 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.devices import Head, mixed_precision
+from trigpoint_ml.encoders.pretrained import REPOSITORY, NoPretrainedWeightsError, weights_file
+from trigpoint_ml.encoders.resnet import ResNetEncoder
+from trigpoint_ml.engine.devices import Head, mixed_precision
+from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, mean_where_known
+from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.localisers.heatmaps import gaussian_heatmaps, mean_where_known
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.localisers.pretrained import REPOSITORY, NoPretrainedWeightsError, weights_file
-from trigpoint_ml.localisers.resnet_encoder import ResNetEncoder
-from trigpoint_ml.training.schedules import Recipe
 
 STRIDE = 4
 

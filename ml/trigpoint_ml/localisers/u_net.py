@@ -5,12 +5,12 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.devices import Head, mixed_precision
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.instance_norm import InstanceNorm
+from trigpoint_ml.engine.devices import Head, mixed_precision
+from trigpoint_ml.engine.heatmaps import SIGMA_A_SIDE, peaks_alone, squared_error
+from trigpoint_ml.engine.trainer import Recipe
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.localisers.lannu_net import InstanceNorm
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.localisers.regression import SIGMA_A_SIDE, peaks_alone, squared_error
-from trigpoint_ml.training.schedules import Recipe
 
 _FIRST_WIDTH, _LEVELS = 16, 5
 # Nearly all of a target is zero. Behind a sigmoid that starts there, the few hot pixels lead the gradient.

@@ -1,14 +1,33 @@
 """The few operations that measurements are built from. In YAML each is one key with its operands."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
-
-from trigpoint_ml.protocols.schema import Name, Part
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstraints, Tag, model_validator
 
 Unit = Literal["mm", "deg", "ratio"]
+
+
+# JOINED: What the parts of a protocol share.
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
 Line = tuple[Name, Name]
 """From one landmark to another."""
+
+
+class Part(BaseModel):
+    """Databases and model folders keep protocols for ever: add fields with defaults, and rename none."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, data: Any) -> Any:
+        """YAML reads a key with nothing after it as null."""
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None}
 
 
 class Distance(Part):

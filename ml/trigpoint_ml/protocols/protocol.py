@@ -1,14 +1,20 @@
 """A protocol: the landmarks of one kind of image, and what is measured from them."""
 
+import hashlib
+import json
+import re
+from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from trigpoint_ml.protocols.names import normalise, unknown_landmark
-from trigpoint_ml.protocols.operations import Operation, is_signed, landmarks_of
-from trigpoint_ml.protocols.schema import Name, Part
-from trigpoint_ml.protocols.takes import Takes
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.files.yaml import read_yaml
+from trigpoint_ml.imaging.header import Header
+from trigpoint_ml.names import normalise, unknown_landmark
+from trigpoint_ml.protocols.operations import Name, Operation, Part, is_signed, landmarks_of
 
 
 class _Titled(Part):
@@ -51,6 +57,49 @@ class Facing(Part):
     front: tuple[Name, ...] = Field(min_length=1)
 
 
+# JOINED: Which images, and which of their frames, become cases.
+
+
+class ImageFilter(Part):
+    modalities: tuple[Name, ...] = ()
+    """DICOM modality codes; none means any."""
+    series_description: str | None = None
+    """A regular expression, sought anywhere in the description and in any letter case."""
+    frames: Literal["first", "all"] = "first"
+
+    @field_validator("frames", mode="before")
+    @classmethod
+    def _in_any_case(cls, frames: object) -> object:
+        return frames.lower() if isinstance(frames, str) else frames
+
+    @field_validator("series_description")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from error
+        return pattern
+
+    def refusal(self, header: Header) -> str | None:
+        """Why the image makes no case. What a file does not state is not held against it."""
+        if header.dicom is None:
+            return None
+        modality, description = header.dicom.modality.strip(), header.dicom.series_description.strip()
+        if modality and self.modalities and modality.upper() not in map(str.upper, self.modalities):
+            return f"its modality is {modality}, and the protocol takes {' or '.join(self.modalities)}"
+        pattern = self.series_description
+        if description and pattern and not re.search(pattern, description, re.IGNORECASE):
+            return f"its series description {description!r} does not match the protocol's pattern {pattern}"
+        return None
+
+    def frames_of(self, header: Header) -> Sequence[int]:
+        """Frame numbers, counted from 1: all of them, or the earliest of each slice."""
+        if self.frames == "all":
+            return range(1, header.frames + 1)
+        return sorted(phases[0] for phases in header.slices)
+
+
 class Protocol(_Titled):
     format_version: Literal[1] = 1
     tolerance_mm: float = Field(gt=0)
@@ -61,7 +110,7 @@ class Protocol(_Titled):
     measurements: tuple[Measurement, ...] = ()
     norms: str | None = None
     """The name of the set that the normal ranges come from."""
-    takes: Takes = Takes()
+    takes: ImageFilter = ImageFilter()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -121,3 +170,59 @@ def _index(landmarks: tuple[Landmark, ...]) -> dict[str, str]:
                 raise ValueError(f"{text!r} names two landmarks, {names[key]} and {landmark.name}")
             names[key] = landmark.name
     return names
+
+
+# JOINED: Finding a protocol: one of those built in, or a user's file.
+
+
+_BUILT_IN = Path(__file__).with_name("built_in")
+# Built-in protocols that have been corrected since a release, by `_digest` of what was released.
+_SUPERSEDED = {"883ed0f20650d1e742d9d39fe156c422fe15d12c09ef5ab7fcab60b59d39a5a5": "ceph19"}
+
+
+def built_in_names() -> list[str]:
+    return sorted(file.stem for file in _BUILT_IN.glob("*.yaml"))
+
+
+def load_protocol(name_or_file: str) -> Protocol:
+    if name_or_file.lower() in built_in_names():
+        return read_yaml(_BUILT_IN / f"{name_or_file.lower()}.yaml", Protocol)
+    if not Path(name_or_file).exists():
+        names = ", ".join(built_in_names())
+        raise InputError(f"{name_or_file}: neither a file nor a built-in protocol ({names})")
+    return read_yaml(Path(name_or_file), Protocol)
+
+
+def present_version(protocol: Protocol) -> Protocol:
+    """For the copy that a model carries. A protocol that a user wrote or changed stays as it is."""
+    name = _SUPERSEDED.get(_digest(protocol))
+    return load_protocol(name) if name else protocol
+
+
+def _digest(protocol: Protocol) -> str:
+    """Without defaults, so that a key which protocols gain later does not change it."""
+    stated = protocol.model_dump(mode="json", exclude_defaults=True)
+    return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()
+
+
+def disagreement(trained: Protocol, served: Protocol) -> str | None:
+    """Why the model cannot serve, as a clause. None where it can."""
+    if trained.names != served.names:
+        return f"the model places the landmarks of {trained.name}, which are not those of {served.name}"
+    if trained.tolerance_mm != served.tolerance_mm:
+        return (
+            f"the model's flags are calibrated for a tolerance of {trained.tolerance_mm:g} mm, and "
+            f"{served.name} has {served.tolerance_mm:g} mm"
+        )
+    own, wanted = ({code.upper() for code in each.takes.modalities} for each in (trained, served))
+    if own and wanted and own.isdisjoint(wanted):
+        return (
+            f"the model is for {' or '.join(sorted(own))} images, and {served.name} takes "
+            f"{' or '.join(sorted(wanted))}"
+        )
+    # Versions of one protocol may reword a definition. Two protocols may mean different points by one name.
+    if trained.name != served.name:
+        for first, second in zip(trained.landmarks, served.landmarks, strict=True):
+            if first.definition and second.definition and first.definition != second.definition:
+                return f"the protocols {trained.name} and {served.name} define {first.name} differently"
+    return None

@@ -6,15 +6,12 @@ import gpytorch
 import torch
 from torch import Tensor
 
-from trigpoint_ml.batches import Batch
-from trigpoint_ml.refiners.convolutional_kernel import ConvolutionalKernel
-from trigpoint_ml.refiners.crops import cut_crops
-from trigpoint_ml.refiners.patch_strategy import PatchStrategy
-from trigpoint_ml.refiners.published_crops import CROP, CropRefiner, draw_crops
-from trigpoint_ml.refiners.refiner import Earlier, Refined
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.sections import RefinerSettings
+from trigpoint_ml.config.settings import RefinerSettings
+from trigpoint_ml.engine.canvases import Canvases, cut_crops
+from trigpoint_ml.engine.devices import Batch
+from trigpoint_ml.engine.trainer import Schedule, Trainer
+from trigpoint_ml.refiners.gaussian_process import ConvolutionalKernel, PatchStrategy
+from trigpoint_ml.refiners.refiner import CROP, CropRefiner, Earlier, Refined, draw_crops
 
 PATCH = 5
 _LATENTS = 2
@@ -60,7 +57,7 @@ class ConvolutionalGP(CropRefiner):
         )
         self.likelihood.task_noises = torch.full((landmarks, 2), _INITIAL_NOISE)
 
-    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Course) -> None:
+    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
         stage = "Fitting the Gaussian process"
         course.reseed(stage)
         self._place_inducing_patches(images, earlier.first_stage)

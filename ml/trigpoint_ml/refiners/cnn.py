@@ -5,16 +5,15 @@ import torch
 from scipy.optimize import least_squares
 from torch import Tensor
 
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.batches import Batch
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.localisers.heatmaps import as_array
+from trigpoint_ml.config.settings import RefinerSettings
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.devices import Batch
+from trigpoint_ml.engine.heatmaps import as_array
+from trigpoint_ml.engine.trainer import Schedule, Trainer
+from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.refiners.published_crops import CROP, CropRefiner, draw_crops
-from trigpoint_ml.refiners.refiner import Earlier, Refined
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.sections import RefinerSettings
+from trigpoint_ml.refiners.refiner import CROP, CropRefiner, Earlier, Refined, draw_crops
+from trigpoint_ml.types import Floats
 
 _WIDTH, _SIGMA = 16, 5.0
 _CENTRE = (CROP - 1) / 2
@@ -31,7 +30,7 @@ class CnnRefiner(CropRefiner):
         self.network = LannUNet(landmarks, _WIDTH, Size(CROP, CROP), _SIGMA)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Course) -> None:
+    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
         landmarks = images.points.shape[1]
         others = ~torch.eye(landmarks, dtype=torch.bool, device=images.points.device)[:, None, :, None]
 

@@ -12,16 +12,14 @@ from torch import Tensor, nn
 from torch.distributions import MultivariateNormal
 from torch.nn import functional
 
+from trigpoint_ml.config.settings import RefinerSettings
+from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.heatmaps import peak_points
+from trigpoint_ml.engine.trainer import Schedule, Trainer
 from trigpoint_ml.localisers.fine import Closeups, FineStage
-from trigpoint_ml.localisers.heatmaps import peak_points
 from trigpoint_ml.localisers.resnet import STRIDE
-from trigpoint_ml.refiners.convolutional_kernel import ConvolutionalKernel
-from trigpoint_ml.refiners.image_noise import ImageNoise
-from trigpoint_ml.refiners.patch_strategy import PatchStrategy
+from trigpoint_ml.refiners.gaussian_process import ConvolutionalKernel, PatchStrategy
 from trigpoint_ml.refiners.refiner import Earlier, Refined, Refiner, Start
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course, Schedule
-from trigpoint_ml.training.sections import RefinerSettings
 
 _WINDOW, _EMBEDDING = 5, 6
 _FIRST_RATE = 0.01
@@ -66,7 +64,7 @@ class DeepConvolutionalGP(Refiner):
         self.process = _Process(landmarks, settings.inducing_patches)
         self.noise = ImageNoise(landmarks, features)
 
-    def fit(self, canvases: Canvases, earlier: Earlier, course: Course) -> None:
+    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None:
         assert earlier.fine
         collecting, fitting = course.split(3, 1)
         windows, targets = _collect(canvases, earlier.fine, collecting)
@@ -100,7 +98,7 @@ class DeepConvolutionalGP(Refiner):
 
 
 @torch.no_grad()
-def _collect(canvases: Canvases, fine: FineStage, course: Course) -> tuple[_Windows, Tensor]:
+def _collect(canvases: Canvases, fine: FineStage, course: Trainer) -> tuple[_Windows, Tensor]:
     """Windows on heavily augmented training crops, and the way from the fine network's point to the label."""
     stage = "Collecting crops for the Gaussian process"
     course.reseed(stage)
@@ -132,3 +130,30 @@ def _windows(closeups: Closeups) -> _Windows:
     return _Windows(
         cells.permute(0, 2, 3, 1).half(), spreads[:, None], (points[:, None] + 0.5) * STRIDE - 0.5
     )
+
+
+# JOINED: Observation noise that depends on the image.
+
+
+_FLOOR = 1e-3
+
+
+class ImageNoise(nn.Module):
+    """The heatmap's covariance, less its target's blur, then stretched for the landmark and the features."""
+
+    def __init__(self, landmarks: int, features: int) -> None:
+        super().__init__()
+        self.stretch = nn.Parameter(torch.eye(2).repeat(landmarks, 1, 1, 1))
+        self.blur = nn.Parameter(torch.zeros(()))
+        last = nn.Linear(features, 1, bias=False)
+        nn.init.zeros_(last.weight)
+        self.scale = nn.Sequential(nn.LayerNorm(features, elementwise_affine=False), nn.Dropout(0.3), last)
+
+    def forward(self, features: Tensor, spreads: Tensor) -> Tensor:
+        """(landmarks, crops, features) and (landmarks, crops, 2, 2), to covariances like the latter."""
+        variances, axes = torch.linalg.eigh(spreads)
+        sharpened = variances.square() / (variances + self.blur.exp())
+        root: Tensor = self.stretch @ axes * (sharpened + _FLOOR).sqrt()[..., None, :]
+        # Bounded, since an image unlike any in training must not get a vanishing noise.
+        scale: Tensor = (self.scale(features) / 4).tanh().exp()
+        return root @ root.mT * scale[..., None] + _FLOOR * torch.eye(2, device=root.device)

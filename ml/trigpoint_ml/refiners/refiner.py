@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
+from trigpoint_ml.engine.canvases import Canvases, cut_crops, move, resize, size_of
+from trigpoint_ml.engine.trainer import Trainer
+from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.localisers.fine import Closeups, FineStage
-from trigpoint_ml.training.canvases import Canvases
-from trigpoint_ml.training.course import Course
 
 
 class Earlier(NamedTuple):
@@ -35,8 +37,57 @@ class Refined(NamedTuple):
 
 class Refiner(nn.Module, ABC):
     @abstractmethod
-    def fit(self, canvases: Canvases, earlier: Earlier, course: Course) -> None: ...
+    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None: ...
 
     @abstractmethod
     def refine(self, canvas: Tensor, start: Start) -> Refined:
         """The refiner's own answer. How far it is followed is decided on held-out error."""
+
+
+# JOINED: What both published refiners look at: crops of 64 pixels from an image of at most 512.
+
+
+CROP = 64
+_IMAGE_SIDE = 512
+_LARGEST_SHIFT = CROP / 2 - 1
+
+
+class CropRefiner(Refiner):
+    """Regresses a landmark's offset from the centre of a crop."""
+
+    @abstractmethod
+    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
+        """Both are in the pixels of the shrunken images."""
+
+    @abstractmethod
+    def offsets(self, crops: Tensor) -> Refined:
+        """From one crop a landmark."""
+
+    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None:
+        size = size_of(canvases.pixels)
+        shrinking = Transform.resizing(size, _shrunken(size))
+        shrunken = Earlier(lambda image: move(earlier.first_stage(resize(image[None], size)[0]), shrinking))
+        self.fit_offsets(canvases.resized(_shrunken(size)), shrunken, course)
+
+    @torch.no_grad()
+    def refine(self, canvas: Tensor, start: Start) -> Refined:
+        size = size_of(canvas)
+        shrinking = Transform.resizing(size, _shrunken(size))
+        only_image = torch.tensor(0, device=canvas.device)
+        image = resize(canvas[None], _shrunken(size))
+        crops, centres = cut_crops(image, only_image, move(start.points, shrinking), CROP)
+        offsets, covariances = self.offsets(crops)
+        scale = covariances.new_tensor(shrinking.scale)
+        return Refined(move(centres + offsets, shrinking.inverse()), covariances / scale.outer(scale))
+
+
+def draw_crops(images: Canvases, count: int) -> tuple[Tensor, Tensor]:
+    """For each landmark, `count` crops shifted uniformly, and its offsets in them; NaN if it has no label."""
+    chosen, points = images.draw_labelled(count)
+    shifts = torch.empty_like(points).uniform_(-_LARGEST_SHIFT, _LARGEST_SHIFT)
+    crops, centres = cut_crops(images.pixels, chosen, points.nan_to_num() + shifts, CROP)
+    return crops, points - centres
+
+
+def _shrunken(size: Size) -> Size:
+    return Size(*(round(side * min(1, _IMAGE_SIDE / max(size))) for side in size))

@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from trigpoint_ml.arrays import Floats, Integers
-from trigpoint_ml.records import Record
+from trigpoint_ml.types import Floats, Integers, Record
 
 
 class Bounds(NamedTuple):

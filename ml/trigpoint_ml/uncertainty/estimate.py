@@ -1,13 +1,13 @@
 """What a model says of one landmark, and whether a person must look at it."""
 
+import math
 from enum import StrEnum
+from fractions import Fraction
 
 import numpy as np
 
-from trigpoint_ml.records import Record
+from trigpoint_ml.types import Floats, Record
 from trigpoint_ml.uncertainty.binning import Bounds
-from trigpoint_ml.uncertainty.doubt import Doubt
-from trigpoint_ml.uncertainty.regions import mahalanobis_scores
 
 
 class Reason(StrEnum):
@@ -41,6 +41,16 @@ class Region(Record):
         return bool(mahalanobis_scores(np.array([dx, dy]), covariance) <= self.scale)
 
 
+# JOINED: Whose doubt it is, which decides what would help.
+
+
+class Doubt(StrEnum):
+    MODEL = "the model does not know"
+    """More training data would help."""
+    READERS = "readers would disagree"
+    """A second reader would help."""
+
+
 class Estimate(Record):
     """In the pixels of the stored image."""
 
@@ -57,3 +67,20 @@ class Estimate(Record):
     """None where the model never saw several readers place this landmark."""
     reader_spread_mm: float | None = None
     """The root mean square distance of a reader from the mean of many readers."""
+
+
+# JOINED: 90% regions by split conformal prediction.
+
+
+COVERAGE = Fraction(9, 10)
+
+
+def mahalanobis_scores(offsets: Floats, covariances: Floats) -> Floats:
+    """d' inverse(C) d, for offsets (..., 2) and covariances (..., 2, 2)."""
+    return np.asarray((offsets * np.linalg.solve(covariances, offsets[..., None])[..., 0]).sum(axis=-1))
+
+
+def conformal_scale(scores: Floats) -> float | None:
+    """The ceil((n + 1) 0.9)-th smallest score; None where there are too few to have one."""
+    rank = math.ceil((len(scores) + 1) * COVERAGE)
+    return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else None

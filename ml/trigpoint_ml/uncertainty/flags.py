@@ -10,14 +10,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_ml.model.compatibility import factors_for
-from trigpoint_ml.protocols.intervals import Factors, classes_in_doubt
+from trigpoint_ml.files.yaml import validate
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.records import Record
+from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason
-from trigpoint_ml.uncertainty.risk_table import RiskTable
-from trigpoint_ml.yaml_files import validate
+from trigpoint_ml.uncertainty.intervals import Factors, classes_in_doubt, factors_for
+from trigpoint_ml.uncertainty.risk import RiskTable
 
 RuleName = Literal["risk-control", "budget", "missed", "top-bin"]
 

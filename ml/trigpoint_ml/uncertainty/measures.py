@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.arrays import Floats
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.votes import UNTUNED, Votes
 
 MeasureName = Literal[

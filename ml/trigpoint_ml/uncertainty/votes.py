@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.records import Record
+from trigpoint_ml.types import Floats, Record
 
 _THRESHOLDS, _PATCHES = np.arange(1, 10) / 10, (1, 2, 4, 8, 16, 32)
 _SHORTEST_DISPLACEMENT = 1e-3

@@ -1,15 +1,55 @@
-"""Tokens and cookies. A token lasts until it is revoked; a login ends when it is old, or idle."""
+"""Passwords, tokens and login cookies."""
 
 import hashlib
 import secrets
+import threading
 from datetime import timedelta
+from functools import cache
 
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.accounts.tables import Account, Credential, memberships
-from trigpoint_server.columns import now
+from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.models.accounts import Account, Credential, memberships
+from trigpoint_server.models.base import now
+
+# JOINED: Argon2id, at the library's own cost.
+
+
+SHORTEST_PASSWORD = 8
+
+_hasher = PasswordHasher()
+# Each hash takes 64 MiB, so a morning's logins must not all run at once.
+_one_at_a_time = threading.Lock()
+
+
+def hash_password(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise RefusalError(f"a password needs at least {SHORTEST_PASSWORD} characters")
+    with _one_at_a_time:
+        return _hasher.hash(password)
+
+
+def is_right(known_hash: str | None, password: str) -> bool:
+    """An unknown name takes as long as a wrong password, and so is not given away."""
+    known_hash = known_hash or _decoy_hash()
+    try:
+        with _one_at_a_time:
+            return _hasher.verify(known_hash, password)
+    except VerificationError:
+        return False
+
+
+@cache
+def _decoy_hash() -> str:
+    return hash_password(secrets.token_urlsafe())
+
+
+# JOINED: Tokens and cookies. A token lasts until it is revoked; a login ends when it is old, or idle.
+
 
 # So that a busy login costs one write a minute, and not one a request.
 _ACTIVITY_STEP = timedelta(minutes=1)

@@ -2,21 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from trigpoint_ml.imaging.geometry import Size
-from trigpoint_ml.imaging.header import Origin, Spacing
+from pydantic import Field
+
+from trigpoint_ml.geometry import Origin, Size, Spacing
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.protocols.intervals import intervals
-from trigpoint_ml.protocols.measuring import Points, length_caveat, measure
-from trigpoint_ml.protocols.operations import landmarks_of
+from trigpoint_ml.protocols.measurements import (
+    Caveat,
+    Class,
+    Points,
+    implausible_scale,
+    length_caveat,
+    measure,
+)
+from trigpoint_ml.protocols.operations import Unit, landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.protocols.scale import implausible_scale
-from trigpoint_ml.uncertainty.estimate import Reason
-from trigpoint_server.cases.schemas import LandmarkOut, MeasuredOut
-from trigpoint_server.cases.tables import Prediction
-from trigpoint_server.results.tables import Report
-from trigpoint_server.studies.tables import Image
+from trigpoint_ml.uncertainty.estimate import Doubt, Reason, Region
+from trigpoint_ml.uncertainty.intervals import Interval, intervals
+from trigpoint_server.cases.adjudication import Opinion, Point
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.models.cases import Prediction
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.reports import Report
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,39 @@ class Scale:
         return cls(findings.spacing, findings.pixel_aspect, Size(image.width, image.height))
 
 
+class TypicalError(ResponseSchema):
+    """Between which values the mean error of this bin lies. No guarantee for one point."""
+
+    low: float
+    high: float | None
+
+
+class LandmarkOut(ResponseSchema):
+    name: str
+    x: float | None
+    """The person's point where there is one, else the model's. Null when not visible."""
+    y: float | None
+    status: Status
+    predicted: Point | None = None
+    uncertainty: float | None = None
+    bin: int | None = None
+    flagged: bool = False
+    reason: Reason | Literal["readers disagree"] | None = None
+    decides: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
+    """The measurements whose class is in doubt, and hinges most on this point."""
+    region: Region | None = None
+    """The 90% region, around the predicted point."""
+    typical_error_mm: TypicalError | None = None
+    doubt: Doubt | None = None
+    """Null where the release has seen too few images with several readers to tell."""
+    reader_spread_mm: float | None = None
+    """How far a reader is expected to lie from the readers' mean."""
+    imported: bool = False
+    """Whether the point is the mean of imported labels, which nobody has changed here."""
+    opinions: list[Opinion] = []  # noqa: RUF012 (pydantic copies defaults)
+    """The first and the second, where they are to be adjudicated."""
+
+
 def describe_scale(protocol: Protocol, scale: Scale, landmarks: Sequence[LandmarkOut]) -> dict[str, Any]:
     """The fields of `CaseOut` that tell of it."""
     spacing = scale.spacing
@@ -49,6 +90,19 @@ def describe_scale(protocol: Protocol, scale: Scale, landmarks: Sequence[Landmar
         "length_caveat": caveat,
         "takes_ruler": spacing is None or spacing.origin is Origin.RULER or caveat is not None,
     }
+
+
+class MeasuredOut(ResponseSchema):
+    name: str
+    value: float
+    unit: Unit | Literal["px"]
+    class_: Class | None = Field(serialization_alias="class")
+    caveat: Caveat | None
+    """Why it cannot be held against a norm, and so has no class."""
+    interval: Interval | None
+    """Holds a person's value nine times in ten. Null where all is checked, or nothing is calibrated."""
+    unchecked: list[str]
+    """Its landmarks that no person has checked."""
 
 
 def measure_case(

@@ -7,13 +7,12 @@ from typing import NamedTuple, Self
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.imaging.header import Spacing
-from trigpoint_server.cases.states import UNFINISHED, CaseState
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.jobs.service import end_overtaken, enqueue
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.tables import Release
+from trigpoint_ml.geometry import Spacing
+from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.models.cases import UNFINISHED, Case, CaseState
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.releases import Release
+from trigpoint_server.projects import active_release
 
 _DEFERRED = "cases to predict later"
 

@@ -1,25 +1,58 @@
 """A case as routes show it: the prediction with people's points laid over it, or else its findings."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.label import Status
+from trigpoint_ml.protocols.measurements import Caveat
 from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate
 from trigpoint_ml.uncertainty.flags import Flag
-from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.blind.adjudication import opinions_in_dispute, standing_decisions
-from trigpoint_server.blind.turns import draft_of, hindrance
-from trigpoint_server.blind.withholding import is_withheld, record_sightings
-from trigpoint_server.cases.measurements import Scale, describe_scale, measure_case, signed_measurements
-from trigpoint_server.cases.schemas import CaseOut, CaseSummary, LandmarkOut, Opinion, Point, Signature
-from trigpoint_server.cases.service import phases_of
-from trigpoint_server.cases.states import CaseState
-from trigpoint_server.cases.tables import Case, Prediction
-from trigpoint_server.labels.human_points import imported_decisions
-from trigpoint_server.projects.schemas import ProtocolOut
-from trigpoint_server.results.tables import Report
-from trigpoint_server.reviews.decision import Decision, Decisions
+from trigpoint_ml.uncertainty.intervals import Factors
+from trigpoint_server.api.routes.projects import ProtocolOut
+from trigpoint_server.cases.adjudication import Opinion, Point, opinions_in_dispute, standing_decisions
+from trigpoint_server.cases.blind_reads import blocked_reason, draft_of, is_withheld, record_exposures
+from trigpoint_server.cases.lookup import phases_of
+from trigpoint_server.cases.measurements import (
+    LandmarkOut,
+    MeasuredOut,
+    Scale,
+    describe_scale,
+    measure_case,
+    signed_measurements,
+)
+from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.models.cases import Awaited, Case, CaseState, Prediction
+from trigpoint_server.models.reports import Report
+from trigpoint_server.models.reviews import Decision, Decisions
+
+
+class CaseSummary(ResponseSchema):
+    id: int
+    state: CaseState
+    revision: int
+    touched: bool
+    awaits: Awaited | None
+    flags: int
+    """0 while it awaits a blind reader."""
+    risk: float
+    """The worklist's order: larger comes first."""
+    error: str | None
+    image_name: str | None
+    frame: int
+    sop_instance_uid: str | None
+    patient_id: str | None
+    patient_name: str | None
+    study_date: str | None
+    """As DICOM gives it: YYYYMMDD, and not always a real date."""
+    created_at: datetime
+    leased_to: str | None
+    """Who has it open."""
+    referred_to: str | None
 
 
 def summarise_case(case: Case) -> CaseSummary:
@@ -45,13 +78,64 @@ def summarise_case(case: Case) -> CaseSummary:
     )
 
 
+class Signature(ResponseSchema):
+    by: str
+    at: datetime
+
+
+class CaseOut(CaseSummary):
+    project: str
+    blind: bool
+    """Whether the prediction and other people's points are withheld from the caller."""
+    hindrance: str | None
+    """Why the caller may not save or sign it, although it is open."""
+    width: int
+    height: int
+    frames: int
+    """How many can be stepped through: the file's own, or the phases of its cine."""
+    position: int
+    """Which of those is the case's, from 1."""
+    phases: list[int]
+    """A cine in order of time: its images' ids, or its frames in an enhanced file. Otherwise empty."""
+    spacing_mm: Spacing | None
+    pixel_aspect: float
+    """A pixel's height over its width."""
+    scale_warning: str | None
+    """Where the spacing gives the anatomy a size that it cannot have: a sentence that says so."""
+    length_caveat: Caveat | None
+    """Why no length has a class."""
+    takes_ruler: bool
+    """Whether the spacing is unknown, doubtful or already a ruler's. A ruler may replace any other too."""
+    release: int | None
+    """The number of the release that predicted it."""
+    bins: int | None
+    signature: Signature | None
+    """While it is signed."""
+    last_signature: Signature | None
+    """Also during an amendment. The route `findings` says what it signed."""
+    can_cancel_amendment: bool
+    saved_by: str | None
+    """Who last saved its points."""
+    protocol_version: int
+    protocol: ProtocolOut | None
+    """For a case that was signed under an earlier version than the project's: that version."""
+    image_version: str
+    """Changes whenever its pixels must be fetched again."""
+    amendment: str | None
+    """Why it was opened again after a signature."""
+    interval_factors: Factors
+    measurements: list[MeasuredOut]
+    landmarks: list[LandmarkOut]
+    """In the protocol's order. One that neither a model nor a person has placed is left out."""
+
+
 def show_case(session: Session, actor: Actor, case: Case) -> CaseOut:
     """As this person may see it. A blind reader gets their own points and no others."""
     if blind := is_withheld(session, actor, case):
         shown = _laid_over(session, case, decisions=draft_of(actor, case))
     elif (shown := whole_case(session, case)).landmarks:
-        record_sightings(session, actor, [case.id])
-    return shown.model_copy(update={"blind": blind, "hindrance": hindrance(session, actor, case)})
+        record_exposures(session, actor, [case.id])
+    return shown.model_copy(update={"blind": blind, "hindrance": blocked_reason(session, actor, case)})
 
 
 def without_points(session: Session, case: Case) -> CaseOut:

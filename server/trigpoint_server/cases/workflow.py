@@ -13,23 +13,26 @@ from sqlalchemy import bindparam, exists, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_server.accounts.actor import WORKER, Actor
-from trigpoint_server.accounts.members import reviewers_of
-from trigpoint_server.accounts.tables import Account
-from trigpoint_server.audit.service import record
-from trigpoint_server.blind.adjudication import (
+from trigpoint_server.accounts.accounts import reviewers_of
+from trigpoint_server.audit.events import record
+from trigpoint_server.cases.adjudication import (
+    SecondOpinionIn,
     compare_opinions,
     distances_between,
     model_points,
     opinions_in_dispute,
     standing_decisions,
 )
-from trigpoint_server.blind.sampling import draw_lot
-from trigpoint_server.blind.schemas import SecondOpinionIn
-from trigpoint_server.blind.tables import BlindRead
-from trigpoint_server.blind.turns import draft_of, hindrance, second_readers
-from trigpoint_server.blind.withholding import record_sightings
-from trigpoint_server.cases.leases import end_lease, stop_clock
+from trigpoint_server.cases.assignment import end_lease, stop_clock
+from trigpoint_server.cases.blind_reads import (
+    blocked_reason,
+    draft_of,
+    record_exposures,
+    sample_for_blind_read,
+    second_readers,
+)
+from trigpoint_server.cases.flags import flags_of
+from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.cases.predictions import (
     PredictionInputs,
     needs_prediction,
@@ -37,27 +40,29 @@ from trigpoint_server.cases.predictions import (
     queue_prediction,
     start_refresh,
 )
-from trigpoint_server.cases.ranking import rank
-from trigpoint_server.cases.states import TRANSITIONS, UNFINISHED, Awaited, CaseState, Change
-from trigpoint_server.cases.tables import Case, Prediction
-from trigpoint_server.flags.flagging import flags_of
-from trigpoint_server.jobs import tables as jobs
-from trigpoint_server.jobs.service import end_overtaken, enqueue
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.labels.frame_labels import RaterLabels
-from trigpoint_server.labels.human_points import imported_decisions
-from trigpoint_server.labels.tables import ImportedLabels
-from trigpoint_server.monitoring.counting import count_blind_read, count_prediction, count_signature
-from trigpoint_server.notes.tables import Note, NoteKind
-from trigpoint_server.projects.service import lock_project
-from trigpoint_server.refusals import ConflictError, RefusalError
-from trigpoint_server.releases.active import active_release
-from trigpoint_server.results.signing import report_signature, withdraw
-from trigpoint_server.reviews.deciding import by_name, decided, require_checked
-from trigpoint_server.reviews.decision import Decision, Decisions
-from trigpoint_server.reviews.schemas import LandmarkIn, ReviewIn
-from trigpoint_server.reviews.tables import Review
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.cases.reviews import LandmarkIn, ReviewIn, by_name, decided, require_checked
+from trigpoint_server.cases.signatures import report_signature, withdraw
+from trigpoint_server.cases.statistics import count_blind_read, count_prediction, count_signature
+from trigpoint_server.cases.worklist import rank
+from trigpoint_server.core.errors import ConflictError, RefusalError
+from trigpoint_server.core.permissions import WORKER, Actor
+from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.models import jobs
+from trigpoint_server.models.accounts import Account
+from trigpoint_server.models.cases import (
+    TRANSITIONS,
+    UNFINISHED,
+    Awaited,
+    Case,
+    CaseState,
+    Change,
+    Prediction,
+)
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.imports import ImportedLabels, RaterLabels
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.reviews import BlindRead, Decision, Decisions, Note, NoteKind, Review
+from trigpoint_server.projects import active_release, lock_project
 
 _OF_IMAGES = select(Case).where(Case.image_id.in_(bindparam("images"))).order_by(Case.id)
 
@@ -195,7 +200,7 @@ def store_prediction(
         case.predictions.append(Prediction(release=release, estimates=list(estimates)))
         case.flagged = flags_of(case)
         if is_first:
-            if not case.imports and (chance := draw_lot(case)):
+            if not case.imports and (chance := sample_for_blind_read(case)):
                 case.awaits, case.blind_chance = Awaited.BLIND_READ, chance
             count_prediction(session, case, release, case.predictions[-1])
 
@@ -283,7 +288,7 @@ def add_labels(
         count = sum(len(each.decisions) for each in raters)
         details |= {"import": import_id, "landmarks": count}
         _note(actor, case, NoteKind.IMPORT, text=f"{count} {'point' if count == 1 else 'points'}")
-        record_sightings(session, actor, [case.id])
+        record_exposures(session, actor, [case.id])
         if _is_labelled_whole(case):
             _move(case, Change.LABEL)
             case.awaits = None
@@ -317,7 +322,7 @@ def _is_labelled_whole(case: Case) -> bool:
 def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
     lock(session, case, saved.revision)
     case.require(Change.SAVE)
-    if reason := hindrance(session, actor, case):
+    if reason := blocked_reason(session, actor, case):
         raise ConflictError(reason)
     if saved.blind not in (None, case.awaits_blind_reader):
         now_wants = "no longer waits" if saved.blind else "now waits"
@@ -440,7 +445,7 @@ def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: Se
                     f"account {asked.colleague_id} has seen these points, or may not review here"
                 )
         _add_review(actor, case, decisions, case.prediction)
-        record_sightings(session, actor, [case.id])
+        record_exposures(session, actor, [case.id])
         _pass_on(actor, case, Awaited.SECOND_OPINION, colleague)
         _note(actor, case, NoteKind.SECOND_OPINION_ASKED, colleague=colleague)
 
@@ -519,7 +524,7 @@ def refer(session: Session, actor: Actor, case: Case, colleague_id: int, text: s
     colleague = _reviewer(session, case, colleague_id)
     if colleague is None:
         raise RefusalError(f"account {colleague_id} is not a person who may review in this project")
-    if case.awaits and hindrance(session, colleague.actor, case):
+    if case.awaits and blocked_reason(session, colleague.actor, case):
         raise RefusalError(
             f"{colleague.name} knows this case's points, and it waits for somebody who does not"
         )

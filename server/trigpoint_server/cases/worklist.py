@@ -1,20 +1,25 @@
 """Which of a project's cases a list shows, and in what order."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import contains_eager, selectinload
 
-from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.cases.states import BLIND, Awaited, CaseState
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.results.tables import Report
-from trigpoint_server.studies.searching import folded
-from trigpoint_server.studies.tables import Image
-from trigpoint_server.web.paging import SortKey
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.uncertainty.estimate import Estimate, Reason
+from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.core.paging import SortKey
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.text_search import folded
+from trigpoint_server.models.cases import BLIND, Awaited, Case, CaseState
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Report
 
 Order = Literal["riskiest", "instructive", "safest", "newest", "oldest"]
 Only = Literal["referred_to_me", "started", "untouched", "flagged", "unflagged", "earlier_protocol"]
@@ -78,3 +83,41 @@ def _narrowing(only: Only, actor: Actor) -> ColumnElement[bool]:
 
 
 Worklist = Annotated[_Worklist, Depends()]
+
+
+# JOINED: The numbers by which worklists are filtered and sorted.
+
+
+def rank(case: Case) -> None:
+    """A case that awaits a blind reader comes first, with numbers that say nothing of its prediction.
+
+    So no filter, order or cursor can give its flags away, and hard cases are read no sooner than easy ones.
+    """
+    prediction = case.prediction
+    if case.awaits_blind_reader:
+        case.flags, case.risk, case.learning_value = 0, len(case.project.protocol.names) + 2, 0
+    elif prediction is None or case.state is CaseState.LABELLED:
+        case.flags, case.risk = 0, 0
+    else:
+        worst = max(
+            math.inf if each.uncertainty is None else each.uncertainty for each in prediction.estimates
+        )
+        case.flags = len(case.flagged.keys() - imported_decisions(case).keys())
+        case.risk = case.flags + _below_one(worst)
+        case.learning_value = learning_value(case, prediction.estimates)
+
+
+def _below_one(uncertainty: float) -> float:
+    """Keeps the order, so that the worst point decides between cases with as many flags."""
+    return 1 - 1 / (1 + uncertainty)
+
+
+# JOINED: Which cases a model would learn most from, and so the worklist's order for teaching it.
+
+
+def learning_value(case: Case, estimates: Sequence[Estimate]) -> float:
+    """Rises with the mean uncertainty, to under 1. An unfamiliar image adds 1; a held-out one has none."""
+    if case.image.split_group.split in (Split.CALIBRATION, Split.TEST):
+        return 0.0
+    unknown = fmean(1 if each.uncertainty is None else 1 - 1 / (1 + each.uncertainty) for each in estimates)
+    return unknown + any(each.reason is Reason.UNFAMILIAR for each in estimates)

@@ -2,26 +2,83 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.model.card import CARD_FILE
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.deliveries.service import is_resent, may_have_arrived
-from trigpoint_server.deliveries.tables import Destination
-from trigpoint_server.erasure.finding import is_named_by_image, match_of
-from trigpoint_server.erasure.mentions import mentions_of
-from trigpoint_server.erasure.related import related_patients
-from trigpoint_server.erasure.schemas import ErasedStudy, Erasure, TrainedRelease
+from trigpoint_ml.pipeline.card import CARD_FILE
+from trigpoint_server.cases.signatures import may_have_arrived
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.store import DamagedFileError, Store
+from trigpoint_server.delivery.deliveries import is_resent
+from trigpoint_server.erasure.patients import Match, is_named_by_image, match_of, patients_of
+from trigpoint_server.erasure.redaction import Mentions, mentions_of, names_of
 from trigpoint_server.erasure.scope import Scope, among
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases.tables import Release, ReleaseExample, Training
-from trigpoint_server.results.tables import Report
-from trigpoint_server.store import DamagedFileError, Store
-from trigpoint_server.studies.tables import Image, Patient
+from trigpoint_server.ingest.patients import contradicts
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import FormerPatient, Image, Patient
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.pacs import Destination
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
+from trigpoint_server.models.reports import Report
+
+
+class Relation(StrEnum):
+    SAME_ID = "same_id"
+    SAME_ID_OTHER_PERSON = "same_id_other_person"
+    SAME_NAME = "same_name"
+    SAME_PIXELS = "same_pixels"
+    FILE_NAME = "file_name"
+    EARLIER_NAME = "earlier_name"
+
+
+class Related(Match):
+    relation: Relation
+
+
+class ErasedStudy(ResponseSchema):
+    """A study, or one image that is in none."""
+
+    name: str
+    """The patient's."""
+    date: str
+    description: str
+    """The study's, or the file's name."""
+    images: int
+    cases: list[int]
+
+
+class TrainedRelease(ResponseSchema):
+    id: int
+    project: str
+    number: int
+    state: ReleaseState
+
+
+class Erasure(Match):
+    images: int
+    cases: int
+    signed_reports: int
+    studies: list[ErasedStudy]
+    corrected_images: int
+    """Images that were corrected to another patient. They lose their earlier files, and stay."""
+    corrected_cases: list[int]
+    """Those images' cases. They lose what was signed under this patient's name."""
+    related: list[Related]
+    """Others in the project who may be the same person. They stay, unless `also` names them."""
+    named_in: list[int]
+    """Other patients' cases whose signed reason for an amendment names this patient. It stays."""
+    releases: list[TrainedRelease]
+    """Trained or calibrated on these images. They stay as they are."""
+    delivered_to: list[str]
+    """The destinations that were sent their results, or word of them."""
+    not_withdrawn_at: list[str]
+    """Those of them that a withdrawal has not reached. It goes with the patient, and is never sent."""
+    also_in: list[str]
+    """Other projects with this patient's id or these pixels. They keep their images."""
 
 
 def extent_of(session: Session, store: Store, project: Project, patient: Patient, scope: Scope) -> Erasure:
@@ -119,3 +176,52 @@ def _may_have_learned(store: Store, card_checksum: str, pixels: set[str]) -> boo
             return not pixels.isdisjoint(json.loads(path.read_bytes())["learned_from"])
     except DamagedFileError:  # A lost card must not stop an erasure.
         return True
+
+
+# JOINED: Others in the project who may be the same person. Only an admin can tell, so they are offered.
+
+
+def related_patients(session: Session, project: Project, scope: Scope) -> list[Related]:
+    relations: dict[int, Relation] = {}
+    for patient_id, relation in _relations(session, project, scope):
+        if patient_id not in scope.patients:
+            relations.setdefault(patient_id, relation)
+    return [
+        Related(**dict(match_of(session, project, session.get_one(Patient, patient_id))), relation=relation)
+        for patient_id, relation in relations.items()
+    ]
+
+
+def _relations(session: Session, project: Project, scope: Scope) -> Iterator[tuple[int, Relation]]:
+    """The strongest evidence first."""
+    leaving = scope.leaving_patients(session)
+    yield from _by_identity(session, project, leaving)
+
+    here = select(Image.patient_id).where(Image.project_id == project.id)
+    pixels = select(Image.pixel_checksum).where(among(Image.id, scope.images))
+    for patient_id in session.scalars(here.where(Image.pixel_checksum.in_(pixels))).all():
+        yield patient_id, Relation.SAME_PIXELS
+
+    mentions = Mentions(text for each in leaving for text in (each.identifier, *names_of(each.name)))
+    named = here.add_columns(Image.name).where(Image.name.is_not(None))
+    for patient_id, file_name in session.execute(named).all():
+        if mentions.is_in(file_name):
+            yield patient_id, Relation.FILE_NAME
+
+    formers = select(FormerPatient.patient_id).where(among(FormerPatient.image_id, scope.images))
+    for patient_id in session.scalars(formers).all():
+        yield patient_id, Relation.EARLIER_NAME
+
+
+def _by_identity(
+    session: Session, project: Project, leaving: Sequence[Patient]
+) -> Iterator[tuple[int, Relation]]:
+    for patient in leaving:
+        if patient.identifier:
+            for other in session.scalars(patients_of(project).filter_by(identifier=patient.identifier)).all():
+                is_other = contradicts(patient, other)
+                yield other.id, Relation.SAME_ID_OTHER_PERSON if is_other else Relation.SAME_ID
+        if patient.name and patient.birth_date:
+            for other in session.scalars(patients_of(project).filter_by(birth_date=patient.birth_date)).all():
+                if other.name and not contradicts(patient, other):
+                    yield other.id, Relation.SAME_NAME

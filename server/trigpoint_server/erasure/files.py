@@ -1,21 +1,18 @@
 """Taking erased files out of the store, where other images may share them."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import timedelta
-from pathlib import Path
 
-from sqlalchemy import bindparam, delete, select, union
+from sqlalchemy import delete, select, union
 from sqlalchemy.orm import Session
 
-from trigpoint_server.columns import now
-from trigpoint_server.erasure.tables import ErasedFile, SupersededFile
-from trigpoint_server.installation import Installation
-from trigpoint_server.projects.service import lock_project
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.results.tables import Result
-from trigpoint_server.store import Store
-from trigpoint_server.studies.tables import Image
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.models.base import now
+from trigpoint_server.models.images import ErasedFile, Image, SupersededFile
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Result
+from trigpoint_server.projects import lock_project
 
 FILE_COLUMNS = (
     Image.file_checksum,
@@ -27,20 +24,12 @@ _REMEMBERED_FOR = timedelta(days=1)
 _AT_ONCE = 20
 PAUSE_SECONDS = 0.11
 """Between batches. SQLite's waiting writers look again each tenth of a second, and must find it free."""
-_ERASED = select(ErasedFile.checksum).where(ErasedFile.checksum.in_(bindparam("checksums")))
 
 
 def remove_erased_files(installation: Installation) -> None:
     """Safe to run at any time, and in several processes at once."""
     while remove_some_erased_files(installation):
         time.sleep(PAUSE_SECONDS)
-
-
-def keep_files(session: Session, store: Store, files: Mapping[str, Path]) -> None:
-    """For files that were put before the project was locked: an erasure may have removed them since."""
-    if files:
-        for checksum in set(session.scalars(_ERASED, {"checksums": list(files)})):
-            store.put(files[checksum])
 
 
 def remove_some_erased_files(installation: Installation) -> bool:

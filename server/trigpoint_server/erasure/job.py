@@ -10,27 +10,25 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.accounts.actor import Actor, Role
-from trigpoint_server.audit.service import record
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.database import truncate_log
-from trigpoint_server.erasure.corrected_images import erase_former_patients
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.database import truncate_log
+from trigpoint_server.core.errors import ConflictError
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import Actor, Role
 from trigpoint_server.erasure.extent import trained_releases
 from trigpoint_server.erasure.files import PAUSE_SECONDS, remove_some_erased_files
-from trigpoint_server.erasure.interruptions import InterruptedByErasureError
 from trigpoint_server.erasure.ledger import Entry, Ledger
-from trigpoint_server.erasure.mentions import Mentions, mentions_of
-from trigpoint_server.erasure.redaction import redact_some
-from trigpoint_server.erasure.rows import delete_images
+from trigpoint_server.erasure.redaction import Mentions, mentions_of, redact_some
+from trigpoint_server.erasure.rows import delete_images, erase_former_patients
 from trigpoint_server.erasure.scope import Scope, among
-from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.service import enqueue
-from trigpoint_server.jobs.tables import Job, JobKind, JobState
-from trigpoint_server.projects.service import lock_project
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.refusals import ConflictError
-from trigpoint_server.studies.tables import FormerPatient, Image
+from trigpoint_server.jobs.interruptions import InterruptedByErasureError
+from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import FormerPatient, Image
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.projects import lock_project
 
 IMAGES_AT_ONCE = 20
 _LEARNING = (JobKind.TRAIN, JobKind.RECALIBRATE, JobKind.COMPARE, JobKind.VET, JobKind.CHOOSE)

@@ -15,13 +15,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.records import Record
-from trigpoint_server.columns import Row
-from trigpoint_server.disk import replace_durably
+from trigpoint_ml.types import Record
+from trigpoint_server.core.disk import replace_durably
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.core.store import StoreUnavailableError
 from trigpoint_server.erasure.scope import Scope, among
-from trigpoint_server.settings import Settings
-from trigpoint_server.store import StoreUnavailableError
-from trigpoint_server.studies.tables import Image, Patient
+from trigpoint_server.models.base import Row
+from trigpoint_server.models.images import Image, Patient
 
 Marks = dict[int, datetime]
 _README = b"Trigpoint reads this folder after a restore, to erase again the patients who are back. Keep it.\n"

@@ -2,20 +2,23 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, delete, exists, select, union_all
+from sqlalchemy import ColumnElement, delete, exists, select, union_all, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.cases.tables import Case
+from trigpoint_server.cases import workflow
+from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.erasure.files import FILE_COLUMNS
-from trigpoint_server.erasure.finding import key_of, patients_with_key
-from trigpoint_server.erasure.tables import ErasedFile
-from trigpoint_server.jobs.tables import JobState
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.refusals import ConflictError
-from trigpoint_server.studies.patients import delete_unused
-from trigpoint_server.studies.splits import forget_groups
-from trigpoint_server.studies.tables import Image, Patient, SplitGroup
-from trigpoint_server.tables import Base
+from trigpoint_server.erasure.patients import key_of, patients_with_key
+from trigpoint_server.erasure.redaction import Mentions
+from trigpoint_server.erasure.scope import names_its_patient
+from trigpoint_server.ingest.patients import delete_unused
+from trigpoint_server.ingest.splits import forget_groups
+from trigpoint_server.models.base import Base
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import ErasedFile, Image, Patient, SplitGroup, SupersededFile
+from trigpoint_server.models.jobs import JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Report
 
 # Named, and not all that a foreign key reaches, so that someone decides of each new table whether it may go.
 ERASED_TABLES = frozenset(
@@ -95,3 +98,47 @@ def rows_of(table_name: str, ids: Collection[int]) -> dict[str, ColumnElement[bo
         elif ways:  # For an OR of subqueries, PostgreSQL would read the whole table.
             conditions[table.name] = table.c.id.in_(union_all(*map(select(table.c.id).where, ways)))
     return conditions
+
+
+# JOINED: Erasing a patient from an image that was once filed under them, and is now another patient's.
+
+
+def erase_former_patients(
+    session: Session, project: Project, image: Image, patient_ids: Collection[int], mentions: Mentions
+) -> None:
+    """The image, its cases and their points stay. What was signed under the former name goes."""
+    formers = [each for each in image.former_patients if each.id in patient_ids and each is not image.patient]
+    if not formers:
+        return
+    cases = session.scalars(select(Case).where(Case.image_id == image.id)).all()
+    for report in [each for case in cases for each in case.reports if each.patient in formers]:
+        if names_its_patient(report):
+            successor = update(Report).where(Report.replaces_id == report.id)
+            session.execute(successor.values(replaces_id=report.replaces_id))
+            delete_rows(session, "reports", [report.id])
+        else:
+            report.patient = image.patient
+    image.former_patients = [each for each in image.former_patients if each not in formers]
+    image.name = image.name and mentions.without(image.name)
+    image.describe(image.dicom)
+    session.flush()
+    session.expire_all()
+
+    _drop_earlier_files(
+        session, image, {each.findings.file_checksum for case in cases for each in case.reports}
+    )
+    for case in cases:
+        workflow.follow_erasure(session, case, mentions.without)
+    forget_patients(session, project, formers)
+
+
+def _drop_earlier_files(session: Session, image: Image, signed: set[str]) -> None:
+    """Any of them may hold the former name, and nothing reads one unless it was signed."""
+    kept = signed | {image.latest_file_checksum}
+    for file in session.scalars(select(SupersededFile).where(SupersededFile.image_id == image.id)).all():
+        if file.file_checksum not in kept:
+            session.add(ErasedFile(checksum=file.file_checksum))
+            session.delete(file)
+    if image.file_checksum not in kept:
+        session.add(ErasedFile(checksum=image.file_checksum))
+        image.file_checksum, image.corrected_file_checksum = image.latest_file_checksum, None

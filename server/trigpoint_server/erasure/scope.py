@@ -6,11 +6,11 @@ from typing import Self, TypeVar
 from sqlalchemy import ColumnElement, bindparam, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from trigpoint_ml.records import Record
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.erasure.finding import is_named_by_image
-from trigpoint_server.results.tables import Report
-from trigpoint_server.studies.tables import FormerPatient, Image, Patient
+from trigpoint_ml.types import Record
+from trigpoint_server.erasure.patients import is_named_by_image
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import FormerPatient, Image, Patient
+from trigpoint_server.models.reports import Report
 
 T = TypeVar("T")
 

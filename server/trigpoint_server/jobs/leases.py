@@ -2,16 +2,19 @@
 
 import os
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, or_, update
+from sqlalchemy import ColumnElement, or_, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.cases import workflow
-from trigpoint_server.columns import now
-from trigpoint_server.jobs.tables import Job, JobState
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.models.base import now
+from trigpoint_server.models.jobs import Job, JobState
 
 LEASE = timedelta(seconds=30)
 FIRST_PAUSE = timedelta(seconds=5)
@@ -101,3 +104,30 @@ def _change(session: Session, lease: Lease, **values: Any) -> None:
     held = (Job.id == lease.job.id, Job.state == JobState.RUNNING, Job.attempts == lease.attempt)
     if session.scalar(update(Job).where(*held).values(values).returning(Job.id)) is None:
         raise LeaseLostError
+
+
+# JOINED: What becomes of a job whose worker is gone.
+
+
+MOST_CRASHES = 3
+
+
+def recover(installation: Installation, which: ColumnElement[bool], crash: str | None) -> None:
+    """`crash` says how the worker ended. One that was told to stop counts against no job."""
+    with installation.transaction() as session:
+        running = session.scalars(select(Job).where(Job.state == JobState.RUNNING, which)).all()
+    for job in running:
+        with suppress(LeaseLostError), installation.transaction() as session:
+            _recover(session, Lease(job, job.attempts), crash)
+
+
+def _recover(session: Session, lease: Lease, crash: str | None) -> None:
+    crashes = lease.job.crashes + bool(crash)
+    if crash and lease.job.destination_id is not None:
+        try_later(session, lease, "the worker stopped during this job")
+    elif crashes >= MOST_CRASHES:
+        reason = f"a worker stopped during this job {crashes} times; the last {crash}"
+        fail(session, lease, reason, crashes=crashes)
+    else:
+        give_back(session, lease, crashes)
+        enqueue(session, session.get_one(Job, lease.job.id))

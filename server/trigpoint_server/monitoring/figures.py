@@ -9,16 +9,16 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.arrays import Floats
-from trigpoint_ml.monitoring.shares import Share, estimate_share
+from trigpoint_ml.evaluation.shares import Share, estimate_share
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
-from trigpoint_server.columns import now
-from trigpoint_server.monitoring import sums
-from trigpoint_server.monitoring.schemas import Correction, Monitoring, Period, Series
-from trigpoint_server.monitoring.tables import Check, Sums, Tally
-from trigpoint_server.monitoring.warning import warnings_of
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases.active import active_release
+from trigpoint_server.cases import statistics
+from trigpoint_server.cases.statistics import DriftWarning, warnings_of
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.models.base import now
+from trigpoint_server.models.monitoring import Check, Sums, Tally
+from trigpoint_server.models.projects import Project
+from trigpoint_server.projects import active_release
 
 _MOST_SCANNERS = 20
 _NUMBERS = (
@@ -40,6 +40,49 @@ class _Day(NamedTuple):
     """One row a blind read, with the columns of `_NUMBERS`."""
 
 
+class Correction(ResponseSchema):
+    bin: int
+    points: int
+    """That reviewers checked with the prediction in view."""
+    mean_mm: float
+
+
+class Period(ResponseSchema):
+    start: date
+    cases: int
+    """That were first predicted."""
+    flag_rate: float | None
+    corrections: list[Correction]
+    seconds_a_case: float | None
+    seconds_a_blind_read: float | None
+    blind_reads: int
+    coverage: Share | None
+    """Of blind readers' points, by the 90% regions."""
+    missed: Share | None
+    """Of all points: gross errors that are not flagged."""
+    missed_of_gross: Share | None
+    """Of the gross errors."""
+    passed: Share | None
+    """How many unflagged gross errors that makes in the cases that had no blind read."""
+
+
+class Series(ResponseSchema):
+    scanner: str | None
+    """Null for all together, and empty for images that name none."""
+    whole: Period
+    periods: list[Period]
+
+
+class Monitoring(ResponseSchema):
+    days_a_period: int
+    gross_mm: float
+    warnings: list[DriftWarning]
+    """Of the active release, whenever they were raised."""
+    overall: Series
+    scanners: list[Series]
+    """The 20 with the most cases."""
+
+
 def monitor(session: Session, project: Project, days: int) -> Monitoring:
     """Whole periods, of which the last ends today."""
     step = 1 if days <= 31 else 7 if days <= 200 else 30
@@ -47,7 +90,7 @@ def monitor(session: Session, project: Project, days: int) -> Monitoring:
     all_days = _days(session, project.id, starts[0])
     cases = Counter[str]()
     for each in all_days:
-        cases[each.scanner] += sums.count_of(each.sums, sums.PREDICTED)
+        cases[each.scanner] += statistics.count_of(each.sums, statistics.PREDICTED)
 
     def series(scanner: str | None) -> Series:
         own = [each for each in all_days if scanner in (None, each.scanner)]
@@ -84,23 +127,23 @@ def _days(session: Session, project_id: int, first: date) -> list[_Day]:
 
 
 def _period(start: date, days: Sequence[_Day]) -> Period:
-    totals = sums.added(each.sums for each in days)
+    totals = statistics.added(each.sums for each in days)
     checks = np.concatenate([np.empty((0, len(_NUMBERS))), *(each.checks for each in days)])
     chance, patient, points, gross, missed, regions, covered = checks.T
     share_missed = estimate_share(missed, points, chance, patient)
-    assisted_points = sums.count_of(totals, sums.FLAGS)
+    assisted_points = statistics.count_of(totals, statistics.FLAGS)
     corrections = (
-        Correction(bin=int(name.removeprefix(sums.CORRECTION)), points=count, mean_mm=total / count)
+        Correction(bin=int(name.removeprefix(statistics.CORRECTION)), points=count, mean_mm=total / count)
         for name, (total, count) in totals.items()
-        if name.startswith(sums.CORRECTION)
+        if name.startswith(statistics.CORRECTION)
     )
     return Period(
         start=start,
-        cases=sums.count_of(totals, sums.PREDICTED),
-        flag_rate=sums.mean_of(totals, sums.FLAGS),
+        cases=statistics.count_of(totals, statistics.PREDICTED),
+        flag_rate=statistics.mean_of(totals, statistics.FLAGS),
         corrections=sorted(corrections, key=lambda each: each.bin),
-        seconds_a_case=sums.mean_of(totals, sums.SECONDS),
-        seconds_a_blind_read=sums.mean_of(totals, sums.BLIND_SECONDS),
+        seconds_a_case=statistics.mean_of(totals, statistics.SECONDS),
+        seconds_a_blind_read=statistics.mean_of(totals, statistics.BLIND_SECONDS),
         blind_reads=len(checks),
         coverage=estimate_share(covered, regions, chance, patient),
         missed=share_missed,

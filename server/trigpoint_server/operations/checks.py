@@ -12,15 +12,19 @@ from sqlalchemy import URL, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.backup.schema import named_files
-from trigpoint_server.database import connect, is_sqlite, known_revisions, revision_of
-from trigpoint_server.deliveries.sealing import is_readable
-from trigpoint_server.jobs.broker import Broker
-from trigpoint_server.jobs.tables import Queue
-from trigpoint_server.operations.presence import workers_alive
-from trigpoint_server.settings import Settings
-from trigpoint_server.store import Store
-from trigpoint_server.tables import Case, Destination, Image, Project, Release
+from trigpoint_server.backup.tables import named_files
+from trigpoint_server.core.broker import Broker
+from trigpoint_server.core.database import connect, is_sqlite, known_revisions, revision_of
+from trigpoint_server.core.settings import Settings
+from trigpoint_server.core.store import Store
+from trigpoint_server.delivery.secrets import is_readable
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.jobs import Queue
+from trigpoint_server.models.pacs import Destination
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release
+from trigpoint_server.operations.workers import workers_alive
 
 LEAST_FREE_BYTES = 2 * 10**9
 _MOST_LISTED = 100

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,18 +11,56 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.model.archive import pack_model, unpack_model
-from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.audit.service import record
-from trigpoint_server.installation import Installation
-from trigpoint_server.jobs.service import enqueue
-from trigpoint_server.jobs.tables import Job, JobKind
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.releases.cards import card_of
-from trigpoint_server.releases.schemas import ActivationOut, ProvenanceOut, TrainingOut
-from trigpoint_server.releases.service import card_for, store_model
-from trigpoint_server.releases.tables import Release, Training
-from trigpoint_server.store import DamagedFileError, Store
+from trigpoint_ml.evaluation.gate import Verdict
+from trigpoint_ml.pipeline.card import pack_model, unpack_model
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.store import DamagedFileError, Store
+from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Curves, Release, Training
+from trigpoint_server.releases.releases import card_for, card_of, store_model
+
+
+class Named(ResponseSchema):
+    id: int
+    number: int
+
+
+class TrainingOut(ResponseSchema):
+    id: int
+    started_by: str | None
+    parent: Named | None
+    """The release whose weights it started from."""
+    only_calibrates: bool
+    since: datetime | None
+    snapshot_at: datetime | None
+    curves: Curves
+    """For each stage, the steps done and the loss there."""
+    seconds_left: float | None
+
+
+class ActivationOut(ResponseSchema):
+    created_at: datetime
+    by: str
+    replaced: Named | None
+    verdict: Verdict | None
+    reason: str | None
+    is_rollback: bool
+
+
+class ProvenanceOut(ResponseSchema):
+    code_version: str
+    files: dict[str, str]
+    """Each file's SHA-256."""
+    images_learned_from: int
+    """With those of the releases that it went on from."""
+    training: TrainingOut | None
+    """Null for a model that was trained elsewhere."""
+    activations: list[ActivationOut]
 
 
 def provenance_of(session: Session, store: Store, release: Release) -> ProvenanceOut:

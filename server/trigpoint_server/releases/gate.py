@@ -6,23 +6,33 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
-from trigpoint_ml.training.splits import Split, draw_splits, patients_for_tests
-from trigpoint_server.blind.tables import BlindRead
-from trigpoint_server.cases.states import CaseState
-from trigpoint_server.cases.tables import Case
-from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.cards import card_of
-from trigpoint_server.releases.schemas import GateOut
-from trigpoint_server.reviews.tables import Review
-from trigpoint_server.store import Store
-from trigpoint_server.studies.splits import SHARES, count_drawn
-from trigpoint_server.studies.tables import Image, SplitGroup
+from trigpoint_ml.evaluation.splits import Split, draw_splits, patients_for_tests
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.store import Store
+from trigpoint_server.ingest.splits import SHARES, count_drawn
+from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.images import Image, SplitGroup
+from trigpoint_server.models.reviews import BlindRead, Review
+from trigpoint_server.projects import active_release
+from trigpoint_server.releases.releases import card_of
 
 _HAS_INDEPENDENT_LABELS = or_(
     Case.imports.any(),
     Case.reviews.any(Review.signed & Review.prediction_id.is_(None)),
     Case.blind_saves.any(BlindRead.signed & BlindRead.first_opinion_id.is_(None)),
 )
+
+
+class GateOut(ResponseSchema):
+    """Whether the project has the test patients to compare a candidate with the active release."""
+
+    patients: int
+    """Those that the gate can use."""
+    unusable: int
+    """Test patients with no spacing, or from whom the active release has learned."""
+    fewest_patients: int
+    more_patients: int
+    """How many new patients with independent labels it takes to get there. Not all of them go to test."""
 
 
 def gate_needs(session: Session, store: Store, project_id: int) -> GateOut:

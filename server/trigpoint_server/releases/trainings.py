@@ -1,24 +1,41 @@
 """Starting the work that ends in a candidate."""
 
 from datetime import datetime
+from typing import Any
 
+from pydantic import ConfigDict, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.training.settings import PRESETS
-from trigpoint_ml.training.warm_start import require_same_networks
-from trigpoint_server.accounts.actor import Actor
-from trigpoint_server.audit.service import record
-from trigpoint_server.jobs.service import enqueue
-from trigpoint_server.jobs.tables import UNFINISHED, Job, JobKind
-from trigpoint_server.projects.service import lock_project
-from trigpoint_server.projects.tables import Project
-from trigpoint_server.refusals import ConflictError, NotFoundError
-from trigpoint_server.releases.active import active_release
-from trigpoint_server.releases.schemas import TrainingIn
-from trigpoint_server.releases.tables import Release, Training
+from trigpoint_ml.config.plan import require_same_networks
+from trigpoint_ml.config.settings import PRESETS, Preset
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.schemas import RequestSchema
+from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release, Training
+from trigpoint_server.projects import active_release, lock_project
 
 TRAINING_KINDS = (JobKind.TRAIN, JobKind.RECALIBRATE)
+
+
+class ExactRequest(RequestSchema):
+    # A misspelt key would otherwise cost a whole training.
+    model_config = ConfigDict(extra="forbid")
+
+
+class TrainingIn(ExactRequest):
+    preset: Preset | None = None
+    """With none, the active release's settings, or `quick` where there is no release."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Changes to the preset, with the keys of `trigpoint train --config`."""
+    steps: int | None = Field(default=None, ge=1)
+    """Caps each stage's steps."""
+    from_active: bool = False
+    """Go on from the active release's weights."""
 
 
 def start_training(session: Session, actor: Actor, project: Project, asked: TrainingIn) -> Job:

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trigpoint_ml.evaluation.bootstrap import Interval, Resampled, Statistic, resample
-from trigpoint_ml.evaluation.report.figures import Headline, headlines
-from trigpoint_ml.evaluation.report.plots import BOUND_ACCURACY, ERROR_BY_BIN, JACCARD, Plot, plot_of
-from trigpoint_ml.evaluation.report.rendering import write_page
-from trigpoint_ml.evaluation.report.runs_plots import by_bin
-from trigpoint_ml.evaluation.run import Matched
+from trigpoint_ml.evaluation.report.page import Headline, headlines, write_page
+from trigpoint_ml.evaluation.report.plots import BOUND_ACCURACY, ERROR_BY_BIN, JACCARD, Plot, by_bin, plot_of
+from trigpoint_ml.evaluation.runs import Matched
 from trigpoint_ml.progress import Progress
 
 

@@ -1,0 +1,167 @@
+"""What a user may choose about a training, and the presets. Free of torch."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from trigpoint_ml.files.yaml import load_mapping, validate
+from trigpoint_ml.types import Record
+from trigpoint_ml.uncertainty.measures import DROPOUT_MEASURES, PATCH_MEASURES, MeasureName
+
+Preset = Literal["quick", "standard", "best"]
+
+
+# JOINED: The sections of the settings. A description is the hint beside its field in the admin's form.
+
+
+class Section(Record):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _yes_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        """Or `rotation_degrees: yes` would be one degree."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("takes no yes or no; give its value, or leave it out")
+        return value
+
+
+LocaliserName = Literal["resnet", "lannu-net", "u-net", "phd-net", "phd-resnet", "phd-former"]
+
+_MEMBERS = "Networks that differ by seed."
+_STEPS = "The most that a member takes. A ResNet takes fewer where there are few images."
+_WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
+
+
+class LocaliserSettings(Section):
+    name: LocaliserName = Field(default="resnet", description="The network that sees the whole image.")
+    members: int = Field(default=2, ge=1, le=20, description=_MEMBERS)
+    steps: int = Field(default=700, ge=1, description=_STEPS)
+    batch: int = Field(default=4, ge=2, le=256, description="Images a step.")
+    input_size: int = Field(default=320, ge=64, le=2048, description="The longer side, in pixels.")
+    width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
+    pretrained: bool = Field(
+        default=True, description="For the fine networks too. A training stops if they cannot be fetched."
+    )
+
+
+class FineSettings(Section):
+    members: int = Field(default=5, ge=0, le=20, description=f"{_MEMBERS} 0 leaves the stage out.")
+    steps: int = Field(default=1200, ge=1, description=_STEPS)
+    width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
+
+
+class RefinerSettings(Section):
+    name: Literal["deep-cgp", "cgp", "cnn", "none"] = Field(
+        default="deep-cgp", description="The last stage, which also shapes the regions."
+    )
+    steps: int = Field(default=600, ge=1, description="Of its training.")
+    batch: int = Field(default=8, ge=1, le=256, description="Crops a step, for each landmark.")
+    inducing_patches: int = Field(default=16, ge=1, le=2000, description="Of a Gaussian process.")
+
+
+class AugmentationSettings(Section):
+    """The largest change of each kind. What is left out is the method's own, or follows from the images."""
+
+    rotation_degrees: float | None = Field(default=None, ge=0, le=180, description="Either way.")
+    scale: float | None = Field(default=None, ge=0, le=0.7, description="0.1 is about 10% either way.")
+    shift: float | None = Field(default=None, ge=0, le=0.5, description="A share of the image's side.")
+    shear: float | None = Field(default=None, ge=0, le=0.2, description="A slope.")
+    bend: float | None = Field(default=None, ge=0, le=0.2, description="The strain of a smooth warp.")
+    gamma: float | None = Field(default=None, ge=0, le=1, description="The exponent's logarithm.")
+    contrast: float | None = Field(default=None, ge=0, le=1, description="The factor's logarithm.")
+    noise: float | None = Field(default=None, ge=0, le=0.5, description="A share of the range of grey.")
+    share: float | None = Field(default=None, ge=0, le=1, description="Of the samples; 0 changes none.")
+
+
+OptimiserName = Literal["adam", "adamw", "sgd"]
+DecayName = Literal["constant", "polynomial", "one-cycle"]
+
+
+class ScheduleSettings(Section):
+    """The localiser's. What is left out is the method's own."""
+
+    optimiser: OptimiserName | None = Field(default=None, description="sgd has a momentum of 0.99.")
+    rate: float | None = Field(default=None, gt=0, le=1, description="The highest learning rate.")
+    decay: DecayName | None = Field(default=None, description="How the rate changes over the steps.")
+
+
+class PassSettings(Section):
+    """For the measures of Monte Carlo dropout and test-time augmentation."""
+
+    count: int = Field(default=8, ge=2, le=50, description="Passes over each image.")
+    dropout: float = Field(default=0.1, gt=0, le=0.9, description="The share of features that a pass drops.")
+
+
+class Settings(Section):
+    localiser: LocaliserSettings = LocaliserSettings()
+    fine: FineSettings = FineSettings()
+    refiner: RefinerSettings = RefinerSettings()
+    augmentation: AugmentationSettings = AugmentationSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    passes: PassSettings = PassSettings()
+    measure: MeasureName = Field(default="learned-risk", description="Of uncertainty.")
+    bins: int = Field(default=5, ge=2, le=1000, description="Each needs 2 calibration images.")
+    merge_middle_bins: bool = Field(default=False, description="All but the first and the last become bin 2.")
+    data_share: float = Field(default=1, gt=0, le=1, description="Of the training patients.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="Of every random draw.")
+
+    @model_validator(mode="after")
+    def _stages_fit_together(self) -> Self:
+        if self.measure == "e-cpv" and self.localiser.members < 2:
+            raise ValueError("the measure e-cpv needs at least 2 members")
+        if self.refiner.name == "deep-cgp" and not self.fine.members:
+            raise ValueError("the refiner deep-cgp needs a fine network; choose another refiner, or none")
+        if self.measure in PATCH_MEASURES and not self.localiser.name.startswith("phd-"):
+            raise ValueError(f"the measure {self.measure} needs phd-net, phd-resnet or phd-former")
+        return self
+
+    @property
+    def dropout(self) -> float:
+        """A network learns with dropout only where its measure needs that."""
+        return self.passes.dropout if self.measure in DROPOUT_MEASURES else 0
+
+    def changed(self, changes: Mapping[str, Any], source: str | Path) -> "Settings":
+        """These settings with some replaced. `source` says where the changes came from, for errors."""
+        merged = self.model_dump()
+        for key, value in changes.items():
+            merged[key] = _merged(merged.get(key), value)
+        return validate(
+            merged, Settings, str(source), lines_from=source if isinstance(source, Path) else None
+        )
+
+    def capped(self, steps: int | None) -> "Settings":
+        if steps is None:
+            return self
+        stages = {"localiser": self.localiser.steps, "fine": self.fine.steps, "refiner": self.refiner.steps}
+        return self.changed({stage: {"steps": min(own, steps)} for stage, own in stages.items()}, "steps")
+
+
+def _merged(own: object, change: object) -> object:
+    """`localiser: phd-net` is short for its name."""
+    if isinstance(own, dict) and "name" in own and isinstance(change, str):
+        change = {"name": change}
+    return {**own, **change} if isinstance(own, dict) and isinstance(change, Mapping) else change
+
+
+PRESETS: dict[Preset, Settings] = {
+    "quick": Settings(
+        localiser=LocaliserSettings(steps=250),
+        fine=FineSettings(members=1, steps=800),
+        refiner=RefinerSettings(steps=200),
+    ),
+    "standard": Settings(),
+    "best": Settings(localiser=LocaliserSettings(members=4), fine=FineSettings(members=10, steps=4000)),
+}
+
+
+def choose_settings(
+    preset: Preset, config: Path | None, localiser: str | None, steps: int | None
+) -> Settings:
+    """As the commands do. The file is judged with `localiser` in it, since its measure may need that one."""
+    settings, changes = PRESETS[preset], load_mapping(config) if config else {}
+    if localiser:
+        settings = settings.changed({"localiser": localiser}, "--localiser")
+        own = _merged({"name": localiser}, changes.get("localiser", {}))
+        changes["localiser"] = {**own, "name": localiser} if isinstance(own, dict) else own
+    return (settings.changed(changes, config) if config else settings).capped(steps)

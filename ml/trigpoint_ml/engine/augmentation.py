@@ -1,0 +1,66 @@
+"""Random changes of pose, shape and exposure, applied to images and their points alike."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trigpoint_ml.config.plan import Augmentation
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.imaging.canvas import PADDING
+
+_WAVES = 4
+_WAVES_ACROSS = 1.5
+_INVERSION_ROUNDS = 6
+
+
+def augment(
+    images: Tensor, points: Tensor, limits: Augmentation, size: Size | None = None
+) -> tuple[Tensor, Tensor]:
+    """Images are (batch, 1, rows, columns); `size` keeps their middle. A point that leaves becomes NaN."""
+    batch, _, height, width = images.shape
+    size = size or Size(width, height)
+    source, target = images.new_tensor([width, height]), images.new_tensor(size)
+    changed = (torch.rand(batch, device=images.device) < limits.share).view(-1, 1, 1)
+
+    def uniform(limit: float, *shape: int) -> Tensor:
+        return images.new_empty(batch, *shape).uniform_(-limit, limit) * changed
+
+    # The sampler needs the way back, so all of this leads from the output to the input, about their centres.
+    angle = uniform(limits.rotation, 1, 1)
+    rotation = torch.cat([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=2).view(batch, 2, 2)
+    linear = rotation * uniform(limits.scale, 1, 1).exp() + uniform(limits.shear, 2, 2)
+    shift = uniform(limits.shift, 1, 2) * target
+    bend = _random_bend(images, limits.bend * changed, max(size) / _WAVES_ACROSS)
+
+    columns, rows = (torch.arange(side, device=images.device) - (side - 1) / 2 for side in size)
+    pixels = torch.cartesian_prod(rows, columns).flip(1)
+    grid = ((pixels + bend(pixels)) @ linear.mT + shift) * (2 / source)
+    grid = grid.view(batch, size.height, size.width, 2)
+    warped = functional.grid_sample(images - PADDING, grid, align_corners=False) + PADDING
+
+    moved = unbent = (points - (source - 1) / 2 - shift) @ linear.inverse().mT
+    for _ in range(_INVERSION_ROUNDS):
+        moved = unbent - bend(moved)
+    outside = (moved.abs() > target / 2).any(dim=-1, keepdim=True)
+
+    exposed = _expose(warped, limits, lambda limit: uniform(limit, 1, 1)[..., None])
+    return exposed, (moved + (target - 1) / 2).masked_fill(outside, torch.nan)
+
+
+def _random_bend(images: Tensor, strain: Tensor, wavelength: float) -> Callable[[Tensor], Tensor]:
+    """A smooth displacement, as a sum of waves, so that it is known at points and not only at pixels."""
+    batch, wavenumber = len(images), 2 * math.pi / wavelength
+    directions = images.new_empty(batch, 2, _WAVES).uniform_(-1.7, 1.7) * wavenumber
+    phases = images.new_empty(batch, 1, _WAVES).uniform_(0, 2 * math.pi)
+    amplitudes = images.new_empty(batch, _WAVES, 2).uniform_(-0.85, 0.85) * strain / wavenumber
+    return lambda places: (places @ directions + phases).sin() @ amplitudes
+
+
+def _expose(images: Tensor, limits: Augmentation, uniform: Callable[[float], Tensor]) -> Tensor:
+    images = images.clamp(0, 1) ** uniform(limits.gamma).exp()
+    mean = images.mean(dim=(2, 3), keepdim=True)
+    levels = (images - mean) * uniform(limits.contrast).exp() + mean + uniform(limits.contrast / 3)
+    return levels + torch.randn_like(images) * uniform(limits.noise)

@@ -1,0 +1,120 @@
+"""A network and its optimiser in the middle of a training. Like a model, it is data and never a pickle."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import fsspec
+import torch
+from fsspec.implementations.dirfs import DirFileSystem
+from fsspec.implementations.local import LocalFileSystem
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from trigpoint_ml.code_version import code_version
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.types import Record
+
+
+class CheckpointError(OSError):
+    """The place where checkpoints are kept is full, or cannot be reached."""
+
+
+@contextmanager
+def _reaching_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each file system has errors of its own.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise CheckpointError(
+            getattr(error, "errno", None), f"checkpoints cannot be kept: {cause}"
+        ) from error
+
+
+def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: Record) -> DirFileSystem:
+    """Named after all that the training depends on. What another training left in `root` is removed.
+
+    With a URL for `root`, a worker on any machine can resume.
+    """
+    fingerprint = hashlib.sha256(code_version().encode())
+    for choice in choices:
+        fingerprint.update(choice.model_dump_json().encode())
+    for example in examples:
+        fingerprint.update(f"{example.checksum} {example.spacing} {example.points.tolist()}".encode())
+    files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
+    folder = f"{path}/{fingerprint.hexdigest()[:16]}"
+    with _reaching_the_folder():
+        if not files.exists(folder):
+            remove_checkpoints(root)
+            # An object store has no folders, and this call would make its bucket.
+            if isinstance(files, LocalFileSystem):
+                files.makedirs(folder, exist_ok=True)
+    return DirFileSystem(folder, files)
+
+
+def remove_checkpoints(root: Path | str) -> None:
+    files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
+    with _reaching_the_folder(), suppress(FileNotFoundError):
+        files.rm(path, recursive=True)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: DirFileSystem | None
+    """With none, nothing is kept."""
+    stage: str
+    network: nn.Module
+    optimiser: Optimizer
+
+    def save(self, steps_done: int, finished: bool) -> None:
+        if not self.folder:
+            return
+        tensors = {f"network/{name}": tensor for name, tensor in self.network.state_dict().items()}
+        for index, state in ({} if finished else self.optimiser.state_dict()["state"]).items():
+            tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+        tensors["steps"] = torch.tensor(steps_done)
+        aside = f"{self._name}.part"
+        content = save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
+        with _reaching_the_folder():
+            self.folder.pipe_file(aside, content)
+            self.folder.mv(aside, self._name)
+
+    def restore(self) -> int:
+        """The steps already done: none where there is no checkpoint, or a power cut has spoilt it."""
+        if not self.folder:
+            return 0
+        content = b""
+        with _reaching_the_folder(), suppress(FileNotFoundError):
+            content = self.folder.cat_file(self._name)
+        try:
+            tensors = load(content)
+        except SafetensorError:
+            return 0
+        steps_done = int(tensors.pop("steps"))
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            part, name = key.split("/")
+            parts[part][name] = tensor
+        self.network.load_state_dict(parts.pop("network"))
+        weights = [weight for group in self.optimiser.param_groups for weight in group["params"]]
+        state = {
+            int(index): {name: _laid_out_like(weights[int(index)], tensor) for name, tensor in own.items()}
+            for index, own in parts.items()
+        }
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
+        return steps_done
+
+    @property
+    def _name(self) -> str:
+        return f"{re.sub(r'[^a-z0-9]+', '-', self.stage.lower())}.safetensors"
+
+
+def _laid_out_like(weight: Tensor, state: Tensor) -> Tensor:
+    """A fused optimiser walks both in memory order, and files cannot hold channels-last."""
+    return torch.empty_like(weight).copy_(state) if state.shape == weight.shape else state

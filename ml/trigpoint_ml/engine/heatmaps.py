@@ -1,0 +1,121 @@
+"""Drawing heatmaps from points, and reading points, peaks and spreads from heatmaps."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trigpoint_ml.geometry import Size, Transform
+from trigpoint_ml.types import Floats
+from trigpoint_ml.uncertainty.measures import Reading, Readings
+
+_PEAK_RADIUS_CELLS = 3
+# In tolerances. Nearer lies the target's own blur, and further lies only the floor of the softmax.
+_FAR_FROM, _FAR_TO, _FAR_EDGE = 2.5, 5.0, 0.2
+# Below this, float32 turns denormal, which slows a processor many times over.
+_FAINTEST_EXPONENT, _FAINTEST = -30, 1e-20
+
+
+def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """The x of each column and the y of each row, in the pixels of the picture that the heatmaps cover."""
+    *_, rows, columns = heatmaps.shape
+    to_picture = Transform.resizing(Size(columns, rows), Size(covered_shape[-1], covered_shape[-2]))
+    x, y = (
+        torch.arange(cells, device=heatmaps.device) * float(scale) + float(offset)
+        for cells, scale, offset in zip((columns, rows), to_picture.scale, to_picture.offset, strict=True)
+    )
+    return x, y
+
+
+def gaussians(
+    like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float
+) -> tuple[Tensor, Tensor]:
+    """The two factors of `gaussian_heatmaps`: over the columns, and over the rows."""
+    across, down = (
+        (-0.5 * ((centres - at[..., None]) / sigma) ** 2).clamp(min=_FAINTEST_EXPONENT).exp()
+        for centres, at in zip(cell_centres(like, covered_shape), points.nan_to_num().unbind(-1), strict=True)
+    )
+    return across, down
+
+
+def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
+    """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
+    across, down = gaussians(like, points, covered_shape, sigma)
+    return down[..., :, None] * across[..., None, :]
+
+
+def mean_where_known(losses: Tensor, points: Tensor) -> Tensor:
+    known = points.isfinite().all(dim=-1)
+    return (losses * known).sum() / known.sum().clamp(min=1)
+
+
+def read_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> Reading:
+    """Read (..., rows, columns). `tolerance` is the protocol's, in the pixels of the covered picture."""
+    heat = heatmaps.clamp(min=_FAINTEST)
+    xs, ys = cell_centres(heat, covered_shape)
+    x, y = peak_points(heat, covered_shape)[..., None].unbind(dim=-2)
+    dx, dy = (xs - x)[..., None, :], (ys - y)[..., :, None]
+    mass = heat / heat.sum(dim=(-2, -1), keepdim=True)
+    xx = dx.square() @ mass.sum(dim=-2)[..., None]
+    xy = dy.mT @ mass @ dx.mT
+    yy = mass.sum(dim=-1)[..., None, :] @ dy.square()
+    radii = (dx.square() + dy.square()).sqrt_()
+    # A soft inner edge, or the mass would jump as the point crosses from cell to cell.
+    far = ((radii / tolerance - _FAR_FROM) / _FAR_EDGE).sigmoid_() * (radii < _FAR_TO * tolerance)
+    return Reading(
+        points=as_array(torch.cat([x, y], dim=-1)),
+        peaks=as_array(heat.amax(dim=(-2, -1))),
+        covariances=as_array(torch.cat([xx, xy, xy, yy], dim=-1).view(*xx.shape[:-2], 2, 2)),
+        radial_errors=as_array((radii * mass).sum(dim=(-2, -1))),
+        far_masses=as_array((far * mass).sum(dim=(-2, -1))),
+    )
+
+
+def read_members(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> list[Readings]:
+    """From (images, members, landmarks, rows, columns), the readings of each image."""
+    points = as_array(peak_points(heatmaps.clamp(min=_FAINTEST), covered_shape))
+    peaks = as_array(heatmaps[:, 0].amax(dim=(-2, -1)))
+    means = read_heatmaps(heatmaps.mean(dim=1), covered_shape, tolerance)
+    return [
+        Readings(points[image], peaks[image], Reading(*(part[image] for part in means)))
+        for image in range(len(heatmaps))
+    ]
+
+
+def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
+    """The mean of the cells around each peak, weighted by squared heat so that a long tail pulls less."""
+    peaks, places = heatmaps.flatten(-2).max(dim=-1)
+    hottest = torch.unravel_index(places, heatmaps.shape[-2:])
+    near_rows, near_columns = (
+        (torch.arange(side, device=heatmaps.device) - at[..., None]).abs() <= _PEAK_RADIUS_CELLS
+        for side, at in zip(heatmaps.shape[-2:], hottest, strict=True)
+    )
+    near = (heatmaps * (near_rows / peaks[..., None])[..., :, None] * near_columns[..., None, :]).square()
+    xs, ys = cell_centres(heatmaps, covered_shape)
+    moments = torch.stack([near.sum(dim=-2) @ xs, near.sum(dim=-1) @ ys], dim=-1)
+    return moments / near.sum(dim=(-2, -1))[..., None]
+
+
+def as_array(tensor: Tensor) -> Floats:
+    return tensor.double().cpu().numpy()
+
+
+# JOINED: Heatmaps that are regressed on Gaussians with a peak of 1, as both U-Nets' are.
+
+
+SIGMA_A_SIDE = 8 / 512
+
+# The network leaves a faint floor all over the image, which would swamp the spread of its peak.
+_FLOOR = 0.1
+
+
+def squared_error(heatmaps: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
+    target = gaussian_heatmaps(heatmaps, points, covered_shape, sigma)
+    return mean_where_known((heatmaps - target).square().mean(dim=(-2, -1)), points)
+
+
+def peaks_alone(regressed: Tensor, sigma: float) -> Tensor:
+    """With no floor, and in cells of about half a sigma."""
+    heatmaps = functional.avg_pool2d(regressed, max(1, int(sigma / 2)))
+    return heatmaps * (heatmaps > _FLOOR * heatmaps.amax(dim=(-2, -1), keepdim=True)).float()

@@ -1,0 +1,146 @@
+"""A table of predictions judged against a file of labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.evaluation.outcomes import Outcome, judge
+from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.header import Header
+from trigpoint_ml.labels.consensus import consensus
+from trigpoint_ml.labels.image_files import ImageFiles, ImageIndex, NoSuchImageError, images_in
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.labelled_images import aspect_of, spacing_of_frame
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.measurements import implausible_scale, warn_of_scales
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.predictions import PredictedFrame, read_predictions
+
+_USUAL_TOLERANCE = 2.0
+
+
+@dataclass(frozen=True)
+class Judged:
+    outcomes: list[Outcome]
+    frames: dict[str, PredictedFrame]
+    """By the outcomes' `image`."""
+    unit: Unit
+    gross: float
+
+    def summary(self) -> Summary:
+        return summarise(
+            self.outcomes, self.unit, max(each.estimate.bin or 0 for each in self.outcomes), self.gross
+        )
+
+
+def judge_files(
+    predictions: Path,
+    labels: Path,
+    protocol: Protocol | None,
+    fallback: Spacing | None,
+    progress: Progress,
+    images: Path | None = None,
+) -> Judged:
+    """Labels of images that were not predicted are passed over, so one file can serve every fold."""
+    frames, files = read_predictions(predictions), images_in(images)
+    by_frame = _match(frames, read_labels(labels, protocol, files, progress.warn))
+    scales = {}
+    outcomes: list[Outcome] = []
+    labelled: dict[str, PredictedFrame] = {}
+    unused: list[Label] = []
+    for frame in frames:
+        own = by_frame[frame.image, frame.frame]
+        header = _header_of(frame, own, files, predictions) if files and own else None
+        # The predictions say of their image what labels would.
+        said = [*own, Label(frame.image, "", None, "", spacing=frame.spacing, aspect=frame.aspect)]
+        spacing, aspect = spacing_of_frame(said, header, fallback), aspect_of(said, header)
+        names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
+        unused += [label for label in own if label.landmark not in names and label.status.is_human_point]
+        key = f"{frame.image}#{frame.frame}"
+        points = consensus(own, names)
+        if judged := list(judge(key, frame.estimates, points, spacing, aspect)):
+            outcomes += judged
+            labelled[key] = replace(frame, spacing=spacing, aspect=aspect)
+            if protocol:
+                scales[frame.image] = implausible_scale(
+                    protocol, dict(zip(names, points, strict=True)), spacing
+                )
+    if not outcomes:
+        raise InputError(f"{labels}: no point that a person placed belongs to a prediction in {predictions}")
+
+    unmeasured = [frame.image for frame in labelled.values() if not frame.spacing]
+    if 0 < len(unmeasured) < len(labelled):
+        raise InputError(
+            f"{predictions}: {unmeasured[0]} has no spacing, unlike other images; give --spacing"
+        )
+    if unmeasured:
+        progress.warn(
+            "No file states a spacing, so errors are in pixels. For millimetres, give --images if the images "
+            "state one, or else --spacing."
+        )
+    warn_of_scales(scales, progress.warn)
+    if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
+        progress.warn(f"{unjudged} predicted points have no label, and are left out.")
+    if unused:
+        first = unused[0]
+        progress.warn(
+            f"{len(unused)} labels on predicted images have no prediction, and are left out, "
+            f"such as {first.landmark!r} in {first.origin}."
+        )
+    return Judged(outcomes, labelled, "px" if unmeasured else "mm", gross_error(protocol))
+
+
+def gross_error(protocol: Protocol | None) -> float:
+    return GROSS_TOLERANCES * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
+
+
+def _header_of(frame: PredictedFrame, own: Sequence[Label], files: ImageFiles, source: Path) -> Header | None:
+    """An image may be missing only where the predictions or the labels have its spacing."""
+    try:
+        header = files.header(files.find(frame.image, frame.sop_instance_uid))
+    except InputError as error:
+        header = error
+    if isinstance(header, Header):
+        return header
+    if frame.spacing or any(label.spacing for label in own):
+        return None
+    raise InputError(f"{source}: the spacing of {frame.image} cannot be read: {header}")
+
+
+def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tuple[str, int], list[Label]]:
+    by_uid = {frame.sop_instance_uid: frame.image for frame in frames if frame.sop_instance_uid}
+    index = ImageIndex(frame.image for frame in frames)
+    by_frame: dict[tuple[str, int], list[Label]] = defaultdict(list)
+    for label in labels:
+        try:
+            by_name = not (by_uid and label.sop_instance_uid)
+            image = index.find(label.image) if by_name else by_uid.get(label.sop_instance_uid or "")
+        except NoSuchImageError:
+            continue
+        except InputError as error:
+            raise InputError(f"{label.origin}: {error}") from error
+        if not image:
+            continue
+        own = by_frame[image, label.frame]
+        if own and own[0].image != label.image and _are_other_images(own[0], label):
+            raise InputError(
+                f"{label.origin}: both {own[0].image} and {label.image} fit the predicted {image}"
+            )
+        own.append(label)
+    return by_frame
+
+
+def _are_other_images(first: Label, second: Label) -> bool:
+    """Such as a/1.png and b/1.png, as against two spellings of one name."""
+    if first.sop_instance_uid and first.sop_instance_uid == second.sop_instance_uid:
+        return False
+    try:
+        ImageIndex([first.image]).find(second.image)
+    except NoSuchImageError:
+        return True
+    return False

@@ -1,0 +1,157 @@
+"""Which patients are learned from, and which are held out. The commands and the service share this rule."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
+from trigpoint_ml.files.tables import Row, read_table
+from trigpoint_ml.labels.examples import Example
+from trigpoint_ml.labels.image_files import ImageIndex, NoSuchImageError
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    CALIBRATION = "calibration"
+    TEST = "test"
+
+
+# Two for each of five bins.
+_ENOUGH_TO_CALIBRATE = 10
+
+
+def draw_splits(
+    patients: Iterable[str], shares: Mapping[Split, float], drawn_before: Mapping[Split, int]
+) -> dict[str, Split]:
+    """Deal new patients out in an order that ignores their names, each to the split most short of its share.
+
+    Unlike a coin for each patient, this leaves no split of a small data set empty by chance. By the shares
+    alone, it would take 50 patients to calibrate and 100 to use the gate, so those splits are filled first.
+    """
+    waiting = sorted(set(patients), key=lambda name: hashlib.sha256(name.encode()).digest())
+    counts = Counter(drawn_before)
+    fewest = _fewest(counts.total() + len(waiting), shares)
+    splits = _by_shares(len(waiting), shares, counts)
+    if fewest - counts - Counter(splits):
+        first = list((fewest - counts).elements())[: len(waiting)]
+        splits = first + _by_shares(len(waiting) - len(first), shares, counts + Counter(first))
+    return dict(zip(waiting, splits, strict=True))
+
+
+def patients_for_tests(tests: int, shares: Mapping[Split, float], drawn_before: Mapping[Split, int]) -> int:
+    """How many new patients it takes until so many of them have been dealt to the test split."""
+    counts, before = Counter(drawn_before), Counter(drawn_before)
+    while counts[Split.TEST] - before[Split.TEST] < tests:
+        counts.update(draw_splits(["the next"], shares, counts).values())
+    return counts.total() - before.total()
+
+
+def _fewest(patients: int, shares: Mapping[Split, float]) -> Counter[Split]:
+    """Calibration is filled once it takes no more than a third. The next patients are for the gate."""
+    spare = patients - 3 * _ENOUGH_TO_CALIBRATE
+    if spare < 0:
+        return Counter()
+    tests = min(spare, FEWEST_PATIENTS) if Split.TEST in shares else 0
+    return Counter({Split.CALIBRATION: _ENOUGH_TO_CALIBRATE, Split.TEST: tests})
+
+
+def _by_shares(patients: int, shares: Mapping[Split, float], before: Counter[Split]) -> list[Split]:
+    counts, splits = before.copy(), []
+    for _ in range(patients):
+        total = counts.total() + 1
+        splits.append(max(shares, key=lambda split: shares[split] * total - counts[split]))
+        counts[splits[-1]] += 1
+    return splits
+
+
+def hold_out_calibration(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Training and calibration examples.
+
+    A confirmed point is a model's own output, so it never calibrates. A patient who has only those trains.
+    A patient with no spacing is held out like any other, and can calibrate the model once it is known.
+    """
+    independent = [
+        each if each.independent is None else replace(each, points=each.independent) for each in examples
+    ]
+    independent = [each for each in independent if np.isfinite(each.points).any()]
+    splits = draw_splits(
+        (each.patient for each in independent), {Split.TRAIN: 0.8, Split.CALIBRATION: 0.2}, {}
+    )
+    return (
+        [each for each in examples if splits.get(each.patient) is not Split.CALIBRATION],
+        [each for each in independent if splits[each.patient] is Split.CALIBRATION],
+    )
+
+
+# JOINED: Which fold each image is tested in. A patient is never in two.
+
+
+class Member(NamedTuple):
+    image: str
+    patient: str
+
+
+def deal_folds(members: Sequence[Member], count: int) -> dict[str, int]:
+    """Folds from 1, equal in patients. The same patients always get the same folds."""
+    patients = sorted({member.patient for member in members}, key=_lot)
+    if len(patients) < count:
+        raise InputError(f"{count} folds need {count} labelled patients, and there are {len(patients)}")
+    fold_of = {patient: place % count + 1 for place, patient in enumerate(patients)}
+    return {member.image: fold_of[member.patient] for member in members}
+
+
+def read_folds(path: Path, members: Sequence[Member], other_images: Sequence[str] = ()) -> dict[str, int]:
+    """From the columns `image` and `fold`. Rows of other images are passed over."""
+    index = ImageIndex([*(member.image for member in members), *other_images])
+    listed: dict[str, int] = {}
+    problems = []
+    for row in read_table(path, ["image", "fold"]).rows:
+        try:
+            fold, image = _fold(row), _image(row, index)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        if image and listed.setdefault(image, fold) != fold:
+            problems.append(f"{row.origin}: {image} is in fold {listed[image]} already")
+    refuse_if_any(problems)
+    refuse_if_any(
+        [f"{path}: {image} is labelled, but has no fold" for image, _ in members if image not in listed]
+    )
+
+    first_of: dict[str, str] = {}
+    for image, patient in members:
+        if listed[first := first_of.setdefault(patient, image)] != listed[image]:
+            problems.append(f"{path}: {first} and {image} are of one patient, but in different folds")
+    refuse_if_any(problems)
+    folds = {member.image: listed[member.image] for member in members}
+    if len(set(folds.values())) < 2:
+        raise InputError(f"{path}: all the labelled images are in one fold, which leaves none to train on")
+    return folds
+
+
+def _lot(patient: str) -> bytes:
+    """Unrelated to the order in which a fold's patients are then held out to calibrate."""
+    return hashlib.sha256(f"fold {patient}".encode()).digest()
+
+
+def _fold(row: Row) -> int:
+    fold = row.number("fold")
+    if fold < 0 or not fold.is_integer():
+        raise InputError(f"{row.origin}: fold is {row.text('fold')}; folds are whole numbers from 0")
+    return int(fold)
+
+
+def _image(row: Row, index: ImageIndex) -> str | None:
+    try:
+        return index.find(row.text("image"))
+    except NoSuchImageError:
+        return None
+    except InputError as error:
+        raise InputError(f"{row.origin}: {error}") from error

@@ -1,1 +1,0 @@
-"""Cross-validation, and runs read back for comparison."""

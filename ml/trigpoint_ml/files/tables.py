@@ -1,0 +1,243 @@
+"""Reading a table however a spreadsheet saved it, and writing one that is safe to open."""
+
+import csv
+import io
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain, islice, product
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.files.cells import escape, is_no_number, parse_number, unescape, uses_decimal_comma
+from trigpoint_ml.files.output import replacing
+from trigpoint_ml.files.text import read_text
+from trigpoint_ml.names import normalise
+
+# JOINED: Splitting a table's text into cells: where the header is, and what the delimiter is.
+
+
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    line: int
+    cells: tuple[str, ...]
+    """Without padding, and without the empty cells at the end."""
+
+
+@lru_cache(maxsize=1024)
+def column_key(name: str) -> str:
+    """The same for 'Spacing X', 'spacingX' and 'spacing_x'."""
+    return normalise(name).replace("_", "")
+
+
+def split_records(text: str, required: Sequence[str], source: str) -> tuple[str, list[Record]]:
+    """The delimiter, and the records that are not empty from the header on."""
+    # With an empty line at the end, a quote that is never closed always spans lines.
+    lines = [*io.StringIO(text, newline=""), "\n"]
+    start, delimiter = _find_header(lines, required)
+    return delimiter, [record for record in _records(lines, start, delimiter, source) if record.cells]
+
+
+def header_cells(text: str, likely: Sequence[str]) -> list[str]:
+    """The column names, for choosing which of them to require."""
+    lines = list(islice(io.StringIO(text, newline=""), _LINES_SEARCHED_FOR_HEADER))
+    start, delimiter = _find_header(lines, likely)
+    cells = next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), [])
+    return [unescape(cell.strip()) for cell in cells]
+
+
+def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
+    """The first line with the most required names, and the delimiter that splits it furthest."""
+    keys = set(map(column_key, required))
+    ranked = []
+    for start, delimiter in product(range(min(len(lines), _LINES_SEARCHED_FOR_HEADER)), _DELIMITERS):
+        line = lines[start].strip().strip('"').lower()
+        if not line.strip(_DELIMITERS + '" ') or line.startswith("sep="):
+            continue
+        with suppress(csv.Error):
+            cells = next(csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True))
+            found = keys.intersection(column_key(unescape(cell)) for cell in cells)
+            ranked.append((-len(found), start, -len(cells), _DELIMITERS.index(delimiter)))
+    _, start, _, choice = min(ranked, default=(0, len(lines), 0, 0))
+    return start, _DELIMITERS[choice]
+
+
+def _records(lines: Sequence[str], start: int, delimiter: str, source: str) -> Iterator[Record]:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    first = start
+    try:
+        for written in reader:
+            end = start + reader.line_num
+            if end - first > 1:
+                # A stray quote would swallow rows. Only here, since strictness also forbids padding.
+                next(csv.reader(lines[first:end], delimiter=delimiter, skipinitialspace=True, strict=True))
+            cells = [unescape(cell.strip()) for cell in written]
+            while cells and not cells[-1]:
+                cells.pop()
+            yield Record(first + 1, tuple(cells))
+            first = end
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {first + 1}: a cell does not end; close or remove its quotation mark"
+        ) from error
+
+
+# JOINED: The one reader for users' tables, however a spreadsheet saved them.
+
+
+MAX_TABLE_MB = 100
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+_SUMMARY_ROWS = {"total", "grandtotal", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    decimal_comma: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    cells: tuple[str, ...]
+    """As written, less the padding; one for each of the table's columns."""
+    origin: str
+    """The file and line, for messages."""
+    _columns: Mapping[str, _Column] = field(repr=False)
+
+    def has(self, column: str) -> bool:
+        return column_key(column) in self._columns
+
+    def text(self, column: str) -> str:
+        found = self._columns.get(column_key(column))
+        return self.cells[found.position] if found else ""
+
+    def number(self, column: str) -> float:
+        number = self.optional_number(column)
+        if number is None or math.isinf(number):
+            found = repr(self.text(column)) if self.text(column) else "an empty cell"
+            raise InputError(f"{self.origin}: {column} needs a finite number, not {found}")
+        return number
+
+    def finite_number(self, column: str) -> float | None:
+        number = self.optional_number(column)
+        return None if number is None or math.isinf(number) else number
+
+    def truth(self, column: str) -> bool:
+        """False for an empty cell."""
+        text = self.text(column)
+        if text.lower() not in _TRUTHS:
+            raise InputError(f"{self.origin}: {column} needs true or false, not {text!r}")
+        return _TRUTHS[text.lower()]
+
+    def optional_number(self, column: str) -> float | None:
+        """None for an empty cell, NA or NaN. It may be infinite."""
+        text = self.text(column)
+        if is_no_number(text):
+            return None
+        try:
+            return parse_number(text, self._columns[column_key(column)].decimal_comma)
+        except ValueError as error:
+            raise InputError(f"{self.origin}: {column}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    delimiter: str
+    decimal_comma: bool
+
+    def has(self, column: str) -> bool:
+        return column_key(column) in map(column_key, self.columns)
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    return parse_table(read_text(path, MAX_TABLE_MB), str(path), required)
+
+
+def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
+    """The header is the first line that names the required columns. There may be no rows under it."""
+    delimiter, records = split_records(text, required, source)
+    if not records:
+        raise InputError(f"{source}: the file is empty")
+    header = records[0]
+    _check_header(header, required, source)
+    body = [record for record in records if record.cells != header.cells]  # joined files repeat it
+    _check_body(body, header, delimiter, source)
+    grid = [record.cells + ("",) * (len(header.cells) - len(record.cells)) for record in body]
+    comma = uses_decimal_comma(chain.from_iterable(grid), otherwise=delimiter == ";")
+    columns = {
+        column_key(name): _Column(position, uses_decimal_comma((cells[position] for cells in grid), comma))
+        for position, name in enumerate(header.cells)
+        if name
+    }
+    rows = (
+        Row(cells, f"{source}, line {each.line}", columns) for cells, each in zip(grid, body, strict=True)
+    )
+    return Table(header.cells, tuple(rows), delimiter, comma)
+
+
+def _check_header(header: Record, required: Sequence[str], source: str) -> None:
+    origin = f"{source}, line {header.line}"
+    counts = Counter(column_key(name) for name in header.cells if name)
+    if absent := [name for name in required if column_key(name) not in counts]:
+        found = ", ".join(map(repr, header.cells))[:400]
+        raise InputError(f"{origin}: no column named {' or '.join(map(repr, absent))}; the line has {found}")
+    if repeated := [name for name in header.cells if counts[column_key(name)] > 1]:
+        raise InputError(f"{origin}: two columns are named {repeated[0]!r}; rename or remove one")
+
+
+def _check_body(body: Sequence[Record], header: Record, delimiter: str, source: str) -> None:
+    problems = [
+        f"{source}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
+        f"name every column, and put quotes around a value that holds {delimiter!r}"
+        for record in body
+        if len(record.cells) > len(header.cells)
+    ]
+    if body and column_key(body[-1].cells[0]).rstrip(":") in _SUMMARY_ROWS:
+        problems.append(
+            f"{source}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it"
+        )
+    refuse_if_any(problems)
+
+
+# JOINED: Writing tables that are safe to open in a spreadsheet.
+
+
+def write_table(
+    target: Path | TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
+) -> None:
+    """None is an empty cell, and booleans are true and false. A file is replaced whole or not at all."""
+    with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
+        _write(file, chain([columns], rows), delimiter)
+
+
+def table_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO(newline="")
+    write_table(text, columns, rows)
+    return text.getvalue()
+
+
+def _write(file: TextIO, rows: Iterable[Sequence[object]], delimiter: str) -> None:
+    plain = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+    quoted = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [_cell(value) for value in row]
+        # csv quotes only its own line terminator, but a bare carriage return ends a line as well.
+        (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    return "" if value is None else escape(str(value))

@@ -1,0 +1,101 @@
+"""Read attributes that scanners may leave empty, malformed or deep in a functional group."""
+
+import logging
+import math
+import warnings
+
+from pydicom import Dataset, uid
+from pydicom.multival import MultiValue
+from pydicom.pixels.common import PhotometricInterpretation
+
+from trigpoint_ml.errors import InputError
+
+
+def _values(dataset: Dataset, keyword: str | int) -> list[object]:
+    try:
+        value = dataset.get(keyword) if isinstance(keyword, str) else dataset[keyword].value
+    except ValueError:  # pydicom converts on first access
+        return []
+    if value is None:
+        return []
+    return list(value) if isinstance(value, MultiValue | list) else [value]
+
+
+def text(dataset: Dataset, keyword: str | int) -> str:
+    """Empty where the attribute is absent. Databases refuse the NUL that some scanners pad with."""
+    return "\\".join(map(str, _values(dataset, keyword))).replace("\0", "").strip()
+
+
+def numbers(dataset: Dataset, keyword: str | int) -> list[float]:
+    """Empty unless every value is a finite number. Programs with a European locale write decimal commas."""
+    try:
+        values = [float(str(value).replace(",", ".")) for value in _values(dataset, keyword)]
+    except ValueError:
+        return []
+    return values if all(map(math.isfinite, values)) else []
+
+
+def number(dataset: Dataset, keyword: str) -> float | None:
+    """The first value, where there are several."""
+    return next(iter(numbers(dataset, keyword)), None)
+
+
+def functional_group(dataset: Dataset, keyword: str, index: int) -> Dataset | None:
+    """What an enhanced multi-frame file says of the frame at `index`: its own item, or the shared one."""
+    per_frame = dataset.get("PerFrameFunctionalGroupsSequence") or []
+    shared = dataset.get("SharedFunctionalGroupsSequence") or []
+    groups: list[Dataset] = [*per_frame[index : index + 1], *shared]
+    return next((group[keyword][0] for group in groups if group.get(keyword)), None)
+
+
+# JOINED: Keep the parsers' complaints out of logs: they quote header values, which are patient data.
+
+
+def silence_parsers() -> None:
+    """Lasting and process-wide, since `warnings.catch_warnings` is not safe among threads."""
+    warnings.filterwarnings("ignore", module=r"(pydicom|PIL)\.")
+    for library in ("pydicom", "PIL"):
+        logger = logging.getLogger(library)
+        logger.handlers = [logging.NullHandler()]
+        logger.propagate = False
+
+
+# JOINED: How a DICOM file's bytes become values: the attributes of the Image Pixel module (PS3.3, C.7.6.3).
+
+
+_ONE_SAMPLE = {"MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"}
+_VALID = {"BitsAllocated": {1, 8, 16, 32, 64}, "SamplesPerPixel": {1, 3}, "PixelRepresentation": {0, 1}}
+
+
+def complete_layout(dataset: Dataset) -> None:
+    """Sets the attributes that are missing or wrong, where the others leave no doubt."""
+    space, syntax = text(dataset, "PhotometricInterpretation").upper(), dataset.file_meta.TransferSyntaxUID
+    if space:
+        dataset.PhotometricInterpretation = space
+        if not number(dataset, "SamplesPerPixel"):
+            dataset.SamplesPerPixel = 1 if space in _ONE_SAMPLE else 3
+    # A compressed stream orders its own samples, whatever the header says (PS3.5, 8.2).
+    is_compressed = syntax not in uid.UncompressedTransferSyntaxes
+    if number(dataset, "SamplesPerPixel") == 3 and (
+        is_compressed or not number(dataset, "PlanarConfiguration")
+    ):
+        dataset.PlanarConfiguration = 0
+    allocated = int(number(dataset, "BitsAllocated") or 0)
+    # Floats have neither a sign attribute nor stored bits.
+    if "PixelRepresentation" in dataset and not 0 < (number(dataset, "BitsStored") or 0) <= allocated:
+        highest = int(number(dataset, "HighBit") or allocated - 1)
+        dataset.BitsStored = min(highest + 1, allocated)
+        dataset.HighBit = max(dataset.BitsStored - 1, 0)
+
+
+def check_layout(dataset: Dataset, has_floats: bool, name: str) -> None:
+    """A guess at any of these could turn bone into air, so the refusal names the attribute."""
+    wrong = [
+        keyword
+        for keyword, valid in _VALID.items()
+        if number(dataset, keyword) not in valid and not (has_floats and keyword == "PixelRepresentation")
+    ]
+    if text(dataset, "PhotometricInterpretation") not in set(PhotometricInterpretation):
+        wrong.insert(0, "PhotometricInterpretation")
+    if wrong:
+        raise InputError(f"{name}: its header has no valid {wrong[0]}")

@@ -1,0 +1,239 @@
+"""DICOM's path from stored values to the screen: padding, modality LUT, window, inversion."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+from pydicom.pixels.processing import apply_color_lut, apply_windowing
+
+from trigpoint_ml.imaging.dicom.attributes import functional_group, number, text
+from trigpoint_ml.imaging.frame import Converted, Frame, Stored, extent, full_range, in_range, sample, stretch
+from trigpoint_ml.types import Pixels
+
+_MOST_LEVELS = 2**16
+
+
+def as_displayed(frame: Frame, dataset: Dataset, index: int) -> Frame:
+    """Grey levels between 0 and 1."""
+    if text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+        return full_range(Converted(frame, lambda strip: apply_color_lut(strip, dataset)[..., :3]))
+    if len(frame.shape) == 3:
+        return full_range(frame)
+    shading = Shading(frame, dataset, index)
+    if shading.is_tabular:
+        return shading.through(shading.greys(shading.levels))
+    return shading.painted(shading.greys)
+
+
+class Shading:
+    """How one grey frame is shown."""
+
+    def __init__(self, frame: Frame, dataset: Dataset, index: int) -> None:
+        self._frame = frame
+        self.is_inverted = text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+        self.is_tabular = frame.dtype.itemsize <= 2
+        """Whether `levels` has every value. A radiograph has millions of pixels, but few distinct values."""
+
+        self._padding = _padding(dataset, frame)
+        picture = Converted(frame, self._masked) if self._padding else frame
+        low, high = extent(picture) or (0, 0)
+        # A value in the picture's own range, or next to it, is anatomy too.
+        if self._padding and self._padding[0] <= high + 1 and low - 1 <= self._padding[1]:
+            self._padding, (low, high) = None, extent(frame) or (0, 0)
+        self.levels: Stored = (
+            np.arange(low, high + 1) if self.is_tabular else np.linspace(low, high, _MOST_LEVELS)
+        )
+        """The stored values from the picture's lowest to its highest."""
+
+        self.rescaling = functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+        self.modality_table = Table.first_of(self.rescaling, "ModalityLUTSequence")
+        slope, intercept = (number(self.rescaling, f"Rescale{term}") for term in ("Slope", "Intercept"))
+        self.line = (slope, intercept) if slope and intercept is not None else None
+        self.range = extent(self._rescaled(self.levels)[None]) or (0, 0)
+
+        some = sample(frame)
+        some = some[np.isfinite(some) & ~self._is_padding(some)]
+        windowing = functional_group(dataset, "FrameVOILUTSequence", index) or dataset
+        self.window = fitting_window(windowing, self._rescaled(some))
+        """None where the frame is shown over its own `range`."""
+
+    @property
+    def has_padding(self) -> bool:
+        return self._padding is not None
+
+    def greys(self, values: Stored) -> Pixels:
+        values = self._rescaled(values)
+        greys = self.window.greys(values) if self.window else stretch(values, *self.range)
+        return 1 - greys if self.is_inverted else greys
+
+    def through(self, table: Stored) -> Frame:
+        """The frame, with each of `levels` replaced by its entry in the table."""
+        low = int(self.levels[0])
+        return self.painted(lambda strip: table.take(np.subtract(strip, low, dtype=np.intp), mode="clip"))
+
+    def painted(self, paint: Callable[[Stored], Stored]) -> Frame:
+        """Padding is no part of the patient, and becomes 0, which is black."""
+        if self._padding is None:
+            return Converted(self._frame, paint)
+        return Converted(self._frame, lambda strip: paint(strip) * ~self._is_padding(strip))
+
+    def _rescaled(self, values: Stored) -> Stored:
+        if self.modality_table:
+            return self.modality_table.look_up(values)
+        return values.astype(np.float64) * self.line[0] + self.line[1] if self.line else values
+
+    def _is_padding(self, values: Stored) -> NDArray[np.bool_]:
+        if self._padding is None:
+            return np.zeros(values.shape, bool)
+        return (self._padding[0] <= values) & (values <= self._padding[1])
+
+    def _masked(self, values: Stored) -> Stored:
+        return np.ma.masked_array(values, self._is_padding(values))
+
+
+def _padding(dataset: Dataset, frame: Frame) -> tuple[float, float] | None:
+    """The lowest and highest stored value that fills the frame around the picture (PS3.3, C.7.5.1.1.2)."""
+    kind = frame.dtype.kind
+    prefix = {4: "Float", 8: "DoubleFloat"}[frame.dtype.itemsize] if kind == "f" else ""
+    value, limit = (number(dataset, f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
+    if value is None:
+        return None
+    ends = [value] if limit is None else [value, limit]
+    if kind != "f":
+        # Read as the pixels are, since scanners write -2000 as 63536, and set bits that are not stored.
+        levels = 2 ** int(number(dataset, "BitsStored") or 16)
+        lowest = -levels // 2 if kind == "i" else 0
+        ends = [(int(end) - lowest) % levels + lowest for end in ends]
+    return min(ends), max(ends)
+
+
+def as_presented(frame: Frame, dataset: Dataset, index: int) -> Dataset:
+    """The same path for a grey frame, as the attributes of a presentation state (PS3.3, A.33.1)."""
+    shading, state, voi = Shading(frame, dataset, index), Dataset(), Dataset()
+    if shading.modality_table:
+        state.ModalityLUTSequence = shading.rescaling.ModalityLUTSequence[:1]
+    elif shading.line:
+        state.RescaleSlope, state.RescaleIntercept = map(_decimal, shading.line)
+        state.RescaleType = text(shading.rescaling, "RescaleType") or "US"
+
+    low, high = shading.range
+    window = shading.window or Window((low + high + 1) / 2, high - low + 1, "LINEAR")
+    if isinstance(window, Table):
+        voi.VOILUTSequence = [window.as_item()]
+    else:
+        voi.WindowCenter, voi.WindowWidth = _decimal(window.centre), _decimal(window.width)
+        voi.VOILUTFunction = window.function
+    state.SoftcopyVOILUTSequence = [voi]
+    state.PresentationLUTShape = "INVERSE" if shading.is_inverted else "IDENTITY"
+    return state
+
+
+def _decimal(value: float) -> str:
+    """Within the 16 characters that DICOM allows."""
+    return f"{value:.9g}"
+
+
+# JOINED: DICOM's windows and look-up tables (PS3.3, C.11), as functions of pixel values.
+
+
+# Anatomy under a narrow window, such as the brain's in CT, fills more of the frame than this.
+_FEWEST_SHOWN = 0.02
+# Values of 12 bits under a window for 16 span a sixteenth of the greys.
+_LEAST_CONTRAST = 0.1
+_MOST_BEYOND_A_BIT_DEPTH = 0.1
+
+
+@dataclass(frozen=True)
+class Window:
+    centre: float
+    width: float
+    function: str
+
+    @classmethod
+    def first_of(cls, source: Dataset) -> Self | None:
+        centre, width = number(source, "WindowCenter"), number(source, "WindowWidth")
+        if centre is None or width is None or width <= 0:
+            return None
+        function = text(source, "VOILUTFunction").upper()
+        if function not in {"SIGMOID", "LINEAR_EXACT"}:
+            function = "LINEAR" if width > 1 else "LINEAR_EXACT"
+        return cls(centre, width, function)
+
+    def greys(self, values: Stored) -> Pixels:
+        # pydicom windows onto the range of the stored bits, so a dataset of one bit gives 0 to 1.
+        unit = Dataset()
+        unit.PhotometricInterpretation = "MONOCHROME2"
+        unit.BitsStored, unit.PixelRepresentation = 1, 0
+        unit.WindowCenter, unit.WindowWidth, unit.VOILUTFunction = self.centre, self.width, self.function
+        return in_range(apply_windowing(values, unit))
+
+    def is_for_fewer_bits(self, values: Stored) -> bool:
+        """Converters leave a window over all of 8 bits, such as 127 and 255, on values of 12."""
+        top = 2 ** round(math.log2(self.width))
+        spans_a_bit_depth = top >= 2**8 and abs(self.width - top) <= 1 and abs(self.centre - top / 2) <= 1
+        return spans_a_bit_depth and bool(np.mean(values > top) > _MOST_BEYOND_A_BIT_DEPTH)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """pydicom's own functions trust the descriptor's bits, and read no entries of one byte."""
+
+    entries: Stored
+    first: int
+    """The value that the first entry stands for."""
+    bits: int
+
+    @classmethod
+    def first_of(cls, source: Dataset, keyword: str) -> Self | None:
+        if not source.get(keyword):
+            return None
+        item = source[keyword][0]
+        count, first, bits = item.LUTDescriptor
+        count, data = count % 2**16 or 2**16, item.LUTData
+        if isinstance(data, bytes):
+            data = np.frombuffer(data, "u1" if bits == 8 and len(data) < 2 * count else "<u2", count)
+        entries = np.atleast_1d(data).astype(np.uint16)
+        # Some scanners give the size of an entry, and not the bits that are used. A table may also end
+        # short of white on purpose, so one unused bit proves nothing.
+        used = max(8, int(entries.max()).bit_length())
+        return cls(entries, first, bits if used in (bits, bits - 1) else used)
+
+    def look_up(self, values: Stored) -> Stored:
+        places = np.rint(np.nan_to_num(values), dtype=np.float64) - self.first
+        return np.asarray(self.entries[places.clip(0, len(self.entries) - 1).astype(np.intp)])
+
+    def greys(self, values: Stored) -> Pixels:
+        return in_range(self.look_up(values) / (2**self.bits - 1))
+
+    def as_item(self) -> Dataset:
+        item = Dataset()
+        descriptor = [len(self.entries) % 2**16, self.first, self.bits]
+        item.add_new("LUTDescriptor", "SS" if self.first < 0 else "US", descriptor)
+        item.add_new("LUTData", "OW", self.entries.astype("u1" if self.bits == 8 else "<u2").tobytes())
+        return item
+
+
+def fitting_window(source: Dataset, values: Stored) -> Window | Table | None:
+    """The first window, or else the first VOI LUT, unless it would hide the picture that `values` sample."""
+    window = Window.first_of(source)
+    if window and _shows(window, values) and not window.is_for_fewer_bits(values):
+        return window
+    try:
+        table = Table.first_of(source, "VOILUTSequence")
+    except (AttributeError, TypeError, ValueError):  # The picture is whole, even where its table is not.
+        return None
+    return table if table and _shows(table, values) else None
+
+
+def _shows(window: Window | Table, values: Stored) -> bool:
+    if not values.size or values.min() == values.max():
+        return True
+    greys = window.greys(values)
+    # Air and collimated edges lie at the extremes, and may fill most of a frame.
+    inner = greys[(values > values.min()) & (values < values.max())]
+    is_clipped = inner.size and np.mean((inner > 1 / 512) & (inner < 1 - 1 / 512)) < _FEWEST_SHOWN
+    return bool(np.ptp(greys) >= _LEAST_CONTRAST and not is_clipped)

@@ -1,0 +1,67 @@
+"""Decode in a child process, where a decoder that crashes takes nothing else with it.
+
+GDCM aborts on some damaged streams. From others it returns half an image, and says so only on
+standard error, which a child process also lets us read.
+"""
+
+import io
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from trigpoint_ml.imaging.dicom.attributes import silence_parsers
+from trigpoint_ml.imaging.dicom.decoder import Decoder
+from trigpoint_ml.imaging.dicom.file import locate_pixels, read_attributes
+from trigpoint_ml.imaging.frame import Frame, strips
+
+# Of the processor's time, so that neither a busy machine nor a slow reader counts.
+MOST_SECONDS_A_FRAME = 120.0
+_SIGNS_OF_DAMAGE = (b"premature end", b"bad huffman code")
+
+
+def decode_apart(path: Path, plugin: str, indices: range) -> Iterator[Frame]:
+    """As `Decoder.frames`. Damage may be raised after the last frame, so exhaust the iterator."""
+    # -P keeps the working folder, which may hold anyone's files, off the child's import path.
+    arguments = (path, plugin, indices.start, indices.stop, MOST_SECONDS_A_FRAME)
+    command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
+    with (
+        TemporaryFile() as complaints,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints
+        ) as child,
+    ):
+        assert isinstance(child.stdout, io.BufferedReader)
+        while line := child.stdout.readline():
+            values = np.empty(*json.loads(line))
+            if child.stdout.readinto(values.reshape(-1).view(np.uint8).data) < values.nbytes:
+                raise ValueError("the decoder ended within a frame")
+            yield values
+        failed = child.wait() != 0
+        complaints.seek(0)
+        said = complaints.read().lower()
+    if failed or any(sign in said for sign in _SIGNS_OF_DAMAGE):
+        raise ValueError("the decoder found the pixel data damaged")
+
+
+def _write_frames(path: str, plugin: str, start: str, stop: str, seconds: str) -> None:
+    """Each frame is a line with its shape and type, and then its bytes."""
+    silence_parsers()
+    # Its signal ends the process, even inside a decoder that loops for ever.
+    signal.setitimer(signal.ITIMER_PROF, float(seconds))
+    with Path(path).open("rb") as stream:
+        dataset = read_attributes(stream, path)
+        decoder = Decoder(dataset, locate_pixels(dataset, stream, path), path)
+        for frame in decoder.frames(plugin, range(int(start), int(stop))):
+            sys.stdout.buffer.write(json.dumps([frame.shape, frame.dtype.str]).encode() + b"\n")
+            sys.stdout.buffer.writelines(strip.tobytes() for strip in strips(frame))
+            signal.setitimer(signal.ITIMER_PROF, float(seconds))
+
+
+if __name__ == "__main__":
+    _write_frames(*sys.argv[1:])

@@ -1,0 +1,105 @@
+"""The size of a pixel in the patient, from whichever attribute states it best."""
+
+from dataclasses import replace
+
+from pydicom import Dataset
+
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.dicom.attributes import functional_group, number, numbers, text
+
+_CENTIMETRES = 3  # the code in PhysicalUnitsXDirection
+# Mammography's spot views and angiography reach 2. A larger factor is a percentage, or a mix of units.
+_MOST_MAGNIFICATION = 2.5
+_SLICES = {"CT", "MR", "PT", "NM"}
+# A radiograph with more pixels than this along a side does not have pixels of 1 mm.
+_LARGEST_DETECTOR_MM = 600
+
+
+def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
+    """None where the file states none, or several that disagree: a wrong spacing is worse than none."""
+    stated = {_of_frame(dataset, index) for index in range(frames)} - {None} or _of_regions(dataset)
+    if not stated:
+        return _of_image(dataset)
+    first, *others = filter(None, stated)
+    return first if all(map(first.agrees_with, others)) else None
+
+
+def pixel_aspect(dataset: Dataset) -> float:
+    """A pixel's height over its width. The vertical size comes first (PS3.3, C.7.6.3.1.7)."""
+    shape = _pair(dataset, "PixelAspectRatio")
+    return shape.y / shape.x if shape else 1
+
+
+def _of_image(dataset: Dataset) -> Spacing | None:
+    stated = _pair(dataset, "PixelSpacing")
+    at_detector = [_pair(dataset, name) for name in ("ImagerPixelSpacing", "NominalScannedPixelSpacing")]
+    detector = next(filter(None, at_detector), None)
+    if stated is None:
+        return detector and _in_patient(detector, dataset)
+    if _is_placeholder(stated, detector, dataset):
+        passed_over = " in place of an implausible PixelSpacing of 1"
+        return detector and _in_patient(replace(detector, source=detector.source + passed_over), dataset)
+    calibrated = Spacing(stated.x, stated.y, "PixelSpacing, calibrated")
+    if text(dataset, "PixelSpacingCalibrationType"):
+        return calibrated
+    if detector is None:
+        return stated
+    # A PixelSpacing that only repeats the detector's has not been corrected.
+    repeated = next((other for other in at_detector if stated.agrees_with(other)), None)
+    return _in_patient(repeated, dataset) if repeated else calibrated
+
+
+def _is_placeholder(stated: Spacing, detector: Spacing | None, dataset: Dataset) -> bool:
+    """Programs that wrap a picture in DICOM write 1 mm where they know no spacing."""
+    if (stated.x, stated.y) != (1, 1) or text(dataset, "Modality") in _SLICES:
+        return False
+    if detector and not text(dataset, "PixelSpacingCalibrationType"):
+        return not 1 <= detector.x <= _MOST_MAGNIFICATION
+    return max(number(dataset, side) or 0 for side in ("Rows", "Columns")) > _LARGEST_DETECTOR_MM
+
+
+def _of_frame(dataset: Dataset, index: int) -> Spacing | None:
+    measures = functional_group(dataset, "PixelMeasuresSequence", index)
+    if measures and (spacing := _pair(measures, "PixelSpacing", " in PixelMeasuresSequence")):
+        return spacing
+    x_ray = functional_group(dataset, "FramePixelDataPropertiesSequence", index)
+    if x_ray and (spacing := _pair(x_ray, "ImagerPixelSpacing", " in FramePixelDataPropertiesSequence")):
+        return _in_patient(spacing, dataset)
+    return None
+
+
+def _of_regions(dataset: Dataset) -> set[Spacing | None]:
+    """Regions with time or velocity on an axis, such as a Doppler trace, hold no anatomy."""
+    found: set[Spacing | None] = set()
+    for region in dataset.get("SequenceOfUltrasoundRegions") or []:
+        units = {number(region, f"PhysicalUnits{axis}Direction") for axis in "XY"}
+        x, y = (number(region, f"PhysicalDelta{axis}") for axis in "XY")
+        if units == {_CENTIMETRES} and x and y:
+            found.add(Spacing(10 * abs(x), 10 * abs(y), "PhysicalDeltaX and Y of the ultrasound region"))
+    return found
+
+
+def _in_patient(detector: Spacing, dataset: Dataset) -> Spacing:
+    factor = _magnification(dataset)
+    if factor is None:
+        return detector.at_detector()
+    source = f"{detector.source}, divided by magnification {factor:g}"
+    return Spacing(detector.x / factor, detector.y / factor, source)
+
+
+def _magnification(dataset: Dataset) -> float | None:
+    """The stated factor is the ratio of the two distances. Exactly 1 is what scanners write for unknown."""
+    to_detector, to_patient = (number(dataset, f"DistanceSourceTo{end}") for end in ("Detector", "Patient"))
+    factors = (
+        number(dataset, "EstimatedRadiographicMagnificationFactor"),
+        to_detector and to_patient and to_detector / to_patient,
+    )
+    return next((factor for factor in factors if factor and 1 < factor <= _MOST_MAGNIFICATION), None)
+
+
+def _pair(dataset: Dataset, keyword: str, place: str = "") -> Spacing | None:
+    values = numbers(dataset, keyword)
+    if len(values) != 2 or min(values) <= 0:
+        return None
+    between_rows, between_columns = values
+    return Spacing(x=between_columns, y=between_rows, source=keyword + place)

@@ -1,0 +1,194 @@
+"""Labels as Label Studio's JSON, whose points are percentages of the image, counted from its corner.
+
+A person's points are a task's annotations, and unchecked ones are its predictions.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+from pydantic import AliasChoices, AliasPath, Field
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.files.json import Foreign, Length, Many, json_text, validated
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.labels.image_facts import ImageFacts, size_of
+from trigpoint_ml.labels.image_files import without_ending
+from trigpoint_ml.labels.label import Label, Status, by_frame, by_frame_and_rater
+
+_RATER = "rater: "
+_NOT_VISIBLE = "not_visible"
+_DOT_PERCENT = 0.3
+_UPLOADED = re.compile(r".*?/upload/[0-9]+/([0-9a-f]{8}-)?")
+
+
+class _Value(Foreign):
+    x: float | None = None
+    y: float | None = None
+    extent: Any = Field(None, validation_alias=AliasChoices("height", "radiusX"))
+    """A rectangle and an ellipse have x, y and labels too."""
+    names: Many[str] = Field([], validation_alias=AliasChoices("keypointlabels", "labels"))
+    choices: Many[Any] = Field([])
+
+
+class _Result(Foreign):
+    type: str = ""
+    from_name: str = ""
+    origin: str | None = None
+    original_width: Length | None = None
+    original_height: Length | None = None
+    value: _Value = _Value()
+    notes: Many[str] = Field([], validation_alias=AliasPath("meta", "text"))
+
+    @property
+    def size(self) -> Size | None:
+        width, height = self.original_width, self.original_height
+        return Size(width, height) if width and height else None
+
+
+class _Annotation(Foreign):
+    result: Many[_Result] | None = None
+    was_cancelled: bool = False
+    person: str | None = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("completed_by", "email"), AliasPath("completed_by", "id"), "completed_by"
+        ),
+    )
+
+
+class _Task(Foreign):
+    data: dict[str, Any]
+    facts: ImageFacts = Field(ImageFacts(), validation_alias=AliasPath("data", "trigpoint"))
+    annotations: Many[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
+    predictions: Many[Any] = Field([])
+    """An export lists only their ids, unless it is asked for more."""
+
+
+def is_label_studio(data: Any) -> bool:
+    first = data[0] if isinstance(data, list) and data else data
+    return isinstance(first, dict) and ("data" in first or "annotation_id" in first)
+
+
+def read_label_studio(data: Any, source: str) -> Iterator[Label]:
+    for index, item in enumerate(data if isinstance(data, list) else [data]):
+        origin = f"{source}, task {index + 1}"
+        task = validated(_in_full(item), _Task, origin)
+        people = [each for each in task.annotations if not each.was_cancelled]
+        newest = [
+            validated(each, _Annotation, origin) for each in task.predictions[-1:] if isinstance(each, dict)
+        ]
+        results = [result for each in (*people, *newest) for result in each.result or ()]
+        if not results:
+            continue
+        size = next((result.size for result in results if result.size), None)
+        blank = replace(task.facts.blank_label(_image(task.data, origin)), origin=origin, image_size=size)
+        labels = [
+            label for each in people for label in _labels(each, replace(blank, rater=each.person or None))
+        ]
+        yield from labels
+        # A model's point matters only until a person has dealt with that landmark.
+        decided = {(rater, label.landmark) for label in labels for rater in (label.rater, None)}
+        for label in (label for each in newest for label in _labels(each, blank)):
+            if label.point and (label.rater, label.landmark) not in decided:
+                yield replace(label, status=Status.UNCHECKED)
+
+
+def write_label_studio(labels: Sequence[Label]) -> str:
+    return json_text([_task(frame) for frame in by_frame(labels)])
+
+
+def _in_full(task: Any) -> Any:
+    """JSON-MIN has the data and the points side by side."""
+    if not isinstance(task, dict) or "data" in task:
+        return task
+    values = (
+        each for own in task.values() if isinstance(own, list) for each in own if isinstance(each, dict)
+    )
+    results = [value | {"value": value} for value in values]
+    hidden = task.get(_NOT_VISIBLE) or []  # one choice is a string, and several are an object
+    value = hidden if isinstance(hidden, dict) else {"choices": [hidden] if isinstance(hidden, str) else []}
+    results.append({"from_name": _NOT_VISIBLE, "value": value})
+    return {"data": task, "annotations": [{"result": results, "completed_by": task.get("annotator")}]}
+
+
+def _image(data: dict[str, Any], origin: str) -> str:
+    """The project chooses the key, and the server adds its own folders to the file's name."""
+    texts = {key: text.strip() for key, text in data.items() if isinstance(text, str) and text.strip()}
+    paths = [
+        text
+        for text in texts.values()
+        if without_ending(bare := text.partition("?")[0]) != bare or "?d=" in text
+    ]
+    address = texts.get("image") or texts.get("img") or (paths[0] if len(paths) == 1 else None)
+    if not address:
+        raise InputError(f"{origin}: its data should name one image, or have the key 'image'")
+    if "://" not in address and not address.startswith("/data/"):
+        return address
+    path, _, query = address.partition("?")
+    if local := parse_qs(query).get("d"):
+        return local[0]
+    uploaded = _UPLOADED.match(path)
+    return unquote(path[uploaded.end() :] if uploaded else path.rpartition("://")[2])
+
+
+def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
+    for result in annotation.result or ():
+        noted = (note.removeprefix(_RATER) for note in result.notes if note.startswith(_RATER))
+        own, value = replace(blank, rater=next(noted, blank.rater)), result.value
+        if result.from_name == _NOT_VISIBLE:
+            yield from (replace(own, landmark=str(name), status=Status.NOT_VISIBLE) for name in value.choices)
+        if value.x is None or value.y is None:
+            if result.type == "keypointlabels":
+                raise InputError(f"{blank.origin}: a keypoint needs both x and y")
+            continue
+        if value.extent is not None:
+            continue
+        size = result.size or blank.image_size
+        if size is None:
+            raise InputError(f"{blank.origin}: percentages need original_width and original_height")
+        point = round(value.x / 100 * size.width - 0.5, 6), round(value.y / 100 * size.height - 0.5, 6)
+        status = Status.CONFIRMED if result.origin == "prediction" else Status.MOVED
+        yield from (replace(own, landmark=name, point=point, status=status) for name in value.names)
+
+
+def _task(labels: Sequence[Label]) -> dict[str, Any]:
+    size, facts = size_of(labels), ImageFacts.of(labels).stated()
+    if size is None:
+        raise InputError(f"label-studio needs the size of {labels[0].image}; give --images")
+    people = by_frame_and_rater(label for label in labels if label.status is not Status.UNCHECKED)
+    unchecked = [label for label in labels if label.status is Status.UNCHECKED]
+    return {
+        "data": {"image": labels[0].image} | ({"trigpoint": facts} if facts else {}),
+        "annotations": [{"result": list(_results(own, size))} for own in people],
+        "predictions": [{"result": list(_results(unchecked, size))}] if unchecked else [],
+    }
+
+
+def _results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
+    for index, label in enumerate(labels):
+        if label.point:
+            x, y = (100 * (value + 0.5) / length for value, length in zip(label.point, size, strict=True))
+            yield _signed(label) | {
+                "id": f"point{index}",
+                "type": "keypointlabels",
+                "from_name": "landmarks",
+                "origin": "manual" if label.status is Status.MOVED else "prediction",
+                "original_width": size.width,
+                "original_height": size.height,
+                "image_rotation": 0,
+                "value": {"x": x, "y": y, "width": _DOT_PERCENT, "keypointlabels": [label.landmark]},
+            }
+    if hidden := [label.landmark for label in labels if label.point is None]:
+        yield _signed(labels[0]) | {
+            "type": "choices",
+            "from_name": _NOT_VISIBLE,
+            "value": {"choices": hidden},
+        }
+
+
+def _signed(label: Label) -> dict[str, Any]:
+    """`completed_by` has to be one of Label Studio's accounts, so the rater goes into each region's note."""
+    return {"to_name": "image"} | ({"meta": {"text": [_RATER + label.rater]}} if label.rater else {})

@@ -1,0 +1,40 @@
+"""Labels as MediMarker's data set JSON: pixel indices in the protocol's order. It is only read."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from trigpoint_ml.files.json import Coordinate, Foreign, Many, validated
+from trigpoint_ml.labels.label import Label, point_or_gap
+from trigpoint_ml.labels.landmark_names import names_by_order
+from trigpoint_ml.protocols.protocol import Protocol
+
+
+class _Sample(Foreign):
+    image: str = Field(min_length=1)
+    coordinates: Many[Annotated[list[Coordinate], Field(min_length=2)]] | None = None
+    """MediMarker reads the first two numbers of each."""
+    has_annotation: bool = True
+    patient_id: str | None = None
+
+
+class _File(Foreign):
+    training: Many[_Sample] | None = None
+    validation: Many[_Sample] | None = None
+    testing: Many[_Sample] | None = None
+
+
+def is_medimarker(data: Any) -> bool:
+    return isinstance(data, dict) and any(split in data for split in _File.model_fields)
+
+
+def read_medimarker(data: Any, source: str, protocol: Protocol | None) -> Iterator[Label]:
+    for split, samples in validated(data, _File, source):
+        for index, sample in enumerate(samples or ()):
+            if not sample.has_annotation or not sample.coordinates:
+                continue
+            origin = f"{source}, {split}[{index}]"
+            names = names_by_order(len(sample.coordinates), protocol, origin)
+            for name, (x, y, *_) in zip(names, sample.coordinates, strict=True):
+                yield Label(sample.image, name, point_or_gap(x, y), origin, patient=sample.patient_id or None)

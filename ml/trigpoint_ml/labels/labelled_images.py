@@ -1,0 +1,135 @@
+"""Joining labels to the image files that they name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.geometry import Size, Spacing, given_spacing
+from trigpoint_ml.imaging.header import Header
+from trigpoint_ml.imaging.spacing import choose_spacing
+from trigpoint_ml.labels.image_files import ImageFiles, folders_agree
+from trigpoint_ml.labels.label import Label, contradictions, without_repeats
+from trigpoint_ml.protocols.measurements import implausible_scale
+from trigpoint_ml.protocols.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    path: Path
+    frame: int
+    header: Header
+    spacing: Spacing | None
+    """The most trusted of the image's own, the labels' and the operator's."""
+    patient: str | None
+    """As the labels give it."""
+    labels: tuple[Label, ...]
+    """All under one spelling of the image's name, and with the UID that its file has."""
+
+
+@dataclass(frozen=True)
+class Attached:
+    images: list[LabelledImage]
+    unreadable: dict[Path, InputError]
+    """Images that the labels name, and whose headers cannot be read."""
+
+    def scale_warnings(self, protocol: Protocol) -> dict[str, str | None]:
+        """By image, as `warn_of_scales` takes them."""
+        return {
+            image.labels[0].image: implausible_scale(
+                protocol,
+                {each.landmark: each.point for each in image.labels if each.point and not each.is_guess},
+                image.spacing,
+                Size(image.header.width, image.header.height),
+            )
+            for image in self.images
+        }
+
+
+def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
+    return attach_to(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
+
+
+def attach_to(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> Attached:
+    """One labelled image for each frame that the labels name, in the order of `files`."""
+    by_path, problems = _group_by_file(labels, files)
+    attached = Attached([], {})
+    for path in filter(by_path.__contains__, files.paths):
+        header = files.header(path)
+        if isinstance(header, InputError):
+            attached.unreadable[path] = header
+            continue
+        # Two spellings of one image's name can hide a contradiction until here.
+        uid = header.dicom.sop_instance_uid or None if header.dicom else None
+        own = [replace(each, image=by_path[path][0].image, sop_instance_uid=uid) for each in by_path[path]]
+        problems += [*_misfits(own, header), *contradictions(own)]
+        attached.images.extend(_frames(path, header, own, fallback))
+    refuse_if_any(problems)
+    return attached
+
+
+def aspect_of(labels: Sequence[Label], header: Header | None) -> float:
+    """The shape of the pixels of one frame that has no spacing."""
+    if header and header.dicom:
+        return header.aspect
+    return next((label.aspect for label in labels if label.aspect != 1), 1)
+
+
+def spacing_of_frame(
+    labels: Sequence[Label], header: Header | None, *others: Spacing | None
+) -> Spacing | None:
+    """`header` is None where the image is not at hand."""
+    offers = (header.spacing if header else None, *(label.spacing for label in labels), *others)
+    return choose_spacing(*offers, aspect=aspect_of(labels, header))
+
+
+def _group_by_file(labels: Iterable[Label], files: ImageFiles) -> tuple[dict[Path, list[Label]], list[str]]:
+    by_name = defaultdict(list)
+    for label in labels:
+        by_name[label.image, label.sop_instance_uid, label.pixel_checksum].append(label)
+    by_path, problems, first_names = defaultdict(list), [], dict[Path, str]()
+    for (name, uid, checksum), group in by_name.items():
+        try:
+            path = files.find(name, uid, checksum)
+        except InputError as error:
+            problems.append(f"{group[0].origin}: {error}")
+            continue
+        if not (uid or checksum) and not folders_agree(first := first_names.setdefault(path, name), name):
+            problems.append(
+                f"{group[0].origin}: both {first} and {name} fit {files.names[path]}, "
+                "and they may be two patients' images; give one image one name"
+            )
+        else:
+            by_path[path].extend(group)
+    return by_path, problems
+
+
+def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
+    for frame, label in {each.frame: each for each in reversed(labels)}.items():
+        if frame > header.frames:
+            yield f"{label.origin}: {label.image} has no frame {frame}; its last is {header.frames}"
+    for size, label in {each.image_size: each for each in reversed(labels)}.items():
+        if size and size != (header.width, header.height):
+            yield (
+                f"{label.origin}: {label.image} was labelled at {size.width} by {size.height} pixels, but "
+                f"the file has {header.width} by {header.height}; give the copy that was labelled"
+            )
+    for label in labels:
+        if label.point and not header.contains(*label.point):
+            yield (
+                f"{label.origin}: {label.landmark} at ({label.point[0]:g}, {label.point[1]:g}) is outside "
+                f"{label.image}, which is {header.width} pixels wide and {header.height} high"
+            )
+
+
+def _frames(
+    path: Path, header: Header, labels: Sequence[Label], fallback: Spacing | None
+) -> Iterator[LabelledImage]:
+    patient = next((label.patient for label in labels if label.patient), None)
+    by_frame = defaultdict(list)
+    for label in labels:
+        by_frame[label.frame].append(label)
+    for frame, own in sorted(by_frame.items()):
+        spacing = spacing_of_frame(own, header, fallback)
+        yield LabelledImage(path, frame, header, spacing, patient, tuple(without_repeats(own)))

@@ -1,0 +1,47 @@
+"""Which landmark a point is: by its name, or by its place in a file that has no names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.names import normalise, unknown_landmark
+from trigpoint_ml.protocols.protocol import Protocol, load_protocol
+
+
+def with_protocol_names(labels: Sequence[Label], protocol: Protocol | None) -> list[Label]:
+    """With no protocol, names are only normalised."""
+    origins = {label.landmark: label.origin for label in reversed(labels)}
+    names = {text: protocol.find(text) if protocol else normalise(text) for text in origins}
+    unknown = [text for text in dict.fromkeys(label.landmark for label in labels) if not names[text]]
+    refuse_if_any([f"{origins[text]}: {_unknown(text, protocol)}" for text in unknown])
+    renamed = {text: name for text, name in names.items() if name and name != text}
+    return [
+        replace(each, landmark=renamed[each.landmark]) if each.landmark in renamed else each
+        for each in labels
+    ]
+
+
+def default_order(protocol: Protocol | None) -> tuple[str, ...]:
+    return protocol.names if protocol else _isbi_names()
+
+
+def names_by_order(count: int, protocol: Protocol | None, origin: str) -> tuple[str, ...]:
+    """Where only their order names the points, one too few renames the rest."""
+    names = default_order(protocol)
+    if count != len(names):
+        raise InputError(
+            f"{origin}: {count} points, but the protocol has {len(names)} landmarks, "
+            "and nothing but their order names them"
+        )
+    return names
+
+
+@cache
+def _isbi_names() -> tuple[str, ...]:
+    return load_protocol("ceph19").names
+
+
+def _unknown(text: str, protocol: Protocol | None) -> str:
+    return unknown_landmark(text[:100], protocol.names) if protocol and text else "the point has no name"

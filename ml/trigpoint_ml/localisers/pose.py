@@ -1,0 +1,155 @@
+"""Mirrored and inverted images: aligning the training images, and recognising the pose of a new one."""
+
+from itertools import product
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trigpoint_ml.config.plan import facing_of
+from trigpoint_ml.engine.canvases import Canvases, cut_crops, move, resize, size_of
+from trigpoint_ml.engine.heatmaps import read_heatmaps
+from trigpoint_ml.geometry import Size, Transform
+from trigpoint_ml.localisers.ensemble import Ensemble
+from trigpoint_ml.protocols.protocol import Protocol
+
+# JOINED: Recognising a mirrored or inverted image, by which way round the first member makes most sense of
+# it.
+
+
+# In units of confusion. Another pose must be clearly better than the image as it came.
+_MARGIN = 0.4
+
+
+class Pose(NamedTuple):
+    mirrored: bool = False
+    inverted: bool = False
+
+    def apply(self, pictures: Tensor) -> Tensor:
+        pictures = pictures.flip(-1) if self.mirrored else pictures
+        return 1 - pictures if self.inverted else pictures
+
+
+class PoseFinder(nn.Module):
+    taught: Tensor
+    usual_confusion: Tensor
+
+    def __init__(self, landmarks: int, can_mirror: bool) -> None:
+        super().__init__()
+        self.poses = [Pose(*pose) for pose in product([False, True][: 1 + can_mirror], [False, True])]
+        self.shape = Shape(landmarks)
+        self.register_buffer("taught", torch.ones(landmarks, dtype=torch.bool))
+        self.register_buffer("usual_confusion", torch.tensor(0.0, dtype=torch.float64))
+
+    def find(self, ensemble: Ensemble, inputs: Tensor, heatmaps: Tensor) -> Pose:
+        """For one image, given the first member's heatmaps of it as it came."""
+        as_is = self.confusions(ensemble, heatmaps[None])
+        if not as_is > self.usual_confusion + _MARGIN:
+            return Pose()
+        others = torch.stack([pose.apply(inputs) for pose in self.poses[1:]])
+        confusions = self.confusions(ensemble, ensemble.members[0].heatmaps(others)) + _MARGIN
+        return self.poses[int(torch.cat([as_is, confusions]).argmin())]
+
+    def confusions(self, ensemble: Ensemble, heatmaps: Tensor) -> Tensor:
+        """For each image, the mean logarithm of how wide its heatmaps are and how odd their shape is."""
+        tolerance = ensemble.plan.tolerance
+        reading = read_heatmaps(heatmaps, ensemble.plan.canvas[::-1], tolerance)
+        points, spreads = map(self.usual_confusion.new_tensor, (reading.points, reading.radial_errors))
+        return (spreads * (self.shape.misfits(points) + tolerance)).log()[:, self.taught].mean(dim=1)
+
+
+# JOINED: How the landmarks usually lie to one another.
+
+
+# Standard deviations that leave the whole configuration free to move, turn and grow.
+_FREE_TURN_AND_SCALE, _FREE_SHIFT_TOLERANCES = 0.3, 50
+_NOISE_TOLERANCES = 0.3
+
+
+class Shape(nn.Module):
+    """One Gaussian over all coordinates."""
+
+    mean: Tensor
+    precision: Tensor
+
+    def __init__(self, landmarks: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(landmarks, 2, dtype=torch.float64))
+        self.register_buffer("precision", torch.eye(2 * landmarks, dtype=torch.float64))
+
+    def fit(self, shapes: Tensor, tolerance: float) -> None:
+        """From (images, landmarks, xy), with no gaps."""
+        self.mean = shapes.double().mean(dim=0)
+        x, y = (self.mean - self.mean.mean(dim=0)).T * _FREE_TURN_AND_SCALE
+        step, still = torch.full_like(x, _FREE_SHIFT_TOLERANCES * tolerance), torch.zeros_like(x)
+        motions = [torch.stack(pair, dim=1) for pair in ((x, y), (-y, x), (step, still), (still, step))]
+        variations = torch.cat([(shapes - self.mean) / len(shapes) ** 0.5, torch.stack(motions)]).flatten(1)
+        # Fewer images than coordinates leave directions unseen, so the noise grows as they get scarce.
+        noise = (_NOISE_TOLERANCES * tolerance) ** 2 * (1 + self.mean.numel() / len(shapes))
+        identity = torch.eye(self.mean.numel(), device=shapes.device)
+        self.precision = (variations.T @ variations + noise * identity).inverse().contiguous()
+
+    def misfits(self, points: Tensor) -> Tensor:
+        """How far each of (..., landmarks, xy) lies from where all the others would have it."""
+        pulls = ((points - self.mean).flatten(-2) @ self.precision).view(points.shape)
+        own = self.precision.reshape(*self.mean.shape, *self.mean.shape).diagonal(dim1=0, dim2=2)
+        return (own.movedim(-1, 0).inverse() @ pulls[..., None]).square().sum(dim=(-2, -1)).sqrt()
+
+
+# JOINED: Turning all training images one way: facing right, and in the polarity that most of them have.
+
+
+_THUMBNAIL_SIDE, _PATCH = 128, 16
+_ROUNDS = 3
+# Anatomy that hardly resembles the others' either way is left as it is.
+_CLEAR_CORRELATION = 0.2
+
+
+def align_poses(canvases: Canvases, protocol: Protocol) -> None:
+    """In place. Labels tell the facing where they can; the patches around them tell the rest."""
+    facings = torch.tensor([facing_of(points, protocol) for points in canvases.points.double().cpu().numpy()])
+    _mirror(canvases, facings == -1)
+    untold = facings.isnan() if protocol.facing else torch.zeros(len(canvases), dtype=torch.bool)
+
+    patches = _landmark_patches(canvases)
+    told = patches if untold.all() else patches[~untold]
+    template = told[told.flatten(2).any(dim=2).sum(dim=1).argmax()]
+    for _ in range(_ROUNDS):
+        template = (told * _correlations(told, template).sign().view(-1, 1, 1, 1)).mean(dim=0)
+    if _correlations(told, template).sign().sum() < 0:
+        template = -template
+
+    as_is, flipped = (_correlations(each, template) for each in (patches, patches.flip(-1)))
+    mirrored = untold & (flipped.abs() > as_is.abs())
+    _mirror(canvases, mirrored)
+    for index in (torch.where(mirrored, flipped, as_is) < -_CLEAR_CORRELATION).nonzero()[:, 0].tolist():
+        canvases.pixels[index] = 1 - canvases.pixels[index]
+
+
+def _mirror(canvases: Canvases, chosen: Tensor) -> None:
+    mirroring = Transform.mirroring(size_of(canvases.pixels).width)
+    for index in chosen.nonzero()[:, 0].tolist():
+        canvases.pixels[index] = canvases.pixels[index].flip(-1)
+        canvases.points[index] = move(canvases.points[index], mirroring)
+
+
+def _landmark_patches(canvases: Canvases) -> Tensor:
+    """(images, landmarks, rows, columns), each of mean 0 and length 1; all zeros where there is no label.
+
+    The whole image counts as one more landmark, for anatomy whose parts are each symmetrical.
+    """
+    size = size_of(canvases.pixels)
+    small = canvases.resized(Size(*(round(side * _THUMBNAIL_SIDE / max(size)) for side in size)))
+    images, points = torch.arange(len(small))[:, None], small.points.cpu()
+    patches, _ = cut_crops(small.pixels, images, points.nan_to_num(), _PATCH)
+    whole = resize(small.pixels, Size(_PATCH, _PATCH))[:, None]
+    patches = torch.cat([patches * points[..., :1, None].isfinite(), whole], dim=1)
+    patches -= patches.mean(dim=(2, 3), keepdim=True)
+    return functional.normalize(patches.flatten(2), dim=2, eps=1e-3).view(patches.shape)
+
+
+def _correlations(patches: Tensor, template: Tensor) -> Tensor:
+    """The mean over the landmarks that each image has."""
+    unit = functional.normalize(template.flatten(1)).view(template.shape)
+    return (patches * unit).sum(dim=(1, 2, 3)) / patches.flatten(2).any(dim=2).sum(dim=1).clamp(min=1)

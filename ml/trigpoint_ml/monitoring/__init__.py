@@ -1,1 +1,0 @@
-"""Statistics for watching a model in use."""

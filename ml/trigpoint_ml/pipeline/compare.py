@@ -1,0 +1,73 @@
+"""Two models on the same images, which neither has learned from."""
+
+import typing
+from collections.abc import Sequence
+
+import numpy as np
+
+from trigpoint_ml.evaluation.gate import Gate, weigh
+from trigpoint_ml.evaluation.outcomes import Outcome, judge
+from trigpoint_ml.evaluation.summary import Summary, summarise
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.labels.examples import Example, of_new_patients
+from trigpoint_ml.pipeline.card import Card
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.types import Pixels, Record
+from trigpoint_ml.uncertainty.estimate import Estimate
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy, find_flags, with_flags
+
+
+class Predictor(typing.Protocol):
+    @property
+    def card(self) -> Card: ...
+
+    def predict(self, pixels: Pixels, spacing: Spacing | None, policy: FlagPolicy) -> list[Estimate]: ...
+
+
+class Comparison(Record):
+    images: int
+    already_learned: int
+    """Test images that were left out because one of the models learned from their patients."""
+    candidate: Summary | None
+    baseline: Summary | None
+    gate: Gate | None = None
+    """None where the candidate stands alone."""
+
+
+def compare(
+    candidate: Predictor,
+    baseline: Predictor | None,
+    examples: Sequence[Example],
+    protocol: Protocol,
+    policy: FlagPolicy,
+    progress: Progress,
+) -> Comparison:
+    """Each model flags as it would in service: by its own calibration, under this protocol and policy."""
+    models = [candidate, baseline] if baseline else [candidate]
+    learned = {checksum for model in models for checksum in model.card.learned_from}
+    measurable = [example for example in examples if example.spacing and np.isfinite(example.points).any()]
+    new = set(of_new_patients(examples, learned))
+    fair = [example for example in measurable if example in new]
+
+    outcomes: list[list[Outcome]] = [[] for _ in models]
+    for index, example in enumerate(progress.over(fair, "Testing on held-out images")):
+        pixels, spacing = example.read(), example.spacing
+        for model, own in zip(models, outcomes, strict=True):
+            estimates = model.predict(pixels, spacing, policy)
+            flags = find_flags(estimates, policy, model.card.flag_calibration, protocol, spacing)
+            own += judge(str(index), with_flags(estimates, flags), example.points, spacing)
+
+    gross = GROSS_TOLERANCES * protocol.tolerance_mm
+    patients = [fair[int(outcome.image)].patient for outcome in outcomes[0]]
+    summaries = [
+        summarise(own, "mm", model.card.settings.bins, gross) if own else None
+        for model, own in zip(models, outcomes, strict=True)
+    ]
+    return Comparison(
+        images=len(fair),
+        already_learned=len(measurable) - len(fair),
+        candidate=summaries[0],
+        baseline=summaries[1] if baseline else None,
+        gate=weigh(outcomes[0], outcomes[1], patients, protocol.tolerance_mm) if baseline else None,
+    )

@@ -1,0 +1,65 @@
+"""A model run on image files."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
+from trigpoint_ml.imaging.reader import read_header, read_pixels
+from trigpoint_ml.imaging.spacing import spacing_of
+from trigpoint_ml.labels.examples import patient_of
+from trigpoint_ml.labels.image_files import unique_names
+from trigpoint_ml.pipeline.card import Card
+from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.protocols.measurements import implausible_scale, warn_of_scales
+from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.flags import FlagPolicy
+from trigpoint_ml.uncertainty.intervals import points_of
+from trigpoint_ml.uncertainty.predictions import PredictedFrame
+
+# One image's crops already fill a processor.
+_IMAGES_A_BATCH = {"cpu": 1, "cuda": 16}
+
+_Waiting = tuple[PredictedFrame, Canvas]
+
+
+def predict_files(
+    model: Model, paths: Sequence[Path], fallback: Spacing | None, policy: FlagPolicy, progress: Progress
+) -> tuple[list[PredictedFrame], list[str]]:
+    """The frames that the protocol takes, and a message for each file that could not be read."""
+    named = dict(zip(unique_names(paths), paths, strict=True))
+    frames, problems, scales = [], [], {}
+
+    def readable() -> Iterator[_Waiting]:
+        for name in progress.over(list(named), "Predicting"):
+            try:
+                yield from _read(model.card, named[name], name, fallback)
+            except InputError as error:
+                problems.append(str(error))
+
+    waiting = readable()
+    while batch := list(islice(waiting, _IMAGES_A_BATCH[model.networks.device.type])):
+        answers = model.predict_batch([canvas for _, canvas in batch], policy)
+        for (frame, canvas), estimates in zip(batch, answers, strict=True):
+            frame.estimates.extend(estimates)
+            frames.append(frame)
+            points = points_of(each for each in estimates if each.reason is not Reason.UNFAMILIAR)
+            scales[frame.image] = implausible_scale(
+                model.card.protocol, points, frame.spacing, canvas.image_size
+            )
+    warn_of_scales(scales, progress.warn)
+    return frames, problems
+
+
+def _read(card: Card, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Waiting]:
+    header, takes = read_header(path), card.protocol.takes
+    if refusal := takes.refusal(header):
+        raise InputError(f"{path}: {refusal}")
+    spacing = spacing_of(header, fallback)
+    uid = (header.dicom and header.dicom.sop_instance_uid) or None
+    for frame in takes.frames_of(header):
+        canvas = fit_to_canvas(read_pixels(path, frame), spacing, card.plan.canvas, header.aspect)
+        yield PredictedFrame(name, frame, spacing, uid, patient_of(header), aspect=header.aspect), canvas

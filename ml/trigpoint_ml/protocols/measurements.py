@@ -1,0 +1,179 @@
+"""A protocol's measurements from the points of one case."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Literal, Self
+
+from trigpoint_ml.geometry import Size, Spacing, pixel_size
+from trigpoint_ml.protocols import operations
+from trigpoint_ml.protocols.protocol import Facing, Protocol
+
+Class = Literal["below", "normal", "above"]
+Caveat = Literal["unfamiliar image", "implausible scale", "magnified"]
+Points = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    value: float
+    unit: operations.Unit | Literal["px"]
+    class_: Class | None
+    caveat: Caveat | None = None
+    """Why the value cannot be held against a norm. It then has no class."""
+
+
+def measure(
+    protocol: Protocol,
+    points: Points,
+    spacing: Spacing | None,
+    *,
+    aspect: float = 1,
+    size: Size | None = None,
+    guessed: Collection[str] = (),
+) -> list[Measured]:
+    """Leaves out what has no value: a landmark is missing, or an angle's line has no length.
+
+    With no spacing, a pixel is `aspect` times as high as wide, and distances are in widths, with no class.
+    `size` is the image's. `guessed` are a model's points on an unfamiliar image that no person has checked.
+    """
+    geometry = Geometry.of(protocol, points, spacing, aspect)
+    of_lengths = length_caveat(spacing, implausible_scale(protocol, points, spacing, size, guessed))
+    results = []
+    for measurement in protocol.measurements:
+        value, unit = geometry.value(measurement.value), operations.unit_of(measurement.value)
+        if math.isnan(value):
+            continue
+        caveat = of_lengths if unit == "mm" else None
+        if any(name in guessed for name in operations.landmarks_of(measurement.value)):
+            caveat = "unfamiliar image"
+        in_pixels = unit == "mm" and spacing is None
+        class_ = None if caveat or in_pixels else _classify(value, measurement.normal)
+        results.append(Measured(measurement.name, value, "px" if in_pixels else unit, class_, caveat))
+    return results
+
+
+def length_caveat(spacing: Spacing | None, scale_warning: str | None) -> Caveat | None:
+    """What holds for every length in an image. `scale_warning` is from `implausible_scale`."""
+    if scale_warning:
+        return "implausible scale"
+    return "magnified" if spacing and spacing.is_magnified else None
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Points as x + iy. NaN stands for "no value" and passes through every operation."""
+
+    points: Mapping[str, complex]
+    forward: float
+
+    @classmethod
+    def of(cls, protocol: Protocol, points: Points, spacing: Spacing | None, aspect: float = 1) -> Self:
+        scale_x, scale_y = pixel_size(spacing, aspect).tolist()
+        placed = {name: (x, y) for name, (x, y) in points.items() if math.isfinite(x) and math.isfinite(y)}
+        scaled = {name: complex(x * scale_x, y * scale_y) for name, (x, y) in placed.items()}
+        return cls(scaled, forward(protocol.facing, placed))
+
+    def value(self, operation: operations.Operation) -> float:
+        match operation:
+            case operations.Distance(distance=line):
+                return abs(self._vector(line))
+            case operations.SignedDistance(signed_distance=line):
+                vector = self._vector(line)
+                ahead = vector.real * self.forward
+                return math.nan if math.isnan(ahead) else abs(vector) * (-1 if ahead < 0 else 1)
+            case operations.Along(along=lines):
+                return self._seen_from(*lines).real
+            case operations.Across(across=lines):
+                return self._seen_from(*lines).imag * self.forward
+            case operations.Angle(angle=lines):
+                return abs(self._turn(*lines))
+            case operations.SignedAngle(signed_angle=lines):
+                turn = self._turn(*lines) * self.forward
+                return 180.0 if turn == -180 else turn  # a half turn has no direction to mirror
+            case operations.Sum(sum=terms):
+                return sum(map(self.value, terms))
+            case operations.Difference(difference=(first, second)):
+                return self.value(first) - self.value(second)
+        numerator, denominator = map(self.value, operation.operands)
+        return numerator / denominator if denominator else math.nan
+
+    def _vector(self, line: operations.Line) -> complex:
+        start, end = (self.points.get(name, complex(math.nan, math.nan)) for name in line)
+        return end - start
+
+    def _seen_from(self, line: operations.Line, reference: operations.Line) -> complex:
+        """The line, turned so that the reference points along x."""
+        direction = self._vector(reference)
+        return self._vector(line) * direction.conjugate() / (abs(direction) or math.nan)
+
+    def _turn(self, first: operations.Line, second: operations.Line) -> float:
+        product = self._vector(first).conjugate() * self._vector(second)  # dot product + i cross product
+        return math.degrees(math.atan2(product.imag, product.real)) if product else math.nan
+
+
+def forward(facing: Facing | None, points: Points) -> float:
+    """1 where the patient faces right, -1 where left, and NaN where the points do not tell."""
+    if facing is None:
+        return math.nan
+    back, front = (
+        [points[name][0] for name in side if name in points] for side in (facing.back, facing.front)
+    )
+    return math.copysign(1, fmean(front) - fmean(back)) if back and front else math.nan
+
+
+def _classify(value: float, normal: tuple[float, float] | None) -> Class | None:
+    if normal is None:
+        return None
+    value = round(value, 9)  # 20 pixels of 0.1 mm lie on a bound of 2 mm, not a rounding error beside it
+    return "below" if value < normal[0] else "above" if value > normal[1] else "normal"
+
+
+# JOINED: Whether a spacing makes the anatomy a size that it can have.
+
+
+# The shorter side. Only stitched images of a whole body come near it, and those are narrow.
+_WIDEST_IMAGE_MM = 1000
+
+
+def implausible_scale(
+    protocol: Protocol,
+    points: Mapping[str, tuple[float, float]],
+    spacing: Spacing | None,
+    size: Size | None = None,
+    guessed: Collection[str] = (),
+) -> str | None:
+    """A sentence that says what is wrong; None where nothing is, or nothing tells.
+
+    `size` is the image's. The `guessed` landmarks may lie anywhere, so they tell nothing.
+    """
+    if spacing is None or protocol.span_mm is None:
+        return None
+    least, most = protocol.span_mm
+    expected = f"the anatomy should span {least:g} to {most:g} mm"
+    placed = [
+        (x * spacing.x, y * spacing.y)
+        for name, (x, y) in points.items()
+        if name not in guessed and math.isfinite(x + y)
+    ]
+    span = max((math.dist(*pair) for pair in combinations(placed, 2)), default=0)
+    # A few landmarks may all be neighbours.
+    if span > most or (span < least and 2 * len(placed) > len(protocol.landmarks)):
+        return f"The scale is implausible: it makes the landmarks span {span:.0f} mm, and {expected}."
+    if size is None:
+        return None
+    width, height = size.width * spacing.x, size.height * spacing.y
+    if math.hypot(width, height) < least or min(width, height) > max(most, _WIDEST_IMAGE_MM):
+        return f"The scale is implausible: it makes the image {width:.0f} by {height:.0f} mm, and {expected}."
+    return None
+
+
+def warn_of_scales(by_image: Mapping[str, str | None], warn: Callable[[str], None]) -> None:
+    """One message for all the images of a run, from what `implausible_scale` said of each."""
+    if wrong := [(image, said) for image, said in by_image.items() if said]:
+        (image, said), *others = wrong
+        more = f" and {len(others)} more" if others else ""
+        warn(f"{image}{more}: {said} Correct the spacing.")

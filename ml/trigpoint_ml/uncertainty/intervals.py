@@ -1,0 +1,150 @@
+"""How far a measurement may be off, given how far its landmarks may be.
+
+Each landmark in turn goes to the four ends of its 90% region's axes, and the measurement changes by d. Then
+
+    spread^2 = sum of d^2 / 2
+
+For a linear measurement with gradient g that is the sum of scale * g' C g over the landmarks. Unlike a
+gradient, it also notices a sign that flips inside a region. Landmarks' errors are neither independent nor
+Gaussian, so a factor for each measurement, found on held-out images by split conformal prediction, turns the
+spread into half of a 90% interval. The pages do the same sums in `measurements/intervals.ts`.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.protocols.measurements import Class, Geometry, Measured, Points, measure
+from trigpoint_ml.protocols.operations import landmarks_of
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.types import Record
+from trigpoint_ml.uncertainty.estimate import COVERAGE, OUTSIDE_CALIBRATION, Estimate, Region, conformal_scale
+
+Factors = dict[str, float]
+"""By measurement. One that too few held-out images have is left out, and gets no interval."""
+
+# A class is in doubt when it would be wrong for more than one patient in three.
+SURE_ENOUGH = 2 / 3
+_DEVIATIONS_IN_HALF_AN_INTERVAL = NormalDist().inv_cdf(float(1 + COVERAGE) / 2)
+
+
+class Interval(Record):
+    low: float
+    high: float
+    chances: dict[Class, float] | None
+    """Of each class, under the normal distribution that has this interval."""
+    hinges_on: str
+    """The unchecked landmark that contributes most."""
+
+
+def intervals(
+    protocol: Protocol,
+    points: Points,
+    unchecked: Sequence[Estimate],
+    spacing: Spacing | None,
+    factors: Mapping[str, float],
+) -> dict[str, Interval]:
+    """A person's points count as exact, so a measurement that rests on those alone has no interval."""
+    normals = {measurement.name: measurement.normal for measurement in protocol.measurements}
+    found = {}
+    for measured, squares in _contributions(protocol, points, unchecked, spacing):
+        if half := factors.get(measured.name, 0) * math.sqrt(sum(squares.values())):
+            normal = normals[measured.name]
+            found[measured.name] = Interval(
+                low=measured.value - half,
+                high=measured.value + half,
+                chances=_chances(measured.value, half, normal) if normal and measured.class_ else None,
+                hinges_on=max(squares, key=squares.__getitem__),
+            )
+    return found
+
+
+def classes_in_doubt(
+    protocol: Protocol, estimates: Sequence[Estimate], spacing: Spacing | None, factors: Mapping[str, float]
+) -> dict[str, list[str]]:
+    """The landmarks to flag, each with the measurements whose class hinges on it."""
+    points = points_of(estimates)
+    found = intervals(protocol, points, estimates, spacing, factors)
+    doubts = defaultdict(list)
+    for measured in measure(protocol, points, spacing):
+        own = found.get(measured.name)
+        if own and own.chances and measured.class_ and own.chances[measured.class_] < SURE_ENOUGH:
+            doubts[own.hinges_on].append(measured.name)
+    return dict(doubts)
+
+
+def calibrate_factors(
+    protocol: Protocol, held_out: Iterable[tuple[Sequence[Estimate], Points, Spacing | None]]
+) -> Factors:
+    """From each image's estimates, its labelled points and its spacing."""
+    scores = defaultdict(list)
+    for estimates, labelled, spacing in held_out:
+        truths = {each.name: each.value for each in measure(protocol, labelled, spacing)}
+        for measured, squares in _contributions(protocol, points_of(estimates), estimates, spacing):
+            if measured.name in truths and (spread := math.sqrt(sum(squares.values()))):
+                scores[measured.name].append(abs(truths[measured.name] - measured.value) / spread)
+    factors = {name: conformal_scale(np.array(own)) for name, own in scores.items()}
+    return {name: factor for name, factor in factors.items() if factor is not None}
+
+
+def points_of(estimates: Iterable[Estimate]) -> Points:
+    return {estimate.name: (estimate.x, estimate.y) for estimate in estimates}
+
+
+def _contributions(
+    protocol: Protocol, points: Points, unchecked: Sequence[Estimate], spacing: Spacing | None
+) -> Iterator[tuple[Measured, dict[str, float]]]:
+    """Each landmark's part of spread^2, for each measurement whose unchecked points have sound regions."""
+    if spacing is None:
+        return
+    shaken = {
+        each.name: [
+            Geometry.of(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
+            for dx, dy in _axis_ends(each.region)
+        ]
+        for each in unchecked
+        if each.region and each.region.scale and each.reason not in OUTSIDE_CALIBRATION
+    }
+    operations = {measurement.name: measurement.value for measurement in protocol.measurements}
+    for measured in measure(protocol, points, spacing):
+        operation = operations[measured.name]
+        uses = landmarks_of(operation)
+        names = [each.name for each in unchecked if each.name in uses]
+        if all(name in shaken for name in names):
+            changes = {
+                name: [each.value(operation) - measured.value for each in shaken[name]] for name in names
+            }
+            yield (
+                measured,
+                {name: sum(d**2 for d in own if not math.isnan(d)) / 2 for name, own in changes.items()},
+            )
+
+
+def _axis_ends(region: Region) -> list[tuple[float, float]]:
+    variances, axes = np.linalg.eigh([[region.cov_xx, region.cov_xy], [region.cov_xy, region.cov_yy]])
+    ends = (axes * np.sqrt(variances.clip(0) * (region.scale or 0))).T
+    return [(dx, dy) for dx, dy in (*ends.tolist(), *(-ends).tolist())]
+
+
+def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[Class, float]:
+    low, high = map(NormalDist(value, half / _DEVIATIONS_IN_HALF_AN_INTERVAL).cdf, normal)
+    return {"below": low, "normal": high - low, "above": 1 - high}
+
+
+# JOINED: Whether a model that was trained under one protocol can serve another. Free of torch.
+#
+# Titles, measurements and norms may differ, since they do not change where a point belongs.
+
+
+def factors_for(served: Protocol, trained: Protocol, factors: Factors) -> Factors:
+    """The interval factors of those measurements that both protocols calculate in the same way."""
+    calibrated = {each.name: each.value for each in trained.measurements}
+    return {
+        each.name: factors[each.name]
+        for each in served.measurements
+        if each.name in factors and calibrated.get(each.name) == each.value
+    }

@@ -1,0 +1,120 @@
+"""Predictions as a table: the columns of `csv` labels, then what the model knows of its own error."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.files.tables import Row, read_table, write_table
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.labels.formats.csv import COLUMNS, label_from_row
+from trigpoint_ml.labels.label import Label, Status
+from trigpoint_ml.uncertainty.binning import Bounds
+from trigpoint_ml.uncertainty.estimate import Estimate, Region
+
+_SCALE = ("spacing_x", "spacing_y", "spacing_basis", "pixel_aspect")
+_OPTIONAL = ("sop_instance_uid", "frame", "patient", "status", *_SCALE)
+_COVARIANCE = ("cov_xx", "cov_xy", "cov_yy")
+_DOUBT = ("uncertainty", "bin", "flagged", "reason", *_COVARIANCE, "region_scale")
+_TYPICAL_ERROR = ("typical_error_low_mm", "typical_error_high_mm")
+_READERS = ("doubt", "reader_spread_mm")
+_MOST_BINS = 1000
+
+
+@dataclass(frozen=True)
+class PredictedFrame:
+    image: str
+    frame: int
+    spacing: Spacing | None
+    sop_instance_uid: str | None = None
+    patient: str | None = None
+    estimates: list[Estimate] = field(default_factory=list)
+    aspect: float = 1
+    """A pixel's height over its width, for an image that has no spacing."""
+
+
+def write_predictions(path: Path, frames: Iterable[PredictedFrame]) -> None:
+    """An optional column is left out where no image has a value for it."""
+    rows = [row for frame in frames for row in _rows(frame)]
+    known = [column for column in _OPTIONAL if any(row[column] is not None for row in rows)]
+    columns = [*COLUMNS, *known, *_DOUBT, *_TYPICAL_ERROR, *_READERS]
+    write_table(path, columns, ([row.get(column) for column in columns] for row in rows))
+
+
+def _rows(frame: PredictedFrame) -> Iterator[dict[str, object]]:
+    for estimate in frame.estimates:
+        region = estimate.region
+        yield {
+            **dict(estimate),
+            **(dict(region) | {"region_scale": region.scale} if region else {}),
+            **dict(zip(_TYPICAL_ERROR, estimate.typical_error_mm or (None, None), strict=True)),
+            "image": frame.image,
+            "landmark": estimate.name,
+            # With three decimals, a decimal comma could be taken for a thousands separator.
+            "x": f"{estimate.x:.4f}",
+            "y": f"{estimate.y:.4f}",
+            "sop_instance_uid": frame.sop_instance_uid,
+            "frame": frame.frame,
+            "patient": frame.patient,
+            "status": Status.UNCHECKED,
+            "spacing_x": frame.spacing and frame.spacing.x,
+            "spacing_y": frame.spacing and frame.spacing.y,
+            "spacing_basis": frame.spacing and frame.spacing.basis,
+            "pixel_aspect": None if frame.spacing or frame.aspect == 1 else frame.aspect,
+        }
+
+
+def read_predictions(path: Path) -> list[PredictedFrame]:
+    """Only the four columns of labels are needed, so that any program's points can be evaluated."""
+    frames: dict[tuple[str, int], PredictedFrame] = {}
+    for row in read_table(path, COLUMNS).rows:
+        label = label_from_row(row, None)
+        frame = frames.setdefault(
+            (label.image, label.frame),
+            PredictedFrame(
+                label.image,
+                label.frame,
+                label.spacing,
+                label.sop_instance_uid,
+                label.patient,
+                aspect=label.aspect,
+            ),
+        )
+        if any(estimate.name == label.landmark for estimate in frame.estimates):
+            raise InputError(f"{row.origin}: a second prediction of {label.landmark} on {label.image}")
+        if label.point:
+            frame.estimates.append(_estimate(row, label))
+    if not frames:
+        raise InputError(f"{path}: there are no predictions under the header")
+    return list(frames.values())
+
+
+def _estimate(row: Row, label: Label) -> Estimate:
+    assert label.point
+    low, high = map(row.finite_number, _TYPICAL_ERROR)
+    return Estimate(
+        name=label.landmark,
+        x=label.point[0],
+        y=label.point[1],
+        uncertainty=row.finite_number("uncertainty"),
+        bin=_bin(row),
+        flagged=row.truth("flagged"),
+        region=_region(row),
+        typical_error_mm=None if low is None else Bounds(low, high),
+    )
+
+
+def _bin(row: Row) -> int | None:
+    bin_ = row.optional_number("bin")
+    if bin_ is not None and not (1 <= bin_ <= _MOST_BINS and bin_.is_integer()):
+        raise InputError(f"{row.origin}: bin is {row.text('bin')}; bins are whole numbers from 1")
+    return None if bin_ is None else int(bin_)
+
+
+def _region(row: Row) -> Region | None:
+    if row.optional_number("region_scale") is None:
+        return None
+    xx, xy, yy = map(row.number, _COVARIANCE)
+    if xx <= 0 or xx * yy <= xy * xy:
+        raise InputError(f"{row.origin}: {', '.join(_COVARIANCE)} do not describe an ellipse")
+    return Region(cov_xx=xx, cov_xy=xy, cov_yy=yy, scale=row.number("region_scale"))

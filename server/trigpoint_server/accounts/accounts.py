@@ -1,0 +1,133 @@
+"""Adding and changing accounts. None is ever deleted, since reviews and the audit trail name it."""
+
+from collections.abc import Sequence
+
+from pydantic import ConfigDict, Field
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
+
+from trigpoint_server.accounts import login_throttle
+from trigpoint_server.accounts.credentials import hash_password, issue, revoke_all
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import ConflictError, NotFoundError, RefusalError
+from trigpoint_server.core.permissions import Actor, Role
+from trigpoint_server.core.schemas import RequestSchema
+from trigpoint_server.models.accounts import Account
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.projects import Project
+from trigpoint_server.projects import get_project
+
+LONGEST_NAME = 200
+
+
+def add_user(
+    session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str], password: str
+) -> Account:
+    require_a_persons_role(role)
+    if find_user(session, name):
+        raise ConflictError(f"there is already a user named {name!r}")
+    password_hash = hash_password(password)
+    account = _add_account(session, actor, name, role, slugs)
+    account.login, account.password_hash = login_of(name), password_hash
+    return account
+
+
+def require_a_persons_role(role: Role) -> None:
+    if role in (Role.SENDER, Role.MONITOR):
+        raise RefusalError(f"a {role} is a program, so give it a token and no password")
+
+
+def add_token(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> str:
+    return issue(session, _add_account(session, actor, name, role, slugs), lasts=None)
+
+
+def find_user(session: Session, name: str) -> Account | None:
+    return session.scalar(select(Account).where(Account.login == login_of(name)))
+
+
+def set_password(session: Session, actor: Actor, name: str, password: str) -> None:
+    """Also ends the user's logins, and any wait that wrong passwords have caused."""
+    account = find_user(session, name)
+    if account is None:
+        raise NotFoundError(f"there is no user named {name!r}")
+    account.password_hash = hash_password(password)
+    revoke_all(session, account)
+    login_throttle.forgive(session, login_throttle.name_hash(login_of(name)))
+    record(session, actor, "account.password_changed", account)
+
+
+def _add_account(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> Account:
+    name = name.strip()
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
+        raise RefusalError(f"a name needs 1 to {LONGEST_NAME} printable characters")
+    projects = [get_project(session, actor, slug) for slug in dict.fromkeys(slugs)]
+    account = Account(name=name, role=role, projects=projects)
+    session.add(account)
+    record(session, actor, "account.added", account, name=name, role=role, projects=list(slugs))
+    return account
+
+
+def login_of(name: str) -> str:
+    return name.strip().casefold()
+
+
+class AccountChange(RequestSchema):
+    """What is left out stays as it is."""
+
+    # A misspelt key must not pass for a revocation.
+    model_config = ConfigDict(extra="forbid")
+
+    role: Role | None = None
+    projects: list[str] | None = None
+    disabled: bool | None = None
+    password: str | None = Field(default=None, max_length=10_000)
+
+
+# JOINED: Changing an account. None is ever deleted, since reviews and the audit trail name it.
+
+
+def change_account(session: Session, actor: Actor, account_id: int, change: AccountChange) -> Account:
+    account = session.get(Account, account_id)
+    if account is None:
+        raise NotFoundError(f"there is no account {account_id}")
+    if account.id == actor.account_id and (change.disabled or change.role not in (None, Role.ADMIN)):
+        raise ConflictError("you would lock yourself out; ask another admin to do this")
+    if account.is_program and change.password is not None:
+        raise RefusalError("a token has no password")
+    if account.is_program and account.disabled and change.disabled is False:
+        raise ConflictError("a revoked token is gone for good; add a new one")
+
+    if change.role:
+        if not account.is_program:
+            require_a_persons_role(change.role)
+        account.role = change.role
+    if change.projects is not None:
+        account.projects = [get_project(session, actor, slug) for slug in dict.fromkeys(change.projects)]
+    if change.disabled is not None:
+        account.disabled = change.disabled
+    if account.disabled:
+        revoke_all(session, account)
+    if change.password is not None:
+        set_password(session, actor, account.name, change.password)
+    if details := change.model_dump(exclude={"password"}, exclude_none=True):
+        record(session, actor, "account.changed", account, **details)
+    _return_referrals(session, account)
+    return account
+
+
+def _return_referrals(session: Session, account: Account) -> None:
+    """A case that waits for someone who can no longer review it would be handed to nobody."""
+    theirs = Case.referred_to_id == account.id
+    for project_id in session.scalars(select(Case.project_id).where(theirs).distinct()).all():
+        if session.scalar(reviewers_of(project_id).where(Account.id == account.id)) is None:
+            session.execute(
+                update(Case).where(theirs, Case.project_id == project_id).values(referred_to_id=None)
+            )
+
+
+def reviewers_of(project_id: int) -> Select[Account]:
+    """The people, and not the programs, who may review there."""
+    is_member = (Account.role == Role.REVIEWER) & Account.projects.any(Project.id == project_id)
+    return select(Account).where(
+        Account.login.is_not(None), ~Account.disabled, is_member | (Account.role == Role.ADMIN)
+    )

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import StreamingResponse
+
+from trigpoint_server.api.dependencies import Admin, Context, Transaction
+from trigpoint_server.audit.search import Filters
+from trigpoint_server.audit.trail import AuditFormat, EventOut, export_events, show_events
+from trigpoint_server.core.paging import Page, Paging, newest_first
+from trigpoint_server.models.audit import Event
+
+router = APIRouter(tags=["audit"])
+
+Filtered = Annotated[Filters, Depends()]
+_MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jsonl"}
+
+
+@router.get("/audit")
+def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
+    """Newest first."""
+    page = paging.read(session, filters.events(session), newest_first(Event), lambda event: event)
+    return Page(items=show_events(session, admin, page.items), next=page.next)
+
+
+@router.get("/audit/export", response_class=StreamingResponse)
+def export_audit(
+    admin: Admin, installation: Context, filters: Filtered, format: AuditFormat = AuditFormat.CSV
+) -> StreamingResponse:
+    """All that matches, oldest first."""
+    return StreamingResponse(
+        export_events(installation, admin, filters, format),
+        media_type=_MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="audit.{format}"'},
+    )

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.api.dependencies import Admin, Id, Reader, Transaction
+from trigpoint_server.core.paging import Page, Paging, newest_first
+from trigpoint_server.jobs.queue import JobOut, get_job
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.operations import job_control
+from trigpoint_server.projects import get_project
+
+router = APIRouter(tags=["jobs"])
+
+
+@router.get("/projects/{slug}/jobs")
+def list_jobs(
+    actor: Reader,
+    session: Transaction,
+    slug: str,
+    paging: Paging,
+    kind: Annotated[list[JobKind] | None, Query()] = None,
+    state: JobState | None = None,
+) -> Page[JobOut]:
+    """Newest first."""
+    jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id)
+    if kind:
+        jobs = jobs.where(Job.kind.in_(kind))
+    if state:
+        jobs = jobs.where(Job.state == state)
+    return paging.read(session, jobs, newest_first(Job), lambda job: _shown(session, job))
+
+
+@router.get("/jobs/{job_id}")
+def read_job(actor: Reader, session: Transaction, job_id: Id) -> JobOut:
+    return _shown(session, get_job(session, actor, job_id))
+
+
+@router.post("/jobs/{job_id}/cancellation")
+def cancel_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
+    """It ends as failed. 409 once it has ended."""
+    job = get_job(session, actor, job_id)
+    job_control.cancel(session, actor, job)
+    return _shown(session, job)
+
+
+@router.post("/jobs/{job_id}/retry", status_code=202)
+def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
+    """A new job in place of a failed one. A training resumes, on the snapshot that it began with."""
+    return JobOut.model_validate(job_control.retry(session, actor, get_job(session, actor, job_id)))
+
+
+def _shown(session: Session, job: Job) -> JobOut:
+    can_retry = job_control.why_not_retried(session, job) is None
+    return JobOut.model_validate(job).model_copy(update={"can_retry": can_retry})

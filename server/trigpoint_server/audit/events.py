@@ -1,0 +1,150 @@
+"""Recording what was done, and by whom."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.models.audit import Event
+from trigpoint_server.models.base import Row, now
+from trigpoint_server.models.projects import Project
+
+_ONE_LOOK = timedelta(minutes=5)
+
+
+def record(session: Session, actor: Actor, action: str, subject: Row | None = None, **details: Any) -> None:
+    """In the transaction of the deed itself, so that there is never one without the other."""
+    record_each(session, actor, action, [subject], **details)
+
+
+def record_each(
+    session: Session, actor: Actor, action: str, subjects: Sequence[Row | None], **details: Any
+) -> None:
+    if subjects:
+        session.flush()
+    session.add_all(
+        Event(
+            account_id=actor.account_id,
+            actor=actor.name,
+            action=action,
+            project_id=subject.id if isinstance(subject, Project) else getattr(subject, "project_id", None),
+            subject=_name(subject) if subject else None,
+            details=details,
+        )
+        for subject in subjects
+    )
+
+
+def record_look(session: Session, actor: Actor, action: str, subject: Row) -> None:
+    """A page that refreshes itself is one look, not hundreds."""
+    same_look = select(Event.id).where(
+        Event.subject == _name(subject),
+        Event.account_id == actor.account_id,
+        # Once a clock is set back, earlier looks lie ahead of it.
+        Event.created_at.between(now() - _ONE_LOOK, now() + _ONE_LOOK),
+        Event.action == action,
+    )
+    if session.scalar(same_look.limit(1)) is None:
+        record(session, actor, action, subject)
+
+
+def _name(subject: Row) -> str:
+    return f"{subject.__tablename__}/{subject.id}"
+
+
+# JOINED: What each action means, in the words that an admin reads and searches for.
+
+
+DESCRIPTIONS = {
+    "account.added": "Added an account",
+    "account.changed": "Changed an account",
+    "account.password_changed": "Changed a password",
+    "audit.exported": "Exported the audit trail",
+    "backup.files_restored": "Restored damaged or lost files from a backup",
+    "backup.made": "Made a backup",
+    "backup.restored": "Restored a backup",
+    "caller.added": "Allowed a DICOM caller",
+    "caller.rejected": "An unknown DICOM caller was rejected",
+    "caller.removed": "Removed a DICOM caller",
+    "case.amendment": "Began an amendment",
+    "case.amendment_cancelled": "Cancelled an amendment",
+    "case.calibration": "Measured the ruler",
+    "case.comment": "Commented",
+    "case.corrected": "Changed the case by correcting its image",
+    "case.flagged": "Flagged the points anew",
+    "case.moved_to_first_phase": "Sent an earlier phase, and the case moved to it",
+    "case.name_erased": "Took an erased patient's name out of the case",
+    "case.predicted": "Predicted the points",
+    "case.prediction_asked": "Asked for a new prediction",
+    "case.prediction_failed": "The prediction failed",
+    "case.prefetched": "The browser fetched the case ahead, without showing it",
+    "case.referral": "Referred the case to a colleague",
+    "case.rejection": "Rejected the case",
+    "case.reopening": "Reopened the case",
+    "case.saved": "Saved points",
+    "case.saved_blind": "Saved points of a blind read",
+    "case.second_opinion_asked": "Asked for a second opinion",
+    "case.second_opinion_given": "Gave a second opinion",
+    "case.second_opinion_withdrawn": "Took back the request for a second opinion",
+    "case.set_aside": "Set points aside",
+    "case.signed": "Signed the case",
+    "case.skip": "Skipped the case",
+    "case.taken_over": "Took the case over",
+    "case.viewed": "Viewed the case",
+    "comparison.started": "Started a comparison of releases",
+    "delivery.resent": "Sent a delivery again",
+    "destination.added": "Added a destination",
+    "destination.changed": "Changed a destination",
+    "destination.removed": "Removed a destination",
+    "destination.switched_off": "Switched off a webhook that wants no more events",
+    "destination.tested": "Tested a destination",
+    "erasure.started": "Started an erasure",
+    "handful.asked_for": "Asked which images to label first",
+    "image.calibrated": "Set the spacing from a ruler",
+    "image.header_corrected": "Corrected the image's patient, study or other attributes",
+    "image.patient_corrected": "Filed the image under another patient",
+    "image.refused": "Sent an image that was refused",
+    "image.repaired": "Sent an image whose stored file was damaged or lost",
+    "image.sent_again": "Sent the image again",
+    "image.spacing_corrected": "Corrected the spacing",
+    "image.stored": "Sent a new image",
+    "image.viewed": "Viewed the image",
+    "import.started": "Started an import of labels",
+    "import.undone": "Undid an import of labels",
+    "job.cancelled": "Stopped a job",
+    "job.retried": "Tried a job again",
+    "labels.exported": "Exported labels",
+    "labels.imported": "Imported labels",
+    "labels.removed": "Took imported labels back",
+    "login.ended": "Logged out",
+    "login.failed": "A login failed",
+    "login.succeeded": "Logged in",
+    "patient.erased": "Erased a patient",
+    "patients.searched": "Searched for a patient",
+    "project.added": "Added a project",
+    "project.blind_share_changed": "Changed the share of blind reads",
+    "project.flags_changed": "Changed the flag policy",
+    "project.protocol_changed": "Changed the protocol",
+    "project.training_rule_changed": "Changed the training rule",
+    "recalibration.started": "Started a recalibration",
+    "release.activated": "Activated a release",
+    "release.added": "Added a release",
+    "release.downloaded": "Downloaded a release",
+    "release.restored": "Rolled back to a release",
+    "release.uploaded": "Uploaded a model",
+    "report.delivered": "Delivered a signed result",
+    "report.withdrawal_delivered": "Delivered the withdrawal of a result",
+    "report.withdrawn": "Withdrew a signed result",
+    "studies.searched": "Searched for studies by DICOMweb",
+    "study.retrieved": "Downloaded by DICOMweb",
+    "training.started": "Started a training",
+    "worklist.viewed": "Viewed the worklist",
+}
+
+
+def description_of(action: str) -> str:
+    """An action that is not listed is described by its own words."""
+    return DESCRIPTIONS.get(action) or action.replace(".", ": ").replace("_", " ").capitalize()

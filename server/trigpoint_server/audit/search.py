@@ -1,0 +1,158 @@
+"""All that touched one case, including the events whose subject is its image, its job or its project."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from fastapi import Query
+from sqlalchemy import ColumnElement, Select, String, and_, cast, false, func, or_, select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.audit.events import DESCRIPTIONS
+from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.text_search import folded
+from trigpoint_server.models.accounts import Account
+from trigpoint_server.models.audit import Event
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.jobs import Job
+from trigpoint_server.models.pacs import Destination
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release
+from trigpoint_server.models.reports import Report, Result
+
+
+def touching_case(session: Session, case_id: int) -> ColumnElement[bool]:
+    case = session.get(Case, case_id)
+    if case is None:  # It may have been erased.
+        return (Event.subject == f"cases/{case_id}") | _lists(case_id)
+    reports = select(Report.id).where(Report.case_id == case_id)
+    jobs = session.scalars(select(Job.id).where((Job.case_id == case_id) | Job.report_id.in_(reports)))
+    subjects = [f"cases/{case_id}", f"images/{case.image_id}", *(f"jobs/{job_id}" for job_id in jobs)]
+    on_project = Event.subject == f"projects/{case.project_id}"
+    return Event.subject.in_(subjects) | on_project & (_lists(case_id) | _retrieved_by_uid(session, case))
+
+
+def _lists(case_id: int) -> ColumnElement[bool]:
+    """Whether the details' `cases` holds the id. As text, since each database has its own JSON search."""
+    listed: ColumnElement[str] = Event.details["cases"].as_string()
+    for mark in "[] ":
+        listed = func.replace(listed, mark, ",", type_=String)
+    return listed.contains(f",{case_id},")
+
+
+def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
+    """Retrievals that were recorded with the UIDs that were asked for, and with no list of cases."""
+    study, series, instance = (
+        Event.details[f"{level}_instance_uid"].as_string() for level in ("study", "series", "sop")
+    )
+    results = session.scalars(select(Result).join(Report).where(Report.case_id == case.id)).all()
+    stored = [(each.dicom, each.created_at) for each in results]
+    if case.image.dicom:
+        stored.append((case.image.dicom, case.image.created_at))
+    asked_for = (
+        and_(
+            Event.created_at >= since,
+            or_(
+                instance == facts.sop_instance_uid,
+                instance.is_(None) & (series == facts.series_instance_uid),
+                series.is_(None) & (study == facts.study_instance_uid),
+            ),
+        )
+        for facts, since in stored
+    )
+    unlisted = Event.details["cases"].as_string().is_(None)
+    return and_(Event.action == "study.retrieved", unlisted, or_(false(), *asked_for))
+
+
+# JOINED: Finding events: by their fields, or by plain words such as "signed case 17".
+
+
+_NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.
+_NUMBERED = re.compile(r"\b(case|image|job|release)(s/|[ #]*)([0-9]{1,9})(?!\S)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Filters:
+    search: Annotated[
+        str | None,
+        Query(pattern=_NO_NUL, max_length=200, description="Plain words, such as `signed case 17`."),
+    ] = None
+    subject: Annotated[
+        str | None, Query(pattern=_NO_NUL, description="`cases/17` gives all that touched the case.")
+    ] = None
+    actor: Annotated[str | None, Query(pattern=_NO_NUL)] = None
+    action: Annotated[
+        str | None, Query(pattern=_NO_NUL, description="How either half begins: `case.` or `signed`.")
+    ] = None
+    since: Annotated[date | None, Query(description="The first day.")] = None
+    until: Annotated[date | None, Query(description="The last day.")] = None
+    time_zone: Annotated[
+        str | None, Query(description="Of those days, such as `Europe/Oslo`. UTC if none is given.")
+    ] = None
+
+    def events(self, session: Session) -> Select[Event]:
+        events = select(Event)
+        if self.search:
+            events = events.where(*(_about(session, each) for each in _NUMBERED.finditer(self.search)))
+            events = events.where(*(_with(session, word) for word in _NUMBERED.sub("", self.search).split()))
+        if self.subject:
+            numbered = _NUMBERED.fullmatch(self.subject)
+            events = events.where(_about(session, numbered) if numbered else Event.subject == self.subject)
+        if self.actor:
+            events = events.where(Event.actor.icontains(self.actor, autoescape=True))
+        if self.action:
+            events = events.where(("." + Event.action).icontains("." + self.action, autoescape=True))
+        if self.since:
+            events = events.where(Event.created_at >= self._in_utc(self.since, time.min))
+        if self.until:
+            events = events.where(Event.created_at <= self._in_utc(self.until, time.max))
+        return events
+
+    def stated(self) -> list[str]:
+        """For the trail itself. What was typed may be a patient's name, so only its field is kept."""
+        return [name for name, value in vars(self).items() if value]
+
+    def _in_utc(self, day: date, clock: time) -> datetime:
+        try:
+            zone = ZoneInfo(self.time_zone) if self.time_zone else UTC
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise RefusalError("the time zone is not known; give a name such as Europe/Oslo") from None
+        with suppress(OverflowError):  # On the first and the last day of the calendar.
+            return datetime.combine(day, clock, zone).astimezone(UTC)
+        return datetime.combine(day, clock, UTC)
+
+
+def _about(session: Session, numbered: re.Match[str]) -> ColumnElement[bool]:
+    noun, is_id, number = numbered[1].lower(), "/" in numbered[2], int(numbered[3])
+    if noun == "case":
+        return touching_case(session, number)
+    # People know a release by its number in its project.
+    by_number = select(Release.id).where(Release.number == number)
+    ids = session.scalars(by_number).all() if noun == "release" and not is_id else [number]
+    return Event.subject.in_([f"{noun}s/{each}" for each in ids])
+
+
+def _with(session: Session, word: str) -> ColumnElement[bool]:
+    """Names are compared here, since SQLite knows the letter case of ASCII alone."""
+    plain = folded(word).strip() or word
+
+    def named(query: Select[int, str]) -> list[int]:
+        return [row_id for row_id, name in session.execute(query) if plain in folded(name)]
+
+    accounts = named(select(Account.id, Account.name))
+    subjects = [f"accounts/{each}" for each in accounts]
+    subjects += [f"destinations/{each}" for each in named(select(Destination.id, Destination.name))]
+    # A search of a case's details would tell what a blind reader must not know.
+    not_on_a_case = ~func.coalesce(Event.subject, "").startswith("cases/")
+    return or_(
+        Event.account_id.in_(accounts),
+        Event.actor.icontains(word, autoescape=True),
+        Event.action.icontains(word, autoescape=True),
+        Event.action.in_([action for action, words in DESCRIPTIONS.items() if plain in folded(words)]),
+        Event.subject.in_(subjects),
+        Event.project_id.in_(named(select(Project.id, Project.slug))),
+        not_on_a_case & cast(Event.details, String).icontains(word, autoescape=True),
+    )

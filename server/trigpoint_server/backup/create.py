@@ -1,0 +1,129 @@
+"""Taking a backup while the service runs.
+
+The rows come from one snapshot. A file is stored before its row and never changed, so the files that are
+in the store after that snapshot include all that it names.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from sqlalchemy import Connection, Engine
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.progress import Progress
+from trigpoint_server.audit.events import record
+from trigpoint_server.backup import archive
+from trigpoint_server.backup import tables as rows
+from trigpoint_server.backup import tables as schema
+from trigpoint_server.backup.archive import drafting
+from trigpoint_server.core.database import is_sqlite, revision_of
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.core.store import DamagedFileError, Store
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.erasure.ledger import Ledger
+from trigpoint_server.models.base import Base
+
+
+@dataclass(frozen=True)
+class Contents:
+    rows: int
+    files: int
+    lacking: list[str]
+    """The files that rows name, and that were damaged or gone."""
+    erased_again: tuple[bool, ...] = ()
+    """For each erased patient that a restore brought back, whether their erasure is finished."""
+
+
+def back_up(installation: Installation, target: Path, progress: Progress) -> Contents:
+    """A backup that lacks a file replaces nothing: an earlier one may hold the only whole copy."""
+    replaces = _has_earlier_backup(installation, target)
+    ledger = Ledger.of(installation.settings)
+    for_rows, for_files = progress.split(1, 4)
+    with drafting(target, installation.settings.home) as draft:
+        with archive.writing(draft.file, target.parent) as writer:
+            with _snapshot(installation.engine) as connection:
+                row_count = _add_tables(connection, writer, ledger, target.parent, for_rows)
+                named = schema.named_files(connection)
+            files = _add_files(installation.store, writer, for_files)
+        contents = Contents(row_count, len(files), sorted(named - files))
+        if contents.lacking and replaces:
+            beside = (target.with_stem(f"{target.stem}.incomplete-{number}") for number in count(1))
+            kept, target = target, next(each for each in beside if not each.exists())
+            progress.warn(f"This backup is incomplete, so it is saved as {target}, and {kept} is kept.")
+        draft.publish(target)
+    with suppress(OSError):  # A full disk is no reason to go without the backup.
+        ledger.create()
+    try:
+        with installation.transaction() as session:
+            record(session, OPERATOR, "backup.made", rows=contents.rows, files=contents.files)
+    except TRANSIENT_ERRORS as error:
+        if (cause := outage(error)) is None:
+            raise
+        progress.warn(f"The backup is saved, but the audit trail does not record it, since {cause}.")
+    return contents
+
+
+def _has_earlier_backup(installation: Installation, target: Path) -> bool:
+    """Refuses a target that must not be replaced."""
+    if not target.parent.is_dir():
+        raise InputError(f"{target}: its folder does not exist")
+    if not target.exists() or (target.is_file() and not target.stat().st_size):
+        return False
+    if not (target.is_file() and archive.is_backup(target)):
+        raise InputError(f"{target}: is there already and is no backup, so it is not replaced")
+    with installation.engine.connect() as connection:
+        if schema.is_empty(connection):
+            raise InputError(
+                f"{target}: is not replaced, since this installation has no account and no project; "
+                "check TRIGPOINT_HOME and TRIGPOINT_DATABASE_URL"
+            )
+    return True
+
+
+@contextmanager
+def _snapshot(engine: Engine) -> Iterator[Connection]:
+    """It holds up no writer."""
+    with engine.connect() as connection:
+        if is_sqlite(engine):
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection
+
+
+def _add_tables(
+    connection: Connection, writer: archive.Writer, ledger: Ledger, scratch: Path, progress: Progress
+) -> int:
+    revision = revision_of(connection)
+    assert revision
+    tables = list(schema.reflect(connection, sorted(Base.metadata.tables)).tables.values())
+    manifest = archive.Manifest(
+        format=1, revision=revision, last_ids=schema.last_ids(connection, tables), erasures=ledger.url
+    )
+    writer.add(archive.MANIFEST, io.BytesIO(manifest.model_dump_json(indent=1).encode()))
+    row_count = 0
+    for table in progress.over(tables, "Copying rows"):
+        with TemporaryFile(dir=scratch) as lines:
+            row_count += rows.dump(connection, table, lines)
+            writer.add(f"tables/{table.name}.jsonl", lines)
+    return row_count
+
+
+def _add_files(store: Store, writer: archive.Writer, progress: Progress) -> set[str]:
+    added = set()
+    for checksum in progress.over(list(store.checksums()), "Copying files"):
+        # An erasure may remove a file at any moment.
+        with (
+            suppress(DamagedFileError, FileNotFoundError),
+            store.local_path(checksum) as path,
+            path.open("rb") as file,
+        ):
+            writer.add(f"files/{checksum}", file, checksum)
+            added.add(checksum)
+    return added

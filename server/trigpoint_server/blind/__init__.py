@@ -1,1 +1,0 @@
-"""Reads made with neither the prediction nor anybody else's points in view."""

@@ -1,0 +1,41 @@
+"""A project's protocol changes by versions. Each signature and release names its own."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.protocols.protocol import Protocol, load_protocol
+from trigpoint_server.audit.events import record
+from trigpoint_server.cases import workflow
+from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.permissions import OPERATOR, Actor
+from trigpoint_server.models.projects import Project, ProtocolVersion
+from trigpoint_server.projects import lock_project
+
+
+def add_version(session: Session, actor: Actor, project: Project, protocol: Protocol) -> None:
+    """Signed cases keep their version, and all others take this one."""
+    lock_project(session, project.id)
+    if protocol.names != project.protocol.names:
+        raise RefusalError("a protocol's next version must have the same landmarks, in the same order")
+    project.protocol_version += 1
+    session.add(ProtocolVersion(project_id=project.id, number=project.protocol_version, protocol=protocol))
+    session.expire(project, ["latest"])
+    cases = workflow.follow_protocol(session, project.id)
+    record(session, actor, "project.protocol_changed", project, version=project.protocol_version, cases=cases)
+
+
+def follow_built_in_protocols(session: Session) -> None:
+    """A correction to a built-in protocol reaches the projects that use it. Any process may call this."""
+    for project in session.scalars(select(Project).where(Project.built_in.is_not(None))).all():
+        corrected = load_protocol(str(project.built_in))
+        # Asked twice, since most starts need no lock, and another process may have got there first.
+        if _is_new(session, project, corrected):
+            lock_project(session, project.id)
+            if _is_new(session, project, corrected):
+                add_version(session, OPERATOR, project, corrected)
+
+
+def _is_new(session: Session, project: Project, protocol: Protocol) -> bool:
+    """A process that has not been upgraded yet must not bring an earlier version back."""
+    versions = select(ProtocolVersion.protocol).where(ProtocolVersion.project_id == project.id)
+    return all(each.model_dump() != protocol.model_dump() for each in session.scalars(versions))

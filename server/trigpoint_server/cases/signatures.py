@@ -1,0 +1,186 @@
+"""What a signature sets in motion. All of it commits with the signature, and none of it can fail it."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from pydicom import uid
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_server.audit.events import record
+from trigpoint_server.cases.views import whole_case
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.delivery.deliveries import delivery_job, unconnected_attempts
+from trigpoint_server.delivery.destinations import destinations_of
+from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.findings import Findings, PatientFacts, Placed, StudyFacts, Value
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.models.pacs import Webhook
+from trigpoint_server.models.reports import Report, Result
+from trigpoint_server.models.reviews import Review
+
+# Above the numbers that scanners give, so that viewers list the images first.
+_SERIES_NUMBERS = {"SR": "9001", "PR": "9002", "KO": "9003"}
+
+
+def report_signature(session: Session, actor: Actor, case: Case, review: Review) -> None:
+    """Freezes the case as its page shows it."""
+    findings, replaced = _findings(session, case, review), case.report
+    withdraw_misfiled(session, actor, case)
+    report = Report(
+        project_id=case.project_id,
+        revision=case.revision,
+        patient=case.image.patient,
+        protocol_version=findings.protocol_version,
+        replaces=replaced,
+        findings=findings,
+    )
+    if case.image.dicom and case.image.study_instance_uid:
+        classes = {
+            "SR": uid.ComprehensiveSRStorage,
+            "PR": uid.ColorSoftcopyPresentationStateStorage
+            if case.image.dicom.is_colour
+            else uid.GrayscaleSoftcopyPresentationStateStorage,
+        }
+        report.results = [_result(report, case.image.dicom, *each) for each in classes.items()]
+    case.reports.append(report)
+    session.flush()
+    if report.results:
+        enqueue(session, Job(project_id=case.project_id, kind=JobKind.REPORT, report_id=report.id))
+    deliver_everywhere(session, report)
+
+
+def withdraw(session: Session, actor: Actor, case: Case, reason: str, is_misfiled: bool) -> None:
+    """All of the case's reports so far. A misfiled one lies under the wrong patient or study."""
+    for each in case.reports:
+        # An archive may go on showing what was rejected for its quality, and must hide what is misfiled.
+        if each.withdrawn_at is None or (is_misfiled and not each.is_misfiled):
+            _withdraw(session, actor, each, reason, is_misfiled)
+
+
+def withdraw_misfiled(session: Session, actor: Actor, case: Case) -> None:
+    """Those of its reports that name another patient or study than its image now does."""
+    for each in case.reports:
+        if not each.is_misfiled and _is_misfiled(each, case):
+            _withdraw(session, actor, each, "The patient or the study was corrected.", is_misfiled=True)
+
+
+def _withdraw(session: Session, actor: Actor, report: Report, reason: str, is_misfiled: bool) -> None:
+    report.withdrawn_at, report.withdrawal, report.is_misfiled = now(), reason, is_misfiled
+    if signed := report.result("SR"):
+        report.results.append(_result(report, signed, "KO", uid.KeyObjectSelectionDocumentStorage))
+    withdraw_everywhere(session, report)
+    record(session, actor, "report.withdrawn", report.case, revision=report.revision, misfiled=is_misfiled)
+
+
+def _is_misfiled(report: Report, case: Case) -> bool:
+    study, dicom = report.findings.study, case.image.dicom
+    if study is None or dicom is None:
+        return False
+    return report.patient is not case.image.patient or study.uid != dicom.study_instance_uid
+
+
+def _result(report: Report, source: DicomFacts, modality: str, sop_class: str) -> Result:
+    """An amendment joins the series of what it replaces, unless that was withdrawn."""
+    before = report.replaces.result(modality) if report.replaces else None
+    if report.replaces and report.replaces.withdrawn_at:
+        before = None
+    facts = replace(
+        source,
+        sop_class_uid=sop_class,
+        sop_instance_uid=uid.generate_uid(prefix=None),
+        series_instance_uid=before.series_instance_uid if before else uid.generate_uid(prefix=None),
+        modality=modality,
+        series_description="Trigpoint landmarks",
+        series_number=_SERIES_NUMBERS[modality],
+        instance_number=str(int(before.instance_number) + 1 if before else 1),
+    )
+    return Result(
+        project_id=report.project_id,
+        sop_instance_uid=facts.sop_instance_uid,
+        study_instance_uid=facts.study_instance_uid,
+        dicom=facts,
+    )
+
+
+def _findings(session: Session, case: Case, review: Review) -> Findings:
+    shown, protocol = whole_case(session, case), case.project.protocol
+    landmarks = {each.name: each.title for each in protocol.landmarks}
+    measurements = {each.name: each for each in protocol.measurements}
+    return Findings(
+        project=case.project.slug,
+        protocol=protocol.title,
+        protocol_version=shown.protocol_version,
+        norms=protocol.norms,
+        release=shown.release,
+        signed_by=review.account.name,
+        signed_by_a_person=not review.account.is_program,
+        signed_at=review.created_at,
+        amendment=review.amendment,
+        patient=PatientFacts.of(case.image.dicom),
+        study=StudyFacts.of(case.image.dicom),
+        file_checksum=case.image.latest_file_checksum,
+        frame=case.frame,
+        spacing=case.image.spacing,
+        pixel_aspect=case.image.header.aspect,
+        landmarks=[
+            Placed(
+                name=each.name,
+                title=landmarks[each.name],
+                status=each.status,
+                point=None if each.x is None or each.y is None else (each.x, each.y),
+            )
+            for each in shown.landmarks
+        ],
+        measurements=[
+            Value(
+                name=each.name,
+                title=measurements[each.name].title,
+                value=each.value,
+                unit=each.unit,
+                class_=each.class_,
+                normal=measurements[each.name].normal if each.class_ else None,
+                normal_source=measurements[each.name].normal_source if each.class_ else None,
+                caveat=each.caveat,
+                unchecked=[landmarks[name] for name in each.unchecked],
+            )
+            for each in shown.measurements
+        ],
+    )
+
+
+# By then an attempt that was under way has arrived or timed out, so a withdrawal cannot overtake it.
+_LONGEST_ATTEMPT = timedelta(minutes=2)
+
+
+def deliver_everywhere(session: Session, report: Report) -> None:
+    for destination in session.scalars(destinations_of(report.project_id)).all():
+        if report.results or isinstance(destination.target, Webhook):
+            enqueue(session, delivery_job(JobKind.DELIVER, report.id, destination))
+
+
+def withdraw_everywhere(session: Session, report: Report) -> None:
+    """What has not gone yet never goes. Each destination that may have the report is told to withdraw it."""
+    of_report = select(Job).where(Job.report_id == report.id, Job.kind == JobKind.DELIVER).order_by(Job.id)
+    # Locked, so that no worker claims one between this look and its end.
+    deliveries = session.scalars(of_report.with_for_update()).all()
+    holders = {job.destination_id for job in deliveries if may_have_arrived(job)}
+    busy = {job.destination_id for job in deliveries if job.state is JobState.RUNNING}
+    for job in deliveries:
+        if job.state in UNFINISHED:
+            job.state, job.finished_at = JobState.FAILED, now()
+            job.error = "it was withdrawn before it was delivered"
+    # A report that is withdrawn for a second, graver reason needs only the later note.
+    end_overtaken(session, Job.report_id == report.id, Job.kind == JobKind.WITHDRAW)
+    for destination in session.scalars(destinations_of(report.project_id)).all():
+        if destination.id in holders:
+            withdrawal = enqueue(session, delivery_job(JobKind.WITHDRAW, report.id, destination))
+            withdrawal.due_at = now() + _LONGEST_ATTEMPT if destination.id in busy else None
+
+
+def may_have_arrived(delivery: Job) -> bool:
+    """An attempt that seemed to fail may have arrived, unless it made no connection."""
+    return delivery.attempts > unconnected_attempts(delivery)

@@ -1,0 +1,78 @@
+"""Celery, as a doorbell: a message carries a job's id and nothing else."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from celery import Celery
+from kombu.transport.sqlalchemy import Transport
+
+from trigpoint_server.core.sqlite import SqliteConnection
+from trigpoint_server.models.jobs import Job, Queue
+
+log = logging.getLogger(__name__)
+
+TASK = "trigpoint.run_job"
+# A Redis that hangs must keep no sender waiting, and one that vanishes no worker.
+_REDIS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
+_SQLITE = {"connect_args": {"factory": SqliteConnection}}
+# Left to itself, kombu accepts any certificate.
+_VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+
+# The default is a second, and this transport takes no option for it.
+Transport.polling_interval = 0.1
+
+
+class Broker:
+    def __init__(self, url: str | None, home: Path) -> None:
+        """With no URL, the embedded broker: a SQLite file that any process on this machine can reach."""
+        self._embedded = None if url else home / "broker.db"
+        address = _verifying(url) if url else f"sqla+sqlite:///{self._embedded}"
+        self.celery = Celery("trigpoint", broker=address, set_as_current=False)
+        self.celery.conf.update(
+            task_ignore_result=True,
+            task_publish_retry=False,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_transport_options={"max_retries": 0} | (_REDIS if url else _SQLITE),
+        )
+        if self._embedded:
+            # Here, under the start-up lock, since kombu makes its tables and queues with no lock of its own.
+            with self.celery.connection_for_write() as connection:
+                for queue in Queue:
+                    connection.default_channel.queue_declare(queue.value)
+
+    def send(self, jobs: Sequence[Job]) -> None:
+        """Never raises: the rows are stored, and the sweep will send again."""
+        try:
+            for job in jobs:
+                self.celery.send_task(TASK, [job.id], queue=job.kind.queue.value)
+        except Exception as error:  # Each transport has errors of its own.
+            log.warning("The broker took no message (%s). Its jobs will be sent again.", type(error).__name__)
+
+    def length(self, queue: Queue) -> int:
+        """How many messages wait. A broker that is away has none."""
+        try:
+            with self.celery.connection_for_read() as connection:
+                return int(connection.default_channel.queue_declare(queue.value).message_count)
+        except Exception:
+            return 0
+
+    def prune(self) -> None:
+        """The embedded broker keeps every message that it has delivered."""
+        if self._embedded:
+            with closing(SqliteConnection(self._embedded)) as connection:
+                connection.execute("DELETE FROM kombu_message WHERE NOT visible")
+                connection.commit()
+
+
+def _verifying(url: str) -> str:
+    """Over TLS, the server's certificate and name are checked, unless the URL says otherwise."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    return parts._replace(query=urlencode(_VERIFIED | dict(parse_qsl(parts.query)))).geturl()

@@ -1,0 +1,194 @@
+"""Files by checksum, in a folder or in an S3 bucket. None is ever changed, and each is checked when used."""
+
+import errno
+import hashlib
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from trigpoint_server.core.disk import replace_durably, require_room, sync
+from trigpoint_server.core.errors import ConflictError
+
+CHECKSUM = re.compile(r"[0-9a-f]{64}")
+# s3fs would hold ten parts of 50 MB at once, and remember listings that other machines make stale.
+_S3 = {"max_concurrency": 1, "use_listings_cache": False, "skip_instance_cache": True}
+_PART_BYTES = 8 * 2**20
+_LARGE_BYTES = 64 * 2**20
+
+
+class StoreUnavailableError(OSError):
+    """No fault of the file's: the same call may work later."""
+
+
+class DamagedFileError(ConflictError):
+    """The store works, but the file is gone from it or no longer matches its checksum."""
+
+
+class Store:
+    def __init__(self, url: str, scratch: Path | None = None) -> None:
+        """Copies of remote files go under `scratch`."""
+        self._files, self._root = fsspec.url_to_fs(url, **_S3 if url.startswith("s3://") else {})
+        self._scratch = scratch
+        self.drafts = Path(self._root, "drafts") if isinstance(self._files, LocalFileSystem) else None
+        """Of a store that is a folder: where files are written before they get their names."""
+        self._synced_folders: set[Path] = set()
+
+    def create(self) -> None:
+        """Makes the store's folder. Nothing else does, and a bucket is never made."""
+        if self.drafts:
+            with _reaching_the_store():
+                self.drafts.mkdir(parents=True, exist_ok=True)
+                sync(self.drafts.parent.parent)
+
+    def put(self, source: Path) -> str:
+        """The file's SHA-256. Once this returns, it survives a power cut. A damaged copy is replaced."""
+        checksum = checksum_of(source)
+        with _reaching_the_store():
+            # Some servers would make the bucket.
+            self._require_root()
+            if self.drafts:
+                self._copy_durably(source, self.drafts, Path(self._location(checksum)))
+            else:
+                self._files.put_file(str(source), self._location(checksum), chunksize=_PART_BYTES)
+        return checksum
+
+    @contextmanager
+    def local_path(self, checksum: str, called: str = "a stored file") -> Iterator[Path]:
+        """The file, checked against its checksum. A `DamagedFileError` names it as `called`."""
+        with self._unchecked(checksum) as path:
+            with _reaching_the_store():
+                fault = self._fault_of(path, checksum)
+            if fault:
+                raise DamagedFileError(
+                    f"{called} is {fault}; it must be sent again, or restored from a backup"
+                )
+            yield path
+
+    def verify(self, checksum: str, called: str = "a stored file") -> None:
+        with self.local_path(checksum, called):
+            pass
+
+    def is_whole(self, checksum: str) -> bool:
+        try:
+            self.verify(checksum)
+        except DamagedFileError:
+            return False
+        return True
+
+    def delete(self, checksum: str) -> None:
+        """For good, and whether or not it is there. Rows of any project may share the file."""
+        location = self._location(checksum)
+        with _reaching_the_store():
+            self._require_root()
+            with suppress(FileNotFoundError):
+                self._files.rm_file(location)
+                if self.drafts:
+                    sync(Path(location).parent)
+
+    def checksums(self) -> Iterator[str]:
+        """Of every file, in order."""
+        for folder in (name for name in self._list(self._root) if len(name) == 2):
+            yield from filter(CHECKSUM.fullmatch, self._list(f"{self._root}/{folder}"))
+
+    def require_ready(self) -> None:
+        """Raises unless a file could be stored now."""
+        with _reaching_the_store():
+            self._require_root()
+            if self.drafts:
+                require_room(self.drafts.parent)
+
+    @contextmanager
+    def _unchecked(self, checksum: str) -> Iterator[Path]:
+        """A file that is gone is a path that does not open."""
+        location = self._location(checksum)
+        if self.drafts:
+            yield Path(location)
+            return
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            copy = Path(folder, checksum)
+            with _reaching_the_store(), suppress(FileNotFoundError):
+                self._files.get_file(location, str(copy))
+            yield copy
+
+    def _fault_of(self, path: Path, checksum: str) -> str | None:
+        try:
+            return None if _recent_checksum_of(path) == checksum else "damaged in the store"
+        except FileNotFoundError:
+            self._require_root()
+            return "missing from the store"
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            return "unreadable on the store's disk"
+
+    def _require_root(self) -> None:
+        """With no bucket, or a share that is not mounted, every file would seem lost."""
+        if self.drafts:
+            folder = self.drafts.parent
+            if not (folder.is_dir() and any(folder.iterdir())):
+                raise OSError("its folder is missing or empty, as when a disk is not mounted")
+            return
+        bucket, _, prefix = self._root.partition("/")
+        try:
+            self._files.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix and f"{prefix}/", MaxKeys=1)
+        except FileNotFoundError:
+            raise OSError("its bucket does not exist") from None
+
+    def _list(self, folder: str) -> list[str]:
+        with _reaching_the_store():
+            self._require_root()
+            with suppress(FileNotFoundError):
+                return sorted(path.rpartition("/")[2] for path in self._files.ls(folder, detail=False))
+        return []
+
+    def _location(self, checksum: str) -> str:
+        # A restored row could name any path.
+        if not CHECKSUM.fullmatch(checksum):
+            raise ValueError("a stored file's name is no checksum")
+        return f"{self._root}/{checksum[:2]}/{checksum}"
+
+    def _copy_durably(self, source: Path, drafts: Path, target: Path) -> None:
+        if target.parent not in self._synced_folders or not target.parent.is_dir():
+            for folder in (drafts, target.parent):
+                folder.mkdir(exist_ok=True)
+            sync(drafts.parent)
+            self._synced_folders.add(target.parent)
+        with replace_durably(drafts / secrets.token_hex(8), target) as draft:
+            shutil.copyfile(source, draft)
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _recent_checksum_of(path: Path) -> str:
+    """A large file is opened once for each of its frames. While it is unchanged, one hash serves a minute."""
+    status = path.stat()
+    if status.st_size < _LARGE_BYTES:
+        return checksum_of(path)
+    return _cached_checksum_of(path, (status.st_ino, status.st_size, status.st_ctime_ns, monotonic() // 60))
+
+
+@lru_cache(maxsize=16)
+def _cached_checksum_of(path: Path, version: object) -> str:
+    return checksum_of(path)
+
+
+@contextmanager
+def _reaching_the_store() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # botocore and aiohttp have errors of their own.
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        number = getattr(error, "errno", None) or errno.EIO
+        raise StoreUnavailableError(number, f"the store cannot be used: {cause}") from error

@@ -1,1 +1,0 @@
-"""Sending results to a PACS, and telling other systems."""

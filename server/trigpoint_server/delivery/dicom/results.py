@@ -1,0 +1,56 @@
+"""Writing a report's DICOM files, once. Workers alone import it, since highdicom is large."""
+
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydicom import Dataset
+from sqlalchemy import update
+
+from trigpoint_ml.imaging.dicom.display import as_presented
+from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame
+from trigpoint_ml.imaging.reader import read_header
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.delivery.dicom.presentation_state import presentation_state
+from trigpoint_server.delivery.dicom.rejection_note import rejection_note
+from trigpoint_server.delivery.dicom.source import Source
+from trigpoint_server.delivery.dicom.structured_report import structured_report
+from trigpoint_server.models.reports import Report, Result
+
+
+def write_results(installation: Installation, report_id: int) -> None:
+    """Of two workers the first wins, so a UID never stands for two files."""
+    with installation.transaction() as session:
+        report = session.get_one(Report, report_id)
+        unwritten = [each for each in report.results if each.file_checksum is None]
+        replaces = (
+            report.replaces.result("SR") if report.replaces and not report.replaces.withdrawn_at else None
+        )
+    if not unwritten:
+        return
+
+    # highdicom's warnings quote patients' names.
+    warnings.filterwarnings("ignore", module=r"highdicom\.")
+    findings = report.findings
+    with installation.store.local_path(findings.file_checksum) as path:
+        source = Source(
+            attributes_of(path), read_header(path, f"the image of case {report.case_id}"), findings
+        )
+        shading = None
+        if not source.facts.is_colour:
+            shading = as_presented(stored_frame(path, findings.frame), source.dataset, findings.frame - 1)
+
+    for result in unwritten:
+        dataset: Dataset
+        if result.dicom.modality == "SR":
+            dataset = structured_report(source, result.dicom, replaces)
+        elif result.dicom.modality == "PR":
+            dataset = presentation_state(source, result.dicom, shading)
+        else:
+            dataset = rejection_note(source, result.dicom, report)
+        with TemporaryDirectory(dir=installation.incoming) as folder:
+            dataset.save_as(Path(folder, "result"), enforce_file_format=True)
+            checksum = installation.store.put(Path(folder, "result"))
+        with installation.transaction() as session:
+            first = update(Result).where(Result.id == result.id, Result.file_checksum.is_(None))
+            session.execute(first.values(file_checksum=checksum))

@@ -1,0 +1,124 @@
+"""The signed image's header, repaired for highdicom, which raises on much that scanners write."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+from typing import Any
+
+from pydicom import DataElement, Dataset, uid
+
+from trigpoint_ml.imaging.dicom.attributes import text
+from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_server.models.findings import Findings
+
+# highdicom knows only today's standard classes, and takes no multi-frame file without functional groups.
+_STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: Dataset
+    """As stored, up to the pixels."""
+    header: Header
+    findings: Findings
+
+    @property
+    def facts(self) -> DicomFacts:
+        assert self.header.dicom
+        return self.header.dicom
+
+    def stand_in(self) -> Dataset:
+        """One frame, with the patient and the study. What identifies them is never altered."""
+        facts, image = self.facts, Dataset()
+        image.SpecificCharacterSet = "ISO_IR 192"
+        image.SOPClassUID = _STAND_IN_CLASS
+        image.SOPInstanceUID = facts.sop_instance_uid
+        image.SeriesInstanceUID = facts.series_instance_uid
+        image.StudyInstanceUID = facts.study_instance_uid
+        image.PatientID = facts.patient_id
+        image.PatientName = facts.patient_name
+        image.PatientBirthDate = valid_date(facts.patient_birth_date)
+        image.PatientSex = facts.patient_sex if facts.patient_sex in ("M", "F", "O") else ""
+        image.AccessionNumber = facts.accession_number
+        image.StudyID = facts.study_id
+        image.StudyDate = valid_date(facts.study_date)
+        image.StudyTime = valid_time(facts.study_time)
+        image.ReferringPhysicianName = facts.referring_physician.partition("\\")[0]
+        image.Rows = self.header.height
+        image.Columns = self.header.width
+        image.SamplesPerPixel = 3 if facts.is_colour else 1
+        if facts.patient_issuer:
+            image.IssuerOfPatientID = facts.patient_issuer
+        if facts.study_description:
+            image.StudyDescription = line(facts.study_description)
+        return image
+
+    def instance(self, own: DicomFacts) -> dict[str, Any]:
+        """The arguments that every one of highdicom's classes takes."""
+        return {
+            "sop_instance_uid": own.sop_instance_uid,
+            "series_instance_uid": own.series_instance_uid,
+            "series_number": int(own.series_number),
+            "series_description": own.series_description,
+            "instance_number": int(own.instance_number),
+            "manufacturer": "Trigpoint",
+            "manufacturer_model_name": "Trigpoint",
+            "software_versions": version("trigpoint"),
+            "device_serial_number": self.findings.project,
+        }
+
+    def replace_stand_in(self, result: Dataset) -> None:
+        """Makes each reference name the real image's class, and its frame where there are several."""
+
+        def mend(_: Dataset, element: DataElement) -> None:
+            for item in element.value if element.VR == "SQ" else ():
+                if item.get("ReferencedSOPClassUID") == _STAND_IN_CLASS:
+                    item.ReferencedSOPClassUID = self.facts.sop_class_uid
+                    if self.header.frames > 1:
+                        item.ReferencedFrameNumber = self.findings.frame
+
+        result.walk(mend)
+        # Evidence is whole instances.
+        for study in result.get("CurrentRequestedProcedureEvidenceSequence", []):
+            study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].pop("ReferencedFrameNumber", None)
+
+    @property
+    def laterality(self) -> str:
+        sides = (text(self.dataset, keyword) for keyword in ("Laterality", "ImageLaterality"))
+        return next((side for side in sides if side in ("L", "R")), "")
+
+
+# JOINED: Text made to fit DICOM's value representations (PS3.5, section 6.2).
+
+
+_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
+
+
+def line(text: str, longest: int = 64) -> str:
+    """A backslash would split the value in two. Cut by bytes, which is how many receivers count."""
+    plain = "".join(each if each.isprintable() and each != "\\" else " " for each in text)
+    return plain.encode()[:longest].decode(errors="ignore").strip()
+
+
+def paragraph(text: str) -> str:
+    return "\r\n".join("".join(c if c.isprintable() else " " for c in row) for row in text.splitlines())
+
+
+def person(name: str) -> str:
+    """An account's name, whole, as the family name: nothing tells which part is which."""
+    return line(re.sub(r"[\^=]", " ", name), 63) + "^"
+
+
+def valid_date(text: str) -> str:
+    """Empty for what is no date. Old scanners write 2024.01.31."""
+    digits = re.sub(r"[.-]", "", text)
+    try:
+        return digits if len(digits) == 8 and digits.isdecimal() and date.fromisoformat(digits) else ""
+    except ValueError:
+        return ""
+
+
+def valid_time(text: str) -> str:
+    digits = text.replace(":", "")
+    return digits if _TIME.fullmatch(digits) else ""

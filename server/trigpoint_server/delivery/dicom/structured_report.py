@@ -1,0 +1,201 @@
+"""The findings as a measurement report (PS3.16, TID 1500): one group a landmark, and one a measurement."""
+
+from collections.abc import Sequence
+from uuid import NAMESPACE_OID, uuid5
+
+import numpy as np
+from highdicom import sr
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+
+from trigpoint_ml.geometry import TO_DICOM
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_ml.labels.label import Status
+from trigpoint_server.delivery.dicom.source import Source, line, paragraph, person
+from trigpoint_server.models.findings import Findings, Placed, Value
+
+_SCHEME = "99TRIGPOINT"
+_STATUSES = {
+    Status.CONFIRMED: "Placed by the model and confirmed by the reviewer",
+    Status.MOVED: "Placed by the reviewer",
+    Status.NOT_VISIBLE: "Not visible to the reviewer",
+    Status.UNCHECKED: "Placed by the model and not checked",
+}
+_UNITS = {
+    "mm": sr.CodedConcept("mm", "UCUM", "millimeter"),
+    "deg": sr.CodedConcept("deg", "UCUM", "degree"),
+    "ratio": sr.CodedConcept("{ratio}", "UCUM", "ratio"),
+    "px": sr.CodedConcept("{pixels}", "UCUM", "pixels"),
+}
+_NORMALITY = {
+    "below": codes.cid222.AbnormallyLow,
+    "normal": codes.cid222.Normal,
+    "above": codes.cid222.AbnormallyHigh,
+}
+_LIMITS = (codes.cid223.NormalRangeLowerLimit, codes.cid223.NormalRangeUpperLimit)
+_CAVEATS = {
+    "magnified": "Measured at the detector, and so magnified",
+    "implausible scale": "The image's scale is implausible",
+    "unfamiliar image": "Rests on unchecked points in an unfamiliar image",
+}
+
+
+def structured_report(source: Source, own: DicomFacts, replaces: DicomFacts | None) -> Dataset:
+    findings = source.findings
+    content = sr.MeasurementReport(
+        observation_context=_observer(findings),
+        procedure_reported=_code("landmarking", findings.protocol),
+        imaging_measurements=[
+            *(_landmark(source, each) for each in findings.landmarks),
+            *(_measurement(source, each) for each in findings.measurements),
+        ],
+    )
+    content[0].ContentSequence.append(_remarks(findings))
+    report = sr.ComprehensiveSR(
+        evidence=[source.stand_in()],
+        content=content[0],
+        is_complete=True,
+        is_final=True,
+        # This flag says that a person has signed. Which points they checked, each group says.
+        is_verified=findings.signed_by_a_person,
+        verifying_observer_name=person(findings.signed_by),
+        verifying_organization=line(f"Trigpoint project {findings.project}"),
+        previous_versions=[_predecessor(replaces)] if replaces else None,
+        coding_schemes=[CodingSchemeIdentificationItem(_SCHEME, name="Trigpoint's terms")],
+        **source.instance(own),
+    )
+    for observer in report.get("VerifyingObserverSequence", []):
+        observer.VerificationDateTime = f"{findings.signed_at:%Y%m%d%H%M%S%z}"
+    source.replace_stand_in(report)
+    return report
+
+
+def _observer(findings: Findings) -> sr.ObservationContext:
+    if findings.signed_by_a_person:
+        who = sr.PersonObserverIdentifyingAttributes(name=person(findings.signed_by))
+        return sr.ObservationContext(observer_person_context=sr.ObserverContext(codes.DCM.Person, who))
+    program = sr.DeviceObserverIdentifyingAttributes(
+        uid=_lasting_uid("program", findings.project, findings.signed_by), name=findings.signed_by
+    )
+    return sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, program))
+
+
+def _landmark(
+    source: Source, landmark: Placed
+) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations | sr.MeasurementsAndQualitativeEvaluations:
+    image = source.stand_in()
+    tracking, finding = _tracking(source, "landmark", landmark.name), _code(landmark.name, landmark.title)
+    status = _evaluation("status", "Review status", landmark.status, _STATUSES[landmark.status])
+    if landmark.point is None:
+        return sr.MeasurementsAndQualitativeEvaluations(
+            tracking,
+            finding_type=finding,
+            qualitative_evaluations=status,
+            source_images=[sr.SourceImageForMeasurementGroup(image.SOPClassUID, image.SOPInstanceUID)],
+        )
+    model = sr.AlgorithmIdentification(
+        "Trigpoint", f"{source.findings.project} release {source.findings.release}"
+    )
+    return sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        tracking,
+        referenced_region=sr.ImageRegion(
+            sr.GraphicTypeValues.POINT,
+            TO_DICOM.points(np.array([landmark.point])),
+            sr.SourceImageForRegion(image.SOPClassUID, image.SOPInstanceUID),
+        ),
+        finding_type=finding,
+        algorithm_id=None if landmark.status is Status.MOVED else model,
+        qualitative_evaluations=status,
+    )
+
+
+def _measurement(source: Source, value: Value) -> sr.MeasurementsAndQualitativeEvaluations:
+    basis = (
+        ("partly_unchecked", "Some of its points were not checked")
+        if value.unchecked
+        else ("all_checked", "The reviewer checked all of its points")
+    )
+    evaluations = [*_evaluation("basis", "Basis", *basis)]
+    if value.caveat:
+        evaluations += _evaluation("caveat", "Caveat", value.caveat.replace(" ", "_"), _CAVEATS[value.caveat])
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        _tracking(source, "measurement", value.name),
+        measurements=[
+            sr.Measurement(
+                _code(value.name, value.title),
+                round(value.value, 3),
+                _UNITS[value.unit],
+                properties=_normality(value),
+            )
+        ],
+        qualitative_evaluations=evaluations,
+    )
+    if value.unchecked:
+        group[0].ContentSequence.append(_text("unchecked_points", "Not checked", ", ".join(value.unchecked)))
+    return group
+
+
+def _normality(value: Value) -> sr.MeasurementProperties | None:
+    """The class, with the range that it was judged by (TID 310 and 312)."""
+    if value.class_ is None or value.normal is None:
+        return None
+    limits = [
+        sr.NumContentItem(name, limit, _UNITS[value.unit], relationship_type="HAS PROPERTIES")
+        for name, limit in zip(_LIMITS, value.normal, strict=True)
+    ]
+    authority = paragraph(value.normal_source) if value.normal_source else None
+    return sr.MeasurementProperties(
+        normality=_NORMALITY[value.class_],
+        normal_range_properties=sr.NormalRangeProperties(limits, authority=authority),
+    )
+
+
+def _remarks(findings: Findings) -> sr.ContainerContentItem:
+    checked = sum(each.status is not Status.UNCHECKED for each in findings.landmarks)
+    spacing = findings.spacing
+    remarks = {
+        ("summary", "Review"): f"The reviewer checked {checked} of {len(findings.landmarks)} landmarks.",
+        ("notice", "Notice"): "Trigpoint is not a certified medical device.",
+        ("spacing", "Pixel spacing"): f"{spacing.x:.4g} x {spacing.y:.4g} mm ({spacing.source})"
+        if spacing
+        else "Unknown, so distances are in pixels",
+        ("norms", "Normal ranges"): findings.norms,
+        ("amendment", "Reason for the amendment"): findings.amendment,
+    }
+    container = sr.ContainerContentItem(
+        sr.CodedConcept("C0034375", "UMLS", "Qualitative Evaluations"), relationship_type="CONTAINS"
+    )
+    container.ContentSequence = sr.ContentSequence(
+        [_text(*name, said) for name, said in remarks.items() if said]
+    )
+    return container
+
+
+def _predecessor(facts: DicomFacts) -> Dataset:
+    before = Dataset()
+    before.SOPClassUID, before.SOPInstanceUID = facts.sop_class_uid, facts.sop_instance_uid
+    before.StudyInstanceUID, before.SeriesInstanceUID = facts.study_instance_uid, facts.series_instance_uid
+    return before
+
+
+def _tracking(source: Source, kind: str, name: str) -> sr.TrackingIdentifier:
+    place = (source.findings.project, source.facts.sop_instance_uid, str(source.findings.frame))
+    return sr.TrackingIdentifier(_lasting_uid(*place, kind, name), paragraph(name))
+
+
+def _lasting_uid(*parts: str) -> str:
+    """The same in an amendment, so that a reader can follow one landmark through it."""
+    return f"2.25.{uuid5(NAMESPACE_OID, repr(parts)).int}"
+
+
+def _evaluation(name: str, title: str, value: str, meaning: str) -> Sequence[sr.QualitativeEvaluation]:
+    return [sr.QualitativeEvaluation(_code(name, title), _code(value, meaning))]
+
+
+def _text(name: str, title: str, said: str) -> sr.TextContentItem:
+    return sr.TextContentItem(_code(name, title), paragraph(said), relationship_type="CONTAINS")
+
+
+def _code(value: str, meaning: str) -> sr.CodedConcept:
+    return sr.CodedConcept(line(value, 400), _SCHEME, line(meaning))

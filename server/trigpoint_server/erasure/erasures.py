@@ -1,0 +1,154 @@
+"""Starting an erasure, and saying which are not finished."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session, aliased
+
+from trigpoint_ml.progress import Progress
+from trigpoint_server.core.errors import ConflictError
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import OPERATOR, WORKER, Actor
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.erasure.extent import Erasure, extent_of
+from trigpoint_server.erasure.job import carry_out, new_job, require_no_learning
+from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.patients import get_patient
+from trigpoint_server.erasure.rows import BUSY
+from trigpoint_server.erasure.scope import Scope
+from trigpoint_server.jobs import leases
+from trigpoint_server.jobs.queue import JobOut, enqueue
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.reports import Report
+from trigpoint_server.projects import get_project, lock_project
+
+
+def preview_erasure(installation: Installation, actor: Actor, slug: str, keys: Sequence[str]) -> Erasure:
+    """The first key is the patient's. The others are the same person, filed apart."""
+    with installation.transaction() as session:
+        return _plan(session, installation, actor, slug, keys)[1]
+
+
+class StartedErasure(Erasure):
+    job: int
+    finished: bool
+    """Until it is, the job says how far it has come, and what it waits for."""
+
+
+def erase_patient(
+    installation: Installation, actor: Actor, slug: str, keys: Sequence[str], wait: bool = True
+) -> StartedErasure:
+    """With `wait` this process does the job itself, so it needs no worker unless something holds it up."""
+    with installation.transaction() as session:
+        scope, erasure = _plan(session, installation, actor, slug, keys)
+        require_no_learning(session, scope.project_id)
+        _require_no_worker(session, scope)
+        job = new_job(session, actor, scope)
+        lease = leases.claim(session, job.id) if wait else None
+        if lease is None:
+            enqueue(session, job)
+    finished = lease is not None and work_on(installation, lease)
+    return StartedErasure(**dict(erasure), job=job.id, finished=finished)
+
+
+def work_on(installation: Installation, lease: leases.Lease) -> bool:
+    """Whether the erasure is finished. If this process dies, the lease runs out and a worker takes over."""
+    try:
+        return carry_out(installation, lease, Progress())
+    except leases.LeaseLostError:
+        return False
+    except TRANSIENT_ERRORS as error:
+        if (cause := outage(error)) is None:
+            raise
+        with installation.transaction() as session:
+            leases.wait_out(session, lease, cause)
+        return False
+
+
+def _plan(
+    session: Session, installation: Installation, actor: Actor, slug: str, keys: Sequence[str]
+) -> tuple[Scope, Erasure]:
+    project = get_project(session, actor, slug)
+    patients = [get_patient(session, project, key) for key in keys]
+    scope = Scope.of_patients(session, project.id, [each.id for each in patients])
+    return scope, extent_of(session, installation.store, project, patients[0], scope)
+
+
+def _require_no_worker(session: Session, scope: Scope) -> None:
+    running = select(Job.case_id, Job.report_id).where(Job.state == JobState.RUNNING)
+    for case_id, report_id in session.execute(running).all():
+        case = (
+            session.get_one(Report, report_id).case if report_id else case_id and session.get(Case, case_id)
+        )
+        if case and case.image_id in scope.images:
+            raise ConflictError(f"{BUSY}; try again in a moment")
+
+
+class UnfinishedErasure(ResponseSchema):
+    project: str
+    job: JobOut
+
+
+def unfinished_erasures(session: Session) -> list[UnfinishedErasure]:
+    """Of every project. One that failed is listed until it is tried again."""
+    later = aliased(Job)
+    entry, later_entry = (each.payload["entry"].as_string() for each in (Job, later))
+    is_retried = exists().where(
+        later.project_id == Job.project_id, later.kind == Job.kind, later.id > Job.id, later_entry == entry
+    )
+    states = [state for state in JobState if state is not JobState.SUCCEEDED]
+    jobs = select(Job, Project.slug).join(Project).where(Job.state.in_(states), Job.kind == JobKind.ERASE)
+    return [
+        UnfinishedErasure(project=slug, job=JobOut.model_validate(job))
+        for job, slug in session.execute(jobs.where(~is_retried).order_by(Job.id))
+    ]
+
+
+# JOINED: Erasing again the patients that a restored database has brought back.
+
+
+def erase_again(installation: Installation, entries: Iterable[Entry]) -> list[bool]:
+    """In this process, by the installation's own ledger, to which these entries are added.
+
+    It gives, for each patient who was back, whether their erasure is finished.
+    """
+    own = Ledger.of(installation.settings)
+    for entry in entries:
+        own.add(entry)
+    outcomes = []
+    for entry in _unknown_entries(installation):
+        with installation.transaction() as session:
+            job = _job_for(session, OPERATOR, entry)
+            lease = job and leases.claim(session, job.id)
+        if lease:
+            outcomes.append(work_on(installation, lease))
+    return outcomes
+
+
+def queue_missed_erasures(installation: Installation) -> None:
+    """For a database that was put back by other means, such as PostgreSQL's own recovery."""
+    for entry in _unknown_entries(installation):
+        with installation.transaction() as session:
+            if job := _job_for(session, WORKER, entry):
+                enqueue(session, job)
+
+
+def _unknown_entries(installation: Installation) -> list[Entry]:
+    with installation.transaction() as session:
+        known = _known(session)
+    return list(Ledger.of(installation.settings).entries(but=known))
+
+
+def _known(session: Session) -> set[str]:
+    return set(session.scalars(select(Job.payload["entry"].as_string()).where(Job.kind == JobKind.ERASE)))
+
+
+def _job_for(session: Session, actor: Actor, entry: Entry) -> Job | None:
+    scope = entry.scope_now(session)
+    if not (scope.images or scope.corrected):
+        return None
+    lock_project(session, scope.project_id)  # Several web processes may start at once.
+    return None if str(entry.id) in _known(session) else new_job(session, actor, scope, entry.id)

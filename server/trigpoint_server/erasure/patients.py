@@ -1,0 +1,147 @@
+"""Finding a project's patients, including those whose name only an image's earlier files still hold."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, Select, and_, exists, false, func, select, true
+from sqlalchemy.orm import Session
+
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.text_search import folded
+from trigpoint_server.models.images import FormerPatient, Image, Patient
+from trigpoint_server.models.projects import Project
+
+MOST_MATCHES = 50
+
+
+def has_image(*which: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(Image.patient_id == Patient.id, *which)
+
+
+def is_named_by_image(*which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Whether such an image is the patient's, or once was."""
+    once = exists().where(FormerPatient.patient_id == Patient.id, FormerPatient.image_id == Image.id, *which)
+    return has_image(*which) | once
+
+
+def patients_of(project: Project) -> Select[Patient]:
+    return select(Patient).where(is_named_by_image(Image.project_id == project.id)).order_by(Patient.id)
+
+
+def key_of(patient: Patient, project: Project) -> str:
+    """As `patient_of` gives it. With no id, the study's UID or the pixels' checksum."""
+    if not patient.identifier:
+        return patient.issuer.split(" ", 1)[-1]
+    return "^^^".join(filter(None, (patient.identifier, _stated_issuer(patient, project))))
+
+
+def _stated_issuer(patient: Patient, project: Project) -> str:
+    return patient.issuer if patient.identifier and patient.issuer != f"project {project.slug}" else ""
+
+
+def patients_with_key(session: Session, project: Project, key: str) -> list[Patient]:
+    candidates = session.scalars(patients_of(project).where(_may_have_key(key)))
+    return [each for each in candidates if key_of(each, project) == key]
+
+
+def _may_have_key(key: str) -> ColumnElement[bool]:
+    nameless = (Patient.identifier == "") & Patient.issuer.in_([key, f"study {key}", f"pixels {key}"])
+    return nameless | Patient.identifier.in_({key, key.partition("^^^")[0]} - {""})
+
+
+def get_patient(session: Session, project: Project, asked: str) -> Patient:
+    """Refuses to choose between two people."""
+    here = Image.project_id == project.id
+    key, _, number = asked.rpartition("#")
+    found = patients_with_key(session, project, asked)
+    found = found or [each for each in patients_with_key(session, project, key) if str(each.id) == number]
+    if not found:
+        nameless = select(Patient).where(
+            Patient.identifier == "", has_image(here, Image.pixel_checksum == asked)
+        )
+        found = list(session.scalars(nameless))
+    if not found:
+        raise NotFoundError(f"the project {project.slug} has no such patient")
+    # A misspelt name that was corrected is no second person.
+    present = select(Patient).where(Patient.id.in_([each.id for each in found]), has_image(here))
+    found = list(session.scalars(present.order_by(Patient.id))) or found
+    if len(found) > 1:
+        choices = " or ".join(match_of(session, project, each).patient for each in found)
+        raise ConflictError(f"{len(found)} patients have this id; search for it, and give {choices}")
+    return found[0]
+
+
+class Match(ResponseSchema):
+    project: str
+    patient: str
+    """The DICOM patient id, then `^^^` and any issuer; or the labels' patient; or a UID or a checksum.
+
+    Where two people in the project share that, `#` and a number follow.
+    """
+    identifier: str
+    """The id alone. Empty where nothing names one."""
+    issuer: str
+    name: str
+    """The patient's, or else a file's."""
+    birth_date: str
+    shares_id: bool
+    """Whether another patient in the project has this id and issuer."""
+
+
+class Matches(ResponseSchema):
+    patients: list[Match]
+    has_more: bool
+
+
+def search(session: Session, actor: Actor, text: str) -> Matches:
+    """By any words of a name, an id or a file's name, in every project."""
+    found = list(dict.fromkeys([*_present_patients(session, text), *_former_patients(session, text)]))
+    matches = [
+        match_of(session, session.get_one(Project, project_id), session.get_one(Patient, patient_id))
+        for project_id, patient_id in found[:MOST_MATCHES]
+    ]
+    record(session, actor, "patients.searched", found=len(matches))
+    return Matches(patients=matches, has_more=len(found) > MOST_MATCHES)
+
+
+def _present_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
+    words = [Image.search_text.contains(word, autoescape=True) for word in folded(text).split()]
+    by_key = Image.patient_id.in_(select(Patient.id).where(_may_have_key(text)))
+    found = (
+        select(Image.project_id, Image.patient_id)
+        .where(and_(true() if words else false(), *words) | by_key)
+        .group_by(Image.project_id, Image.patient_id)
+        .order_by(func.max(Image.id).desc())
+    )
+    yield from session.execute(found.limit(MOST_MATCHES + 1)).all()
+
+
+def _former_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
+    """Compared here, since SQLite knows the letter case of ASCII alone. They are few."""
+    words = folded(text).split()
+    formers = (
+        select(Image.project_id, Patient.id, Patient.name, Patient.identifier)
+        .select_from(FormerPatient)
+        .join(Image, Image.id == FormerPatient.image_id)
+        .join(Patient, Patient.id == FormerPatient.patient_id)
+    )
+    for project_id, patient_id, name, identifier in session.execute(formers.order_by(Patient.id)).all():
+        if words and all(word in folded(f"{name} {identifier}") for word in words):
+            yield project_id, patient_id
+
+
+def match_of(session: Session, project: Project, patient: Patient) -> Match:
+    key = key_of(patient, project)
+    shares_id = len(patients_with_key(session, project, key)) > 1
+    file_names = select(Image.name).where(Image.project_id == project.id, Image.patient_id == patient.id)
+    return Match(
+        project=project.slug,
+        patient=f"{key}#{patient.id}" if shares_id else key,
+        identifier=patient.identifier,
+        issuer=_stated_issuer(patient, project),
+        name=patient.name or session.scalar(file_names.order_by(Image.id.desc()).limit(1)) or "",
+        birth_date=patient.birth_date,
+        shares_id=shares_id,
+    )

@@ -1,0 +1,104 @@
+"""A project's cases as labels, and its images under the names that labels give them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.geometry import Size
+from trigpoint_ml.imaging.header import Header
+from trigpoint_ml.labels.image_files import ImageFiles
+from trigpoint_ml.labels.label import Label, Status
+from trigpoint_server.cases.points import Raters, by_rater, imported_signer, signed_decisions
+from trigpoint_server.core.store import Store
+from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.findings import PatientFacts
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.projects import Project
+
+# JOINED: A case's points as labels, each with who placed it.
+
+
+def said_by_people(case: Case) -> Raters:
+    """By each imported rater, and by whoever signed. A draft is nobody's word."""
+    raters = by_rater(case)
+    if case.report:
+        signer = case.report.findings.signed_by
+        raters[signer] = raters.get(signer, {}) | signed_decisions(case)
+    return raters
+
+
+def labels_of(case: Case, name: str) -> Iterator[Label]:
+    """People's points, and the model's for the landmarks that nobody has decided.
+
+    The patient and the spacing of a case that has been signed are those of its findings.
+    """
+    image, report, raters = case.image, case.report, said_by_people(case)
+    signer = report.findings.signed_by if report else imported_signer(case)
+    blank = Label(
+        name,
+        landmark="",
+        point=None,
+        origin=f"case {case.id}",
+        frame=case.frame,
+        patient=_patient_of(case),
+        sop_instance_uid=image.sop_instance_uid,
+        spacing=report.findings.spacing if report else image.spacing,
+        aspect=report.findings.pixel_aspect if report else image.header.aspect,
+        image_size=Size(image.width, image.height),
+        signed_by=signer if len(raters) > 1 else None,
+    )
+    for rater, decisions in raters.items():
+        for landmark in filter(decisions.__contains__, case.project.protocol.names):
+            each = decisions[landmark]
+            yield replace(blank, landmark=landmark, point=each.point, status=each.status, rater=rater)
+
+    if case.prediction and case.state is not CaseState.LABELLED:
+        for estimate in case.prediction.estimates:
+            if not any(estimate.name in decisions for decisions in raters.values()):
+                point = estimate.x, estimate.y
+                yield replace(blank, landmark=estimate.name, point=point, status=Status.UNCHECKED)
+
+
+def _patient_of(case: Case) -> str | None:
+    patient = case.report.patient if case.report else case.image.patient
+    stated = case.report.findings.patient if case.report else PatientFacts.of(case.image.dicom)
+    if stated and stated.id:
+        return "^^^".join(filter(None, (stated.id, stated.issuer)))
+    return patient.identifier or None
+
+
+# JOINED: A project's images, under the names that labels give them.
+
+
+class StoredImages(ImageFiles):
+    """An image from a PACS has no name, so its UID serves. Scanners reuse theirs, so those get a folder."""
+
+    def __init__(self, session: Session, store: Store, project: Project) -> None:
+        images = session.scalars(select(Image).where(Image.project_id == project.id).order_by(Image.id))
+        names = {image: Path(image.name or f"{image.sop_instance_uid or image.id}.dcm") for image in images}
+        counts = Counter(str(name).casefold() for name in names.values())
+        self.rows = {
+            name if counts[str(name).casefold()] == 1 else Path(f"image-{image.id}/{name}"): image
+            for image, name in names.items()
+        }
+        self._store = store
+        super().__init__(list(self.rows), root=Path())
+
+    def needs_checksum(self, path: Path) -> bool:
+        """Whether only its pixels could find the image elsewhere: its folder is ours, and it has no UID."""
+        image = self.rows[path]
+        return not image.sop_instance_uid and path.parts[0] == f"image-{image.id}"
+
+    def header(self, path: Path) -> Header:
+        return self.rows[path].header
+
+    def checksum(self, path: Path) -> str:
+        return self.rows[path].pixel_checksum
+
+    def local(self, path: Path) -> AbstractContextManager[Path]:
+        return self._store.local_path(self.rows[path].latest_file_checksum)

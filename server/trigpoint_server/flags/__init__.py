@@ -1,1 +1,0 @@
-"""Which points a project sends to its reviewers."""

@@ -1,0 +1,187 @@
+"""C-STORE and C-ECHO, as a provider, in threads of the web process."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import IPv6Address, ip_address, ip_network
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from pydicom import Dataset
+from pynetdicom import AllStoragePresentationContexts, VerificationPresentationContexts, _config, evt
+from pynetdicom.association import Association
+from pynetdicom.pdu_primitives import A_ASSOCIATE
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.imaging.dicom.decoder import readable_syntaxes
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, AeTitle, Failure, application_entity
+from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.multipart import LARGEST_BODY
+from trigpoint_server.core.permissions import NOBODY, Actor, Role
+from trigpoint_server.core.schemas import RequestSchema
+from trigpoint_server.core.transient_errors import outage
+from trigpoint_server.ingest.receiver import Receiver, store_instances
+from trigpoint_server.models.pacs import Caller
+from trigpoint_server.models.projects import Project
+
+log = logging.getLogger(__name__)
+
+_MOST_ASSOCIATIONS = 10
+_LARGEST_PDU = 2**20
+# Result, source and reason (PS3.8, table 9-21).
+_CALLER_NOT_RECOGNISED = (1, 1, 3)
+_TEMPORARY_CONGESTION = (2, 3, 1)
+
+
+@contextmanager
+def listening(installation: Installation, host: str, port: int | None) -> Iterator[int | None]:
+    """Gives the port that it has bound. With no port, it does nothing."""
+    if port is None:
+        yield None
+        return
+    # To a temporary file, so that an instance's size costs no memory.
+    _config.STORE_RECV_CHUNKED_DATASET = True
+    entity = application_entity(OWN_TITLE)
+    entity.maximum_associations, entity.maximum_pdu_size = _MOST_ASSOCIATIONS, _LARGEST_PDU
+    entity.supported_contexts = VerificationPresentationContexts
+    syntaxes = readable_syntaxes()
+    for context in AllStoragePresentationContexts:
+        assert context.abstract_syntax
+        entity.add_supported_context(context.abstract_syntax, list(syntaxes))
+    handlers: list[evt.EventHandlerType] = [
+        (evt.EVT_REQUESTED, _admit, [installation]),
+        (evt.EVT_C_STORE, _store, [installation]),
+        (evt.EVT_CONN_CLOSE, _drop_unfinished_file),
+    ]
+    try:
+        server = entity.start_server((host, port), block=False, evt_handlers=handlers)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error.strerror}; try --dicom-port"
+        ) from error
+    assert server
+    installation.dicom_port = server.server_address[1]
+    try:
+        yield installation.dicom_port
+    finally:
+        installation.dicom_port = None
+        entity.shutdown()
+
+
+def _admit(event: evt.Event, installation: Installation) -> None:
+    """pynetdicom would let a caller in if this raised, so every doubt ends in a rejection."""
+    rejection = _CALLER_NOT_RECOGNISED
+    try:
+        if _receiver(event.assoc, installation):
+            return
+    except Exception as error:
+        # After a permanent rejection, a PACS would drop the images that it was about to send.
+        rejection = _TEMPORARY_CONGESTION
+        if cause := outage(error):
+            log.warning("A DICOM caller was told to try again: %s.", cause)
+        else:
+            log.exception("A DICOM caller could not be looked up, and was told to try again.")
+    event.assoc.acse.send_reject(*rejection)
+    event.assoc.kill()
+
+
+def _store(event: evt.Event, installation: Installation) -> Dataset:
+    try:
+        # Anew for each instance, since an association may outlast its caller's place on the list.
+        receiver = _receiver(event.assoc, installation)
+        if receiver is None:
+            return _status(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
+        if event.dataset_path.stat().st_size > LARGEST_BODY:
+            return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
+        (receipt,) = store_instances(receiver, [event.dataset_path])
+    except Exception as error:
+        if cause := outage(error):
+            log.warning("An instance that came by C-STORE was refused: %s.", cause)
+            return _status(Failure.OUT_OF_RESOURCES, f"{cause}; try again soon")
+        log.exception("An instance that came by C-STORE could not be stored.")
+        return _status(Failure.PROCESSING, "the server failed; its log has the cause")
+    return _status(receipt.failure or SUCCESS, receipt.comment)
+
+
+def _receiver(association: Association, installation: Installation) -> Receiver | None:
+    asked, address = association.requestor.primitive, association.requestor.address
+    assert isinstance(asked, A_ASSOCIATE)
+    calling, called = asked.calling_ae_title.strip(), asked.called_ae_title.strip()
+    with installation.transaction() as session:
+        caller = allowed_caller(session, calling, called, address)
+        if caller is None:
+            record(session, NOBODY, "caller.rejected", calling=calling, called=called, address=address)
+            return None
+    actor = Actor(None, f"DICOM caller {calling}", Role.SENDER, frozenset({caller.project_id}))
+    return Receiver(actor, installation, caller.project)
+
+
+def _drop_unfinished_file(event: evt.Event) -> None:
+    """pynetdicom would leave what it had of a cut-off instance in the temporary folder."""
+    message = event.assoc.dimse.message
+    if message and message._data_set_file:
+        message._data_set_file.close()
+        Path(message._data_set_file.name).unlink(missing_ok=True)
+
+
+def _status(status: int, comment: str) -> Dataset:
+    answer = Dataset()
+    answer.Status = int(status)
+    if comment:
+        answer.ErrorComment = comment
+    return answer
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ip_network(text.strip(), strict=False))
+    except ValueError:
+        raise ValueError("give an IP address, or a network as ADDRESS/BITS") from None
+
+
+class CallerIn(RequestSchema):
+    calling_title: AeTitle
+    called_title: AeTitle = OWN_TITLE
+    network: Annotated[str, Field(max_length=100), AfterValidator(_network)]
+    """The IP address or network that it calls from."""
+
+
+# JOINED: The list of those who may send by C-STORE.
+
+
+def add_caller(session: Session, actor: Actor, project: Project, asked: CallerIn) -> Caller:
+    if other := _by_titles(session, asked.calling_title, asked.called_title):
+        raise ConflictError(
+            f"{asked.calling_title} calling {asked.called_title} already sends to {other.project.slug}; "
+            "let it call another title"
+        )
+    caller = Caller(project_id=project.id, **asked.model_dump())
+    session.add(caller)
+    record(session, actor, "caller.added", caller, **asked.model_dump())
+    return caller
+
+
+def remove_caller(session: Session, actor: Actor, caller_id: int) -> None:
+    caller = session.get(Caller, caller_id)
+    if caller is None:
+        raise NotFoundError(f"there is no caller {caller_id}")
+    record(session, actor, "caller.removed", caller, calling_title=caller.calling_title)
+    session.delete(caller)
+
+
+def allowed_caller(session: Session, calling_title: str, called_title: str, address: str) -> Caller | None:
+    caller, origin = _by_titles(session, calling_title, called_title), ip_address(address)
+    if isinstance(origin, IPv6Address) and origin.ipv4_mapped:
+        origin = origin.ipv4_mapped
+    return caller if caller and origin in ip_network(caller.network) else None
+
+
+def _by_titles(session: Session, calling: str, called: str) -> Caller | None:
+    return session.scalar(
+        select(Caller).where(Caller.calling_title == calling, Caller.called_title == called)
+    )

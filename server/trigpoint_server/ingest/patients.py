@@ -1,0 +1,124 @@
+"""Filing an image under its patient, study and series, which all projects share."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple, Self
+
+from sqlalchemy import bindparam, delete, exists, func, select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.core.text_search import folded
+from trigpoint_server.models.images import FormerPatient, Image, Patient, Series, Study
+
+_FILING_LOCK = int.from_bytes(b"patient")
+_PATIENTS = select(Patient).where(
+    Patient.identifier.in_(bindparam("identifiers")), Patient.issuer.in_(bindparam("issuers"))
+)
+_STUDIES = select(Study, Series).outerjoin(Series).where(Study.uid.in_(bindparam("uids")))
+
+
+class Identity(NamedTuple):
+    """What one image says of its patient."""
+
+    identifier: str
+    issuer: str
+    name: str = ""
+    birth_date: str = ""
+
+    @classmethod
+    def of(cls, image: Image, named_by_labels: str | None, slug: str) -> Self:
+        dicom = image.dicom
+        person = (dicom.patient_name, dicom.patient_birth_date) if dicom else ()
+        if dicom and dicom.patient_id:
+            return cls(dicom.patient_id, dicom.patient_issuer, *person)
+        if named_by_labels:
+            return cls(named_by_labels, f"project {slug}", *person)
+        if image.study_instance_uid:
+            return cls("", f"study {image.study_instance_uid}", *person)
+        return cls("", f"pixels {image.pixel_checksum}", *person)
+
+
+def contradicts(one: Patient | Identity, other: Patient | Identity) -> bool:
+    """Whether both state a name, or a birth date, and the two differ. Then one id is two people's."""
+    return any(a and b and a != b for a, b in zip(_spelt_alike(one), _spelt_alike(other), strict=True))
+
+
+def _spelt_alike(who: Patient | Identity) -> tuple[list[str], str]:
+    # A name may be followed by its ideographic and phonetic spellings, and old dates have dots.
+    name = next(filter(None, who.name.split("=")), "")
+    return folded(name).split(), "".join(filter(str.isdecimal, who.birth_date))
+
+
+def file_images(session: Session, identities: Mapping[Image, Identity]) -> None:
+    """Sets each image's patient and series, and adds those that are new."""
+    if not identities:
+        return
+    with session.no_autoflush:
+        _lock_filing(session)
+        _find_patients(session, identities)
+        _find_series(session, [image for image in identities if image.study_instance_uid])
+
+
+def delete_unused(session: Session, patient_ids: Collection[int]) -> None:
+    """Of these patients, their studies and their series: those that nothing in any project names."""
+    _lock_filing(session)
+    theirs = Study.patient_id.in_(patient_ids)
+    of_theirs = Series.study_id.in_(select(Study.id).where(theirs))
+    session.execute(delete(Series).where(of_theirs, ~exists().where(Image.series_id == Series.id)))
+    session.execute(delete(Study).where(theirs, ~exists().where(Series.study_id == Study.id)))
+    unused = (~exists().where(each.patient_id == Patient.id) for each in (Image, Study, FormerPatient))
+    session.execute(delete(Patient).where(Patient.id.in_(patient_ids), *unused))
+
+
+def _lock_filing(session: Session) -> None:
+    """A project's lock does not keep another project from adding the same patient."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(_FILING_LOCK)))
+
+
+def _find_patients(session: Session, identities: Mapping[Image, Identity]) -> None:
+    wanted = {
+        "identifiers": list({each.identifier for each in identities.values()}),
+        "issuers": list({each.issuer for each in identities.values()}),
+    }
+    known: dict[tuple[str, str], list[Patient]] = defaultdict(list)
+    for patient in session.scalars(_PATIENTS, wanted):
+        known[patient.identifier, patient.issuer].append(patient)
+    for image, identity in identities.items():
+        namesakes = known[identity.identifier, identity.issuer]
+        fitting = [each for each in namesakes if not contradicts(each, identity)]
+        if len(fitting) > 1:
+            # An image that could be either's is given to neither.
+            fitting = [each for each in fitting if _spelt_alike(each) == _spelt_alike(identity)]
+        if not fitting:
+            fitting = [Patient(**identity._asdict(), sex="")]
+            namesakes += fitting
+        patient = fitting[0]
+        patient.name = patient.name or identity.name
+        patient.birth_date = patient.birth_date or identity.birth_date
+        patient.sex = (image.dicom and image.dicom.patient_sex) or patient.sex
+        image.patient, image.series = patient, None
+
+
+def _find_series(session: Session, images: list[Image]) -> None:
+    studies: dict[tuple[Patient, str], Study] = {}
+    series: dict[tuple[Study, str], Series] = {}
+    if images:
+        for study, own in session.execute(_STUDIES, {"uids": list({i.study_instance_uid for i in images})}):
+            studies[study.patient, study.uid] = study
+            if own:
+                series[study, own.uid] = own
+    for image in images:
+        dicom = image.dicom
+        assert dicom
+        study_key = image.patient, dicom.study_instance_uid
+        if study_key not in studies:
+            studies[study_key] = Study(patient=image.patient, uid=dicom.study_instance_uid)
+        study = studies[study_key]
+        study.date, study.description = dicom.study_date, dicom.study_description
+        study.accession_number = dicom.accession_number
+        series_key = study, dicom.series_instance_uid
+        if series_key not in series:
+            series[series_key] = Series(study=study, uid=dicom.series_instance_uid)
+        image.series = series[series_key]
+        image.series.modality, image.series.description = dicom.modality, dicom.series_description

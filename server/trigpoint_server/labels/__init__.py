@@ -1,1 +1,0 @@
-"""Labels in and out, and which human points may teach or test."""

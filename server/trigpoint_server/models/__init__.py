@@ -1,0 +1,16 @@
+"""Every table and its value types, and no rules. Importing any of them registers them all."""
+
+from trigpoint_server.models import (  # noqa: F401
+    accounts,
+    audit,
+    cases,
+    images,
+    imports,
+    jobs,
+    monitoring,
+    pacs,
+    projects,
+    releases,
+    reports,
+    reviews,
+)

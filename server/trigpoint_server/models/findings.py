@@ -1,0 +1,93 @@
+"""All that a signature said. It is a copy, so no correction, amendment or new protocol changes it."""
+
+from datetime import datetime
+from typing import Self
+
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_ml.labels.label import Status
+from trigpoint_ml.protocols.measurements import Caveat, Class
+from trigpoint_ml.types import Record
+
+
+class Placed(Record):
+    name: str
+    title: str
+    status: Status
+    point: tuple[float, float] | None
+    """None where it is not visible."""
+
+
+class Value(Record):
+    name: str
+    title: str
+    value: float
+    unit: str
+    class_: Class | None
+    normal: tuple[float, float] | None
+    """The bounds that the class was judged by."""
+    normal_source: str | None = None
+    caveat: Caveat | None = None
+    """Why it could not be held against a norm."""
+    unchecked: list[str]
+    """The titles of its landmarks that no person has checked."""
+
+
+class PatientFacts(Record):
+    id: str
+    issuer: str
+    name: str
+    birth_date: str
+    sex: str
+
+    @classmethod
+    def of(cls, dicom: DicomFacts | None) -> Self | None:
+        if dicom is None:
+            return None
+        return cls(
+            id=dicom.patient_id,
+            issuer=dicom.patient_issuer,
+            name=dicom.patient_name,
+            birth_date=dicom.patient_birth_date,
+            sex=dicom.patient_sex,
+        )
+
+
+class StudyFacts(Record):
+    uid: str
+    series_uid: str
+    date: str
+    accession_number: str
+
+    @classmethod
+    def of(cls, dicom: DicomFacts | None) -> Self | None:
+        if dicom is None:
+            return None
+        return cls(
+            uid=dicom.study_instance_uid,
+            series_uid=dicom.series_instance_uid,
+            date=dicom.study_date,
+            accession_number=dicom.accession_number,
+        )
+
+
+class Findings(Record):
+    project: str
+    protocol: str
+    protocol_version: int
+    norms: str | None
+    release: int | None
+    signed_by: str
+    signed_by_a_person: bool
+    signed_at: datetime
+    amendment: str | None
+    patient: PatientFacts | None
+    """None for an image that is no DICOM file."""
+    study: StudyFacts | None
+    file_checksum: str
+    frame: int
+    spacing: Spacing | None
+    pixel_aspect: float = 1
+    """A pixel's height over its width, where there is no spacing to tell."""
+    landmarks: list[Placed]
+    measurements: list[Value]

@@ -1,0 +1,146 @@
+"""Patients, studies, series and images, which all projects share."""
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_server.core.text_search import search_text
+from trigpoint_server.models.base import Json, Row
+
+
+class Patient(Row):
+    """One person, in whichever projects have their images. One id with another name is another patient."""
+
+    __tablename__ = "patients"
+    __table_args__ = (Index(None, "identifier", "issuer"),)
+
+    identifier: Mapped[str]
+    """The DICOM patient id, or else the labels' patient. Empty where nothing names one."""
+    issuer: Mapped[str]
+    """The DICOM issuer. Otherwise the project whose labels gave the id, or else the study or the pixels."""
+    name: Mapped[str]
+    birth_date: Mapped[str]
+    sex: Mapped[str]
+
+
+class Study(Row):
+    """While a sender corrects it image by image, one UID can be two patients'."""
+
+    __tablename__ = "studies"
+    __table_args__ = (UniqueConstraint("uid", "patient_id"),)
+
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    uid: Mapped[str]
+    date: Mapped[str]
+    accession_number: Mapped[str]
+    description: Mapped[str]
+
+    patient: Mapped[Patient] = relationship()
+
+
+class Series(Row):
+    __tablename__ = "series"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    uid: Mapped[str]
+    modality: Mapped[str]
+    description: Mapped[str]
+
+    study: Mapped[Study] = relationship()
+
+
+class SplitGroup(Row):
+    """Images of one project that stay on one side of its split."""
+
+    __tablename__ = "split_groups"
+    __table_args__ = (UniqueConstraint("project_id", "key"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    key: Mapped[str]
+    """As `patient_of` gives it, or else the pixels' checksum."""
+    split: Mapped[Split | None]
+    """Fixed when its points are first used, and never changed."""
+    split_by_lot: Mapped[bool] = mapped_column(default=False)
+
+
+class FormerPatient(Row):
+    """Whose an image was before a correction. Its earlier files still hold that name."""
+
+    __tablename__ = "former_patients"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+
+
+class Image(Row):
+    """One project's copy. `studies.corrections` makes every change to what is known of it."""
+
+    __tablename__ = "images"
+    __table_args__ = (
+        UniqueConstraint("project_id", "sop_instance_uid"),
+        Index(None, "project_id", "study_instance_uid"),
+        Index(None, "project_id", "cine", "phase_time"),
+    )
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    series_id: Mapped[int | None] = mapped_column(ForeignKey("series.id"), index=True)
+    split_group_id: Mapped[int] = mapped_column(ForeignKey("split_groups.id"), index=True)
+    name: Mapped[str | None]
+    """Of the file, where it came with one."""
+    file_checksum: Mapped[str] = mapped_column(index=True)
+    corrected_file_checksum: Mapped[str | None] = mapped_column(index=True)
+    """Of the last file that came with the same pixels and another header."""
+    pixel_checksum: Mapped[str] = mapped_column(index=True)
+    sop_instance_uid: Mapped[str | None]
+    study_instance_uid: Mapped[str | None]
+    """Null for what has no place in a study: a picture, or DICOM that lacks one of the four UIDs."""
+    cine: Mapped[str | None]
+    phase_time: Mapped[float | None]
+    width: Mapped[int]
+    height: Mapped[int]
+    frames: Mapped[int]
+    spacing: Mapped[Spacing | None] = mapped_column(Json(Spacing))
+    dicom: Mapped[DicomFacts | None] = mapped_column(Json(DicomFacts))
+    """Like the spacing, as last corrected by the sender. The stored file stays as it first came."""
+    search_text: Mapped[str]
+    left_out: Mapped[str | None]
+    """Why the protocol made no case of it."""
+    patient: Mapped[Patient] = relationship()
+    series: Mapped[Series | None] = relationship()
+    split_group: Mapped[SplitGroup] = relationship()
+    former_patients: Mapped[list[Patient]] = relationship(secondary="former_patients")
+
+    def describe(self, dicom: DicomFacts | None) -> None:
+        """Sets the facts, and all that is derived from them for searching."""
+        self.dicom, self.search_text = dicom, search_text(self.name, dicom)
+        is_placed = dicom and dicom.sop_class_uid and dicom.sop_instance_uid and dicom.series_instance_uid
+        self.study_instance_uid = dicom.study_instance_uid or None if dicom and is_placed else None
+
+    @property
+    def header(self) -> Header:
+        return Header(self.width, self.height, self.frames, self.spacing, self.dicom)
+
+    @property
+    def latest_file_checksum(self) -> str:
+        return self.corrected_file_checksum or self.file_checksum
+
+
+class SupersededFile(Row):
+    """A file that a later correction or a repair replaced. No case needs it, but an erasure must find it."""
+
+    __tablename__ = "superseded_files"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+    file_checksum: Mapped[str] = mapped_column(index=True)
+
+
+class ErasedFile(Row):
+    """Written with the erasure, so that a crash cannot leave the file in the store. Kept for a day."""
+
+    __tablename__ = "erased_files"
+
+    checksum: Mapped[str] = mapped_column(index=True)
+    is_removed: Mapped[bool] = mapped_column(default=False)

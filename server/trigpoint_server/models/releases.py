@@ -1,0 +1,161 @@
+"""Releases, and the trainings that make them."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.evaluation.gate import Verdict
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.pipeline.card import Report
+from trigpoint_ml.pipeline.compare import Comparison
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.uncertainty.flags import FlagCalibration
+from trigpoint_ml.uncertainty.intervals import Factors
+from trigpoint_ml.uncertainty.risk import RiskTable
+from trigpoint_server.models.base import FrozenJson, Json, Row
+
+_IS_ACTIVE = text("state = 'active'")
+_Points = dict[str, tuple[float, float]]
+
+Curves = dict[str, list[tuple[int, float]]]
+"""For each stage, the steps done and the loss there."""
+
+
+class ReleaseState(StrEnum):
+    CANDIDATE = "candidate"
+    ACTIVE = "active"
+    RETIRED = "retired"
+
+
+class Release(Row):
+    __tablename__ = "releases"
+    __table_args__ = (
+        UniqueConstraint("project_id", "number"),
+        Index(
+            "one_active_release",
+            "project_id",
+            unique=True,
+            sqlite_where=_IS_ACTIVE,
+            postgresql_where=_IS_ACTIVE,
+        ),
+    )
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    number: Mapped[int]
+    protocol_version: Mapped[int] = mapped_column(server_default="1")
+    """The project's, when it was added."""
+    state: Mapped[ReleaseState] = mapped_column(default=ReleaseState.CANDIDATE)
+    files: Mapped[dict[str, str]] = mapped_column(JSON)
+    """The model folder: each file's name, and its checksum in the store."""
+    settings: Mapped[Settings] = mapped_column(Json(Settings))
+    report: Mapped[Report] = mapped_column(Json(Report))
+    interval_factors: Mapped[Factors] = mapped_column(JSON)
+    risk_table: Mapped[RiskTable | None] = mapped_column(Json(RiskTable))
+    protocol: Mapped[Protocol] = mapped_column(FrozenJson(Protocol))
+    """The model's own, under which it was calibrated."""
+    held_out_points: Mapped[int | None]
+    """None from an upgrade until the model's card has been read. No missed error is allowed meanwhile."""
+    comparisons: Mapped[list["ReleaseComparison"]] = relationship(
+        foreign_keys="ReleaseComparison.release_id", order_by="ReleaseComparison.id"
+    )
+    activations: Mapped[list["Activation"]] = relationship(
+        foreign_keys="Activation.release_id", order_by="Activation.id"
+    )
+
+    @property
+    def flag_calibration(self) -> FlagCalibration:
+        points = self.held_out_points or 0
+        return FlagCalibration(
+            self.protocol, self.settings.bins, points, self.risk_table, self.interval_factors
+        )
+
+    @property
+    def comparison(self) -> "ReleaseComparison | None":
+        return self.comparisons[-1] if self.comparisons else None
+
+    @property
+    def predecessor(self) -> "Release | None":
+        """What a rollback brings back. A second rollback goes further back, and does not undo the first."""
+        return next((each.replaced for each in reversed(self.activations) if not each.is_rollback), None)
+
+    def verdict_against(self, baseline: "Release") -> Verdict | None:
+        gates = (each.result.gate for each in reversed(self.comparisons) if each.baseline_id == baseline.id)
+        return gate.verdict if (gate := next(gates, None)) else None
+
+
+class ReleaseComparison(Row):
+    __tablename__ = "release_comparisons"
+
+    release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"), index=True)
+    baseline_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    """The release that was active then."""
+    result: Mapped[Comparison] = mapped_column(Json(Comparison))
+
+
+class Activation(Row):
+    """Append-only."""
+
+    __tablename__ = "activations"
+
+    release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"), index=True)
+    replaced_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    by: Mapped[str]
+    verdict: Mapped[Verdict | None]
+    """The gate's on these two releases, if it had compared them."""
+    reason: Mapped[str | None]
+    is_rollback: Mapped[bool]
+    replaced: Mapped[Release | None] = relationship(foreign_keys=replaced_id)
+
+
+class Training(Row):
+    """One training or recalibration, through all the jobs that it takes."""
+
+    __tablename__ = "trainings"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    started_by: Mapped[str | None]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
+    """The release whose weights it starts from."""
+    only_calibrates: Mapped[bool] = mapped_column(default=False)
+    since: Mapped[datetime | None]
+    """A recalibration leaves out the images that came before this."""
+    snapshot_at: Mapped[datetime | None]
+    lacks_labels: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether its snapshot proved too small, so that resuming it cannot work."""
+    release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"), index=True)
+    curves: Mapped[Curves] = mapped_column(Json(Curves), default=dict)
+    done: Mapped[float] = mapped_column(default=0.0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    """The time that it took to get that far. Unlike a job's progress, these outlast a stop."""
+    parent: Mapped[Release | None] = relationship(foreign_keys=parent_id)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until a network has trained for a while, since reading images says little of that pace."""
+        return self.seconds * (1 - self.done) / self.done if self.curves and self.done else None
+
+
+class ReleaseExample(Row):
+    """One case of a training's snapshot, with the points as they were then."""
+
+    __tablename__ = "release_examples"
+
+    training_id: Mapped[int] = mapped_column(ForeignKey("trainings.id"), index=True)
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    split: Mapped[Split]
+    points: Mapped[_Points] = mapped_column(Json(_Points))
+    reads: Mapped[list[_Points] | None] = mapped_column(Json(list[_Points]))
+    """Each rater's own, where there are several."""
+
+
+class TrainingRule(Row):
+    __tablename__ = "training_rules"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), unique=True)
+    after_reviews: Mapped[int | None]
+    every_days: Mapped[int | None]
+    next_at: Mapped[datetime | None]
+    from_active: Mapped[bool]

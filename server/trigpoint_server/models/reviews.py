@@ -1,0 +1,121 @@
+"""What people said of a case: reviews, blind reads and notes."""
+
+from enum import StrEnum
+from typing import Self
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from trigpoint_ml.labels.label import Point, Status
+from trigpoint_ml.types import Record
+from trigpoint_server.models.accounts import Account
+from trigpoint_server.models.base import Json, Row
+
+
+class Decision(Record):
+    """What a person said of one landmark. An unchecked landmark has none."""
+
+    status: Status
+    x: float | None = None
+    y: float | None = None
+
+    @classmethod
+    def of(cls, status: Status, point: Point | None) -> Self:
+        x, y = point or (None, None)
+        return cls(status=status, x=x, y=y)
+
+    @property
+    def point(self) -> Point | None:
+        return None if self.x is None or self.y is None else (self.x, self.y)
+
+
+Decisions = dict[str, Decision]
+
+
+class Review(Row):
+    """One save, with every decision as it then stood. Append-only."""
+
+    __tablename__ = "reviews"
+    __table_args__ = (UniqueConstraint("case_id", "revision"),)
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"))
+    revision: Mapped[int]
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    prediction_id: Mapped[int | None] = mapped_column(ForeignKey("predictions.id"), index=True)
+    """The prediction that was in view. With none, this is a blind read."""
+    decisions: Mapped[Decisions] = mapped_column(Json(Decisions), deferred=True)
+    """Loaded on first use, since a case has many saves and a page needs only the last."""
+    signed: Mapped[bool]
+    amendment: Mapped[str | None]
+    """The reason, on every review of an amendment."""
+    account: Mapped[Account] = relationship()
+
+
+class BlindRead(Row):
+    """One save by a blind reader, with all their decisions as they then stood. Append-only."""
+
+    __tablename__ = "blind_reads"
+    __table_args__ = (Index(None, "project_id", "signed", "id"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    decisions: Mapped[Decisions] = mapped_column(Json(Decisions), deferred=True)
+    """Loaded on first use, since a case has many saves and a page needs only the last."""
+    signed: Mapped[bool]
+    first_opinion_id: Mapped[int | None] = mapped_column(ForeignKey("reviews.id"), index=True)
+    """For a second opinion, the review that asked for it."""
+    distances: Mapped[dict[str, float | None]] = mapped_column(JSON, default=dict)
+    """Once signed, in mm from the first opinion's checked points, or else from the model's.
+
+    Null where only one of the two could see the landmark.
+    """
+    disputed: Mapped[list[str]] = mapped_column(JSON, default=list)
+
+    account: Mapped[Account] = relationship()
+    first_opinion: Mapped[Review | None] = relationship()
+
+
+class Exposure(Row):
+    """That an account was sent a case's points. Two requests at once may each add one, which does no harm."""
+
+    __tablename__ = "sightings"
+    __table_args__ = (Index(None, "case_id", "account_id"),)
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"))
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+
+
+class NoteKind(StrEnum):
+    COMMENT = "comment"
+    SKIP = "skip"
+    REFERRAL = "referral"
+    REJECTION = "rejection"
+    REOPENING = "reopening"
+    CALIBRATION = "calibration"
+    SET_ASIDE = "set_aside"
+    SECOND_OPINION_ASKED = "second_opinion_asked"
+    SECOND_OPINION_WITHDRAWN = "second_opinion_withdrawn"
+    AMENDMENT = "amendment"
+    AMENDMENT_CANCELLED = "amendment_cancelled"
+    CORRECTION = "correction"
+    IMPORT = "import"
+    IMPORT_UNDONE = "import_undone"
+
+
+class Note(Row):
+    """Append-only. Its text may name a patient, so it stays out of the audit trail."""
+
+    __tablename__ = "notes"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    """Null for the command line."""
+    kind: Mapped[NoteKind]
+    text: Mapped[str] = mapped_column(default="")
+    colleague_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    decisions: Mapped[Decisions | None] = mapped_column(Json(Decisions))
+    """The version that gave way in a conflict."""
+
+    account: Mapped[Account | None] = relationship(foreign_keys=account_id)
+    colleague: Mapped[Account | None] = relationship(foreign_keys=colleague_id)

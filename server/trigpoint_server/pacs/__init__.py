@@ -1,1 +1,0 @@
-"""What a PACS talks to: DICOMweb, and C-STORE with its allowed callers."""

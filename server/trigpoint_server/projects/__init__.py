@@ -1,1 +1,0 @@
-"""A protocol with its members, cases and releases."""

@@ -1,0 +1,156 @@
+"""Adding, comparing and activating releases."""
+
+import logging
+from pathlib import Path
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, Card, parse_card, read_card
+from trigpoint_ml.protocols.protocol import disagreement
+from trigpoint_server.audit.events import record
+from trigpoint_server.cases import workflow
+from trigpoint_server.cases.predictions import start_refresh
+from trigpoint_server.core.errors import ConflictError, NotFoundError, RefusalError
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.store import Store
+from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Activation, Release, ReleaseState
+from trigpoint_server.projects import active_release, lock_project
+
+log = logging.getLogger(__name__)
+
+
+# JOINED: A release's card, which the store keeps and the release's row repeats in part.
+
+
+def card_of(store: Store, release: Release) -> Card:
+    called = f"{CARD_FILE} of release {release.number}"
+    with store.local_path(release.files[CARD_FILE], called) as path:
+        return parse_card(path.read_bytes(), called)
+
+
+def complete_old_releases(installation: Installation) -> None:
+    """Copies from the cards what a migration cannot read. Any process may call this.
+
+    A release whose card cannot be read flags more than it needs to, and is tried again at the next start.
+    """
+    with installation.transaction() as session:
+        releases = session.scalars(select(Release).where(Release.held_out_points.is_(None))).all()
+    for old in releases:
+        try:
+            card = card_of(installation.store, old)
+        except (InputError, OSError) as error:
+            log.warning("The card of release %d could not be read: %s", old.number, error)
+            continue
+        with installation.transaction() as session:
+            lock_project(session, old.project_id)
+            release = session.get_one(Release, old.id)
+            release.protocol, release.interval_factors = card.protocol, card.interval_factors
+            release.held_out_points = card.flag_calibration.points
+            if release.state is ReleaseState.ACTIVE:
+                start_refresh(session, release.project_id)
+
+
+def card_for(project: Project, folder: Path) -> Card:
+    card = read_card(folder)
+    if reason := disagreement(card.protocol, project.protocol):
+        raise RefusalError(f"{folder}: {reason}")
+    return card
+
+
+def store_model(store: Store, folder: Path) -> dict[str, str]:
+    return {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
+
+
+def add_release(session: Session, store: Store, actor: Actor, project: Project, folder: Path) -> Release:
+    card, files = card_for(project, folder), store_model(store, folder)
+    lock_project(session, project.id)
+    last = session.scalar(select(func.max(Release.number)).where(Release.project_id == project.id)) or 0
+    release = Release(
+        project_id=project.id,
+        number=last + 1,
+        protocol_version=session.get_one(Project, project.id).protocol_version,
+        files=files,
+        settings=card.settings,
+        report=card.report,
+        interval_factors=card.interval_factors,
+        risk_table=card.risk_table,
+        protocol=card.protocol,
+        held_out_points=card.flag_calibration.points,
+    )
+    session.add(release)
+    record(session, actor, "release.added", release, number=release.number)
+    return release
+
+
+def get_release(session: Session, actor: Actor, release_id: int) -> Release:
+    release = session.get(Release, release_id)
+    if release is None or not actor.belongs_to(release.project_id):
+        raise NotFoundError(f"there is no release {release_id}")
+    return release
+
+
+def activate_through_gate(session: Session, actor: Actor, release: Release, reason: str | None) -> None:
+    lock_project(session, release.project_id)
+    active = active_release(session, release.project_id)
+    if active and active is not release and not reason:
+        verdict = release.verdict_against(active)
+        if not (verdict and verdict.passes):
+            finding = f"the gate says '{verdict}' of" if verdict else "the gate has not compared"
+            raise RefusalError(
+                f"{finding} release {release.number} against release {active.number}; give a reason to "
+                f"activate it all the same"
+            )
+    activate(session, actor, release, reason)
+
+
+def roll_back(session: Session, actor: Actor, release: Release) -> Release:
+    """Names the release to leave, so that a second click does not go back twice."""
+    lock_project(session, release.project_id)
+    if release.state is not ReleaseState.ACTIVE:
+        raise ConflictError(f"release {release.number} is not the active one")
+    if (predecessor := release.predecessor) is None:
+        raise ConflictError(f"release {release.number} replaced none, so there is nothing to go back to")
+    activate(session, actor, predecessor, is_rollback=True)
+    return predecessor
+
+
+def activate(
+    session: Session, actor: Actor, release: Release, reason: str | None = None, is_rollback: bool = False
+) -> None:
+    """Whatever the gate says. A retired release may be activated again."""
+    lock_project(session, release.project_id)
+    before = active_release(session, release.project_id)
+    if before is release:
+        return
+    if before:
+        before.state = ReleaseState.RETIRED
+        session.flush()
+    release.state = ReleaseState.ACTIVE
+    verdict = release.verdict_against(before) if before else None
+    release.activations.append(
+        Activation(replaced=before, by=actor.name, verdict=verdict, reason=reason, is_rollback=is_rollback)
+    )
+    action, replaced = "release.restored" if is_rollback else "release.activated", before and before.number
+    record(
+        session,
+        actor,
+        action,
+        release,
+        number=release.number,
+        replaced=replaced,
+        verdict=verdict,
+        reason=reason,
+    )
+    workflow.follow_release(session, release.project_id)
+
+
+def start_comparison(session: Session, actor: Actor, release: Release) -> Job:
+    job = enqueue(session, Job(project_id=release.project_id, kind=JobKind.COMPARE, release_id=release.id))
+    record(session, actor, "comparison.started", job, release=release.number)
+    return job

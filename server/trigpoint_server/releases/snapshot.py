@@ -1,0 +1,131 @@
+"""A project's human points at one moment, by split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session, joinedload, selectinload
+
+from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.labels.examples import Example, patient_of
+from trigpoint_ml.types import Floats
+from trigpoint_server.cases.pixels import stored_pixels
+from trigpoint_server.cases.points import Points, independent_points, independent_reads, teaching_points
+from trigpoint_server.core.store import Store
+from trigpoint_server.ingest.splits import fix_splits
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.releases import ReleaseExample, Training
+from trigpoint_server.models.reviews import Review
+
+
+@dataclass(frozen=True)
+class LabelledCase:
+    case: Case
+    split: Split
+    points: Points
+    reads: list[Points] | None = None
+    """Each rater's own, where there are several."""
+
+
+def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
+    """Also fixes the split of each patient whose points are used for the first time.
+
+    Only that last step takes the project's lock, so that reviewers go on saving. Commit soon after.
+    """
+    cases = session.scalars(
+        select(Case)
+        .where(Case.project_id == project_id, Case.reviews.any(Review.signed) | Case.imports.any())
+        .where(Case.state != CaseState.REJECTED)
+        .options(
+            joinedload(Case.image).joinedload(Image.split_group),
+            selectinload(Case.imports),
+            selectinload(Case.blind_saves),
+            selectinload(Case.reports),
+            selectinload(Case.reviews.and_(Review.signed)).undefer(Review.decisions),
+        )
+        .order_by(Case.id)
+    ).all()
+    independent = {case: independent_points(case) for case in cases}
+    teaching = {case: teaching_points(case) for case in cases}
+    several = {case: reads for case in cases if len(reads := independent_reads(case)) > 1}
+    # These proved to be a patient's from another split, so they belong on neither side.
+    strays = {
+        case for case in cases if patient_of(case.image.header) not in (None, case.image.split_group.key)
+    }
+    fix_splits(
+        session,
+        project_id,
+        independent={case.image.split_group for case in cases if independent[case]},
+        assisted={case.image.split_group for case in cases},
+    )
+
+    # The same picture may have come again under another patient's id.
+    held_out = {
+        case.image.pixel_checksum for case in cases if case.image.split_group.split is not Split.TRAIN
+    }
+    snapshot = []
+    for case in cases:
+        split = case.image.split_group.split
+        assert split
+        is_leaked = split is Split.TRAIN and case.image.pixel_checksum in held_out
+        points = teaching[case] if split is Split.TRAIN else independent[case]
+        if points and not is_leaked and case not in strays:
+            snapshot.append(LabelledCase(case, split, points, several.get(case)))
+    return snapshot
+
+
+def record_snapshot(session: Session, training: Training, snapshot: Sequence[LabelledCase]) -> None:
+    """So that a resumed training has the labels that it began with."""
+    examples = [
+        {"case_id": each.case.id, "split": each.split, "points": each.points, "reads": each.reads}
+        for each in snapshot
+        if _is_used(each, training)
+    ]
+    if examples:
+        session.execute(insert(ReleaseExample).values(training_id=training.id), examples)
+    training.snapshot_at = now()
+
+
+def recorded_snapshot(session: Session, training: Training) -> list[LabelledCase]:
+    recorded = session.execute(
+        select(Case, ReleaseExample)
+        .join(ReleaseExample)
+        .where(ReleaseExample.training_id == training.id)
+        .options(joinedload(Case.image).joinedload(Image.split_group))
+        .order_by(Case.id)
+    )
+    return [LabelledCase(case, example.split, example.points, example.reads) for case, example in recorded]
+
+
+def _is_used(labelled: LabelledCase, training: Training) -> bool:
+    if labelled.split is Split.CALIBRATION:
+        return training.since is None or labelled.case.image.created_at >= training.since
+    return labelled.split is Split.TRAIN and not training.only_calibrates
+
+
+def examples_of(
+    snapshot: Sequence[LabelledCase], split: Split, store: Store, names: Sequence[str]
+) -> list[Example]:
+    return [
+        Example(
+            checksum=each.case.image.pixel_checksum,
+            patient=each.case.image.split_group.key,
+            width=each.case.image.width,
+            height=each.case.image.height,
+            spacing=each.case.image.spacing,
+            aspect=each.case.image.header.aspect,
+            points=_in_order(each.points, names),
+            by_rater=np.array([_in_order(read, names) for read in each.reads]) if each.reads else None,
+            read=partial(stored_pixels, store, each.case.image, each.case.frame),
+        )
+        for each in snapshot
+        if each.split is split
+    ]
+
+
+def _in_order(points: Points, names: Sequence[str]) -> Floats:
+    return np.array([points.get(name, (np.nan, np.nan)) for name in names])

@@ -1,0 +1,118 @@
+"""Trainings that start by themselves. They make candidates: only a person activates one."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, AwareDatetime, Field
+from sqlalchemy import func, or_, select
+from sqlalchemy.orm import Session
+
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.permissions import Actor, Role
+from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Case
+from trigpoint_server.models.imports import ImportedLabels
+from trigpoint_server.models.jobs import JobKind
+from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Training, TrainingRule
+from trigpoint_server.models.reviews import Review
+from trigpoint_server.projects import active_release, lock_project
+from trigpoint_server.releases.trainings import (
+    TRAINING_KINDS,
+    ExactRequest,
+    TrainingIn,
+    job_under_way,
+    start_training,
+)
+
+RULE = Actor(None, "training rule", Role.ADMIN)
+
+
+class RuleOut(ResponseSchema):
+    after_reviews: int | None
+    every_days: int | None
+    next_at: datetime | None
+    from_active: bool
+    new_reviews: int
+    """The cases signed since the last training."""
+
+
+def read_rule(session: Session, project: Project) -> RuleOut:
+    rule = _rule_of(session, project)
+    chosen = RuleIn.model_validate(rule, from_attributes=True) if rule else RuleIn()
+    return RuleOut(**dict(chosen), new_reviews=_new_cases(session, project.id, Review))
+
+
+# In UTC, since SQLite would drop the zone and keep the digits.
+Moment = Annotated[
+    AwareDatetime,
+    Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
+    AfterValidator(lambda moment: moment.astimezone(UTC)),
+]
+
+
+class RuleIn(ExactRequest):
+    after_reviews: int | None = Field(default=None, ge=1, le=1_000_000)
+    """Train once so many cases have been signed since the last training."""
+    every_days: int | None = Field(default=None, ge=1, le=366)
+    """Train this often, if there is any new label."""
+    next_at: Moment | None = None
+    """The schedule's next time. With none, one period from now. With no period, its only time."""
+    from_active: bool = True
+
+
+def set_rule(session: Session, actor: Actor, project: Project, asked: RuleIn) -> None:
+    lock_project(session, project.id)
+    rule = _rule_of(session, project) or TrainingRule(project_id=project.id)
+    rule.after_reviews, rule.every_days = asked.after_reviews, asked.every_days
+    rule.next_at = asked.next_at or (now() + timedelta(asked.every_days) if asked.every_days else None)
+    rule.from_active = asked.from_active
+    session.add(rule)
+    record(session, actor, "project.training_rule_changed", project, **asked.model_dump(mode="json"))
+
+
+def start_due_trainings(installation: Installation) -> None:
+    """Any number of processes may call this at once."""
+    with installation.transaction() as session:
+        armed = or_(TrainingRule.after_reviews.is_not(None), TrainingRule.next_at <= now())
+        for rule in session.scalars(select(TrainingRule).where(armed).order_by(TrainingRule.id)).all():
+            # Asked twice, since most ticks need no lock, and another process may have got there first.
+            if _is_due(session, rule):
+                lock_project(session, rule.project_id)
+                if _is_due(session, rule):
+                    _follow(session, rule)
+
+
+def _is_due(session: Session, rule: TrainingRule) -> bool:
+    if job_under_way(session, rule.project_id, *TRAINING_KINDS, JobKind.IMPORT):
+        return False
+    if rule.next_at and rule.next_at <= now():
+        return True
+    return bool(rule.after_reviews and _new_cases(session, rule.project_id, Review) >= rule.after_reviews)
+
+
+def _follow(session: Session, rule: TrainingRule) -> None:
+    if rule.next_at and rule.next_at <= now():
+        period = timedelta(rule.every_days or 0)
+        rule.next_at = rule.next_at + period * ((now() - rule.next_at) // period + 1) if period else None
+    if _new_cases(session, rule.project_id, Review) or _new_cases(session, rule.project_id, ImportedLabels):
+        from_active = rule.from_active and active_release(session, rule.project_id) is not None
+        start_training(
+            session, RULE, session.get_one(Project, rule.project_id), TrainingIn(from_active=from_active)
+        )
+
+
+def _new_cases(session: Session, project_id: int, source: type[Review | ImportedLabels]) -> int:
+    """Signed or imported since the last training. A failed one counts, or it would be tried without end."""
+    began = func.max(func.coalesce(Training.snapshot_at, Training.created_at))
+    last = session.scalar(select(began).where(Training.project_id == project_id, ~Training.only_calibrates))
+    cases = select(func.count(source.case_id.distinct())).join(Case).where(Case.project_id == project_id)
+    if source is Review:
+        cases = cases.where(Review.signed)
+    return session.scalar(cases.where(source.created_at > last) if last else cases) or 0
+
+
+def _rule_of(session: Session, project: Project) -> TrainingRule | None:
+    return session.scalar(select(TrainingRule).where(TrainingRule.project_id == project.id))

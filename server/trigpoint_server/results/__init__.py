@@ -1,1 +1,0 @@
-"""What a signature yields: a structured report and a presentation state."""

@@ -1,1 +1,0 @@
-"""Stored images, their patients, and the one way in."""

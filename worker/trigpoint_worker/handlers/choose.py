@@ -1,0 +1,44 @@
+"""The first handful: varied cases for people to place by hand, one for each patient."""
+
+from contextlib import suppress
+
+import numpy as np
+from sqlalchemy import func, select
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.pipeline.selection import choose_varied, thumbnail
+from trigpoint_ml.progress import Progress
+from trigpoint_server.cases import workflow
+from trigpoint_server.cases.pixels import stored_pixels
+from trigpoint_server.core.installation import Installation
+from trigpoint_server.jobs import leases
+from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.images import Image
+
+HANDFUL = 30
+_MOST_LOOKED_AT = 1000
+
+
+def choose_handful(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+    project_id = lease.job.project_id
+    is_open = (Case.project_id == project_id, Case.state == CaseState.OPEN)
+    with installation.transaction() as session:
+        firsts = select(func.min(Case.id)).join(Case.image).where(*is_open).group_by(Image.split_group_id)
+        ids = sorted(session.scalars(firsts))
+        if not ids:
+            raise InputError("there is no open case to choose from; upload images first")
+        sample = ids[:: -(-len(ids) // _MOST_LOOKED_AT)]
+        cases = session.scalars(select(Case).where(Case.id.in_(sample)).order_by(Case.id)).all()
+
+    thumbnails = {}
+    for case in progress.over(cases, "Looking at the images"):
+        # Nobody could place points on an image that does not decode.
+        with suppress(InputError):
+            pixels = stored_pixels(installation.store, case.image, case.frame)
+            thumbnails[case.id] = thumbnail(pixels, case.image.spacing)
+    seen = list(thumbnails)
+    chosen = [seen[index] for index in choose_varied(np.array(list(thumbnails.values())), HANDFUL)]
+
+    with installation.transaction() as session:
+        workflow.put_first(session, project_id, chosen)
+        leases.succeed(session, lease)
