@@ -6,16 +6,14 @@ import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
 import { leadToLogin } from "./accounts/leadToLogin";
 import { api } from "./api/client";
-import { queries } from "./api/queries";
+import { queryClient } from "./api/queryClient";
 import { router } from "./router";
-import { ignoreDoublePresses } from "./ui/doublePresses";
 
 api.use(leadToLogin(router));
-ignoreDoublePresses();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
-    <QueryClientProvider client={queries}>
+    <QueryClientProvider client={queryClient}>
       <RouterProvider router={router} />
     </QueryClientProvider>
   </StrictMode>,

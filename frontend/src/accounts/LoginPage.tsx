@@ -1,10 +1,10 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Login } from "../api/types";
-import logo from "../shell/logo.svg";
-import { ErrorNotice, Notice } from "../ui/Notice";
+import logo from "../ui/logo.svg";
+import { ErrorNotice, Notice } from "../ui";
 import { destination } from "./destination";
 import "./login.css";
 
@@ -15,7 +15,7 @@ export function LoginPage() {
   const navigate = useNavigate();
   const queries = useQueryClient();
   const logIn = useMutation({
-    mutationFn: (body: Login) => answer(api.POST("/api/v1/login", { body })),
+    mutationFn: (body: Login) => unwrap(api.POST("/api/v1/login", { body })),
     onSuccess: () => navigate(destination(search.get("next")), { replace: true }),
     onError: () => setPassword(""),
   });

@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Account } from "../api/types";
-import { projectsQuery } from "../projects/queries";
-import { FormDialog, textIn } from "../ui/Form";
+import { projectsQuery } from "../api/projects";
+import { FormDialog, getText } from "../ui";
 
 type Role = Account["role"];
 
@@ -32,15 +32,15 @@ export function AccountDialog({ kind, account, onSecret, onSaved, onClose }: Pro
   const [projects, setProjects] = useState(account?.projects.map(({ slug }) => slug) ?? []);
 
   async function save(form: FormData) {
-    const [name, password] = [textIn(form, "name"), textIn(form, "password")];
+    const [name, password] = [getText(form, "name"), getText(form, "password")];
     if (account) {
       const body = { role, projects, disabled: form.has("disabled"), password: password || null };
-      await answer(
+      await unwrap(
         api.PATCH("/api/v1/accounts/{account_id}", { params: { path: { account_id: account.id } }, body }),
       );
     } else if (isToken)
-      onSecret((await answer(api.POST("/api/v1/tokens", { body: { name, role, projects } }))).token);
-    else await answer(api.POST("/api/v1/users", { body: { name, role, projects, password } }));
+      onSecret((await unwrap(api.POST("/api/v1/tokens", { body: { name, role, projects } }))).token);
+    else await unwrap(api.POST("/api/v1/users", { body: { name, role, projects, password } }));
     await onSaved();
   }
 

@@ -1,16 +1,13 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api, WHOLE_LIST } from "../api/client";
+import { unwrap, api, WHOLE_LIST } from "../api/client";
 import type { Account } from "../api/types";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { ShownOnce } from "../ui/Notice";
-import { dateAndTime } from "../ui/wording";
+import { EmptyState, formatDateTime, Loading, SecretNotice } from "../ui";
 import { AccountDialog } from "./AccountDialog";
 
 export const accountsQuery = queryOptions({
   queryKey: ["accounts"],
-  queryFn: async () => (await answer(api.GET("/api/v1/accounts", { params: { query: WHOLE_LIST } }))).items,
+  queryFn: async () => (await unwrap(api.GET("/api/v1/accounts", { params: { query: WHOLE_LIST } }))).items,
 });
 
 const WORDS = {
@@ -22,7 +19,7 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
   const accounts = useQuery(accountsQuery);
   const [editing, setEditing] = useState<Account | "new">();
   const [secret, setSecret] = useState<string>();
-  if (!accounts.data) return <Awaiting query={accounts} what="The accounts" />;
+  if (!accounts.data) return <Loading query={accounts} what="The accounts" />;
   const listed = accounts.data.filter(({ is_program }) => is_program === (kind === "token"));
   return (
     <>
@@ -30,11 +27,11 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
         <p className="muted">{WORDS[kind].intro}</p>
         <button onClick={() => setEditing("new")}>Add a {kind}…</button>
       </div>
-      {secret && <ShownOnce what="token" secret={secret} />}
+      {secret && <SecretNotice what="token" secret={secret} />}
       {listed.length === 0 ? (
-        <Empty title={`There is no ${kind} yet`}>
+        <EmptyState title={`There is no ${kind} yet`}>
           Add one for each program that sends images or reads results.
-        </Empty>
+        </EmptyState>
       ) : (
         <table className="records">
           <thead>
@@ -58,7 +55,7 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
                     ? "all"
                     : account.projects.map(({ slug }) => slug).join(", ") || "none"}
                 </td>
-                <td className="muted date">{dateAndTime(account.created_at)}</td>
+                <td className="muted date">{formatDateTime(account.created_at)}</td>
                 <td className="actions">
                   {!(account.is_program && account.disabled) && (
                     <button aria-label={`Change ${account.name}`} onClick={() => setEditing(account)}>

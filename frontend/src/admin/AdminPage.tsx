@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link, NavLink, Outlet } from "react-router";
 import { useUser } from "../accounts/user";
 import { Shell } from "../shell/Shell";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui";
 import "./admin.css";
 
 const SECTIONS = {
@@ -39,8 +39,8 @@ export function AdminPage() {
 export function AdminsOnly({ children }: { children: ReactNode }) {
   if (useUser().role === "admin") return children;
   return (
-    <Empty title="This page is for admins">
+    <EmptyState title="This page is for admins">
       Ask one of them, or <Link to="/">go to the worklist</Link>.
-    </Empty>
+    </EmptyState>
   );
 }

@@ -1,12 +1,9 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { components } from "../api/schema";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { Pager, usePaging } from "../ui/Pager";
-import { useSettled } from "../ui/useSettled";
+import { EmptyState, Loading, Pager, useDebounced, usePaging } from "../ui";
 
 type AuditEvent = components["schemas"]["EventOut"];
 
@@ -23,13 +20,13 @@ export function Audit() {
   const filled = Object.entries(typed)
     .map(([name, text]) => [name, text.trim()])
     .filter(([, text]) => text);
-  const search = useSettled(new URLSearchParams([...filled, ["time_zone", TIME_ZONE]]).toString());
+  const search = useDebounced(new URLSearchParams([...filled, ["time_zone", TIME_ZONE]]).toString());
   const filters = Object.fromEntries(new URLSearchParams(search));
   const paging = usePaging(filters);
   const query = { ...filters, ...paging.query };
   const page = useQuery({
     queryKey: ["audit", query],
-    queryFn: () => answer(api.GET("/api/v1/audit", { params: { query } })),
+    queryFn: () => unwrap(api.GET("/api/v1/audit", { params: { query } })),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
@@ -53,8 +50,10 @@ export function Audit() {
         </a>
         <span className="hint">Days and times are in {TIME_ZONE}.</span>
       </search>
-      {!page.data && <Awaiting query={page} what="The audit trail" />}
-      {page.data?.items.length === 0 && <Empty title="No event matches">Try fewer words or more days.</Empty>}
+      {!page.data && <Loading query={page} what="The audit trail" />}
+      {page.data?.items.length === 0 && (
+        <EmptyState title="No event matches">Try fewer words or more days.</EmptyState>
+      )}
       {!!page.data?.items.length && (
         <table className="records">
           <thead>

@@ -1,14 +1,10 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { components } from "../api/schema";
-import { Awaiting } from "../ui/Awaiting";
-import { Dialog } from "../ui/Dialog";
-import { FormDialog } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { counted } from "../ui/wording";
+import { Dialog, ErrorNotice, FormDialog, Loading, pluralise } from "../ui";
 import { LeftBehind } from "./LeftBehind";
-import { caseList, dicomDate, inWords, type Match, nameOf, spoken } from "./patientWording";
+import { caseList, formatDicomDate, inWords, type Match, nameOf, formatDicomName } from "./patientWording";
 
 type Erasure = components["schemas"]["Erasure"];
 type Related = components["schemas"]["Related"];
@@ -35,15 +31,15 @@ export function ErasureDialog({ match, onStarted, onClose }: Props) {
   const body = { patient: match.patient, also: also.map(({ patient }) => patient) };
   const preview = useQuery({
     queryKey: ["erasure", params, body],
-    queryFn: () => answer(api.POST("/api/v1/projects/{slug}/erasure-previews", { params, body })),
+    queryFn: () => unwrap(api.POST("/api/v1/projects/{slug}/erasure-previews", { params, body })),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
   const title = `Erase ${nameOf(match)} from ${match.project}`;
   if (!preview.data) {
     return (
-      <Dialog title={title} dismiss="Cancel" onDismiss={onClose}>
-        <Awaiting query={preview} what="The patient" />
+      <Dialog title={title} dismiss="Cancel" onClose={onClose}>
+        <Loading query={preview} what="The patient" />
       </Dialog>
     );
   }
@@ -51,7 +47,7 @@ export function ErasureDialog({ match, onStarted, onClose }: Props) {
   async function erase() {
     if (preview.isPlaceholderData) throw new Error("the list of what goes is still being updated");
     const request = { params, body: { ...body, wait: false } };
-    onStarted(await answer(api.POST("/api/v1/projects/{slug}/erasures", request)));
+    onStarted(await unwrap(api.POST("/api/v1/projects/{slug}/erasures", request)));
   }
 
   const isChosen = ({ patient }: Related) => body.also.includes(patient);
@@ -95,21 +91,23 @@ function WhatGoes({ erasure }: { erasure: Erasure }) {
   return (
     <>
       <p>
-        {inWords(erasure)}. This takes {counted(images, "image")}, {counted(cases, "case")} and{" "}
-        {counted(signed_reports, "signed report")}, with all their points, notes and files.
+        {inWords(erasure)}. This takes {pluralise(images, "image")}, {pluralise(cases, "case")} and{" "}
+        {pluralise(signed_reports, "signed report")}, with all their points, notes and files.
       </p>
       <ul className="erased" aria-label="What goes" tabIndex={0}>
         {studies.map((study, index) => (
           <li key={index}>
-            {[spoken(study.name), dicomDate(study.date), study.description].filter(Boolean).join(", ")}:{" "}
-            {counted(study.images, "image")}
+            {[formatDicomName(study.name), formatDicomDate(study.date), study.description]
+              .filter(Boolean)
+              .join(", ")}
+            : {pluralise(study.images, "image")}
             {study.cases.length > 0 && `, in ${caseList(study.cases)}`}
           </li>
         ))}
         {corrected_images > 0 && (
           <li>
-            The earlier files, and the reports signed under this name, of {counted(corrected_images, "image")}{" "}
-            corrected to another patient. That patient keeps the image
+            The earlier files, and the reports signed under this name, of{" "}
+            {pluralise(corrected_images, "image")} corrected to another patient. That patient keeps the image
             {corrected_cases.length > 0 && ` and the points of ${caseList(corrected_cases)}`}.
           </li>
         )}

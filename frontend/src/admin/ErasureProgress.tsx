@@ -1,9 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Job } from "../api/types";
-import { Notice } from "../ui/Notice";
-import { sentence } from "../ui/wording";
+import { Notice, toSentence } from "../ui";
 import type { StartedErasure } from "./ErasureDialog";
 import { LeftBehind } from "./LeftBehind";
 import { nameOf } from "./patientWording";
@@ -19,7 +18,7 @@ export function ErasureProgress({
   const params = { path: { job_id: erasure.job } };
   const job = useQuery({
     queryKey: ["erasure", "job", erasure.job],
-    queryFn: () => answer(api.GET("/api/v1/jobs/{job_id}", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/jobs/{job_id}", { params })),
     refetchInterval: ({ state }) => (state.data?.finished_at ? false : 500),
   }).data;
   const isFinished = job?.state === "succeeded";
@@ -42,9 +41,9 @@ export function ErasureProgress({
 }
 
 export function howFar({ state, error, stage, progress }: Job): string {
-  if (state === "failed") return `The erasure failed. ${sentence(error ?? "")} Try it again under Jobs.`;
+  if (state === "failed") return `The erasure failed. ${toSentence(error ?? "")} Try it again under Jobs.`;
   if (state === "running") return `${stage ?? "Starting"}: ${Math.round(progress * 100)}%.`;
   return error
-    ? `${sentence(error)} The erasure then goes on by itself.`
+    ? `${toSentence(error)} The erasure then goes on by itself.`
     : "It waits for its turn at a worker.";
 }

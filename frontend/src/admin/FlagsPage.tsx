@@ -1,16 +1,12 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Flagging, Project } from "../api/types";
 import { percent } from "../models/figures";
 import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Form } from "../ui/Form";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { useSettled } from "../ui/useSettled";
-import { counted } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { ErrorNotice, Form, Loading, Notice, pluralise, useDebounced } from "../ui";
 
 const RULES: Record<Flagging["rule"], { label: string; share?: string; usual: number }> = {
   "risk-control": {
@@ -35,7 +31,7 @@ export function FlagsPage({ project }: { project: Project }) {
   const { slug } = project;
   const saved = useQuery({
     queryKey: [...projectKey(slug), "flag policy"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } } })),
     gcTime: 0,
   });
   return (
@@ -54,7 +50,7 @@ export function FlagsPage({ project }: { project: Project }) {
       {saved.data ? (
         <PolicyForm project={project} saved={saved.data} />
       ) : (
-        <Awaiting query={saved} what="The flag policy" />
+        <Loading query={saved} what="The flag policy" />
       )}
     </div>
   );
@@ -66,15 +62,15 @@ function PolicyForm({ project, saved }: { project: Project; saved: Flagging }) {
   const [typed, setTyped] = useState(String(Number((100 * saved.share).toFixed(6))));
   const [classes, setClasses] = useState(saved.doubtful_classes);
   const policy = { rule, share: Number(typed) / 100, doubtful_classes: classes };
-  const priced = { ...policy, share: Number(useSettled(typed)) / 100 };
+  const priced = { ...policy, share: Number(useDebounced(typed)) / 100 };
   const save = useProjectAction(slug, () =>
-    answer(api.PUT("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } }, body: policy })),
+    unwrap(api.PUT("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } }, body: policy })),
   );
   const isSaved =
     rule === saved.rule && classes === saved.doubtful_classes && Math.abs(policy.share - saved.share) < 1e-9;
 
   return (
-    <Form className="card stack policy" sending={save} onSubmit={() => save.mutate()}>
+    <Form className="card stack policy" onSubmit={() => save.mutateAsync()}>
       <fieldset className="stack">
         <legend>Rule</legend>
         {(Object.keys(RULES) as Flagging["rule"][]).map((each) => (
@@ -135,7 +131,7 @@ function Cost({ project, query }: { project: Project; query: Flagging }) {
   const { data, error } = useQuery({
     queryKey: [...projectKey(slug), "flag cost", query, project.active_release],
     queryFn: () =>
-      answer(api.GET("/api/v1/projects/{slug}/flag-cost", { params: { path: { slug }, query } })),
+      unwrap(api.GET("/api/v1/projects/{slug}/flag-cost", { params: { path: { slug }, query } })),
     placeholderData: keepPreviousData,
   });
   if (!data) return <ErrorNotice error={error} />;
@@ -155,14 +151,14 @@ function Cost({ project, query }: { project: Project; query: Flagging }) {
         are unknown. Reviewers check <b>{percent(reviewed)}</b> of all points. Recalibrate it under Models.
       </Notice>
     );
-  const errors = `${counted(gross_errors, "error")} over ${gross_mm} mm`;
+  const errors = `${pluralise(gross_errors, "error")} over ${gross_mm} mm`;
   const isRisky = risk !== null && risk > allowed_risk;
   return (
     <Notice tone={reviewed === 1 || isRisky ? "warning" : undefined}>
       With release {release}, reviewers check {cases ? "about" : "at least"} <b>{percent(reviewed)}</b> of all
       points, or <b>{(reviewed * project.protocol.landmarks.length).toFixed(1)}</b> a case.{" "}
       {cases
-        ? `That counts every kind of flag, on its latest ${counted(cases, "case")}. `
+        ? `That counts every kind of flag, on its latest ${pluralise(cases, "case")}. `
         : "Doubtful classes and unfamiliar images add to that, and are counted once it has predicted a case. "}
       {query.rule === "missed" && budget === 1
         ? `Its held-out images hold ${errors}, which allows no promise this strict with less review.`

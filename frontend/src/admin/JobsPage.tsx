@@ -1,18 +1,21 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Job, Project } from "../api/types";
 import { isUnderWay } from "../models/queries";
 import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { FormDialog } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePaging } from "../ui/Pager";
-import { RecordTable } from "../ui/RecordTable";
-import { dateAndTime, sentence } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import {
+  EmptyState,
+  ErrorNotice,
+  formatDateTime,
+  FormDialog,
+  Loading,
+  Pager,
+  toSentence,
+  usePaging,
+} from "../ui";
 
 const STATES: Record<Job["state"], string> = {
   queued: "muted",
@@ -47,7 +50,7 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
   const query = { state: state || undefined, ...paging.query };
   const page = useQuery({
     queryKey: [...projectKey(slug), "jobs", query],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/jobs", { params: { path: { slug }, query } })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/jobs", { params: { path: { slug }, query } })),
     placeholderData: keepPreviousData,
     refetchInterval: 2000,
   });
@@ -67,19 +70,21 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
           ))}
         </select>
       </div>
-      {!page.data && <Awaiting query={page} what="The jobs" />}
+      {!page.data && <Loading query={page} what="The jobs" />}
       {page.data?.items.length === 0 && (
-        <Empty title={`No ${state} jobs`}>
+        <EmptyState title={`No ${state} jobs`}>
           A job starts when an image arrives for an active release, or when you{" "}
           <Link to={`/projects/${slug}/models`}>train a model</Link>.
-        </Empty>
+        </EmptyState>
       )}
       {!!page.data?.items.length && (
-        <RecordTable columns={["Job", "State", "Details", "Asked for"]}>
-          {page.data.items.map((job) => (
-            <Row key={job.id} slug={slug} job={job} />
-          ))}
-        </RecordTable>
+        <table>
+          <tbody>
+            {page.data.items.map((job) => (
+              <Row key={job.id} slug={slug} job={job} />
+            ))}
+          </tbody>
+        </table>
       )}
       <Pager paging={paging} page={page} />
     </div>
@@ -89,9 +94,9 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
 function Row({ slug, job }: { slug: string; job: Job }) {
   const [isAsking, setAsking] = useState(false);
   const params = { path: { job_id: job.id } };
-  const retry = useProjectAction(slug, () => answer(api.POST("/api/v1/jobs/{job_id}/retry", { params })));
+  const retry = useProjectAction(slug, () => unwrap(api.POST("/api/v1/jobs/{job_id}/retry", { params })));
   const cancel = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/jobs/{job_id}/cancellation", { params })),
+    unwrap(api.POST("/api/v1/jobs/{job_id}/cancellation", { params })),
   );
   return (
     <tr>
@@ -103,10 +108,10 @@ function Row({ slug, job }: { slug: string; job: Job }) {
         {job.state} {job.state === "running" && `${Math.floor(100 * job.progress)}%`}
       </td>
       <td className="muted">
-        {job.error ? sentence(job.error) : job.stage} {job.attempts > 1 && `Attempt ${job.attempts}.`}
+        {job.error ? toSentence(job.error) : job.stage} {job.attempts > 1 && `Attempt ${job.attempts}.`}
         <ErrorNotice error={retry.error} />
       </td>
-      <td className="muted date">{dateAndTime(job.created_at)}</td>
+      <td className="muted date">{formatDateTime(job.created_at)}</td>
       <td className="actions">
         {isUnderWay(job) && <button onClick={() => setAsking(true)}>Stop…</button>}
         {job.can_retry && (

@@ -1,19 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
-import { Empty } from "../ui/Empty";
-import { textIn } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { RecordTable } from "../ui/RecordTable";
+import { unwrap, api } from "../api/client";
+import { EmptyState, ErrorNotice, getText } from "../ui";
 import { ErasureDialog, type StartedErasure } from "./ErasureDialog";
 import { ErasureProgress } from "./ErasureProgress";
-import { dicomDate, idOf, type Match, nameOf } from "./patientWording";
+import { formatDicomDate, idOf, type Match, nameOf } from "./patientWording";
 
 export function Patients() {
   const [chosen, setChosen] = useState<Match>();
   const [started, setStarted] = useState<StartedErasure>();
   const search = useMutation({
-    mutationFn: (text: string) => answer(api.POST("/api/v1/patient-searches", { body: { text } })),
+    mutationFn: (text: string) => unwrap(api.POST("/api/v1/patient-searches", { body: { text } })),
     gcTime: 0,
   });
   const searchAgain = () => search.variables && search.mutate(search.variables);
@@ -24,7 +21,7 @@ export function Patients() {
           className="row intro"
           onSubmit={(event) => {
             event.preventDefault();
-            search.mutate(textIn(new FormData(event.currentTarget), "text"));
+            search.mutate(getText(new FormData(event.currentTarget), "text"));
           }}
         >
           <label className="row muted">
@@ -37,31 +34,35 @@ export function Patients() {
       <ErrorNotice error={search.error} />
       {started && <ErasureProgress key={started.job} erasure={started} onFinished={searchAgain} />}
       {search.isIdle && (
-        <Empty title="Find a patient to erase">You see what would go before anything does.</Empty>
+        <EmptyState title="Find a patient to erase">You see what would go before anything does.</EmptyState>
       )}
-      {search.data?.patients.length === 0 && <Empty title="No patient matches">Try fewer words.</Empty>}
+      {search.data?.patients.length === 0 && (
+        <EmptyState title="No patient matches">Try fewer words.</EmptyState>
+      )}
       {!!search.data?.patients.length && (
-        <RecordTable columns={["Name", "Patient ID", "Born", "Project"]}>
-          {search.data.patients.map((match) => (
-            <tr key={`${match.project}/${match.patient}`}>
-              <th scope="row">{nameOf(match)}</th>
-              <td>
-                {idOf(match)}
-                {match.shares_id && <span className="flag"> · shared with another patient</span>}
-              </td>
-              <td className="date">{dicomDate(match.birth_date)}</td>
-              <td>{match.project}</td>
-              <td className="actions">
-                <button
-                  aria-label={`Erase ${nameOf(match)} from ${match.project}`}
-                  onClick={() => setChosen(match)}
-                >
-                  Erase…
-                </button>
-              </td>
-            </tr>
-          ))}
-        </RecordTable>
+        <table>
+          <tbody>
+            {search.data.patients.map((match) => (
+              <tr key={`${match.project}/${match.patient}`}>
+                <th scope="row">{nameOf(match)}</th>
+                <td>
+                  {idOf(match)}
+                  {match.shares_id && <span className="flag"> · shared with another patient</span>}
+                </td>
+                <td className="date">{formatDicomDate(match.birth_date)}</td>
+                <td>{match.project}</td>
+                <td className="actions">
+                  <button
+                    aria-label={`Erase ${nameOf(match)} from ${match.project}`}
+                    onClick={() => setChosen(match)}
+                  >
+                    Erase…
+                  </button>
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
       )}
       {search.data?.has_more && <p className="muted">There are more. Give more words.</p>}
       {chosen && <ErasureDialog match={chosen} onStarted={setStarted} onClose={() => setChosen(undefined)} />}

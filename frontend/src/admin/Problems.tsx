@@ -2,11 +2,9 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { createPortal } from "react-dom";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { components } from "../api/schema";
-import { Dialog } from "../ui/Dialog";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import { Dialog, ErrorNotice, formatDateTime, Notice, pluralise, toSentence } from "../ui";
 import { howFar } from "./ErasureProgress";
 
 type DeliveryProblem = components["schemas"]["DeliveryProblem"];
@@ -18,12 +16,12 @@ export function Problems() {
   const [isOpen, setOpen] = useState(false);
   const deliveries = useQuery({
     queryKey: ["problems", "deliveries"],
-    queryFn: async () => (await answer(api.GET("/api/v1/delivery-problems"))).items,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/delivery-problems"))).items,
     refetchInterval: isOpen ? 2000 : EVERY_MS,
   });
   const erasures = useQuery({
     queryKey: ["problems", "erasures"],
-    queryFn: async () => (await answer(api.GET("/api/v1/unfinished-erasures"))).items,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/unfinished-erasures"))).items,
     refetchInterval: isOpen ? 2000 : EVERY_MS,
   });
   const count = (deliveries.data?.length ?? 0) + (erasures.data?.length ?? 0);
@@ -32,12 +30,12 @@ export function Problems() {
     <>
       {count > 0 && (
         <button className="flag" onClick={() => setOpen(true)}>
-          {counted(count, "problem")}
+          {pluralise(count, "problem")}
         </button>
       )}
       {isOpen &&
         createPortal(
-          <Dialog title="Problems" dismiss="Close" onDismiss={close}>
+          <Dialog title="Problems" dismiss="Close" onClose={close}>
             <div className="stack">
               {deliveries.data?.map((problem) => (
                 <Undelivered key={problem.destination_id} problem={problem} onLeave={close} />
@@ -60,7 +58,7 @@ function Undelivered({ problem, onLeave }: { problem: DeliveryProblem; onLeave: 
   const { project, destination, destination_id, waiting, failed, since, error } = problem;
   const params = { path: { destination_id } };
   const resend = useMutation({
-    mutationFn: () => answer(api.POST("/api/v1/destinations/{destination_id}/resending", { params })),
+    mutationFn: () => unwrap(api.POST("/api/v1/destinations/{destination_id}/resending", { params })),
   });
   return (
     <Notice tone="warning">
@@ -70,7 +68,7 @@ function Undelivered({ problem, onLeave }: { problem: DeliveryProblem; onLeave: 
             {destination}, in {project}, lacks {waiting + failed}{" "}
             {waiting + failed === 1 ? "delivery" : "deliveries"}
           </strong>{" "}
-          since {dateAndTime(since)}. {error ? sentence(error) : "No worker has tried to send them."}{" "}
+          since {formatDateTime(since)}. {error ? toSentence(error) : "No worker has tried to send them."}{" "}
           {failed > 0 && `Trigpoint has given up on ${failed}.`}
         </p>
         <div className="row">

@@ -1,19 +1,17 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import { percent } from "../models/figures";
-import { projectsQuery } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { FormDialog, textIn } from "../ui/Form";
+import { projectsQuery } from "../api/projects";
+import { EmptyState, FormDialog, getText, Loading } from "../ui";
 import { accountsQuery } from "./Accounts";
 
 export function Projects() {
   const projects = useQuery(projectsQuery);
   const accounts = useQuery(accountsQuery).data ?? [];
   const [isAdding, setAdding] = useState(false);
-  if (!projects.data) return <Awaiting query={projects} what="The projects" />;
+  if (!projects.data) return <Loading query={projects} what="The projects" />;
   const membersOf = (slug: string) =>
     accounts.filter(({ disabled, projects }) => !disabled && projects.some((each) => each.slug === slug));
   return (
@@ -23,7 +21,9 @@ export function Projects() {
         <button onClick={() => setAdding(true)}>Add a project…</button>
       </div>
       {projects.data.length === 0 ? (
-        <Empty title="There is no project yet">Add one, then add its people and a token for the PACS.</Empty>
+        <EmptyState title="There is no project yet">
+          Add one, then add its people and a token for the PACS.
+        </EmptyState>
       ) : (
         <table className="records">
           <thead>
@@ -73,12 +73,12 @@ const OWN_FILE = "own file";
 
 function NewProject({ onClose }: { onClose: () => void }) {
   const queries = useQueryClient();
-  const builtIn = useQuery({ queryKey: ["protocols"], queryFn: () => answer(api.GET("/api/v1/protocols")) });
+  const builtIn = useQuery({ queryKey: ["protocols"], queryFn: () => unwrap(api.GET("/api/v1/protocols")) });
   const [protocol, setProtocol] = useState("");
   async function add(form: FormData) {
     const source =
       protocol === OWN_FILE ? { protocol_yaml: await readText(form.get("file") as File) } : { protocol };
-    await answer(api.POST("/api/v1/projects", { body: { slug: textIn(form, "slug"), ...source } }));
+    await unwrap(api.POST("/api/v1/projects", { body: { slug: getText(form, "slug"), ...source } }));
     await queries.invalidateQueries(projectsQuery);
   }
   return (

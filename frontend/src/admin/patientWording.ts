@@ -2,11 +2,12 @@ import type { components } from "../api/schema";
 
 export type Match = components["schemas"]["Match"];
 
-export const spoken = (dicomName: string) => dicomName.replace(/\^+/g, " ").trim();
+export const formatDicomName = (dicomName: string) => dicomName.replace(/\^+/g, " ").trim();
 
-export const dicomDate = (date: string) => date.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
+export const formatDicomDate = (date: string) => date.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
 
-export const nameOf = ({ name, identifier }: Match) => spoken(name) || identifier || "A patient with no name";
+export const nameOf = ({ name, identifier }: Match) =>
+  formatDicomName(name) || identifier || "A patient with no name";
 
 export const idOf = ({ identifier, issuer }: Match) => identifier + (issuer && ` (${issuer})`);
 
@@ -14,7 +15,7 @@ export const inWords = (match: Match) =>
   [
     nameOf(match),
     match.name && match.identifier && `ID ${idOf(match)}`,
-    match.birth_date && `born ${dicomDate(match.birth_date)}`,
+    match.birth_date && `born ${formatDicomDate(match.birth_date)}`,
   ]
     .filter(Boolean)
     .join(", ");

@@ -1,16 +1,16 @@
 import createClient from "openapi-fetch";
-import { reportIdleness } from "../accounts/idleness";
+import { reportIdleTime } from "./idleTime";
 import type { paths } from "./schema";
 import type { FieldError, Problem } from "./types";
 
 export const api = createClient<paths>();
-api.use(reportIdleness);
+api.use(reportIdleTime);
 
 /** The largest page that the server gives, for lists that are short by nature. */
 export const WHOLE_LIST = { limit: 1000 };
 
 export class ApiError extends Error {
-  /** `status` is null when no answer came. */
+  /** `status` is null when no response came. */
   constructor(
     readonly status: number | null,
     message: string,
@@ -24,12 +24,12 @@ export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
 }
 
-/** The server understood, and said no. Asking again would not help. */
-export const isRefusal = (error: Error) =>
+/** A 4xx status: the server refused the request, so a retry would not help. */
+export const isClientError = (error: Error) =>
   error instanceof ApiError && error.status !== null && error.status < 500;
 
-/** The body of a good answer. Anything else throws an ApiError whose message a user can read. */
-export async function answer<Body>(
+/** Gives the body of a successful response. Any other throws an ApiError whose message a user can read. */
+export async function unwrap<Body>(
   request: Promise<{ data?: Body; error?: Partial<Problem>; response: Response }>,
 ): Promise<Body> {
   const { data, error, response } = await request.catch(() => {

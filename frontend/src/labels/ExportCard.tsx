@@ -1,9 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Format } from "../api/types";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { sentence } from "../ui/wording";
+import { ErrorNotice, Notice, toSentence } from "../ui";
 
 const IN_A_COLUMN = "have the status “unchecked”";
 const IN_SLICER = "are described as “unchecked”, and drawn in another colour";
@@ -82,7 +81,7 @@ export function ExportCard({ slug }: { slug: string }) {
       </div>
       {saving.data?.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
-          {sentence(warning)}
+          {toSentence(warning)}
         </Notice>
       ))}
       <ErrorNotice error={saving.error} />
@@ -96,7 +95,7 @@ async function download(slug: string, query: { format: Format; pseudonymise: boo
     params: { path: { slug }, query },
     parseAs: "blob",
   });
-  const href = URL.createObjectURL(await answer(request));
+  const href = URL.createObjectURL(await unwrap(request));
   const { headers } = (await request).response;
   const name = /filename="(.+)"/.exec(headers.get("Content-Disposition") ?? "")?.[1] ?? slug;
   Object.assign(document.createElement("a"), { href, download: name }).click();

@@ -1,9 +1,8 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
-import { answer, api, isRefusal } from "../api/client";
+import { unwrap, api, isClientError } from "../api/client";
 import type { LabelChanges } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { counted } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { ErrorNotice, Notice, pluralise } from "../ui";
 import { importQuery } from "./queries";
 import { inWords } from "./wording";
 
@@ -77,7 +76,7 @@ export function ImportCard({ slug }: { slug: string }) {
           <Notice>Imported {changesIn(storing.data)}.</Notice>
         )}
       </div>
-      {error && isRefusal(error) ? (
+      {error && isClientError(error) ? (
         <Notice tone="error">{`Nothing was stored.\n${error.message}`}</Notice>
       ) : (
         <ErrorNotice error={error} />
@@ -89,7 +88,7 @@ export function ImportCard({ slug }: { slug: string }) {
             disabled={!changesIn(plan) || storing.isPending}
             onClick={() => storing.mutate(file)}
           >
-            Import {changesIn(plan) || counted(0, "point")}
+            Import {changesIn(plan) || pluralise(0, "point")}
           </button>
           <button disabled={storing.isPending} onClick={() => start()}>
             Cancel
@@ -135,7 +134,7 @@ const changesIn = ({ added, replaced, spacings, patients }: LabelChanges) =>
 function send(slug: string, file: File, dry_run: boolean) {
   const form = new FormData();
   form.append("file", file);
-  return answer(
+  return unwrap(
     api.POST("/api/v1/projects/{slug}/labels", {
       params: { path: { slug }, query: { dry_run, background: true } },
       body: {},

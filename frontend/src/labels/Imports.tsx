@@ -1,30 +1,36 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Import } from "../api/types";
 import { useProjectAction } from "../models/useProjectAction";
-import { Awaiting } from "../ui/Awaiting";
-import { FormDialog } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePaging } from "../ui/Pager";
-import { RecordTable } from "../ui/RecordTable";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import {
+  ErrorNotice,
+  formatDateTime,
+  FormDialog,
+  Loading,
+  Pager,
+  pluralise,
+  toSentence,
+  usePaging,
+} from "../ui";
 import { importsQuery, isUnderWay } from "./queries";
 import { inWords } from "./wording";
 
 export function Imports({ slug }: { slug: string }) {
   const paging = usePaging({ slug });
   const page = useQuery(importsQuery(slug, paging.query));
-  if (!page.data) return <Awaiting query={page} what="The imports" />;
+  if (!page.data) return <Loading query={page} what="The imports" />;
   if (page.data.items.length === 0) return null;
   return (
     <section className="stack" aria-label="History">
       <h2>Imports so far</h2>
-      <RecordTable columns={["When", "What", "State"]}>
-        {page.data.items.map((each) => (
-          <Row key={each.id} slug={slug} record={each} />
-        ))}
-      </RecordTable>
+      <table>
+        <tbody>
+          {page.data.items.map((each) => (
+            <Row key={each.id} slug={slug} record={each} />
+          ))}
+        </tbody>
+      </table>
       <Pager paging={paging} page={page} />
     </section>
   );
@@ -33,20 +39,20 @@ export function Imports({ slug }: { slug: string }) {
 function Row({ slug, record }: { slug: string; record: Import }) {
   const [isAsking, setAsking] = useState(false);
   const undo = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/imports/{import_id}/undoing", { params: { path: { import_id: record.id } } })),
+    unwrap(api.POST("/api/v1/imports/{import_id}/undoing", { params: { path: { import_id: record.id } } })),
   );
   const resume = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/jobs/{job_id}/retry", { params: { path: { job_id: record.job.id } } })),
+    unwrap(api.POST("/api/v1/jobs/{job_id}/retry", { params: { path: { job_id: record.job.id } } })),
   );
   const what = inWords({ point: record.points, spacing: record.spacings });
   return (
     <tr>
       <th scope="row">
-        {dateAndTime(record.created_at)}
+        {formatDateTime(record.created_at)}
         <div className="muted">by {record.by}</div>
       </th>
       <td>
-        {what || "Patients"} for {counted(record.images, "image")}
+        {what || "Patients"} for {pluralise(record.images, "image")}
         {record.raters.length > 0 && <div className="muted">Placed by {record.raters.join(", ")}</div>}
       </td>
       <td>
@@ -62,7 +68,7 @@ function Row({ slug, record }: { slug: string; record: Import }) {
         {what && !record.undone_by && <button onClick={() => setAsking(true)}>Undo…</button>}
         {isAsking && (
           <FormDialog
-            title={`Undo the import of ${dateAndTime(record.created_at)}?`}
+            title={`Undo the import of ${formatDateTime(record.created_at)}?`}
             submit="Undo it"
             onSubmit={() => undo.mutateAsync()}
             onClose={() => setAsking(false)}
@@ -95,7 +101,7 @@ function State({ record }: { record: Import }) {
   if (state === "stopped") {
     return (
       <span className="bad">
-        {undone_by ? "Undoing stopped" : "Stopped"} at {percent}. {job.error && sentence(job.error)}
+        {undone_by ? "Undoing stopped" : "Stopped"} at {percent}. {job.error && toSentence(job.error)}
       </span>
     );
   }

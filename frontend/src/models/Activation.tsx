@@ -1,8 +1,7 @@
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project, Release } from "../api/types";
-import { FormDialog, TextField } from "../ui/Form";
-import { ErrorNotice, Notice } from "../ui/Notice";
+import { ErrorNotice, FormDialog, Notice, TextArea } from "../ui";
 import { caveat, currentResult, passes } from "./evidence";
 import { GateVerdict } from "./Gate";
 import { useProjectAction } from "./useProjectAction";
@@ -24,7 +23,7 @@ export function Activation({ project, release, active }: Props) {
     body: { reason: needsReason ? reason : null },
   };
   const activate = useProjectAction(project.slug, () =>
-    answer(api.POST("/api/v1/releases/{release_id}/activation", request)),
+    unwrap(api.POST("/api/v1/releases/{release_id}/activation", request)),
   );
 
   return (
@@ -44,12 +43,12 @@ export function Activation({ project, release, active }: Props) {
           {gate && <GateVerdict gate={gate} protocol={project.protocol} />}
           {warning && <Notice tone="warning">{warning}</Notice>}
           {needsReason && (
-            <TextField
+            <TextArea
               name="reason"
               label="Your reason to activate it all the same"
               value={reason}
               onChange={setReason}
-              required
+              isRequired
             />
           )}
         </FormDialog>
@@ -61,7 +60,7 @@ export function Activation({ project, release, active }: Props) {
 export function Rollback({ slug, release }: { slug: string; release: Release }) {
   const params = { path: { release_id: release.id } };
   const rollBack = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/releases/{release_id}/rollback", { params })),
+    unwrap(api.POST("/api/v1/releases/{release_id}/rollback", { params })),
   );
   return (
     release.predecessor && (

@@ -1,7 +1,6 @@
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Job, Project, Release } from "../api/types";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { counted, dateAndTime } from "../ui/wording";
+import { ErrorNotice, formatDateTime, Notice, pluralise } from "../ui";
 import { caveat, currentResult } from "./evidence";
 import { FigureTables } from "./FigureTables";
 import { GateTable, GateVerdict } from "./Gate";
@@ -19,7 +18,7 @@ interface Props {
 export function Comparison({ project, release, baseline, comparing }: Props) {
   const params = { path: { release_id: release.id } };
   const compare = useProjectAction(project.slug, () =>
-    answer(api.POST("/api/v1/releases/{release_id}/comparisons", { params })),
+    unwrap(api.POST("/api/v1/releases/{release_id}/comparisons", { params })),
   );
   const result = currentResult(release, baseline);
   const warning = caveat(release, baseline);
@@ -43,9 +42,9 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
         </button>
         {result && release.comparison && (
           <span className="hint">
-            On {counted(result.images, "held-out image")}, {dateAndTime(release.comparison.created_at)}.
+            On {pluralise(result.images, "held-out image")}, {formatDateTime(release.comparison.created_at)}.
             {result.already_learned > 0 &&
-              ` Left out: ${counted(result.already_learned, "image")} of patients whom a release had learned from.`}
+              ` Left out: ${pluralise(result.already_learned, "image")} of patients whom a release had learned from.`}
           </span>
         )}
       </div>

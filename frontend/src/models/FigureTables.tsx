@@ -1,5 +1,5 @@
 import type { Protocol, Summary } from "../api/types";
-import { counted } from "../ui/wording";
+import { pluralise } from "../ui";
 import { headlines, millimetres, type Row } from "./figures";
 
 interface Side {
@@ -13,7 +13,7 @@ export function FigureTables({ sides, protocol }: { sides: Side[]; protocol: Pro
   const byBin = Array.from({ length: bins }, (_, index): Row => [
     `Bin ${index + 1}`,
     ({ bins: { [index]: bin } }) =>
-      bin?.points ? `${millimetres(bin.mean_error)}, ${counted(bin.points, "point")}` : "–",
+      bin?.points ? `${millimetres(bin.mean_error)}, ${pluralise(bin.points, "point")}` : "–",
   ]);
   const byLandmark = protocol.landmarks.map(({ name, title }): Row => [
     title,

@@ -2,10 +2,10 @@ import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Link } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { ErrorNotice } from "../ui/Notice";
+import { projectKey } from "../api/projects";
+import { ErrorNotice } from "../ui";
 import { JobProgress } from "./JobProgress";
 import { isUnderWay, latestJobQuery } from "./queries";
 import { useProjectAction } from "./useProjectAction";
@@ -19,7 +19,7 @@ export function FirstHandful({ project: { slug, cases } }: { project: Project })
   const queries = useQueryClient();
   const job = useQuery(latestJobQuery(slug, "choose")).data;
   const choose = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/projects/{slug}/first-handful", { params: { path: { slug } } })),
+    unwrap(api.POST("/api/v1/projects/{slug}/first-handful", { params: { path: { slug } } })),
   );
   const finished = job?.finished_at;
   useEffect(() => {

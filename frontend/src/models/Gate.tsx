@@ -1,6 +1,5 @@
 import type { Protocol } from "../api/types";
-import { Notice } from "../ui/Notice";
-import { counted, sentence } from "../ui/wording";
+import { Notice, pluralise, toSentence } from "../ui";
 import { passes } from "./evidence";
 import { millimetres, percent } from "./figures";
 import type { Contrast, Gate } from "./types";
@@ -21,13 +20,13 @@ interface Props {
 export function GateVerdict({ gate, protocol }: Props) {
   return (
     <Notice tone={passes(gate.verdict) ? undefined : "warning"}>
-      <strong>The gate says: {gate.verdict}.</strong> {sentence(grounds(gate, protocol))}
+      <strong>The gate says: {gate.verdict}.</strong> {toSentence(grounds(gate, protocol))}
     </Notice>
   );
 }
 
 function grounds(gate: Gate, protocol: Protocol): string {
-  const patients = counted(gate.patients, "held-out patient");
+  const patients = pluralise(gate.patients, "held-out patient");
   const error = gate.overall.error;
   if (!error || gate.patients < gate.fewest_patients)
     return `it has ${patients}, and needs ${gate.fewest_patients}`;

@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { counted } from "../ui/wording";
+import { ErrorNotice, Notice, pluralise } from "../ui";
 import { gateQuery } from "./queries";
 
 /** Says how far the project is from a gate that can give a verdict, and nothing once it is there. */
@@ -11,12 +10,12 @@ export function GateNeeds({ slug }: { slug: string }) {
   return (
     <Notice>
       To compare two releases, the gate needs {data.fewest_patients} test patients, and it has {data.patients}
-      . That takes <b>{counted(data.more_patients, "more patient")}</b>, with no labels yet and a known
+      . That takes <b>{pluralise(data.more_patients, "more patient")}</b>, with no labels yet and a known
       spacing, traced with no prediction in view: in{" "}
       <Link to={`/projects/${slug}/monitoring`}>blind reads</Link>, or as{" "}
       <Link to={`/projects/${slug}/labels`}>imported labels</Link>.
       {data.unusable > 0 &&
-        ` It cannot use ${counted(data.unusable, "other")}: the spacing is unknown, or the active release learned from them.`}
+        ` It cannot use ${pluralise(data.unusable, "other")}: the spacing is unknown, or the active release learned from them.`}
     </Notice>
   );
 }

@@ -1,13 +1,12 @@
 import type { Job } from "../api/types";
-import { Notice } from "../ui/Notice";
-import { dateAndTime, sentence } from "../ui/wording";
+import { formatDateTime, Notice, toSentence } from "../ui";
 
 export function JobProgress({ job, what }: { job: Job; what: string }) {
   if (job.state === "succeeded") return null;
   if (job.state === "failed") {
     return (
       <Notice tone="error">
-        The {what} of {dateAndTime(job.created_at)} did not finish. {job.error && sentence(job.error)}
+        The {what} of {formatDateTime(job.created_at)} did not finish. {job.error && toSentence(job.error)}
       </Notice>
     );
   }

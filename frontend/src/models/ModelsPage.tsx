@@ -1,9 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import type { Project } from "../api/types";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { ErrorNotice } from "../ui/Notice";
+import { EmptyState, ErrorNotice, Loading } from "../ui";
 import { latestJobQuery, releasesQuery } from "./queries";
 import { ReleaseCard } from "./ReleaseCard";
 import { TrainingCard } from "./TrainingCard";
@@ -27,13 +25,13 @@ export function ModelsPage({ project }: { project: Project }) {
       {releases.data ? (
         <TrainingCard project={project} active={active} job={training.data} />
       ) : (
-        <Awaiting query={releases} what="The releases" />
+        <Loading query={releases} what="The releases" />
       )}
       {releases.data?.length === 0 && (
-        <Empty title="There is no release yet">
+        <EmptyState title="There is no release yet">
           Place and sign a first handful of cases in the <Link to={`/projects/${slug}`}>worklist</Link>, or{" "}
           <Link to={`/projects/${slug}/labels`}>import labels</Link>. Then start a training.
-        </Empty>
+        </EmptyState>
       )}
       {releases.data?.map((release, index) => (
         <ReleaseCard

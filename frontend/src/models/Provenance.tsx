@@ -1,12 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Release } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Pager, usePaging } from "../ui/Pager";
-import { counted, dateAndTime } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { formatDateTime, Loading, Pager, pluralise, usePaging } from "../ui";
 import { Facts } from "./Facts";
 import { LossCurves } from "./LossCurves";
 import type { Activation } from "./types";
@@ -30,9 +28,9 @@ function Origins({ slug, release }: Props) {
   const params = { path: { release_id: release.id } };
   const query = useQuery({
     queryKey: [...projectKey(slug), "provenance", release.id],
-    queryFn: () => answer(api.GET("/api/v1/releases/{release_id}/provenance", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/releases/{release_id}/provenance", { params })),
   });
-  if (!query.data) return <Awaiting query={query} what="Its origins" />;
+  if (!query.data) return <Loading query={query} what="Its origins" />;
   const { training, activations, code_version: code, files, images_learned_from: images } = query.data;
   const parent =
     training?.parent &&
@@ -40,8 +38,8 @@ function Origins({ slug, release }: Props) {
   const facts = {
     Made: training ? (parent ?? "Trained afresh") : "Elsewhere",
     "Started by": training?.started_by,
-    "Labels as of": training?.snapshot_at && dateAndTime(training.snapshot_at),
-    "Has learned from": counted(images, "image"),
+    "Labels as of": training?.snapshot_at && formatDateTime(training.snapshot_at),
+    "Has learned from": pluralise(images, "image"),
     "Code version": code,
     "Weights’ SHA-256": files["weights.safetensors"],
   };
@@ -65,7 +63,7 @@ function Origins({ slug, release }: Props) {
 
 function tell({ created_at: at, by, replaced, verdict, reason, is_rollback: isRollback }: Activation) {
   return [
-    `${dateAndTime(at)}: ${by} ${isRollback ? "rolled back to" : "activated"} it`,
+    `${formatDateTime(at)}: ${by} ${isRollback ? "rolled back to" : "activated"} it`,
     replaced && `, in place of release ${replaced.number}`,
     verdict && `; the gate said “${verdict}”`,
     reason ? `. Reason: ${reason}` : ".",
@@ -77,18 +75,18 @@ function Examples({ slug, release }: Props) {
   const params = { path: { release_id: release.id }, query: paging.query };
   const page = useQuery({
     queryKey: [...projectKey(slug), "examples", params],
-    queryFn: () => answer(api.GET("/api/v1/releases/{release_id}/examples", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/releases/{release_id}/examples", { params })),
   });
   return (
     <details>
       <summary>Its cases</summary>
-      {!page.data && <Awaiting query={page} what="Its cases" />}
+      {!page.data && <Loading query={page} what="Its cases" />}
       <ul className="examples">
         {page.data?.items.map(({ case_id: id, split, points }) => (
           <li key={id}>
             <Link to={`/cases/${id}`}>Case {id}</Link>{" "}
             <span className="hint">
-              {split}, {counted(Object.keys(points).length, "point")}
+              {split}, {pluralise(Object.keys(points).length, "point")}
             </span>
           </li>
         ))}

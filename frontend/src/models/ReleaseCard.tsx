@@ -1,8 +1,7 @@
 import { useEffect, useRef } from "react";
 import { useLocation } from "react-router";
 import type { Job, Project, Release } from "../api/types";
-import { Notice } from "../ui/Notice";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import { formatDateTime, Notice, pluralise, toSentence } from "../ui";
 import { Activation, Rollback } from "./Activation";
 import { Comparison } from "./Comparison";
 import { Facts } from "./Facts";
@@ -35,7 +34,7 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
           <span className="badge" data-state={release.state}>
             {release.state}
           </span>
-          <span className="hint">{dateAndTime(release.created_at)}</span>
+          <span className="hint">{formatDateTime(release.created_at)}</span>
         </div>
         <div className="row">
           <a href={`/api/v1/releases/${release.id}/archive`} download>
@@ -51,7 +50,7 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
       <Report release={release} />
       {release.report.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
-          {sentence(warning)}
+          {toSentence(warning)}
         </Notice>
       ))}
       <details open={isNewest}>
@@ -73,12 +72,12 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
 function Report({ release: { report, settings } }: { release: Release }) {
   const { errors_mm: errors, seconds } = report;
   const facts = {
-    "Trained on": counted(report.training_images, "image"),
-    "Calibrated on": counted(report.calibration_images, "image"),
+    "Trained on": pluralise(report.training_images, "image"),
+    "Calibrated on": pluralise(report.calibration_images, "image"),
     "Mean error in calibration": errors
       ? `${millimetres(errors.refined)} (${millimetres(errors.ensemble)} unrefined)`
       : "Not measured",
-    Ensemble: `${counted(settings.localiser.members, "member")}, ${settings.localiser.name}, ${report.pretrained ? "pretrained" : "from scratch"}`,
+    Ensemble: `${pluralise(settings.localiser.members, "member")}, ${settings.localiser.name}, ${report.pretrained ? "pretrained" : "from scratch"}`,
     Took: `${duration(seconds)} on ${report.device}`,
   };
   return <Facts facts={facts} />;

@@ -1,9 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Release, Training } from "../api/types";
-import { Form } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
+import { ErrorNotice, Form } from "../ui";
 import { choicesQuery } from "./queries";
 import { SettingsFields } from "./SettingsFields";
 import { changesOf, type Edits, fieldsOf } from "./settingsSchema";
@@ -34,21 +33,20 @@ export function TrainingForm({ slug, active, isBusy }: Props) {
   const params = { path: { slug } };
   const body = { preset: preset || null, settings: changesOf(fields, edits), from_active: fromActive };
   const start = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/projects/{slug}/trainings", { params, body })),
+    unwrap(api.POST("/api/v1/projects/{slug}/trainings", { params, body })),
   );
   const recalibrate = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/projects/{slug}/recalibrations", { params })),
+    unwrap(api.POST("/api/v1/projects/{slug}/recalibrations", { params })),
   );
   const isWaiting = isBusy || start.isPending || recalibrate.isPending;
 
   return (
     <Form
-      sending={start}
       // A browser cannot point at a bad field that is folded away.
       onInvalid={({ currentTarget }) => currentTarget.querySelector("details")?.setAttribute("open", "")}
       onSubmit={() => {
         recalibrate.reset();
-        start.mutate();
+        return start.mutateAsync();
       }}
     >
       <div className="row">

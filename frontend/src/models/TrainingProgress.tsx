@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Job } from "../api/types";
-import { ErrorNotice } from "../ui/Notice";
+import { ErrorNotice } from "../ui";
 import { duration } from "./figures";
 import { JobProgress } from "./JobProgress";
 import { LossCurves } from "./LossCurves";
@@ -13,7 +13,7 @@ export function TrainingProgress({ slug, job }: { slug: string; job: Job }) {
   const training = useQuery(trainingQuery(job.training_id, isRunning)).data;
   const params = { path: { job_id: job.id } };
   const act = useProjectAction(slug, () =>
-    answer(
+    unwrap(
       isRunning
         ? api.POST("/api/v1/jobs/{job_id}/cancellation", { params })
         : api.POST("/api/v1/jobs/{job_id}/retry", { params }),

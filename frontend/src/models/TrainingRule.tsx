@@ -1,9 +1,7 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
-import { FormDialog, textIn } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { counted, dateAndTime } from "../ui/wording";
+import { unwrap, api } from "../api/client";
+import { ErrorNotice, formatDateTime, FormDialog, getText, pluralise } from "../ui";
 import { ruleQuery } from "./queries";
 import type { Rule } from "./types";
 
@@ -14,14 +12,14 @@ export function TrainingRule({ slug }: { slug: string }) {
   if (!rule) return <ErrorNotice error={error} />;
 
   async function save(form: FormData) {
-    const next = textIn(form, "next_at");
+    const next = getText(form, "next_at");
     const body = {
-      after_reviews: Number(textIn(form, "after_reviews")) || null,
-      every_days: Number(textIn(form, "every_days")) || null,
+      after_reviews: Number(getText(form, "after_reviews")) || null,
+      every_days: Number(getText(form, "every_days")) || null,
       next_at: next ? new Date(next).toISOString() : null,
       from_active: form.has("from_active"),
     };
-    const saved = await answer(
+    const saved = await unwrap(
       api.PUT("/api/v1/projects/{slug}/training-rule", { params: { path: { slug } }, body }),
     );
     queries.setQueryData(ruleQuery(slug).queryKey, saved);
@@ -64,9 +62,9 @@ export function TrainingRule({ slug }: { slug: string }) {
 
 function describe({ after_reviews: reviews, every_days: days, next_at: next, new_reviews: soFar }: Rule) {
   const causes = [
-    reviews && `after ${counted(reviews, "newly signed case")} (${soFar} so far)`,
-    days && next && `every ${counted(days, "day")} (next on ${dateAndTime(next)})`,
-    !days && next && `once on ${dateAndTime(next)}, if there are new labels`,
+    reviews && `after ${pluralise(reviews, "newly signed case")} (${soFar} so far)`,
+    days && next && `every ${pluralise(days, "day")} (next on ${formatDateTime(next)})`,
+    !days && next && `once on ${formatDateTime(next)}, if there are new labels`,
   ].filter(Boolean);
   return causes.length
     ? `A training starts by itself ${causes.join(", and ")}.`

@@ -1,8 +1,8 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Job } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { ErrorNotice } from "../ui/Notice";
+import { projectKey } from "../api/projects";
+import { ErrorNotice } from "../ui";
 import { JobProgress } from "./JobProgress";
 
 export function UploadCard({ slug, job }: { slug: string; job: Job | null | undefined }) {
@@ -12,7 +12,7 @@ export function UploadCard({ slug, job }: { slug: string; job: Job | null | unde
       const form = new FormData();
       form.set("file", file);
       const request = { params: { path: { slug } }, body: {}, bodySerializer: () => form };
-      return answer(api.POST("/api/v1/projects/{slug}/releases", request));
+      return unwrap(api.POST("/api/v1/projects/{slug}/releases", request));
     },
     onSuccess: () => queries.invalidateQueries({ queryKey: projectKey(slug) }),
   });

@@ -1,5 +1,5 @@
 import type { Release } from "../api/types";
-import { counted } from "../ui/wording";
+import { pluralise } from "../ui";
 import type { Verdict } from "./types";
 
 const FEW_IMAGES = 30;
@@ -23,6 +23,6 @@ export function caveat(release: Release, baseline: Release | undefined): string 
   if (result.images === 0)
     return "There are no held-out images to test it on. They come from imported labels and blind reads.";
   if (result.images < FEW_IMAGES && !(baseline && result.gate))
-    return `Only ${counted(result.images, "held-out image")}: the figures are rough.`;
+    return `Only ${pluralise(result.images, "held-out image")}: the figures are rough.`;
   return undefined;
 }

@@ -1,7 +1,7 @@
 import { queryOptions, skipToken } from "@tanstack/react-query";
-import { answer, api, WHOLE_LIST } from "../api/client";
+import { unwrap, api, WHOLE_LIST } from "../api/client";
 import type { Job } from "../api/types";
-import { projectKey } from "../projects/queries";
+import { projectKey } from "../api/projects";
 
 export const isUnderWay = (job: Job | null | undefined) =>
   job?.state === "queued" || job?.state === "running";
@@ -11,7 +11,7 @@ export const latestJobQuery = (slug: string, ...kind: Job["kind"][]) =>
     queryKey: [...projectKey(slug), "latest job", kind],
     queryFn: async () => {
       const params = { path: { slug }, query: { kind, limit: 1 } };
-      return (await answer(api.GET("/api/v1/projects/{slug}/jobs", { params }))).items[0] ?? null;
+      return (await unwrap(api.GET("/api/v1/projects/{slug}/jobs", { params }))).items[0] ?? null;
     },
     refetchInterval: ({ state }) => (isUnderWay(state.data) ? 1000 : 10_000),
   });
@@ -22,7 +22,7 @@ export const releasesQuery = (slug: string, causes: unknown[]) =>
     queryKey: [...projectKey(slug), "releases", causes],
     queryFn: async () => {
       const params = { path: { slug }, query: WHOLE_LIST };
-      return (await answer(api.GET("/api/v1/projects/{slug}/releases", { params }))).items;
+      return (await unwrap(api.GET("/api/v1/projects/{slug}/releases", { params }))).items;
     },
     placeholderData: (previous) => previous,
   });
@@ -31,7 +31,7 @@ export const trainingQuery = (id: number | null, isRunning: boolean) =>
   queryOptions({
     queryKey: ["training", id],
     queryFn: id
-      ? () => answer(api.GET("/api/v1/trainings/{training_id}", { params: { path: { training_id: id } } }))
+      ? () => unwrap(api.GET("/api/v1/trainings/{training_id}", { params: { path: { training_id: id } } }))
       : skipToken,
     refetchInterval: isRunning && 2000,
   });
@@ -39,18 +39,18 @@ export const trainingQuery = (id: number | null, isRunning: boolean) =>
 export const gateQuery = (slug: string) =>
   queryOptions({
     queryKey: [...projectKey(slug), "gate"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/gate", { params: { path: { slug } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/gate", { params: { path: { slug } } })),
   });
 
 export const choicesQuery = queryOptions({
   queryKey: ["training choices"],
-  queryFn: () => answer(api.GET("/api/v1/training-choices")),
+  queryFn: () => unwrap(api.GET("/api/v1/training-choices")),
   staleTime: Infinity,
 });
 
 export const ruleQuery = (slug: string) =>
   queryOptions({
     queryKey: [...projectKey(slug), "training rule"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/training-rule", { params: { path: { slug } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/training-rule", { params: { path: { slug } } })),
     refetchInterval: 30_000,
   });

@@ -1,5 +1,5 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { projectKey } from "../projects/queries";
+import { projectKey } from "../api/projects";
 
 /** A request that stays pending until the page shows its effect. A refusal, too, may mean that the page is behind. */
 export function useProjectAction(slug: string, request: () => Promise<unknown>) {

@@ -1,11 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
-import { projectKey } from "../projects/queries";
+import { projectKey } from "../api/projects";
 import { titleOf } from "../review/landmarks/marks";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { counted } from "../ui/wording";
+import { EmptyState, Loading, pluralise } from "../ui";
 import type { Closeness } from "./types";
 import { count, millimetres, orDash, withInterval } from "./wording";
 import "./monitoring.css";
@@ -13,7 +11,7 @@ import "./monitoring.css";
 export function AgreementPage({ project: { slug, protocol } }: { project: Project }) {
   const found = useQuery({
     queryKey: [...projectKey(slug), "agreement"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/agreement", { params: { path: { slug } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/agreement", { params: { path: { slug } } })),
   });
   const { data } = found;
   const columns = ["Pairs", "Mean distance", `Within ${protocol.tolerance_mm} mm (95% interval)`];
@@ -28,18 +26,18 @@ export function AgreementPage({ project: { slug, protocol } }: { project: Projec
         </p>
       </div>
       {!data ? (
-        <Awaiting query={found} what="Agreement" />
+        <Loading query={found} what="Agreement" />
       ) : data.second_opinions + data.blind_reads === 0 ? (
-        <Empty title="Nothing has been read blind yet">
+        <EmptyState title="Nothing has been read blind yet">
           Ask for a second opinion on a case, or have an admin set a share of blind reads under Monitoring.
-        </Empty>
+        </EmptyState>
       ) : (
         <table className="figures agreement" aria-label="Agreement by landmark">
           <thead>
             <tr>
               <th rowSpan={2}>Landmark</th>
-              <th colSpan={3}>Two readers · {counted(data.second_opinions, "second opinion")}</th>
-              <th colSpan={3}>A reader and the model · {counted(data.blind_reads, "blind read")}</th>
+              <th colSpan={3}>Two readers · {pluralise(data.second_opinions, "second opinion")}</th>
+              <th colSpan={3}>A reader and the model · {pluralise(data.blind_reads, "blind read")}</th>
             </tr>
             <tr>
               {[...columns, ...columns].map((column, index) => (

@@ -1,21 +1,19 @@
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
 import { useProjectAction } from "../models/useProjectAction";
-import { Form } from "../ui/Form";
-import { Notice } from "../ui/Notice";
-import { counted } from "../ui/wording";
+import { Form, Notice, pluralise } from "../ui";
 
 export function BlindShare({ project }: { project: Project }) {
   const { slug, blind_share: saved, cases_before_blind_reads: spared, awaited } = project;
   const [typed, setTyped] = useState(String(Number((100 * saved).toFixed(6))));
   const share = Number(typed) / 100;
   const save = useProjectAction(slug, () =>
-    answer(api.PUT("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } })),
+    unwrap(api.PUT("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } })),
   );
   const isSaved = Math.abs(share - saved) < 1e-9 && !spared;
   return (
-    <Form className="card stack" aria-label="Blind reads" sending={save} onSubmit={() => save.mutate()}>
+    <Form className="card stack" aria-label="Blind reads" onSubmit={() => save.mutateAsync()}>
       <h2>Blind reads</h2>
       {saved === 0 ? (
         <Notice tone="warning">
@@ -26,8 +24,8 @@ export function BlindShare({ project }: { project: Project }) {
         <p className="muted">
           A drawn case is traced by hand, with the prediction hidden from everybody.{" "}
           {spared
-            ? `Drawing begins after ${counted(spared, "more predicted case")}, or as soon as you set the share.`
-            : `${counted(awaited.blind_read ?? 0, "case")} waiting now.`}
+            ? `Drawing begins after ${pluralise(spared, "more predicted case")}, or as soon as you set the share.`
+            : `${pluralise(awaited.blind_read ?? 0, "case")} waiting now.`}
         </p>
       )}
       <div className="row">

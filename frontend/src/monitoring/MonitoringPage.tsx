@@ -1,10 +1,9 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
+import { projectKey } from "../api/projects";
+import { EmptyState, Loading } from "../ui";
 import { BlindShare } from "./BlindShare";
 import { Plots } from "./Plots";
 import { ScannerTable } from "./ScannerTable";
@@ -22,7 +21,7 @@ export function MonitoringPage({ project }: { project: Project }) {
   const found = useQuery({
     queryKey: [...projectKey(slug), "monitoring", days, project.active_release, project.calibration_in_doubt],
     queryFn: () =>
-      answer(api.GET("/api/v1/projects/{slug}/monitoring", { params: { path: { slug }, query: { days } } })),
+      unwrap(api.GET("/api/v1/projects/{slug}/monitoring", { params: { path: { slug }, query: { days } } })),
     placeholderData: keepPreviousData,
     refetchInterval: 30_000,
   });
@@ -64,11 +63,11 @@ export function MonitoringPage({ project }: { project: Project }) {
         <BlindShare project={project} />
         {data && chosen && <Missed whole={chosen.whole} monitoring={data} />}
       </div>
-      {!data && <Awaiting query={found} what="Monitoring" />}
+      {!data && <Loading query={found} what="Monitoring" />}
       {data?.scanners.length === 0 && (
-        <Empty title="Nothing to plot yet">
+        <EmptyState title="Nothing to plot yet">
           Plots appear once cases are predicted or signed in this time.
-        </Empty>
+        </EmptyState>
       )}
       {data && chosen && data.scanners.length > 0 && (
         <>

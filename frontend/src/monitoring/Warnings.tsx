@@ -1,16 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { counted, dateAndTime } from "../ui/wording";
+import { ErrorNotice, formatDateTime, Notice, pluralise } from "../ui";
 import type { DriftWarning } from "./types";
 import { percent, scannerName } from "./wording";
 
 function evidenceOf({ sign, cases, seen, expected }: DriftWarning): string {
   return sign === "coverage"
-    ? `in ${counted(cases, "blind read")} the regions held ${percent(1 - seen)} of the points, and not ${percent(1 - expected)}`
-    : `in ${counted(cases, "case")}, ${percent(seen)} of the points were among the least certain, and not ${percent(expected)}`;
+    ? `in ${pluralise(cases, "blind read")} the regions held ${percent(1 - seen)} of the points, and not ${percent(1 - expected)}`
+    : `in ${pluralise(cases, "case")}, ${percent(seen)} of the points were among the least certain, and not ${percent(expected)}`;
 }
 
 export function Warnings({ project, warnings }: { project: Project; warnings: DriftWarning[] }) {
@@ -18,7 +17,7 @@ export function Warnings({ project, warnings }: { project: Project; warnings: Dr
   const navigate = useNavigate();
   const recalibration = useMutation({
     mutationFn: (since?: string) =>
-      answer(
+      unwrap(
         api.POST("/api/v1/projects/{slug}/recalibrations", { params: { path: { slug } }, body: { since } }),
       ),
     onSuccess: () => navigate(`/projects/${slug}/models`),
@@ -33,7 +32,7 @@ export function Warnings({ project, warnings }: { project: Project; warnings: Dr
         <ul>
           {warnings.map((each) => (
             <li key={`${each.sign} ${each.scanner}`}>
-              <b>{scannerName(each.scanner)}</b>, since {dateAndTime(each.since)}: {evidenceOf(each)}.
+              <b>{scannerName(each.scanner)}</b>, since {formatDateTime(each.since)}: {evidenceOf(each)}.
             </li>
           ))}
         </ul>

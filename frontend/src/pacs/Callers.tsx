@@ -1,12 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api, WHOLE_LIST } from "../api/client";
+import { unwrap, api, WHOLE_LIST } from "../api/client";
 import type { Caller } from "../api/types";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { FormDialog, textIn } from "../ui/Form";
-import { RecordTable } from "../ui/RecordTable";
+import { projectKey } from "../api/projects";
+import { FormDialog, getText, Loading } from "../ui";
 import { OWN_TITLE, TitleField } from "./TitleField";
 
 export function Callers({ slug }: { slug: string }) {
@@ -14,27 +12,27 @@ export function Callers({ slug }: { slug: string }) {
   const callers = useQuery({
     queryKey: [...projectKey(slug), "callers"],
     queryFn: () =>
-      answer(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
+      unwrap(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
   });
   const [isAdding, setAdding] = useState(false);
   const [removing, setRemoving] = useState<Caller>();
 
   async function add(form: FormData) {
     const body = {
-      calling_title: textIn(form, "calling_title"),
-      called_title: textIn(form, "called_title"),
-      network: textIn(form, "network"),
+      calling_title: getText(form, "calling_title"),
+      called_title: getText(form, "called_title"),
+      network: getText(form, "network"),
     };
-    await answer(api.POST("/api/v1/projects/{slug}/callers", { params: { path }, body }));
+    await unwrap(api.POST("/api/v1/projects/{slug}/callers", { params: { path }, body }));
     await callers.refetch();
   }
 
   async function remove({ id }: Caller) {
-    await answer(api.DELETE("/api/v1/callers/{caller_id}", { params: { path: { caller_id: id } } }));
+    await unwrap(api.DELETE("/api/v1/callers/{caller_id}", { params: { path: { caller_id: id } } }));
     await callers.refetch();
   }
 
-  if (!callers.data) return <Awaiting query={callers} what="The callers" />;
+  if (!callers.data) return <Loading query={callers} what="The callers" />;
   const { items, port } = callers.data;
   return (
     <section className="card stack" aria-label="Images in">
@@ -58,20 +56,22 @@ export function Callers({ slug }: { slug: string }) {
         </p>
       )}
       {items.length > 0 && (
-        <RecordTable columns={["Its AE title", "The title that it calls", "Calls from"]}>
-          {items.map((caller) => (
-            <tr key={caller.id}>
-              <th scope="row">{caller.calling_title}</th>
-              <td>{caller.called_title}</td>
-              <td>{caller.network}</td>
-              <td className="actions">
-                <button aria-label={`Remove ${caller.calling_title}`} onClick={() => setRemoving(caller)}>
-                  Remove…
-                </button>
-              </td>
-            </tr>
-          ))}
-        </RecordTable>
+        <table>
+          <tbody>
+            {items.map((caller) => (
+              <tr key={caller.id}>
+                <th scope="row">{caller.calling_title}</th>
+                <td>{caller.called_title}</td>
+                <td>{caller.network}</td>
+                <td className="actions">
+                  <button aria-label={`Remove ${caller.calling_title}`} onClick={() => setRemoving(caller)}>
+                    Remove…
+                  </button>
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
       )}
       {isAdding && (
         <FormDialog title="Allow a caller" submit="Allow" onSubmit={add} onClose={() => setAdding(false)}>

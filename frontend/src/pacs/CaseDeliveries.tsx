@@ -1,8 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Case, Delivery } from "../api/types";
-import { Notice } from "../ui/Notice";
-import { sentence } from "../ui/wording";
+import { Notice, toSentence } from "../ui";
 
 const isUnderWay = ({ state }: Delivery) => state === "queued" || state === "running";
 
@@ -11,7 +10,7 @@ export function CaseDeliveries({ record: { id, revision } }: { record: Case }) {
   const params = { path: { case_id: id } };
   const deliveries = useQuery({
     queryKey: ["deliveries", id, revision],
-    queryFn: async () => (await answer(api.GET("/api/v1/cases/{case_id}/deliveries", { params }))).items,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/cases/{case_id}/deliveries", { params }))).items,
     refetchInterval: ({ state }) => (state.data?.some(isUnderWay) ? 3000 : false),
   }).data;
   if (!deliveries?.length) return null;
@@ -29,5 +28,5 @@ function inWords({ state, destination, error, is_withdrawal }: Delivery): string
   if (state === "succeeded") return `${what} has reached ${destination}.`;
   if (!error) return `${what} is on its way to ${destination}.`;
   const next = state === "failed" ? "An admin can send it again." : "Trigpoint keeps trying.";
-  return `${what} has not reached ${destination}. ${sentence(error)} ${next}`;
+  return `${what} has not reached ${destination}. ${toSentence(error)} ${next}`;
 }

@@ -1,15 +1,11 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Delivery } from "../api/types";
 import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { ErrorNotice } from "../ui/Notice";
-import { Pager, usePaging } from "../ui/Pager";
-import { RecordTable } from "../ui/RecordTable";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { ErrorNotice, formatDateTime, Loading, Pager, pluralise, toSentence, usePaging } from "../ui";
 
 type State = Delivery["state"];
 
@@ -26,7 +22,7 @@ export function Deliveries({ slug }: { slug: string }) {
   const params = { path: { slug }, query: { state: state || undefined, ...paging.query } };
   const page = useQuery({
     queryKey: [...projectKey(slug), "deliveries", params.query],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/deliveries", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/deliveries", { params })),
     placeholderData: keepPreviousData,
     refetchInterval: 2000,
   });
@@ -43,18 +39,20 @@ export function Deliveries({ slug }: { slug: string }) {
           ))}
         </select>
       </div>
-      {!page.data && <Awaiting query={page} what="The deliveries" />}
+      {!page.data && <Loading query={page} what="The deliveries" />}
       {page.data?.items.length === 0 && (
         <p className="muted">
           {state ? "There is none in this state." : "The next signed case will show here."}
         </p>
       )}
       {!!page.data?.items.length && (
-        <RecordTable columns={["Of", "To", "State", "Details", "Asked for"]}>
-          {page.data.items.map((delivery) => (
-            <Row key={delivery.id} slug={slug} delivery={delivery} />
-          ))}
-        </RecordTable>
+        <table>
+          <tbody>
+            {page.data.items.map((delivery) => (
+              <Row key={delivery.id} slug={slug} delivery={delivery} />
+            ))}
+          </tbody>
+        </table>
       )}
       <Pager paging={paging} page={page} />
     </section>
@@ -64,7 +62,7 @@ export function Deliveries({ slug }: { slug: string }) {
 function Row({ slug, delivery }: { slug: string; delivery: Delivery }) {
   const { id, case_id, state, error, attempts, due_at } = delivery;
   const resend = useProjectAction(slug, () =>
-    answer(api.POST("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } })),
+    unwrap(api.POST("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } })),
   );
   return (
     <tr>
@@ -79,11 +77,11 @@ function Row({ slug, delivery }: { slug: string; delivery: Delivery }) {
         {state === "queued" && error ? "Not arrived" : STATES[state].label}
       </td>
       <td className="muted">
-        {error && sentence(error)} {(error || attempts > 1) && `${counted(attempts, "attempt")}.`}{" "}
+        {error && toSentence(error)} {(error || attempts > 1) && `${pluralise(attempts, "attempt")}.`}{" "}
         {due_at && `The next is at ${new Date(due_at).toLocaleTimeString()}.`}
         <ErrorNotice error={resend.error} />
       </td>
-      <td className="muted date">{dateAndTime(delivery.created_at)}</td>
+      <td className="muted date">{formatDateTime(delivery.created_at)}</td>
       <td className="actions">
         {delivery.can_be_resent && (
           <button disabled={resend.isPending} onClick={() => resend.mutate()}>

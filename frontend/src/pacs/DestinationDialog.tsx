@@ -1,7 +1,7 @@
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Destination } from "../api/types";
-import { FormDialog, textIn } from "../ui/Form";
+import { FormDialog, getText } from "../ui";
 import { OWN_TITLE, TitleField } from "./TitleField";
 
 type Target = Destination["target"];
@@ -26,16 +26,16 @@ export function DestinationDialog({ slug, destination, onSaved, onClose }: Props
   const [kind, setKind] = useState<Kind>(before?.kind ?? "dicomweb");
 
   async function save(form: FormData) {
-    const typed = kind === "dicomweb" ? textIn(form, "secret") : "";
+    const typed = kind === "dicomweb" ? getText(form, "secret") : "";
     const secret = typed || (form.has("forget") ? "" : null);
-    const body = { name: textIn(form, "name"), target: targetIn(form, kind), secret };
+    const body = { name: getText(form, "name"), target: targetIn(form, kind), secret };
     const request = destination
       ? api.PUT("/api/v1/destinations/{destination_id}", {
           params: { path: { destination_id: destination.id } },
           body,
         })
       : api.POST("/api/v1/projects/{slug}/destinations", { params: { path: { slug } }, body });
-    await onSaved((await answer(request)).signing_key);
+    await onSaved((await unwrap(request)).signing_key);
   }
 
   return (
@@ -128,7 +128,7 @@ function Credentials({ user, hasSecret }: { user: string; hasSecret: boolean }) 
 }
 
 function targetIn(form: FormData, kind: Kind): Target {
-  const text = (name: string) => textIn(form, name);
+  const text = (name: string) => getText(form, name);
   if (kind === "webhook") return { kind, url: text("url") };
   if (kind === "dicomweb") return { kind, url: text("url"), user: text("user") };
   return {

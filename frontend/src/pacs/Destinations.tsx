@@ -1,27 +1,23 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api, WHOLE_LIST } from "../api/client";
+import { unwrap, api, WHOLE_LIST } from "../api/client";
 import type { Destination } from "../api/types";
 import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { FormDialog } from "../ui/Form";
-import { ShownOnce } from "../ui/Notice";
-import { RecordTable } from "../ui/RecordTable";
-import { sentence } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { FormDialog, Loading, SecretNotice, toSentence } from "../ui";
 import { DestinationDialog, KINDS } from "./DestinationDialog";
 
 export function Destinations({ slug }: { slug: string }) {
   const params = { path: { slug }, query: WHOLE_LIST };
   const destinations = useQuery({
     queryKey: [...projectKey(slug), "destinations"],
-    queryFn: async () => (await answer(api.GET("/api/v1/projects/{slug}/destinations", { params }))).items,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/projects/{slug}/destinations", { params }))).items,
   });
   const [editing, setEditing] = useState<Destination | "new">();
   const [signingKey, setSigningKey] = useState<string>();
   // A test says nothing of settings that were saved after it.
   const [saves, setSaves] = useState(0);
-  if (!destinations.data) return <Awaiting query={destinations} what="The destinations" />;
+  if (!destinations.data) return <Loading query={destinations} what="The destinations" />;
   return (
     <section className="card stack" aria-label="Results out">
       <div className="row spread">
@@ -32,19 +28,21 @@ export function Destinations({ slug }: { slug: string }) {
         Each signature sends a structured report and a presentation state to every PACS here, and tells every
         webhook. {destinations.data.length === 0 && "There is none yet."}
       </p>
-      {signingKey && <ShownOnce what="signing key" secret={signingKey} />}
+      {signingKey && <SecretNotice what="signing key" secret={signingKey} />}
       {destinations.data.length > 0 && (
-        <RecordTable columns={["Name", "Kind", "Address", "Test"]}>
-          {destinations.data.map((each) => (
-            <Row
-              key={each.id}
-              slug={slug}
-              destination={each}
-              saves={saves}
-              onChange={() => setEditing(each)}
-            />
-          ))}
-        </RecordTable>
+        <table>
+          <tbody>
+            {destinations.data.map((each) => (
+              <Row
+                key={each.id}
+                slug={slug}
+                destination={each}
+                saves={saves}
+                onChange={() => setEditing(each)}
+              />
+            ))}
+          </tbody>
+        </table>
       )}
       {editing && (
         <DestinationDialog
@@ -74,12 +72,12 @@ function Row({ slug, destination: { id, name, target, switched_off }, saves, onC
   const params = { path: { destination_id: id } };
   const test = useMutation({
     mutationFn: async () => ({
-      ...(await answer(api.POST("/api/v1/destinations/{destination_id}/test", { params }))),
+      ...(await unwrap(api.POST("/api/v1/destinations/{destination_id}/test", { params }))),
       saves,
     }),
   });
   const remove = useProjectAction(slug, () =>
-    answer(api.DELETE("/api/v1/destinations/{destination_id}", { params })),
+    unwrap(api.DELETE("/api/v1/destinations/{destination_id}", { params })),
   );
   const trial = test.data?.saves === saves ? test.data : undefined;
   return (
@@ -96,7 +94,7 @@ function Row({ slug, destination: { id, name, target, switched_off }, saves, onC
       </td>
       <td aria-live="polite">
         {test.isPending && "Testing…"}
-        {test.error && <span className="bad">{sentence(test.error.message)}</span>}
+        {test.error && <span className="bad">{toSentence(test.error.message)}</span>}
         {trial && (
           <span className={trial.works ? "good" : "bad"}>
             {trial.works ? "Works" : "Does not work"}: {trial.detail}.

@@ -2,9 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, Navigate } from "react-router";
 import { useUser } from "../accounts/user";
 import { Shell } from "../shell/Shell";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { projectsQuery } from "./queries";
+import { EmptyState, Loading } from "../ui";
+import { projectsQuery } from "../api/projects";
 
 export function FirstProject() {
   const projects = useQuery({ ...projectsQuery, refetchOnMount: "always" });
@@ -17,13 +16,13 @@ export function FirstProject() {
   return (
     <Shell>
       {!known ? (
-        <Awaiting query={projects} what="The projects" />
+        <Loading query={projects} what="The projects" />
       ) : isAdmin ? (
-        <Empty title="There is no project yet">
+        <EmptyState title="There is no project yet">
           <Link to="/admin/projects">Add the first one</Link>.
-        </Empty>
+        </EmptyState>
       ) : (
-        <Empty title="You belong to no project">Ask an admin to add you to one.</Empty>
+        <EmptyState title="You belong to no project">Ask an admin to add you to one.</EmptyState>
       )}
     </Shell>
   );

@@ -5,8 +5,8 @@ import { AdminsOnly } from "../admin/AdminPage";
 import { hasStatus } from "../api/client";
 import type { Project } from "../api/types";
 import { Shell } from "../shell/Shell";
-import { Awaiting } from "../ui/Awaiting";
-import { projectQuery } from "./queries";
+import { Loading } from "../ui";
+import { projectQuery } from "../api/projects";
 
 interface Props {
   content: ComponentType<{ project: Project }>;
@@ -29,7 +29,7 @@ export function ProjectPage({ content: Content, isForAdmins }: Props) {
           <Content key={slug} project={project.data} />
         </Guard>
       ) : (
-        <Awaiting query={project} what="The project" />
+        <Loading query={project} what="The project" />
       )}
     </Shell>
   );

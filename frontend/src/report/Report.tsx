@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { Link } from "react-router";
-import { answer, api, hasStatus } from "../api/client";
+import { unwrap, api, hasStatus } from "../api/client";
 import type { Case, SignedCase } from "../api/types";
 import { caseIdentifiers, caseTitle } from "../cases/identity";
 import type { CaseProps } from "../review/CasePage";
@@ -14,10 +14,7 @@ import { Overlay } from "../review/viewer/Overlay";
 import { fitted, Projection } from "../review/viewer/projection";
 import { Radiograph } from "../review/viewer/Radiograph";
 import { AS_SENT } from "../review/viewer/shading";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { Notice } from "../ui/Notice";
-import { dateAndTime, sentence } from "../ui/wording";
+import { EmptyState, formatDateTime, Loading, Notice, toSentence } from "../ui";
 import { Signers } from "./Signers";
 import { Values } from "./Values";
 import "./report.css";
@@ -39,18 +36,18 @@ export function Report({ opened: record, project: { synthetic } }: CaseProps) {
   const query = useQuery({
     queryKey: ["findings", record.id],
     queryFn: () =>
-      answer(api.GET("/api/v1/cases/{case_id}/findings", ofCase(record.id))) as Promise<SignedCase>,
+      unwrap(api.GET("/api/v1/cases/{case_id}/findings", ofCase(record.id))) as Promise<SignedCase>,
     gcTime: 0,
     refetchInterval: ({ state }) => !hasStatus(state.error, 404) && POLL_MS,
   });
   const back = <Link to={`/cases/${record.id}`}>Back to the case</Link>;
   if (hasStatus(query.error, 404))
     return (
-      <Empty title="This case is not signed" action={back}>
+      <EmptyState title="This case is not signed" action={back}>
         Its report is here once a reviewer has signed it.
-      </Empty>
+      </EmptyState>
     );
-  if (!query.data) return <Awaiting query={query} what="The report" />;
+  if (!query.data) return <Loading query={query} what="The report" />;
 
   /** Findings that a colleague has replaced in the last seconds are shown first, and not printed. */
   async function printIfLatest() {
@@ -97,12 +94,12 @@ function Sheet({ signed, record, isSynthetic }: Props & { isSynthetic: boolean }
     <article className="report stack">
       {withdrawal ? (
         <p className="standing">
-          <b>Withdrawn. These findings no longer stand.</b> {sentence(withdrawal)}
+          <b>Withdrawn. These findings no longer stand.</b> {toSentence(withdrawal)}
         </p>
       ) : (
         amendment && (
           <p className="standing">
-            <b>This case is being amended, so these findings may change.</b> {sentence(amendment)}
+            <b>This case is being amended, so these findings may change.</b> {toSentence(amendment)}
           </p>
         )
       )}
@@ -113,7 +110,7 @@ function Sheet({ signed, record, isSynthetic }: Props & { isSynthetic: boolean }
           {isSynthetic && " · synthetic image, no real patient"}
         </p>
         <p>
-          Signed by <b>{findings.signed_by}</b>, {dateAndTime(findings.signed_at)}, at revision{" "}
+          Signed by <b>{findings.signed_by}</b>, {formatDateTime(findings.signed_at)}, at revision{" "}
           {signed.revision}.{" "}
           <b>
             A person checked {checked} of {marks.length} landmarks.
@@ -157,7 +154,7 @@ function Figure({ signed: { findings, protocol }, record, marks }: Props & { mar
     () => new Projection({ ...record, pixel_aspect }, FIGURE, fitted(record)),
     [record, pixel_aspect],
   );
-  if (!levels.data) return <Awaiting query={levels} what="The image" />;
+  if (!levels.data) return <Loading query={levels} what="The image" />;
   const placed = marks.filter(({ point }) => point);
   return (
     <figure style={FIGURE}>

@@ -1,5 +1,5 @@
 import type { SignedCase } from "../api/types";
-import { dateAndTime } from "../ui/wording";
+import { formatDateTime } from "../ui";
 
 type Signer = SignedCase["signers"][number];
 
@@ -17,7 +17,7 @@ export function Signers({ signers }: { signers: Signer[] }) {
       {signers.map(({ by, at, role, reason, changes }, index) => (
         <li key={index}>
           <p>
-            {ROLES[role]} <b>{by}</b>, {dateAndTime(at)}. {reason && `Reason: ${reason}`}
+            {ROLES[role]} <b>{by}</b>, {formatDateTime(at)}. {reason && `Reason: ${reason}`}
           </p>
           {changes.length > 0 && <p className="muted">{changes.join(" ")}</p>}
           {changes.length === 0 && role === "amended" && <p className="muted">No point or value changed.</p>}

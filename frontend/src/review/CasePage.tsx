@@ -3,10 +3,10 @@ import { type ComponentType, useState } from "react";
 import { useLoaderData, useParams } from "react-router";
 import { hasStatus } from "../api/client";
 import type { Case, Project } from "../api/types";
-import { projectQuery } from "../projects/queries";
+import { projectQuery } from "../api/projects";
 import { NotFound } from "../shell/DeadEnds";
 import { Shell } from "../shell/Shell";
-import { Awaiting } from "../ui/Awaiting";
+import { Loading } from "../ui";
 import { caseQuery, type loadCase, revisionQuery } from "./caseServer";
 import { MissingCase } from "./MissingCase";
 
@@ -40,7 +40,7 @@ function LoadCase({ id, content }: Props & { id: number }) {
     <LoadProject opened={opened.data} content={content} />
   ) : (
     <Shell>
-      <Awaiting query={opened} what="The case" />
+      <Loading query={opened} what="The case" />
     </Shell>
   );
 }
@@ -52,7 +52,7 @@ function LoadProject({ opened, content: Content }: Props & { opened: Case }) {
       {project.data ? (
         <Content key={opened.id} opened={opened} project={project.data} />
       ) : (
-        <Awaiting query={project} what="The project" />
+        <Loading query={project} what="The project" />
       )}
     </Shell>
   );

@@ -3,9 +3,9 @@ import { useEffect } from "react";
 import { Link } from "react-router";
 import { useUser } from "../accounts/user";
 import { hasStatus } from "../api/client";
-import { projectQuery, projectsQuery } from "../projects/queries";
+import { projectQuery, projectsQuery } from "../api/projects";
 import { Shell } from "../shell/Shell";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui";
 import { discardKeptTexts } from "./actions/useKeptText";
 import { discardDrafts } from "./saving/drafts";
 
@@ -30,9 +30,9 @@ export function MissingCase({ id, slug }: { id: number; slug: string | undefined
   return (
     <Shell>
       <title>No case · Trigpoint</title>
-      <Empty title={`Case ${id} is not available`} action={<Link to="/">Go to the worklist</Link>}>
+      <EmptyState title={`Case ${id} is not available`} action={<Link to="/">Go to the worklist</Link>}>
         {cause()} Nothing of it is kept in this browser.
-      </Empty>
+      </EmptyState>
     </Shell>
   );
 }

@@ -1,5 +1,5 @@
 import type { Case } from "../api/types";
-import { Notice } from "../ui/Notice";
+import { Notice } from "../ui";
 
 /** Why the values of a case cannot be taken as they stand, and what a reviewer can do about it. */
 export function ScaleNotices({ record, canCalibrate }: { record: Case; canCalibrate: boolean }) {

@@ -1,8 +1,7 @@
 import { Link } from "react-router";
 import { Namesakes } from "../admin/Namesakes";
 import { CaseDeliveries } from "../pacs/CaseDeliveries";
-import { ErrorNotice } from "../ui/Notice";
-import { counted } from "../ui/wording";
+import { ErrorNotice, pluralise } from "../ui";
 import { CommandButton } from "./commands/CommandButton";
 import type { Commands } from "./commands/commands";
 import { Doubt } from "./landmarks/Doubt";
@@ -88,7 +87,7 @@ function WholeTracing({ review: { marks } }: { review: Review }) {
       <p>Look it over before you sign. Click any point to check or move it.</p>
       {unchecked > 0 && (
         <p className="muted">
-          {counted(unchecked, "point")} will stay marked as unchecked. An unflagged point can be wrong too.
+          {pluralise(unchecked, "point")} will stay marked as unchecked. An unflagged point can be wrong too.
         </p>
       )}
     </>
@@ -119,7 +118,7 @@ function Remaining({ review: { waiting, work } }: { review: Review }) {
   const [first] = waiting;
   if (!first) return <span className="good">Ready to sign</span>;
   const task = first.flagged
-    ? `Check ${counted(waiting.length, "flag")}`
-    : `Place ${counted(waiting.length, "landmark")}`;
+    ? `Check ${pluralise(waiting.length, "flag")}`
+    : `Place ${pluralise(waiting.length, "landmark")}`;
   return <span className="flag">{task} before signing</span>;
 }

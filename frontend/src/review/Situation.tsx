@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { mayReview, useUser } from "../accounts/user";
-import { ErrorNotice, Notice } from "../ui/Notice";
-import { dateAndTime, sentence } from "../ui/wording";
+import { ErrorNotice, formatDateTime, Notice, toSentence } from "../ui";
 import { AmendmentNotice } from "./actions/Amendment";
 import { deedOf } from "./actions/History";
 import { historyQuery } from "./caseServer";
@@ -35,7 +34,7 @@ export function Situation({ review: { work, marks }, cancelAmendment, lease, goO
     <div className="stack situation">
       {signature && (
         <Notice>
-          Signed by {signature.by}, {dateAndTime(signature.at)}. Read-only.{" "}
+          Signed by {signature.by}, {formatDateTime(signature.at)}. Read-only.{" "}
           {record.protocol &&
             `Its values and norms are those of version ${record.protocol_version} of the protocol. The project has a later one.`}
         </Notice>
@@ -44,7 +43,7 @@ export function Situation({ review: { work, marks }, cancelAmendment, lease, goO
       {state === "rejected" && <Notice tone="warning">This image is rejected. Read-only.</Notice>}
       {state === "predicting" && <Notice>The model is placing the landmarks. They will appear here.</Notice>}
       {state === "failed" && (
-        <Notice tone="warning">The prediction failed. {error && sentence(error)}</Notice>
+        <Notice tone="warning">The prediction failed. {error && toSentence(error)}</Notice>
       )}
       {isOpen && !mayReview(user) && <Notice>You are a viewer. Read-only.</Notice>}
       {isOpen && <Awaited record={record} />}
@@ -64,7 +63,7 @@ export function Situation({ review: { work, marks }, cancelAmendment, lease, goO
       <AmendmentNotice record={record} cancel={cancelAmendment} />
       {isOpen && correction && !record.last_signature && (
         <Notice tone="warning">
-          {dateAndTime(correction.at)}: {correction.text}
+          {formatDateTime(correction.at)}: {correction.text}
         </Notice>
       )}
       {isOpen && saved_by && saved_by !== user.name && !amendment && !record.awaits && (

@@ -1,7 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
 import type { LoaderFunctionArgs } from "react-router";
-import { answer, api } from "../api/client";
-import { queries } from "../api/queries";
+import { unwrap, api } from "../api/client";
+import { queryClient } from "../api/queryClient";
 import type { Case } from "../api/types";
 import { handingOrder } from "./handingOrder";
 import type { CaseServer } from "./saving/SaveQueue";
@@ -15,8 +15,8 @@ export const ofCase = (id: number) => ({ params: { path: { case_id: id } } });
 export function caseServer(id: number): CaseServer {
   const options = () => ({ ...ofCase(id), signal: AbortSignal.timeout(PATIENCE_MS) });
   return {
-    read: () => answer(api.GET("/api/v1/cases/{case_id}", options())),
-    write: (body) => answer(api.PUT("/api/v1/cases/{case_id}/review", { ...options(), body })),
+    read: () => unwrap(api.GET("/api/v1/cases/{case_id}", options())),
+    write: (body) => unwrap(api.PUT("/api/v1/cases/{case_id}/review", { ...options(), body })),
   };
 }
 
@@ -34,7 +34,7 @@ export const caseQuery = (id: number) =>
 export const revisionQuery = (id: number) =>
   queryOptions({
     queryKey: ["revision", id],
-    queryFn: async () => (await answer(api.GET("/api/v1/cases/{case_id}/revision", ofCase(id)))).revision,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/cases/{case_id}/revision", ofCase(id)))).revision,
     gcTime: 0,
     refetchOnMount: false,
   });
@@ -53,21 +53,21 @@ export async function loadCase({ params }: LoaderFunctionArgs): Promise<Case | u
           .catch(() => undefined);
   if (!record) return undefined;
   // Between a case and its report, the page that is being left still holds an older copy.
-  queries.setQueryData(caseQuery(id).queryKey, (older) => older && record);
-  void queries.query(levelsQuery(record)).catch(() => null);
+  queryClient.setQueryData(caseQuery(id).queryKey, (older) => older && record);
+  void queryClient.query(levelsQuery(record)).catch(() => null);
   return record;
 }
 
 /** Leases the next case, and gives the address of its page. Null where none is left. */
 export async function takeNextCase(slug: string, after?: number): Promise<string | null> {
   const params = { path: { slug }, query: { after, order: handingOrder(slug) } };
-  handedOut = (await answer(api.POST("/api/v1/projects/{slug}/next-case", { params }))).case;
+  handedOut = (await unwrap(api.POST("/api/v1/projects/{slug}/next-case", { params }))).case;
   return handedOut && `/cases/${handedOut.id}`;
 }
 
 export const historyQuery = (id: number) =>
   queryOptions({
     queryKey: ["history", id],
-    queryFn: async () => (await answer(api.GET("/api/v1/cases/{case_id}/history", ofCase(id)))).entries,
+    queryFn: async () => (await unwrap(api.GET("/api/v1/cases/{case_id}/history", ofCase(id)))).entries,
     gcTime: 0,
   });

@@ -1,7 +1,7 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { mayReview, useUser } from "../accounts/user";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Case } from "../api/types";
 import { isEditable } from "../cases/identity";
 import { useRestart } from "./actions/restarting";
@@ -21,7 +21,7 @@ export function useLease(record: Case) {
 
   async function take(take_over: boolean) {
     const params = { path: { case_id: id }, query: { take_over } };
-    const taken = await answer(api.PUT("/api/v1/cases/{case_id}/lease", { params }));
+    const taken = await unwrap(api.PUT("/api/v1/cases/{case_id}/lease", { params }));
     const wasAnothers = queries.getQueryData<typeof taken>(queryKey)?.is_yours === false;
     // The colleague's last points come on screen before this person can place any.
     if (wasAnothers && taken.is_yours) restart(await caseServer(id).read());

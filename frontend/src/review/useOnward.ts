@@ -1,7 +1,7 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useRef } from "react";
 import { useNavigate } from "react-router";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import { takeNextCase } from "./caseServer";
 import { handingOrder } from "./handingOrder";
 import type { Review } from "./useReview";
@@ -16,7 +16,7 @@ export function useOnward({ queue, work, canDecide }: Review): () => Promise<voi
   const params = { path: { slug }, query: { after: id, order: handingOrder(slug) } };
   const foreseen = useQuery({
     queryKey: ["next case", id],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/next-case", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/next-case", { params })),
     // By then this case's own picture is drawn, and the next one's does not compete with it.
     enabled: canDecide,
     refetchInterval: 10_000,

@@ -1,7 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import type { Case, Project, Protocol } from "../api/types";
-import { projectQuery } from "../projects/queries";
+import { projectQuery } from "../api/projects";
 
 /** The version of the protocol that the case names. `isKnown` is false while another stands in for it. */
 export function useProtocol(record: Case, project: Project): { protocol: Protocol; isKnown: boolean } {

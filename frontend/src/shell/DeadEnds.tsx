@@ -1,21 +1,21 @@
 import { Link } from "react-router";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui";
 import { Shell } from "./Shell";
 
 export function NotFound() {
   return (
     <Shell>
-      <Empty title="There is no such page">
+      <EmptyState title="There is no such page">
         Check the address, or <Link to="/">go to the worklist</Link>.
-      </Empty>
+      </EmptyState>
     </Shell>
   );
 }
 
 export function Crashed() {
   return (
-    <Empty title="This page has failed">
+    <EmptyState title="This page has failed">
       What was saved is safe. Reload the page, or <a href="/">go to the worklist</a>.
-    </Empty>
+    </EmptyState>
   );
 }

@@ -3,13 +3,13 @@ import { type ReactNode, useState } from "react";
 import { Link, NavLink, useNavigate } from "react-router";
 import { useUser } from "../accounts/user";
 import { Problems } from "../admin/Problems";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
-import { projectsQuery } from "../projects/queries";
-import { Dialog } from "../ui/Dialog";
+import { projectsQuery } from "../api/projects";
+import { Dialog } from "../ui";
 import { UploadStatus } from "../worklist/Upload";
 import { useUploadQueue } from "../worklist/UploadSession";
-import logo from "./logo.svg";
+import logo from "../ui/logo.svg";
 import "./shell.css";
 
 const FOR_ADMINS = {
@@ -85,7 +85,7 @@ function Account() {
   const uploads = useUploadQueue();
   const [isAsking, setAsking] = useState(false);
   const logOut = useMutation({
-    mutationFn: () => answer(api.POST("/api/v1/logout")),
+    mutationFn: () => unwrap(api.POST("/api/v1/logout")),
     onSuccess: () => navigate("/login"),
   });
   return (
@@ -115,7 +115,7 @@ function Account() {
         <Dialog
           title="Files are still being uploaded"
           dismiss="Stay"
-          onDismiss={() => setAsking(false)}
+          onClose={() => setAsking(false)}
           action={<button onClick={() => logOut.mutate()}>Log out and stop</button>}
         >
           <p>Logging out stops the upload.</p>

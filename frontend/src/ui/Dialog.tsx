@@ -1,35 +1,88 @@
-import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useState } from "react";
+import * as Aria from "react-aria-components";
+import { Button } from "./Button";
+import { Form } from "./Form";
 
 interface Props {
   title: string;
-  /** The label of the button that closes it, as Escape does. */
-  dismiss: string;
-  onDismiss: () => void;
-  action?: ReactNode;
+  /** The label of the button that closes the dialog, as Escape does. */
+  dismiss?: string;
+  onClose: () => void;
   children: ReactNode;
 }
 
-/** Modal for as long as it is rendered. */
-export function Dialog({ title, dismiss, onDismiss, action, children }: Props) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
-  useLayoutEffect(() => {
-    const element = dialog.current;
-    element?.showModal();
-    // Closing it before it leaves the page gives the focus back.
-    return () => element?.close();
-  }, []);
-
+/** A dialog that is open, and modal, for as long as it is rendered. */
+export function Dialog({ dismiss = "Close", action, children, ...props }: Props & { action?: ReactNode }) {
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onCancel={onDismiss}>
-      <div className="stack">
-        <h2 id={titleId}>{title}</h2>
-        {children}
-        <footer className="row">
-          <button onClick={onDismiss}>{dismiss}</button>
-          {action}
-        </footer>
-      </div>
-    </dialog>
+    <Modal {...props}>
+      {children}
+      <footer className="row">
+        <Button onPress={props.onClose}>{dismiss}</Button>
+        {action}
+      </footer>
+    </Modal>
   );
+}
+
+interface FormProps extends Props {
+  /** The label of the submit button. */
+  submit: string;
+  onSubmit: (data: FormData) => Promise<unknown>;
+}
+
+/** A dialog that closes once `onSubmit` succeeds. Otherwise it says why not, and keeps what was typed. */
+export function FormDialog({ submit, dismiss = "Cancel", onSubmit, children, ...props }: FormProps) {
+  const footer = (
+    <footer className="row">
+      <Button onPress={props.onClose}>{dismiss}</Button>
+      <Button type="submit" className="primary">
+        {submit}
+      </Button>
+    </footer>
+  );
+  return (
+    <Modal {...props}>
+      <Form onSubmit={(data) => onSubmit(data).then(props.onClose)} footer={footer}>
+        {children}
+      </Form>
+    </Modal>
+  );
+}
+
+interface DialogButtonProps {
+  label: ReactNode;
+  "aria-label"?: string;
+  className?: string;
+  /** Renders the dialog, given the function that closes it. */
+  children: (close: () => void) => ReactNode;
+}
+
+/** A button that opens a dialog. The dialog goes when the button does. */
+export function DialogButton({ label, children, ...props }: DialogButtonProps) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <Button {...props} aria-haspopup="dialog" onPress={() => setOpen(true)}>
+        {label}
+      </Button>
+      {isOpen && children(() => setOpen(false))}
+    </>
+  );
+}
+
+function Modal({ title, onClose, children }: Props) {
+  return (
+    <Aria.ModalOverlay isOpen onOpenChange={onClose} className="backdrop">
+      <Aria.Modal className="dialog">
+        <Aria.Dialog ref={focusFirstControl} className="stack">
+          <Aria.Heading slot="title">{title}</Aria.Heading>
+          {children}
+        </Aria.Dialog>
+      </Aria.Modal>
+    </Aria.ModalOverlay>
+  );
+}
+
+function focusFirstControl(dialog: HTMLElement | null) {
+  dialog?.querySelector<HTMLElement>(":is(input, textarea, button):enabled, a, [tabindex='0']")?.focus();
 }

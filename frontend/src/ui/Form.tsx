@@ -1,94 +1,98 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ComponentProps, type ReactNode, useId, useState } from "react";
-import { Dialog } from "./Dialog";
-import { FormErrors } from "./FormErrors";
+import { type MouseEvent, type ReactNode, type SyntheticEvent, useEffect, useRef, useState } from "react";
+import * as Aria from "react-aria-components";
+import { flushSync } from "react-dom";
+import { ApiError } from "../api/client";
+import { FormPending, useSingleAction } from "./Button";
+import { toSentence } from "./format";
+import { Notice } from "./Notice";
 
-interface FormProps extends Omit<ComponentProps<"form">, "onSubmit"> {
-  /** The state of the request that it sends. */
-  sending: { isPending: boolean; error: Error | null };
-  onSubmit: (form: FormData) => void;
+interface Errors {
+  byField: Record<string, string[]>;
+  general: string[];
 }
 
-/** Sends one request at a time. A refusal is shown beside the control that has the refused field's `name`. */
-export function Form({ sending, onSubmit, children, ...rest }: FormProps) {
-  const [form, setForm] = useState<HTMLFormElement | null>(null);
+const NO_ERRORS: Errors = { byField: {}, general: [] };
+
+interface Props extends Omit<Aria.FormProps, "onSubmit"> {
+  /** Sends the request. The form shows whatever it throws. */
+  onSubmit: (data: FormData) => unknown;
+  /** Comes after the errors. */
+  footer?: ReactNode;
+}
+
+/** Sends one request at a time. An error of the server appears beside the field that has its `name`. */
+export function Form({ onSubmit, footer, children, className = "stack", ...props }: Props) {
+  const ref = useRef<HTMLFormElement>(null);
+  const [isPending, run] = useSingleAction();
+  const [errors, setErrors] = useState(NO_ERRORS);
+
+  // This moves the focus to the first field at fault.
+  useEffect(() => {
+    if (Object.keys(errors.byField).length > 0) ref.current?.checkValidity();
+  }, [errors]);
+
+  async function submit(form: HTMLFormElement) {
+    setErrors(NO_ERRORS);
+    try {
+      await onSubmit(new FormData(form));
+    } catch (error) {
+      setErrors(assignErrors(error as Error, form));
+    }
+  }
+
+  // A field's error blocks the form until that field changes, but the remedy may lie in another field.
+  function clearErrorsOnSubmit({ target }: MouseEvent) {
+    if ((target as Element).closest("[type=submit]")) flushSync(() => setErrors(NO_ERRORS));
+  }
+
   return (
-    <form
-      className="stack"
-      {...rest}
-      ref={setForm}
+    <Aria.Form
+      {...props}
+      ref={ref}
+      className={className}
+      validationErrors={errors.byField}
+      onClickCapture={clearErrorsOnSubmit}
       onSubmit={(event) => {
         event.preventDefault();
-        if (!sending.isPending) onSubmit(new FormData(event.currentTarget));
+        void run(() => submit(event.currentTarget));
       }}
+      render={(attributes) => (
+        <form
+          {...attributes}
+          onInput={revalidate}
+          // A held Enter submits once.
+          onKeyDownCapture={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
+        />
+      )}
     >
-      {children}
-      {form && sending.error && <FormErrors form={form} error={sending.error} />}
-    </form>
-  );
-}
-
-interface Props {
-  title: string;
-  /** The label of the button that sends it. */
-  submit: string;
-  dismiss?: string;
-  onSubmit: (form: FormData) => Promise<unknown>;
-  onClose: () => void;
-  children: ReactNode;
-}
-
-/** Closes once the server has agreed. On a refusal it says why, and keeps what was typed. */
-export function FormDialog({ title, submit, dismiss = "Cancel", onSubmit, onClose, children }: Props) {
-  const id = useId();
-  const sending = useMutation({ mutationFn: onSubmit, onSuccess: onClose });
-  return (
-    <Dialog
-      title={title}
-      dismiss={dismiss}
-      onDismiss={onClose}
-      action={
-        <button className="primary" form={id} disabled={sending.isPending}>
-          {submit}
-        </button>
-      }
-    >
-      <Form id={id} sending={sending} onSubmit={sending.mutate}>
+      <FormPending value={isPending}>
         {children}
-      </Form>
-    </Dialog>
+        {errors.general.map((message) => (
+          <Notice key={message} tone="error">
+            {message}
+          </Notice>
+        ))}
+        {footer}
+      </FormPending>
+    </Aria.Form>
   );
 }
 
-const LONGEST_TEXT = 2000;
-
-/** Ctrl+Enter sends its form. */
-export function TextField(props: {
-  label: string;
-  /** The field of the request that it fills. */
-  name: string;
-  value: string;
-  onChange: (text: string) => void;
-  required?: boolean;
-}) {
-  const id = useId();
-  return (
-    <div className="field">
-      <label htmlFor={id}>{props.label}</label>
-      <textarea
-        id={id}
-        name={props.name}
-        rows={3}
-        maxLength={LONGEST_TEXT}
-        required={props.required}
-        value={props.value}
-        onChange={(event) => props.onChange(event.target.value)}
-        onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
-          if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
-        }}
-      />
-    </div>
-  );
+/** React Aria clears an error when its field loses the focus, which would move the button under a click. */
+function revalidate({ target }: SyntheticEvent) {
+  if ((target as Element).ariaInvalid === "true") target.dispatchEvent(new Event("change"));
 }
 
-export const textIn = (form: FormData, name: string) => form.get(name) as string;
+/** Gives each error of an RFC 9457 problem to the field that the last step of its path names. */
+function assignErrors(error: Error, form: HTMLFormElement): Errors {
+  const fields = error instanceof ApiError ? error.fields : [];
+  const errors: Errors = { byField: {}, general: fields.length > 0 ? [] : [toSentence(error.message)] };
+  for (const { field, detail } of fields) {
+    const name = field.split(".").at(-1) ?? "";
+    if (form.elements.namedItem(name)) (errors.byField[name] ??= []).push(toSentence(detail));
+    else errors.general.push(toSentence(name ? `${name.replaceAll("_", " ")}: ${detail}` : detail));
+  }
+  return errors;
+}
+
+export const getText = (data: FormData, name: string) => data.get(name) as string;

@@ -1,5 +1,11 @@
+/** What a page shows in place of, or beside, its content: notices, empty states, loading and its failures. */
+
 import type { ReactNode } from "react";
-import { sentence } from "./wording";
+import { Link } from "react-router";
+import { hasStatus } from "../api/client";
+import { Button } from "./Button";
+import { TextField } from "./Fields";
+import { toSentence } from "./format";
 
 export function Notice({ tone, children }: { tone?: "warning" | "error"; children: ReactNode }) {
   return (
@@ -10,16 +16,50 @@ export function Notice({ tone, children }: { tone?: "warning" | "error"; childre
 }
 
 export function ErrorNotice({ error }: { error: Error | null }) {
-  return error && <Notice tone="error">{sentence(error.message)}</Notice>;
+  return error && <Notice tone="error">{toSentence(error.message)}</Notice>;
 }
 
-export function ShownOnce({ what, secret }: { what: string; secret: string }) {
+export function SecretNotice({ what, secret }: { what: string; secret: string }) {
   return (
     <Notice tone="warning">
-      <label className="field">
-        Copy the new {what} now. It cannot be shown again.
-        <input readOnly value={secret} onFocus={(event) => event.target.select()} />
-      </label>
+      <TextField
+        label={`Copy the new ${what} now. It cannot be shown again.`}
+        isReadOnly
+        value={secret}
+        onFocus={({ target }) => (target as HTMLInputElement).select()}
+      />
     </Notice>
+  );
+}
+
+/** Stands where there is nothing to show. The children say what to do next. */
+export function EmptyState(props: { title: string; action?: ReactNode; children: ReactNode }) {
+  return (
+    <div className="empty">
+      <h2>{props.title}</h2>
+      <p>{props.children}</p>
+      {props.action}
+    </div>
+  );
+}
+
+interface LoadingProps {
+  query: { error: Error | null; refetch: () => Promise<unknown> };
+  what: string;
+}
+
+/** Stands in for a query's data until it has come, or says why it has not. */
+export function Loading({ query: { error, refetch }, what }: LoadingProps) {
+  if (!error || hasStatus(error, 401)) return <p className="empty loading">Loading…</p>;
+  const action =
+    hasStatus(error, 404) || hasStatus(error, 422) ? (
+      <Link to="/">Go to the worklist</Link>
+    ) : (
+      <Button onPress={() => refetch()}>Try again</Button>
+    );
+  return (
+    <EmptyState title={`${what} could not be loaded`} action={action}>
+      {toSentence(error.message)}
+    </EmptyState>
   );
 }

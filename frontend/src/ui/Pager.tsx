@@ -1,16 +1,17 @@
 import { useState } from "react";
+import { Button } from "./Button";
 
 export const PAGE_SIZE = 50;
 
-/** Cursors only lead forwards, so the way back is the cursors that led here. New `filters` start again. */
+/** Keeps the cursors of the pages visited, since a cursor only leads forwards. New `filters` start at page 1. */
 export function usePaging(filters: object) {
-  const of = JSON.stringify(filters);
-  const [kept, keep] = useState({ of, trail: [] as string[] });
-  const trail = kept.of === of ? kept.trail : [];
+  const key = JSON.stringify(filters);
+  const [visited, setVisited] = useState({ key, cursors: [] as string[] });
+  const cursors = visited.key === key ? visited.cursors : [];
   return {
-    trail,
-    query: { limit: PAGE_SIZE, cursor: trail.at(-1) },
-    goTo: (trail: string[]) => keep({ of, trail }),
+    cursors,
+    query: { limit: PAGE_SIZE, cursor: cursors.at(-1) },
+    goTo: (cursors: string[]) => setVisited({ key, cursors }),
   };
 }
 
@@ -19,22 +20,22 @@ interface Props {
   page: { data?: { next: string | null }; isPlaceholderData: boolean };
 }
 
-export function Pager({ paging: { trail, goTo }, page }: Props) {
+export function Pager({ paging: { cursors, goTo }, page }: Props) {
   const next = page.data?.next;
-  if (!next && trail.length === 0) return null;
+  if (!next && cursors.length === 0) return null;
   return (
     <div className="row paging">
-      <span className="muted">Page {trail.length + 1}</span>
-      <button data-repeats disabled={trail.length === 0} onClick={() => goTo(trail.slice(0, -1))}>
+      <span className="muted">Page {cursors.length + 1}</span>
+      <Button repeats isDisabled={cursors.length === 0} onPress={() => goTo(cursors.slice(0, -1))}>
         Previous
-      </button>
-      <button
-        data-repeats
-        disabled={!next || page.isPlaceholderData}
-        onClick={() => next && goTo([...trail, next])}
+      </Button>
+      <Button
+        repeats
+        isDisabled={!next || page.isPlaceholderData}
+        onPress={() => next && goTo([...cursors, next])}
       >
         Next
-      </button>
+      </Button>
     </div>
   );
 }

@@ -1,14 +1,10 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { CaseState, Project, WorklistQuery } from "../api/types";
-import { projectKey } from "../projects/queries";
+import { projectKey } from "../api/projects";
 import { handingOrder, setHandingOrder } from "../review/handingOrder";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { Notice } from "../ui/Notice";
-import { Pager, usePaging } from "../ui/Pager";
-import { useSettled } from "../ui/useSettled";
+import { EmptyState, Loading, Notice, Pager, useDebounced, usePaging } from "../ui";
 import { CaseTable } from "./CaseTable";
 import { TABS } from "./tabs";
 
@@ -50,7 +46,7 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
   const handing = project.active_release === null ? "instructive" : (handingOrder(slug) ?? "riskiest");
   const order = chosenOrder ?? (state === "open" ? handing : "newest");
   const narrowing = isAwaits(only) ? { awaits: only } : { only: only || undefined };
-  const filters = { state, search: useSettled(typed), ...narrowing, order };
+  const filters = { state, search: useDebounced(typed), ...narrowing, order };
   const paging = usePaging(filters);
   const query = { ...filters, ...paging.query };
   const page = useQuery({
@@ -58,7 +54,7 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
     queryKey: [...projectKey(slug), "cases", query, project.cases[state]],
     queryFn: async () => ({
       state,
-      ...(await answer(api.GET("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } }))),
+      ...(await unwrap(api.GET("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } }))),
     }),
     placeholderData: keepPreviousData,
     refetchInterval: 3000,
@@ -88,7 +84,7 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
           }}
         />
       </search>
-      {!shown && <Awaiting query={page} what="The worklist" />}
+      {!shown && <Loading query={page} what="The worklist" />}
       {shown && page.error && (
         <Notice tone="warning">This list may be out of date: {page.error.message}. Trying again…</Notice>
       )}
@@ -97,11 +93,13 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
       )}
       {shown?.items.length === 0 &&
         (filters.search || only ? (
-          <Empty title={`No ${state} case matches`}>Try another tab, fewer words, or all cases.</Empty>
+          <EmptyState title={`No ${state} case matches`}>
+            Try another tab, fewer words, or all cases.
+          </EmptyState>
         ) : (
-          <Empty title={`No ${paging.trail.length > 0 ? "more " : ""}${state} cases`}>
+          <EmptyState title={`No ${paging.cursors.length > 0 ? "more " : ""}${state} cases`}>
             {TABS[state].whenEmpty}
-          </Empty>
+          </EmptyState>
         ))}
       <Pager paging={paging} page={page} />
     </>

@@ -1,7 +1,7 @@
 import { Link } from "react-router";
 import type { CaseState, CaseSummary } from "../api/types";
 import { caseTitle, studyDate } from "../cases/identity";
-import { counted, dateAndTime, sentence } from "../ui/wording";
+import { formatDateTime, pluralise, toSentence } from "../ui";
 
 const AWAITED = { blind_read: "Blind read", second_opinion: "Second opinion", adjudication: "Adjudication" };
 
@@ -46,12 +46,12 @@ export function CaseTable({
                 )}
               </td>
             )}
-            {state === "failed" && <td className="bad">{each.error && sentence(each.error)}</td>}
+            {state === "failed" && <td className="bad">{each.error && toSentence(each.error)}</td>}
             <td className="muted date" data-label="Study">
               {each.study_date ? studyDate(each.study_date) : "–"}
             </td>
             <td className="muted date" data-label="Received">
-              {dateAndTime(each.created_at)}
+              {formatDateTime(each.created_at)}
             </td>
           </tr>
         ))}
@@ -67,7 +67,7 @@ function Flags({ flags, landmarks }: { flags: number; landmarks: number }) {
       <span className="share" aria-hidden>
         <span style={{ width: `${(100 * flags) / landmarks}%` }} />
       </span>
-      {counted(flags, "flag")}
+      {pluralise(flags, "flag")}
     </span>
   );
 }

@@ -1,27 +1,24 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import { personName } from "../cases/identity";
-import { projectKey } from "../projects/queries";
-import { Awaiting } from "../ui/Awaiting";
-import { Empty } from "../ui/Empty";
-import { Pager, usePaging } from "../ui/Pager";
-import { dateAndTime, sentence } from "../ui/wording";
+import { projectKey } from "../api/projects";
+import { EmptyState, formatDateTime, Loading, Pager, toSentence, usePaging } from "../ui";
 
 export function LeftOut({ slug }: { slug: string }) {
   const paging = usePaging({});
   const params = { path: { slug }, query: paging.query };
   const page = useQuery({
     queryKey: [...projectKey(slug), "left out", paging.query],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/left-out", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/left-out", { params })),
     placeholderData: keepPreviousData,
     refetchInterval: 5000,
   });
-  if (!page.data) return <Awaiting query={page} what="The images" />;
+  if (!page.data) return <Loading query={page} what="The images" />;
   if (page.data.items.length === 0)
     return (
-      <Empty title="No image was left out">
+      <EmptyState title="No image was left out">
         One that the protocol does not take is stored all the same, and comes here with the reason.
-      </Empty>
+      </EmptyState>
     );
   return (
     <>
@@ -43,8 +40,8 @@ export function LeftOut({ slug }: { slug: string }) {
                   <span className="muted">{[patient_id, name].filter(Boolean).join(" · ")}</span>
                 </th>
                 <td>{series_description}</td>
-                <td>{sentence(reason)}</td>
-                <td className="muted date">{dateAndTime(created_at)}</td>
+                <td>{toSentence(reason)}</td>
+                <td className="muted date">{formatDateTime(created_at)}</td>
               </tr>
             ),
           )}

@@ -1,8 +1,8 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
 import { Link, useMatch } from "react-router";
-import { projectQuery } from "../projects/queries";
-import { counted, sentence } from "../ui/wording";
+import { projectQuery } from "../api/projects";
+import { pluralise, toSentence } from "../ui";
 import { isStored, type Outcome } from "./UploadQueue";
 import { useUploadQueue, useUploads } from "./UploadSession";
 
@@ -69,8 +69,8 @@ export function UploadStatus() {
   return (
     <Link to={`/projects/${slug}`} className={waiting.length > 0 ? "flag" : "bad"}>
       {waiting.length > 0
-        ? `Uploading: ${counted(waiting.length, "file")} to go`
-        : `${counted(failed.length, "file")} not uploaded`}
+        ? `Uploading: ${pluralise(waiting.length, "file")} to go`
+        : `${pluralise(failed.length, "file")} not uploaded`}
     </Link>
   );
 }
@@ -92,8 +92,8 @@ export function UploadResults({ slug }: { slug: string }) {
       <div className="row spread">
         <h2 aria-live="polite">
           {waiting > 0
-            ? `Uploading: ${counted(waiting, "file")} to go`
-            : `${stored} of ${counted(results.length, "file")} stored`}
+            ? `Uploading: ${pluralise(waiting, "file")} to go`
+            : `${stored} of ${pluralise(results.length, "file")} stored`}
         </h2>
         {waiting === 0 && (
           <button className="quiet" onClick={() => queue.dismiss(slug)}>
@@ -112,7 +112,7 @@ export function UploadResults({ slug }: { slug: string }) {
           <li key={index}>
             <span className={RESULTS[result].tone}>{RESULTS[result].label}</span>
             {first === undefined ? <span>{name}</span> : <Link to={`/cases/${first}`}>{name}</Link>}
-            <span className="muted">{reason && sentence(reason)}</span>
+            <span className="muted">{reason && toSentence(reason)}</span>
           </li>
         ))}
       </ul>

@@ -3,7 +3,7 @@ import { Link, useSearchParams } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
 import type { Project } from "../api/types";
 import { FirstHandful } from "../models/FirstHandful";
-import { ErrorNotice, Notice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui";
 import { CaseList } from "./CaseList";
 import { DropZone } from "./DropZone";
 import { LeftOut } from "./LeftOut";

@@ -3,7 +3,7 @@ import { Link, useNavigate } from "react-router";
 import { useUser } from "../accounts/user";
 import { takeNextCase } from "../review/caseServer";
 import { casesWithDrafts } from "../review/saving/drafts";
-import { Notice } from "../ui/Notice";
+import { Notice } from "../ui";
 
 export function useStart(slug: string) {
   const navigate = useNavigate();

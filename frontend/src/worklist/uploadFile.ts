@@ -1,4 +1,4 @@
-import { answer, api } from "../api/client";
+import { unwrap, api } from "../api/client";
 import type { UploadedFile } from "../api/types";
 
 /** Never throws: a failure is the file's result. A zip file has one result for each file in it. */
@@ -16,7 +16,7 @@ export async function uploadFile(
       body: {},
       fetch: ({ url }: Request) => postWithProgress(url, form, onProgress),
     });
-    return (await answer(request)).items;
+    return (await unwrap(request)).items;
   } catch (error) {
     const reason = (error as Error).message.replace(`${file.name}: `, "");
     return [{ name: file.name, result: "refused", case_ids: [], reason }];

@@ -1,9 +1,7 @@
 import { Link } from "react-router";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case } from "../../api/types";
-import { FormDialog } from "../../ui/Form";
-import { Notice } from "../../ui/Notice";
-import { dateAndTime } from "../../ui/wording";
+import { formatDateTime, FormDialog, Notice } from "../../ui";
 import { CommandButton } from "../commands/CommandButton";
 import type { Command } from "../commands/commands";
 import { adviseReload, useRestart } from "./restarting";
@@ -20,7 +18,7 @@ export function AmendmentNotice({ record, cancel }: { record: Case; cancel: Comm
       {!isSigned && last && (
         <div className="row">
           <Link to={`/cases/${id}/report`}>
-            As signed by {last.by}, {dateAndTime(last.at)}
+            As signed by {last.by}, {formatDateTime(last.at)}
           </Link>
           {cancel.run && <CommandButton command={cancel} shows="label" />}
         </div>
@@ -32,7 +30,7 @@ export function AmendmentNotice({ record, cancel }: { record: Case; cancel: Comm
 export function CancelAmendmentDialog({ record, onClose }: { record: Case; onClose: () => void }) {
   const restart = useRestart();
   const params = { path: { case_id: record.id }, query: { revision: record.revision } };
-  const send = () => answer(api.DELETE("/api/v1/cases/{case_id}/amendment", { params }));
+  const send = () => unwrap(api.DELETE("/api/v1/cases/{case_id}/amendment", { params }));
   return (
     <FormDialog
       title="Cancel this amendment"

@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { useUser } from "../../accounts/user";
-import { answer, api, WHOLE_LIST } from "../../api/client";
+import { unwrap, api, WHOLE_LIST } from "../../api/client";
 import type { Case } from "../../api/types";
-import { projectKey } from "../../projects/queries";
-import { FormDialog, TextField } from "../../ui/Form";
-import { ErrorNotice } from "../../ui/Notice";
+import { projectKey } from "../../api/projects";
+import { ErrorNotice, FormDialog, TextArea } from "../../ui";
 import { ofCase } from "../caseServer";
 import { SecondOpinionDialog } from "../opinions/SecondOpinionDialog";
 import type { Review } from "../useReview";
@@ -70,7 +69,7 @@ function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof
   const restart = useRestart();
   async function send() {
     const body = { revision: record.revision, reason };
-    const changed = await answer(
+    const changed = await unwrap(
       api.POST(`/api/v1/cases/{case_id}/${route}`, { ...ofCase(record.id), body }),
     );
     setReason("");
@@ -80,7 +79,7 @@ function ReasonDialog({ record, action, onClose, goOn }: Props & { action: keyof
   return (
     <FormDialog title={title} submit={submit} onSubmit={() => send().catch(adviseReload)} onClose={onClose}>
       <p className="muted">{effect}</p>
-      <TextField label="Reason" name="reason" value={reason} onChange={setReason} required />
+      <TextArea label="Reason" name="reason" value={reason} onChange={setReason} isRequired />
     </FormDialog>
   );
 }
@@ -91,12 +90,12 @@ function ReferDialog({ record, onClose, goOn }: Props) {
   const params = { path: { slug: record.project }, query: WHOLE_LIST };
   const reviewers = useQuery({
     queryKey: [...projectKey(record.project), "reviewers"],
-    queryFn: () => answer(api.GET("/api/v1/projects/{slug}/reviewers", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/reviewers", { params })),
   });
   const colleagues = reviewers.data?.items.filter(({ name }) => name !== me.name);
   async function send(form: FormData) {
     const body = { colleague_id: Number(form.get("colleague")), text };
-    await answer(api.POST("/api/v1/cases/{case_id}/referral", { ...ofCase(record.id), body }));
+    await unwrap(api.POST("/api/v1/cases/{case_id}/referral", { ...ofCase(record.id), body }));
     setText("");
     await goOn();
   }
@@ -117,7 +116,7 @@ function ReferDialog({ record, onClose, goOn }: Props) {
         <p className="flag">Nobody else reviews in this project. An admin can add people.</p>
       )}
       <ErrorNotice error={reviewers.error} />
-      <TextField label="Question" name="text" value={text} onChange={setText} />
+      <TextArea label="Question" name="text" value={text} onChange={setText} />
     </FormDialog>
   );
 }

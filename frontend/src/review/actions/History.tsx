@@ -1,11 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { mayReview, useUser } from "../../accounts/user";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case, Entry, Protocol } from "../../api/types";
-import { Awaiting } from "../../ui/Awaiting";
-import { Dialog } from "../../ui/Dialog";
-import { Form, TextField } from "../../ui/Form";
-import { dateAndTime } from "../../ui/wording";
+import { Dialog, Form, formatDateTime, Loading, TextArea } from "../../ui";
 import { historyQuery, ofCase } from "../caseServer";
 import { titleOf } from "../landmarks/marks";
 import { useKeptText } from "./useKeptText";
@@ -47,21 +44,21 @@ export function HistoryDialog({ record, protocol, onClose }: Props & { onClose: 
   const [text, setText] = useKeptText(record.id, "comment");
   const comment = useMutation({
     mutationFn: () =>
-      answer(api.POST("/api/v1/cases/{case_id}/comments", { ...ofCase(record.id), body: { text } })),
+      unwrap(api.POST("/api/v1/cases/{case_id}/comments", { ...ofCase(record.id), body: { text } })),
     onSuccess: () => {
       setText("");
       return history.refetch();
     },
   });
   return (
-    <Dialog title="Comments and history" dismiss="Close" onDismiss={onClose}>
+    <Dialog title="Comments and history" dismiss="Close" onClose={onClose}>
       {mayReview(useUser()) && (
-        <Form sending={comment} onSubmit={() => comment.mutate()}>
-          <TextField label="Comment" name="text" value={text} onChange={setText} required />
+        <Form onSubmit={() => comment.mutateAsync()}>
+          <TextArea label="Comment" name="text" value={text} onChange={setText} isRequired />
           <button>Add the comment</button>
         </Form>
       )}
-      {!history.data && <Awaiting query={history} what="The history" />}
+      {!history.data && <Loading query={history} what="The history" />}
       {record.blind && (
         <p className="muted">Until the blind read is signed, only your own notes are shown.</p>
       )}
@@ -72,7 +69,7 @@ export function HistoryDialog({ record, protocol, onClose }: Props & { onClose: 
         {history.data?.toReversed().map((entry, index) => (
           <li key={index}>
             <p className="row spread">
-              <b>{deedOf(entry)}</b> <span className="hint">{dateAndTime(entry.at)}</span>
+              <b>{deedOf(entry)}</b> <span className="hint">{formatDateTime(entry.at)}</span>
             </p>
             {entry.text && <p className="said">{entry.text}</p>}
             {entry.changes.map((change) => (

@@ -1,8 +1,7 @@
 import { useState } from "react";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case, Point } from "../../api/types";
-import { Dialog } from "../../ui/Dialog";
-import { FormDialog } from "../../ui/Form";
+import { Dialog, FormDialog } from "../../ui";
 import { ofCase } from "../caseServer";
 import { adviseReload, useRestart } from "./restarting";
 
@@ -23,13 +22,13 @@ export function RulerDialog({ record, start, end, onClose }: Props) {
   const pixels = Math.hypot(end.x - start.x, end.y - start.y);
   async function send() {
     const body = { revision: record.revision, start, end, millimetres: Number(length) };
-    restart(await answer(api.PUT("/api/v1/cases/{case_id}/spacing", { ...ofCase(record.id), body })));
+    restart(await unwrap(api.PUT("/api/v1/cases/{case_id}/spacing", { ...ofCase(record.id), body })));
   }
   const widths = Math.hypot(end.x - start.x, (end.y - start.y) * record.pixel_aspect);
   const size = (side: number) => ((side * Number(length)) / widths).toFixed(0);
   if (pixels < FEWEST_PIXELS)
     return (
-      <Dialog title={TITLE} dismiss="Close" onDismiss={onClose}>
+      <Dialog title={TITLE} dismiss="Close" onClose={onClose}>
         <p>Those two clicks are too close together. Click two marks that are far apart on the ruler.</p>
       </Dialog>
     );

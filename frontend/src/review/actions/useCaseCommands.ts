@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { mayReview, useUser } from "../../accounts/user";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import { ofCase } from "../caseServer";
 import type { Command } from "../commands/commands";
 import type { Review } from "../useReview";
@@ -17,7 +17,7 @@ export function useCaseCommands(
   goOn: () => Promise<void>,
 ) {
   const skipping = useMutation({
-    mutationFn: () => answer(api.POST("/api/v1/cases/{case_id}/skip", ofCase(saved.id))),
+    mutationFn: () => unwrap(api.POST("/api/v1/cases/{case_id}/skip", ofCase(saved.id))),
     onSuccess: goOn,
   });
   const isAtRest = mayReview(useUser()) && hasLooked && progress.is === "saved" && !skipping.isPending;

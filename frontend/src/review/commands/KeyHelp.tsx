@@ -1,5 +1,5 @@
 import { Fragment } from "react";
-import { Dialog } from "../../ui/Dialog";
+import { Dialog } from "../../ui";
 import { GlyphIcon, type Look } from "../landmarks/Glyph";
 import type { Command, Commands } from "./commands";
 
@@ -29,7 +29,7 @@ const LINES: [(keyof Commands)[], string][] = [
 
 export function KeyHelp({ commands, onClose }: { commands: Commands; onClose: () => void }) {
   return (
-    <Dialog title="Keys and signs" dismiss="Close" onDismiss={onClose}>
+    <Dialog title="Keys and signs" dismiss="Close" onClose={onClose}>
       <dl className="key-help">
         {LINES.map(([group, meaning]) => (
           <Fragment key={meaning}>

@@ -24,7 +24,7 @@ export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | nul
     const keys = keysOf(event);
     const isTaken =
       event.altKey ||
-      document.querySelector("dialog[open]") ||
+      document.querySelector("[role=dialog]") ||
       target.closest(keys === "Enter" ? "input, select, button, a" : "input, select") ||
       (event.key === "Tab" && target !== viewer.current);
     const command = commands.find((each) => each.keys === keys);

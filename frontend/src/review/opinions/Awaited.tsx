@@ -1,9 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { mayReview, useUser } from "../../accounts/user";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case } from "../../api/types";
-import { ErrorNotice, Notice } from "../../ui/Notice";
-import { sentence } from "../../ui/wording";
+import { ErrorNotice, Notice, toSentence } from "../../ui";
 import { useRestart } from "../actions/restarting";
 import { ofCase } from "../caseServer";
 
@@ -19,7 +18,7 @@ const TASKS: Record<NonNullable<Case["awaits"]>, string> = {
 export function Awaited({ record: { id, awaits, hindrance } }: { record: Case }) {
   const isReviewer = mayReview(useUser());
   const withdrawal = useMutation({
-    mutationFn: () => answer(api.DELETE("/api/v1/cases/{case_id}/second-opinion", ofCase(id))),
+    mutationFn: () => unwrap(api.DELETE("/api/v1/cases/{case_id}/second-opinion", ofCase(id))),
     onSuccess: useRestart(),
   });
   if (!awaits) return null;
@@ -27,7 +26,7 @@ export function Awaited({ record: { id, awaits, hindrance } }: { record: Case })
   if (!hindrance) return <Notice>{TASKS[awaits]}</Notice>;
   return (
     <Notice tone="warning">
-      <p>{sentence(hindrance)} Read-only.</p>
+      <p>{toSentence(hindrance)} Read-only.</p>
       {awaits === "second_opinion" && (
         <div className="row">
           <button onClick={() => withdrawal.mutate()}>Withdraw the request</button>

@@ -1,8 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { answer, api, WHOLE_LIST } from "../../api/client";
-import { Dialog } from "../../ui/Dialog";
-import { FormDialog } from "../../ui/Form";
-import { ErrorNotice } from "../../ui/Notice";
+import { unwrap, api, WHOLE_LIST } from "../../api/client";
+import { Dialog, ErrorNotice, FormDialog } from "../../ui";
 import { adviseReload } from "../actions/restarting";
 import { ofCase } from "../caseServer";
 import type { Review } from "../useReview";
@@ -20,18 +18,18 @@ export function SecondOpinionDialog({ review: { work, waiting, protocol }, onClo
   const params = { path: { case_id: id }, query: WHOLE_LIST };
   const readers = useQuery({
     queryKey: ["second readers", id],
-    queryFn: () => answer(api.GET("/api/v1/cases/{case_id}/second-readers", { params })),
+    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/second-readers", { params })),
     gcTime: 0,
   });
   async function send(form: FormData) {
     const body = { revision, colleague_id: Number(form.get("colleague")) || null };
-    await answer(api.POST("/api/v1/cases/{case_id}/second-opinion", { ...ofCase(id), body }));
+    await unwrap(api.POST("/api/v1/cases/{case_id}/second-opinion", { ...ofCase(id), body }));
     await goOn();
   }
 
   if (waiting.length > 0)
     return (
-      <Dialog title={TITLE} dismiss="Back to the points" onDismiss={onClose}>
+      <Dialog title={TITLE} dismiss="Back to the points" onClose={onClose}>
         <p>
           A second opinion is compared with yours, so first decide on{" "}
           {new Intl.ListFormat("en").format(waiting.map(({ title }) => title))}.

@@ -1,9 +1,8 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case, Decision } from "../../api/types";
 import { isEditable } from "../../cases/identity";
-import { Notice } from "../../ui/Notice";
-import { sentence } from "../../ui/wording";
+import { Notice, toSentence } from "../../ui";
 import { useRestart } from "../actions/restarting";
 import { historyQuery, ofCase } from "../caseServer";
 import { STATUSES } from "../landmarks/explanations";
@@ -22,7 +21,7 @@ export function Conflict({ review: { protocol, queue, work }, theirs }: { review
   const giveWay = useMutation({
     mutationFn: async () => {
       const request = { ...ofCase(theirs.id), body: { landmarks: mine } };
-      if (mine.length > 0) await answer(api.POST("/api/v1/cases/{case_id}/set-aside", request));
+      if (mine.length > 0) await unwrap(api.POST("/api/v1/cases/{case_id}/set-aside", request));
     },
     onSuccess: () => {
       queue.takeTheirs(theirs);
@@ -31,7 +30,7 @@ export function Conflict({ review: { protocol, queue, work }, theirs }: { review
   });
   const giveWayButton = (label: string) => (
     <>
-      {giveWay.error && <p>{sentence(giveWay.error.message)}</p>}
+      {giveWay.error && <p>{toSentence(giveWay.error.message)}</p>}
       <button disabled={giveWay.isPending} onClick={() => giveWay.mutate()}>
         {mine.length > 0 ? label : "Show the case as it is now"}
       </button>

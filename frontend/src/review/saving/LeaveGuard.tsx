@@ -1,6 +1,6 @@
 import { useEffect } from "react";
 import { useBlocker } from "react-router";
-import { Dialog } from "../../ui/Dialog";
+import { Dialog } from "../../ui";
 import type { Work } from "./SaveQueue";
 
 /** Holds a departure until the work is saved, and asks if it cannot be. */
@@ -29,7 +29,7 @@ export function LeaveGuard({ work: { unsaved, isStored, progress } }: { work: Wo
     <Dialog
       title="Your latest changes are not saved"
       dismiss="Stay"
-      onDismiss={() => blocker.reset()}
+      onClose={() => blocker.reset()}
       action={<button onClick={() => blocker.proceed()}>{isStored ? "Leave" : "Leave and lose them"}</button>}
     >
       <p>

@@ -1,4 +1,4 @@
-import { hasStatus, isRefusal } from "../../api/client";
+import { hasStatus, isClientError } from "../../api/client";
 import type { Case, Decision, Review } from "../../api/types";
 import { carriedOver, isSame, isSavedIn } from "./decisions";
 import type { DraftStorage } from "./drafts";
@@ -146,7 +146,7 @@ export class SaveQueue {
   private async recover(error: Error): Promise<boolean> {
     const theirs = hasStatus(error, 409) ? await this.server.read().catch(() => null) : null;
     if (!theirs) {
-      if (isRefusal(error) && !hasStatus(error, 409) && !hasStatus(error, 401)) this.sent = [];
+      if (isClientError(error) && !hasStatus(error, 409) && !hasStatus(error, 401)) this.sent = [];
       this.update({ progress: { is: "failed", error } });
       return false;
     }

@@ -1,7 +1,6 @@
-import { hasStatus, isRefusal } from "../../api/client";
+import { hasStatus, isClientError } from "../../api/client";
 import { isEditable } from "../../cases/identity";
-import { Notice } from "../../ui/Notice";
-import { sentence } from "../../ui/wording";
+import { Notice, toSentence } from "../../ui";
 import type { Progress, SaveQueue, Work } from "./SaveQueue";
 
 const STATUSES: Record<Progress["is"], { label: string; tone: string }> = {
@@ -30,8 +29,8 @@ export function SaveFailure({ work, queue }: { work: Work; queue: SaveQueue }) {
   if (progress.is !== "failed") return null;
 
   const { error } = progress;
-  const cause = sentence(error.message);
-  if (isRefusal(error) && !hasStatus(error, 401) && !hasStatus(error, 409))
+  const cause = toSentence(error.message);
+  if (isClientError(error) && !hasStatus(error, 401) && !hasStatus(error, 409))
     return (
       <Notice tone="error">
         <p>The server has refused this. {cause}</p>

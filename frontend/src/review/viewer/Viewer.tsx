@@ -1,6 +1,6 @@
 import type { Ref } from "react";
 import type { Point } from "../../api/types";
-import { Awaiting } from "../../ui/Awaiting";
+import { Loading } from "../../ui";
 import { isWaiting } from "../landmarks/marks";
 import { Tracing } from "../measurements/Tracing";
 import { OpinionPoints } from "../opinions/Opinions";
@@ -45,7 +45,7 @@ export function Viewer({ review, viewport, ref }: Props) {
       data-cursor={pixels && (review.canDecide || tool === "window") ? cursor : undefined}
       {...(pixels && handlers)}
     >
-      {!pixels && <Awaiting query={levels} what="The image" />}
+      {!pixels && <Loading query={levels} what="The image" />}
       {pixels && (
         <>
           <Radiograph {...pixels} projection={projection} label="Radiograph" />

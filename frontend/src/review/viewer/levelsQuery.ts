@@ -1,5 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
-import { answer, api } from "../../api/client";
+import { unwrap, api } from "../../api/client";
 import type { Case } from "../../api/types";
 import { Levels } from "./Levels";
 
@@ -20,7 +20,7 @@ export const levelsQuery = (record: Case, { shown = record.position, prefetch = 
     queryFn: async () => {
       const params = { path: { case_id: id }, query: { ...query, prefetch } };
       const request = api.GET("/api/v1/cases/{case_id}/pixels", { params, parseAs: "arrayBuffer" });
-      const values = new Uint16Array(await answer(request));
+      const values = new Uint16Array(await unwrap(request));
       const { headers } = (await request).response;
       const end = (name: string) => Number(headers.get(`Window-${name}`));
       const levels = new Levels(values, width, height, end("Black"), end("White"));

@@ -1,11 +1,11 @@
 import { notifyManager, QueryCache, QueryClient } from "@tanstack/react-query";
-import { hasStatus, isRefusal } from "./client";
+import { hasStatus, isClientError } from "./client";
 
-// By default a page hears of a request only after a timer, and a second press could come before its button is off.
+// By default, pages hear of a change only after a timer, and would show stale data for a moment after a request ends.
 notifyManager.setScheduler(queueMicrotask);
 
 // A server on the same machine or ward is within reach even when the browser says that it is offline.
-export const queries = new QueryClient({
+export const queryClient = new QueryClient({
   queryCache: new QueryCache({
     // What has been erased, or is no longer this person's to see, leaves the screen.
     onError: (error, query) => {
@@ -13,7 +13,7 @@ export const queries = new QueryClient({
     },
   }),
   defaultOptions: {
-    queries: { networkMode: "always", retry: (failures, error) => failures < 2 && !isRefusal(error) },
+    queries: { networkMode: "always", retry: (failures, error) => failures < 2 && !isClientError(error) },
     mutations: { networkMode: "always" },
   },
 });

@@ -1,10 +1,10 @@
 import { queryOptions } from "@tanstack/react-query";
-import { answer, api, WHOLE_LIST } from "../api/client";
-import type { Project } from "../api/types";
+import { unwrap, api, WHOLE_LIST } from "./client";
+import type { Project } from "./types";
 
 export const projectsQuery = queryOptions({
   queryKey: ["projects"],
-  queryFn: async () => (await answer(api.GET("/api/v1/projects", { params: { query: WHOLE_LIST } }))).items,
+  queryFn: async () => (await unwrap(api.GET("/api/v1/projects", { params: { query: WHOLE_LIST } }))).items,
   staleTime: 60_000,
 });
 
@@ -16,5 +16,5 @@ export const projectQuery = (slug: string) =>
     queryKey: projectKey(slug),
     // openapi-fetch widens the tuples of the protocol's measurements to arrays.
     queryFn: () =>
-      answer(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })) as Promise<Project>,
+      unwrap(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })) as Promise<Project>,
   });

@@ -4,14 +4,14 @@ import type { Middleware } from "openapi-fetch";
 let lastInput = Date.now();
 
 /** Tells the server how long ago the person last did anything, so that polling keeps no login alive. */
-export const reportIdleness: Middleware = {
+export const reportIdleTime: Middleware = {
   onRequest({ request }) {
     const seconds = Math.max(0, Math.floor((Date.now() - lastInput) / 1000));
     request.headers.set("Trigpoint-Idle", String(seconds));
   },
 };
 
-/** Gives the function that stops it. */
+/** Notes the time of each key press and click. Returns the function that stops it. */
 export function watchInput(): () => void {
   const watching = new AbortController();
   const note = () => (lastInput = Date.now());

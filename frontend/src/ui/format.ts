@@ -1,0 +1,13 @@
+/** Turns a message of the server, which is a clause, into a sentence. */
+export function toSentence(clause: string): string {
+  return clause.charAt(0).toUpperCase() + clause.slice(1) + (/[.!?]$/.test(clause) ? "" : ".");
+}
+
+export const pluralise = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export const formatDateTime = (iso: string) =>
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const formatDicomName = (name: string) => name.replace(/\^+/g, " ").trim();
+
+export const formatDicomDate = (date: string) => date.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
