@@ -13,9 +13,9 @@ import numpy as np
 import typer
 from sqlalchemy import ColumnElement, func, select
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.fixed_model import write_fixed_model
-from tests.service import Service, start_with_a_release, stow_request, wait_for
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import write_fixed_model
+from harness.service import Service, start_with_a_release, stow_request, wait_for
 from trigpoint.terminal import number, print_table
 from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_ml.evaluation.outcomes import Outcome, Points, judge
 from trigpoint_ml.files.tables import read_table, write_table
 from trigpoint_ml.imaging.folders import find_images

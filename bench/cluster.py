@@ -14,9 +14,9 @@ import httpx
 import numpy as np
 from pydicom import uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.programs import Redis, Seaweed
-from tests.service import Service
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.programs import Redis, Seaweed
+from harness.service import Service
 from trigpoint.demo.heads.radiograph import draw_head
 from trigpoint_server.accounts.accounts import add_token
 from trigpoint_server.cases.blind_reads import set_blind_share

@@ -9,7 +9,7 @@ import PIL.Image
 import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
-from tests.encodings import encodings
+from harness.encodings import encodings
 from trigpoint.terminal import number, print_table
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.imaging.reader import read_header, read_pixels

@@ -18,9 +18,9 @@ import numpy as np
 import typer
 
 from bench.importing import LONGEST_SAVE_SECONDS, SIDE, saves_during
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.reports import as_moved, placed
-from tests.service import Service, stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.reports import as_moved, placed
+from harness.service import Service, stow_request
 from trigpoint.terminal import number, print_table
 
 SIGNED = 50

@@ -26,8 +26,8 @@ import typer
 from sqlalchemy import func, select
 
 from bench.cluster import QUICK, Cluster, radiographs, review_of
-from tests.programs import Postgres, free_ports
-from tests.service import children_of, environment, stow_request, trigpoint, wait_for
+from harness.programs import Postgres, free_ports
+from harness.service import children_of, environment, stow_request, trigpoint, wait_for
 from trigpoint.terminal import print_table, say
 from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Role

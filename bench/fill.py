@@ -13,8 +13,8 @@ import typer
 from sqlalchemy import Column, Connection, Table, func, select, text
 
 from bench.cluster import QUICK, Cluster, radiographs, review_of
-from tests.programs import Postgres
-from tests.service import open_cases, stow_request, wait_for
+from harness.programs import Postgres
+from harness.service import open_cases, stow_request, wait_for
 from trigpoint.terminal import print_table
 from trigpoint_server.backup.tables import continue_ids
 from trigpoint_server.core.database import connect

@@ -4,7 +4,7 @@ from collections import Counter
 
 import typer
 
-from tests.gate_trials import Trial
+from harness.gate_trials import Trial
 from trigpoint.terminal import print_table
 from trigpoint_ml.evaluation.gate import Verdict
 

@@ -15,9 +15,9 @@ import numpy as np
 import typer
 
 from bench.cluster import peak_megabytes
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.fixed_model import SMALLEST
-from tests.service import Service, open_cases, stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import SMALLEST
+from harness.service import Service, open_cases, stow_request
 from trigpoint.terminal import number, print_table
 from trigpoint_ml.protocols.protocol import load_protocol
 

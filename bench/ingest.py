@@ -20,9 +20,9 @@ import numpy as np
 import typer
 from pydicom import uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.orthanc import Orthanc, has_private_network, in_private_network
-from tests.service import Service, stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.orthanc import Orthanc, has_private_network, in_private_network
+from harness.service import Service, stow_request
 from trigpoint.terminal import number, print_table
 from trigpoint_server.core.multipart import Related
 

@@ -18,8 +18,8 @@ from sqlalchemy import select
 
 from bench.cluster import Cluster, peak_megabytes, review_of
 from bench.fill import FOLDER, SAVES, SIZES
-from tests.programs import Postgres
-from tests.service import wait_for
+from harness.programs import Postgres
+from harness.service import wait_for
 from trigpoint.terminal import number, print_table
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.models.jobs import UNFINISHED, Job, Queue

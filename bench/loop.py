@@ -15,8 +15,8 @@ import httpx
 import typer
 
 from bench.cephalograms import SPACING_MM, as_dicom, prepare_benchmark
-from tests.browser import pages
-from tests.service import Service, start_with_a_release, stow_request, wait_for
+from harness import pages
+from harness.service import Service, start_with_a_release, stow_request, wait_for
 from trigpoint.terminal import number, print_table
 from trigpoint_ml.labels.reader import read_labels
 

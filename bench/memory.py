@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
 from bench.cluster import peak_megabytes
-from tests.dicoms import dicom_dataset, enhanced_cine, with_picture
-from tests.needs import dcmtk
-from tests.service import Service, children_of
+from harness.dicoms import dicom_dataset, enhanced_cine, with_picture
+from harness.needs import dcmtk
+from harness.service import Service, children_of
 from trigpoint.terminal import print_table, say
 from trigpoint_ml.imaging.reader import read_header
 

@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import insert, text
 from sqlalchemy.orm import Session
 
-from tests.programs import Postgres
+from harness.programs import Postgres
 from trigpoint.terminal import print_table
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_server.accounts.accounts import add_token

@@ -14,9 +14,9 @@ import typer
 from playwright.sync_api import Page
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
-from tests.browser import pages
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.service import Service, open_cases, start_with_a_release, stow_request, wait_for
+from harness import pages
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.service import Service, open_cases, start_with_a_release, stow_request, wait_for
 from trigpoint.terminal import print_table
 
 _CASES = 6

@@ -8,8 +8,8 @@ import typer
 from sqlalchemy import func, select
 
 from bench.cluster import QUICK, Cluster, peak_megabytes, radiographs
-from tests.programs import Postgres
-from tests.service import children_of, stow_request, wait_for
+from harness.programs import Postgres
+from harness.service import children_of, stow_request, wait_for
 from trigpoint.terminal import number, print_table
 from trigpoint_server.cases.workflow import predict_again
 from trigpoint_server.core.installation import Installation

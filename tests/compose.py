@@ -7,9 +7,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.needs import program
-from tests.programs import Postgres, Redis, Seaweed, free_ports
-from tests.service import environment
+from harness.needs import program
+from harness.programs import Postgres, Redis, Seaweed, free_ports
+from harness.service import environment
 
 FILE = Path(__file__).parents[1] / "docker-compose.yml"
 

@@ -12,8 +12,8 @@ import pytest
 from argon2 import PasswordHasher, profiles
 from filelock import FileLock
 
-from tests.fixed_model import write_fixed_model
-from tests.service import Service, trigpoint
+from harness.fixed_model import write_fixed_model
+from harness.service import Service, trigpoint
 from trigpoint.demo.heads.radiograph import write_heads
 from trigpoint_ml.protocols.protocol import load_protocol
 

@@ -6,9 +6,9 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.needs import program
-from tests.programs import free_ports
-from tests.service import wait_for
+from harness.needs import program
+from harness.programs import free_ports
+from harness.service import wait_for
 
 _CONFIGURATION = Path(__file__).parents[1] / "deploy" / "nginx.conf"
 

@@ -18,7 +18,7 @@ from bench.cephalograms import Benchmark, examples_of, prepare_benchmark
 from bench.learning.project import Project
 from bench.learning.results import ARMS, Round, plot_results, print_results
 from bench.learning.reviewer import review
-from tests.service import Service
+from harness.service import Service
 from trigpoint_ml.files.tables import write_table
 from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.examples import Example

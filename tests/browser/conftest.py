@@ -10,10 +10,9 @@ import httpx
 import numpy as np
 import pytest
 
-from tests import needs
-from tests.browser import pages
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.service import Service, stow_request, wait_for
+from harness import needs, pages
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.service import Service, stow_request, wait_for
 
 
 def pytest_itemcollected(item):

@@ -4,9 +4,9 @@ import httpx
 import numpy as np
 from playwright.sync_api import expect
 
-from tests import needs
-from tests.browser.pages import AXE, PASSWORD, ReviewPage, button, log_in
-from tests.fixed_model import SMALLEST
+from harness import needs
+from harness.fixed_model import SMALLEST
+from harness.pages import AXE, PASSWORD, ReviewPage, button, log_in
 from tests.server.watched import PREDICTED
 
 

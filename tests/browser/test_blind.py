@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from tests.browser.pages import PASSWORD, ReviewPage, axe_faults, button, log_in, near
-from tests.service import wait_for
+from harness.pages import PASSWORD, ReviewPage, axe_faults, button, log_in, near
+from harness.service import wait_for
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.estimate import Doubt
 from trigpoint_server.core.database import connect

@@ -1,4 +1,4 @@
-from tests.browser.pages import axe_faults
+from harness.pages import axe_faults
 from tests.cli.test_experiments import run
 
 

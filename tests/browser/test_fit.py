@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import button, give
-from tests.reports import placed
+from harness.pages import button, give
+from harness.reports import placed
 
 SCREENS = [{"width": 1440, "height": 800}, {"width": 768, "height": 1024}, {"width": 390, "height": 780}]
 

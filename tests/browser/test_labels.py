@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.pages import axe_faults, button
+from harness.pages import axe_faults, button
 
 
 def test_labels_are_previewed_imported_and_exported(page, project, tmp_path, expected_failures):

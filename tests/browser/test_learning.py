@@ -1,9 +1,9 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, axe_faults, button
+from harness.pages import ReviewPage, axe_faults, button
+from harness.service import wait_for
 from tests.server.watched import NAMES, PREDICTED
-from tests.service import wait_for
 
 SMALLEST = {
     "localiser": {"members": "1", "steps": "4", "input_size": "64", "width": "4", "pretrained": "false"},

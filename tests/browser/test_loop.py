@@ -4,8 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, button
-from tests.service import wait_for
+from harness.pages import ReviewPage, button
+from harness.service import wait_for
 
 
 def _loneliest(landmarks):

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import PASSWORD, ReviewPage, button, log_in, near
-from tests.reports import placed
+from harness.pages import PASSWORD, ReviewPage, button, log_in, near
+from harness.reports import placed
 
 BOTH = {"sella": near(100, 50), "nasion": near(200, 70)}
 

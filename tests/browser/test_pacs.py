@@ -6,11 +6,11 @@ import zipfile
 from playwright.sync_api import expect
 from pydicom import uid
 
-from tests import needs
-from tests.browser.pages import button
+from harness import needs
+from harness.pages import button
+from harness.reports import placed
 from tests.browser.test_admin import AXE
 from tests.peers import dicom_peer, web_peer
-from tests.reports import placed
 
 
 def assert_accessible(page):

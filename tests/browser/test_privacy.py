@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from tests.browser.pages import axe_faults, button
+from harness.pages import axe_faults, button
 
 
 def test_a_patient_is_erased_after_a_preview_and_the_trail_says_so(page, project):

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import PASSWORD, ReviewPage, button, give, log_in, near
-from tests.fixed_model import write_fixed_model
-from tests.service import wait_for
+from harness.fixed_model import write_fixed_model
+from harness.pages import PASSWORD, ReviewPage, button, give, log_in, near
+from harness.service import wait_for
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card
 
 MARKUP = "<img src=x onerror=alert(1)> &amp; <b>bold</b>"

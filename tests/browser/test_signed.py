@@ -5,12 +5,12 @@ from importlib.resources import files
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, axe_faults, button, give, near
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.pages import ReviewPage, axe_faults, button, give, near
+from harness.reports import placed
+from harness.service import wait_for
 from tests.browser.test_blind import change_rows
 from tests.browser.test_viewer import grey_at
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.reports import placed
-from tests.service import wait_for
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_server.cases.protocol_versions import add_version
 from trigpoint_server.core.permissions import OPERATOR

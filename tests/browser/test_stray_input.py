@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, button, near
-from tests.reports import placed
+from harness.pages import ReviewPage, button, near
+from harness.reports import placed
 
 # From inside the page, so that the gap does not depend on how busy the machine is.
 PRESS_AGAIN = """([address, how]) => new Promise((resolve) => {

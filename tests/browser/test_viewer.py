@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.pages import button, near
+from harness.needs import real_data
+from harness.pages import button, near
+from harness.service import wait_for
 from tests.faces import textbook_face
-from tests.needs import real_data
-from tests.service import wait_for
 
 
 def greys(page, **clip):

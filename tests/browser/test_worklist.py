@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.pages import ReviewPage, button, log_in
+from harness.pages import ReviewPage, button, log_in
 
 
 def test_a_wrong_password_is_refused(page):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from tests.needs import real_data
+from harness.needs import real_data
 from trigpoint.main import app
 from trigpoint_ml.errors import InputError
 

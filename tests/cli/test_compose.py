@@ -7,11 +7,11 @@ import httpx
 import pytest
 from pydicom import dcmread
 
+from harness.service import open_cases, post, wait_for
 from tests.compose import FILE, Cluster, compose_config
 from tests.peers import web_peer
 from tests.proxy import tls_proxy
 from tests.server.test_operations import scrape
-from tests.service import open_cases, post, wait_for
 
 SECRETS = dict.fromkeys(["POSTGRES_PASSWORD", "REDIS_PASSWORD", "TRIGPOINT_SECRET_KEY"], "given")
 LOGIN = {"name": "reviewer", "password": "a password for tests"}

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from typer.testing import CliRunner
 
+from harness.needs import real_data
 from tests.cli.test_bins import PIXEL_MM, PUBLISHED
-from tests.needs import real_data
 from trigpoint.main import app
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.report.runs_page import write_comparison

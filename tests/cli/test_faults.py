@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.needs import missing, program
-from tests.programs import Postgres, Redis
-from tests.service import (
+from harness.needs import missing, program
+from harness.programs import Postgres, Redis
+from harness.service import (
     PROGRAM,
     Service,
     children_of,

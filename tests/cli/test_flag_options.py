@@ -7,8 +7,8 @@ import tarfile
 import pytest
 
 import trigpoint as api
+from harness.service import trigpoint
 from tests.promises.keep import KEPT
-from tests.service import trigpoint
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.needs import missing, program
-from tests.service import Service, open_cases, post, start_with_a_release, wait_for
+from harness.needs import missing, program
+from harness.service import Service, open_cases, post, start_with_a_release, wait_for
 
 pytestmark = pytest.mark.slow
 

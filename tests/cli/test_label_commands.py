@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from harness.needs import real_data
+from harness.service import trigpoint
 from tests.label_files import write_picture
-from tests.needs import real_data
-from tests.service import trigpoint
 
 LABELS = "image,landmark,x,y,rater,status\na.png,sella,49.5,19.5,B,moved\nb.png,sella,1,2,,unchecked\n"
 

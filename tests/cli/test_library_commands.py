@@ -10,7 +10,7 @@ import PIL.Image
 import pydicom
 import pytest
 
-from tests.service import trigpoint
+from harness.service import trigpoint
 
 PLAIN = "--no-doubtful-classes"
 

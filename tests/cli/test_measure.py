@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from tests.needs import real_data
-from tests.service import trigpoint
+from harness.needs import real_data
+from harness.service import trigpoint
 
 HEADER = "image,measurement,value,unit,class"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pydicom
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.orthanc import DICOM_PORT, PASSWORD, USER, Orthanc, with_private_network
-from tests.reports import as_moved, placed, points_in
-from tests.service import open_cases, wait_for
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.orthanc import DICOM_PORT, PASSWORD, USER, Orthanc, with_private_network
+from harness.reports import as_moved, placed, points_in
+from harness.service import open_cases, wait_for
 
 pytestmark = pytest.mark.slow
 

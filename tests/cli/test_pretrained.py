@@ -1,4 +1,4 @@
-from tests.service import trigpoint
+from harness.service import trigpoint
 
 
 def test_a_training_stops_where_the_pretrained_weights_cannot_be_fetched(new_heads, tmp_path, monkeypatch):

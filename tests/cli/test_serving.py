@@ -9,9 +9,9 @@ import pydicom
 import pytest
 from dicomweb_client import DICOMwebClient
 
+from harness.reports import as_moved, placed
+from harness.service import children_of, is_running, open_cases, post, start_with_a_release, wait_for
 from tests.peers import web_peer
-from tests.reports import as_moved, placed
-from tests.service import children_of, is_running, open_cases, post, start_with_a_release, wait_for
 
 
 @pytest.mark.slow

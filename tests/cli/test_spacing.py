@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import trigpoint as library
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import FixedNetworks, write_fixed_model
+from harness.service import trigpoint
 from tests.faces import RELEASED_CEPH19, textbook_face
-from tests.fixed_model import FixedNetworks, write_fixed_model
-from tests.service import trigpoint
 from trigpoint_ml.pipeline.card import read_card
 from trigpoint_ml.pipeline.model import Model
 from trigpoint_ml.protocols.protocol import load_protocol

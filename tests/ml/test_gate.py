@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from tests.gate_trials import Trial
+from harness.gate_trials import Trial
 
 
 def moved(trial, by=(0, 0), scale=1.0, only=None):

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset, item
-from tests.needs import real_data
+from harness.dicoms import dicom_bytes, dicom_dataset, item
+from harness.needs import real_data
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import DicomFacts, Header
 from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels

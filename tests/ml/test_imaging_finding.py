@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset, write_disc
+from harness.dicoms import dicom_bytes, dicom_dataset, write_disc
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.folders import find_images
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_ml.imaging.levels import read_levels
 from trigpoint_ml.imaging.reader import read_pixels
 

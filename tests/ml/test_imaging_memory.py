@@ -11,7 +11,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 from pydicom import uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
+from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
 from trigpoint_ml.imaging.dicom.file import inflated
 from trigpoint_ml.imaging.dicom.image import DicomImage
 from trigpoint_ml.imaging.dicom.uncompressed import plain_attributes

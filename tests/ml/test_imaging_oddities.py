@@ -10,8 +10,8 @@ from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate, get_frame
 
-from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine, item, with_picture
-from tests.needs import dcmtk
+from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine, item, with_picture
+from harness.needs import dcmtk
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom.display import as_presented
 from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame

@@ -11,8 +11,8 @@ from pydicom import uid
 from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import get_decoder
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.needs import dcmtk
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.needs import dcmtk
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom import file
 from trigpoint_ml.imaging.dicom.image import identify

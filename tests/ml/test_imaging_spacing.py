@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pydicom import Dataset
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_ml.imaging.reader import read_header
 
 DETECTOR = {"ImagerPixelSpacing": [0.11, 0.22]}

@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 from pydicom import Dataset, uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import markups, write_picture
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.needs import real_data
+from harness.needs import real_data
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.consensus import consensus

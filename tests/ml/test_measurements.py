@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tests.needs import real_data
+from harness.needs import real_data
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.protocols.measurements import Measured, measure

@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 
 from bench.digits import measure_digits
 from bench.latent_raters import OffsetRaters
-from tests.needs import real_data
+from harness.needs import real_data
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.canvas import fit_to_canvas

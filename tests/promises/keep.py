@@ -17,11 +17,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.service import Service, open_cases, stow_request, wait_for
 from tests.cli.test_experiments import run
-from tests.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import web_peer
 from tests.promises.interface import todays_interface
-from tests.service import Service, open_cases, stow_request, wait_for
 
 KEPT = Path(__file__).with_name("kept")
 LOGIN = {"name": "Sample reviewer", "password": "the sample's password"}

@@ -9,11 +9,11 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
+from harness.service import environment
 from tests.cli.test_experiments import run
 from tests.promises.interface import breaks, todays_interface
 from tests.promises.keep import DESTINATION_SECRET, KEPT, LOGIN, answer
 from tests.server.stored import all_bytes
-from tests.service import environment
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery.secrets import unseal

@@ -9,11 +9,11 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.fixed_model import teach_the_worker, write_fixed_model
-from tests.programs import Postgres
-from tests.reports import as_moved, placed
-from tests.service import environment, stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import teach_the_worker, write_fixed_model
+from harness.programs import Postgres
+from harness.reports import as_moved, placed
+from harness.service import environment, stow_request
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import load_protocol

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.fixed_model import SMALLEST
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import SMALLEST
 from tests.server.watched import MM_A_PIXEL, tracing
 from trigpoint_server.models.cases import Case
 

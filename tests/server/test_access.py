@@ -5,7 +5,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import closed_port
 from tests.server.stored import all_rows
 from tests.server.who_may import ANYONE, WHO_MAY

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_server.cases.protocol_versions import add_version
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.audit import Event

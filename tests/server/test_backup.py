@@ -17,8 +17,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.service import PROGRAM, environment, stow_request, trigpoint, wait_for
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.service import PROGRAM, environment, stow_request, trigpoint, wait_for
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.api.app import create_app

@@ -11,10 +11,10 @@ from pynetdicom import AE
 from pynetdicom.dimse_messages import C_STORE_RQ
 from pynetdicom.dimse_primitives import C_STORE
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.needs import dcmtk
-from tests.programs import Postgres
-from tests.service import wait_for
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.needs import dcmtk
+from harness.programs import Postgres
+from harness.service import wait_for
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.ingest.c_store import listening
 from trigpoint_server.models.images import Image

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import event
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_server.models.reviews import Review
 from trigpoint_server.releases.snapshot import take_snapshot
 

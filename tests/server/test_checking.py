@@ -7,8 +7,8 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from harness.programs import Redis, free_ports
 from tests.peers import closed_port
-from tests.programs import Redis, free_ports
 from tests.proxy import write_certificate
 from trigpoint.main import app
 from trigpoint_server.models.jobs import Queue

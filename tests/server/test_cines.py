@@ -4,8 +4,8 @@ import numpy as np
 import pydicom
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
-from tests.needs import real_data
+from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
+from harness.needs import real_data
 from trigpoint_ml.progress import Progress
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Prediction

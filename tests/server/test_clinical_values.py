@@ -12,10 +12,10 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from pydicom import dcmread
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import write_fixed_model
+from harness.reports import as_moved, groups_in, items_named, validator_errors
 from tests.faces import RELEASED_CEPH19, textbook_face
-from tests.fixed_model import write_fixed_model
-from tests.reports import as_moved, groups_in, items_named, validator_errors
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.pipeline.card import read_card
 from trigpoint_ml.protocols.protocol import load_protocol

@@ -4,9 +4,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.reports import as_moved, placed
-from tests.service import environment, trigpoint
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.reports import as_moved, placed
+from harness.service import environment, trigpoint
 from trigpoint_server.core.store import DamagedFileError, checksum_of
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.releases import Release

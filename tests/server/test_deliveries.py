@@ -9,7 +9,7 @@ import pytest
 from pydicom import uid
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import closed_port, dicom_peer, web_peer
 from tests.server.test_jobs import LONG_AGO, age, claim
 from tests.server.test_upload import encoded, upload

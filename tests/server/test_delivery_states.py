@@ -5,10 +5,10 @@ from email.utils import format_datetime
 
 import pytest
 
+from harness.service import wait_for
 from tests.peers import web_peer
 from tests.server.test_deliveries import add, add_pacs, deliver, resend
 from tests.server.test_jobs import LONG_AGO, age
-from tests.service import wait_for
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_worker.consumer import Lanes

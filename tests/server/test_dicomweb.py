@@ -14,8 +14,8 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.pixels import pack_bits
 
-from tests.dicoms import dicom_bytes, dicom_dataset, item, with_picture
-from tests.reports import placed, points_in
+from harness.dicoms import dicom_bytes, dicom_dataset, item, with_picture
+from harness.reports import placed, points_in
 
 pytestmark = pytest.mark.sql
 

@@ -5,7 +5,7 @@ import numpy as np
 import pydicom
 import pytest
 
-from tests.encodings import INEXACT, encodings
+from harness.encodings import INEXACT, encodings
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from pydicom import dcmread
 from sqlalchemy import update
 from typer.testing import CliRunner
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.peers import web_peer
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import add_pacs

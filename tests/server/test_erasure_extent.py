@@ -9,7 +9,7 @@ from alembic import command
 from sqlalchemy import create_engine, delete, inspect, select, text
 from typer.testing import CliRunner
 
-from tests.dicoms import dicom_bytes
+from harness.dicoms import dicom_bytes
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, NAME, comment, erase, post, radiograph, search, stored
 from tests.server.test_upload import upload

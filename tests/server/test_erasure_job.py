@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event
 
-from tests.dicoms import dicom_bytes
+from harness.dicoms import dicom_bytes
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, erase, post, radiograph, stored
 from tests.server.test_erasure_extent import OTHER, correct

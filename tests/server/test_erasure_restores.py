@@ -5,12 +5,12 @@ from uuid import uuid4
 
 import pytest
 
-from tests.programs import Seaweed
+from harness.programs import Seaweed
+from harness.service import environment, trigpoint
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, erase, post, radiograph
 from tests.server.test_erasure_extent import OTHER, correct
 from tests.server.test_jobs import LONG_AGO
-from tests.service import environment, trigpoint
 from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store

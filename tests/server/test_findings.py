@@ -8,8 +8,8 @@ import pytest
 from PIL import Image as Picture
 from pydicom import dcmread
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.reports import items_named
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.reports import items_named
 from tests.server.test_flags import release_changed
 from tests.server.watched import ask, confirmed, read, save
 from trigpoint_server.models.reports import Report, Result

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from tests.fixed_model import FixedNetworks, write_fixed_model
+from harness.fixed_model import FixedNetworks, write_fixed_model
 from tests.server.taught import finish, post
 from tests.server.watched import arrive, set_share, start
 from trigpoint_ml.errors import InputError

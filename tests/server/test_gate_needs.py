@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 from sqlalchemy import update
 
-from tests.fixed_model import write_fixed_model
+from harness.fixed_model import write_fixed_model
 from tests.server.taught import place_by_hand
 from tests.server.watched import arrive, save, set_share, start, tracing
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card

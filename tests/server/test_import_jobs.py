@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import true
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from tests.server.exchange import HEADER, NAMES, add_picture, export, full_set, saved, table, upload
 from trigpoint_ml.labels.consensus import agreed

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import event
 from sqlalchemy.orm import Session
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from tests.server.exchange import full_set
 from trigpoint_ml.errors import InputError

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import markups, write_zip
 from tests.server.exchange import add_picture, export, full_set, saved, table, upload
 from trigpoint_ml.labels.reader import read_labels

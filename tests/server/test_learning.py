@@ -6,9 +6,9 @@ import pydicom
 import pytest
 import yaml
 
+from harness.dicoms import dicom_bytes
+from harness.fixed_model import SMALLEST
 from tests.conftest import TINY_CONFIG
-from tests.dicoms import dicom_bytes
-from tests.fixed_model import SMALLEST
 from tests.server.taught import activate, place_by_hand, post, train
 from trigpoint_ml.errors import InputError
 from trigpoint_server.releases.snapshot import take_snapshot

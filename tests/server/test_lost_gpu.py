@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from tests.fixed_model import FixedNetworks
+from harness.fixed_model import FixedNetworks
 from trigpoint_server.jobs.leases import recover
 from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_worker import supervisor

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_server.jobs import leases
 
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.service import wait_for
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.service import wait_for
 from trigpoint_ml.imaging.limits import claim
 from trigpoint_server.core import memory
 from trigpoint_server.core.memory import within_memory

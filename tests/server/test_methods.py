@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.service import trigpoint
+from harness.service import trigpoint
 
 pytestmark = pytest.mark.slow
 

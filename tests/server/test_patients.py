@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import tracing
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_server.cases.points import teaching_points

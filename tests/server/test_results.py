@@ -10,9 +10,9 @@ import pydicom
 import pytest
 from pydicom import Dataset, uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.needs import program, real_data
-from tests.reports import as_moved, groups_in, items_named, placed, points_in, validator_errors
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.needs import program, real_data
+from harness.reports import as_moved, groups_in, items_named, placed, points_in, validator_errors
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reports import Result
 

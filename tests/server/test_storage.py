@@ -10,10 +10,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.programs import Seaweed
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.programs import Seaweed
+from harness.service import environment
 from tests.server.conftest import Site
-from tests.service import environment
 from trigpoint_ml.errors import InputError
 from trigpoint_server.api.app import create_app
 from trigpoint_server.audit.events import record
@@ -42,7 +42,7 @@ def test_a_database_from_a_later_version_is_left_alone(site):
 def test_machines_that_start_together_migrate_once(postgres):
     url = postgres.url(postgres.new_database())
     # Processes, since Alembic keeps its context in a global. Each is ready before any begins.
-    script = "import sys; from trigpoint_server import database, tables; print(flush=True); input(); "
+    script = "import sys; from trigpoint_server.core import database; print(flush=True); input(); "
     script += "database.migrate(database.connect(sys.argv[1]))"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     machines = [subprocess.Popen([sys.executable, "-c", script, url], **pipes, bufsize=0) for _ in range(2)]

@@ -6,9 +6,9 @@ import PIL.Image
 import pytest
 from pydicom import Dataset, dcmread, uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.needs import real_data
-from tests.service import stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.needs import real_data
+from harness.service import stow_request
 from trigpoint_server.models.images import Image
 
 PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)

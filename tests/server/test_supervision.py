@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 from sqlalchemy import update
 
-from tests.service import is_running, wait_for
+from harness.service import is_running, wait_for
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case

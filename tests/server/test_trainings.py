@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from tests.fixed_model import SMALLEST
+from harness.fixed_model import SMALLEST
+from harness.service import wait_for
 from tests.server.taught import activate, examples, finish, place_by_hand, post, post_images, train
 from tests.server.watched import (
     NAMES,
@@ -21,7 +22,6 @@ from tests.server.watched import (
     start,
     tracing,
 )
-from tests.service import wait_for
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.train import train as real_train
 from trigpoint_ml.uncertainty.estimate import Reason

@@ -14,9 +14,9 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.fixed_model import teach_the_worker
-from tests.service import environment, stow_request
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.fixed_model import teach_the_worker
+from harness.service import environment, stow_request
 from trigpoint_ml.progress import Progress
 from trigpoint_server.api.app import create_app
 from trigpoint_server.backup.restore import restore

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import PIL.Image
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 
 PIXELS = np.arange(20 * 12, dtype=np.uint8).reshape(20, 12)
 

@@ -8,9 +8,9 @@ import pytest
 from pydicom import dcmread, uid
 from standardwebhooks import Webhook
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.reports import validator_errors
 from tests.peers import closed_port, dicom_peer, web_peer
-from tests.reports import validator_errors
 from tests.server.test_deliveries import REPORT, STATE, add, add_pacs, change, resend, trial
 from tests.server.test_erasure import erase
 from tests.server.test_jobs import LONG_AGO, age, claim

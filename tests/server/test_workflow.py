@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from tests.dicoms import dicom_bytes, dicom_dataset
+from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import NAMES
 from trigpoint_server.cases.protocol_versions import add_version
 from trigpoint_server.core.permissions import OPERATOR

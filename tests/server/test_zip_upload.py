@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.dicoms import dicom_bytes, dicom_dataset, write_disc
+from harness.dicoms import dicom_bytes, dicom_dataset, write_disc
 from tests.server.test_upload import PIXELS, encoded, upload
 
 PNG, DICOM = encoded(PIXELS, "PNG"), dicom_bytes(dicom_dataset(PIXELS))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.reports import as_moved
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.reports import as_moved
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
 from trigpoint_server.cases.predictions import PredictionInputs

@@ -3,17 +3,14 @@
 import os
 import shutil
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest
 
 # Read now, since fixtures clear the settings from the environment.
 _DATA = os.environ.get("TRIGPOINT_TEST_DATA")
 
 
 def missing(reason):
-    if os.environ.get("CI"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+    raise (RuntimeError if os.environ.get("CI") else SkipTest)(reason)
 
 
 def program(*names):

@@ -11,7 +11,7 @@ class Teacher:
     def find_spec(name, path=None, target=None):
         if name == "trigpoint_worker.consumer":
             sys.path.append(str(Path(__file__).parents[2]))
-            from tests.fixed_model import teach_the_worker
+            from harness.fixed_model import teach_the_worker
 
             teach_the_worker()
 

@@ -8,8 +8,8 @@ import PIL.Image
 import pydicom
 from pydicom import uid
 
-from tests.dicoms import dicom_bytes, dicom_dataset
-from tests.needs import dcmtk
+from harness.dicoms import dicom_bytes, dicom_dataset
+from harness.needs import dcmtk
 
 INEXACT = ("12 bits, rounded", "baseline JPEG")
 

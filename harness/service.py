@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.in_process import run_in_process
+from harness.in_process import run_in_process
 
 PROGRAM = [sys.executable, "-m", "trigpoint"]
 _FIXED_WORKERS = Path(__file__).with_name("fixed_workers")

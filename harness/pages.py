@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests import needs
+from harness import needs
 
 # Ends a hang, and is no target.
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 PASSWORD = "a password for tests"
-AXE = Path(__file__).parents[2] / "frontend/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).parents[1] / "frontend/node_modules/axe-core/axe.min.js"
 
 
 @contextmanager

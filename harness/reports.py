@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.needs import program
+from harness.needs import program
 from trigpoint_ml.protocols.protocol import load_protocol
 
 

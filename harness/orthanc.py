@@ -10,8 +10,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.needs import missing, program
-from tests.service import wait_for
+from harness.needs import missing, program
+from harness.service import wait_for
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 HTTP_PORT, DICOM_PORT = 8042, 4242

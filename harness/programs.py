@@ -15,8 +15,8 @@ import psycopg
 import redis
 import s3fs
 
-from tests.needs import program
-from tests.service import children_of, environment, is_running, wait_for
+from harness.needs import program
+from harness.service import children_of, environment, is_running, wait_for
 
 
 def free_ports(count):
