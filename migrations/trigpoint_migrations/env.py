@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that `trigpoint_server.database` hands it."""
+"""Run by Alembic, on the connection that `trigpoint_server.core.database` hands it."""
 
 from typing import Any, Literal
 

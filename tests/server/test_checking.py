@@ -75,7 +75,7 @@ def test_each_fault_says_what_to_mend(site, tmp_path, monkeypatch):
     assert "does not open the secrets of: Hook" in check("key")
     assert "TRIGPOINT_DEVICE=cpu" in check("device", device="cuda:9")
     assert "put ResNet-18's model.safetensors" in check("weights", pretrained=tmp_path)
-    for revision, mend in (("0001", "trigpoint migrate"), ("9999", "upgrade Trigpoint")):
+    for revision, mend in (("0005", "trigpoint migrate"), ("9999", "upgrade Trigpoint")):
         with site.installation.engine.begin() as connection:
             connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
         assert mend in check("database")

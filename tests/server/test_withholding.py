@@ -2,12 +2,10 @@
 
 import io
 import re
-from importlib import import_module
 from zipfile import ZipFile
 
 import pytest
 from fastapi.routing import iter_route_contexts
-from sqlalchemy import delete
 
 from tests.server.watched import (
     NAMES,
@@ -170,20 +168,3 @@ def test_the_worklist_cannot_tell_a_hard_drawn_case_from_an_easy_one(site, order
     cursors = [site.get("/projects/ceph/cases", order=order, limit=limit)["next"] for limit in (1, 2)]
     assert len({cursor.split("_")[0] for cursor in cursors}) == 1
     assert site.get("/projects/ceph/monitoring")["overall"]["whole"]["flag_rate"] is None
-
-
-def test_whoever_saw_a_case_before_the_upgrade_is_known_to_have(site):
-    """The migration's own statement, on a trail as it was before there were sightings."""
-    arrive(site, count=2)
-    looked, exported, stranger = (site.person(name, "admin") for name in ("looked", "exported", "stranger"))
-    read(looked, 2)
-    exported.get("/api/v1/projects/ceph/export").raise_for_status()
-    stranger.get("/api/v1/projects/ceph/cases").raise_for_status()
-    arrive(site)
-    migration = import_module("trigpoint_migrations.versions.0003_add_blind_reads")
-    with site.installation.transaction() as session:
-        session.execute(delete(Exposure))
-        session.connection().exec_driver_sql(migration.RECALL_SIGHTINGS)
-
-    recalled = [(each.account_id, each.case_id) for each in site.rows(Exposure)]
-    assert sorted(recalled) == [(looked.id, 2), (exported.id, 1), (exported.id, 2)]

@@ -5,13 +5,13 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-from alembic.operations import BatchOperations
+
+from trigpoint_migrations.schema import alter_table, column, create_table, is_sqlite, reference
 
 revision = "0006"
 down_revision = "0005"
@@ -42,9 +42,9 @@ def upgrade() -> None:
     protocols = _version_protocols()
     _move_splits()
     _add_columns()
-    filing = _Filing()
-    _file_images(filing)
-    _complete_findings(filing, protocols)
+    index = _PatientIndex()
+    _file_images(index)
+    _complete_findings(index, protocols)
     _move_flags()
     _note_amendments()
     _reopen_partly_labelled(protocols)
@@ -53,18 +53,19 @@ def upgrade() -> None:
 
 
 def _version_protocols() -> dict[int, Any]:
-    _create_rows(
+    create_table(
         "protocol_versions",
-        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("protocol", sa.JSON(), nullable=False),
+        reference("project_id", "projects"),
+        column("number", sa.Integer),
+        column("protocol", sa.JSON),
         sa.UniqueConstraint("project_id", "number"),
+        unique_ids=True,
     )
     op.execute(
         "INSERT INTO protocol_versions (created_at, project_id, number, protocol) "
         "SELECT created_at, id, 1, protocol FROM projects ORDER BY id"
     )
-    op.add_column("projects", sa.Column("protocol_version", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("projects", column("protocol_version", sa.Integer, server_default="1"))
     op.add_column("projects", sa.Column("built_in", sa.String()))
     projects = _table("projects")
     protocols = {row.id: row.protocol for row in _rows(sa.select(projects))}
@@ -77,23 +78,24 @@ def _version_protocols() -> dict[int, Any]:
 
 def _move_splits() -> None:
     """The old patients were keys for the split. They keep their ids, which exports use as pseudonyms."""
-    _create_rows(
+    create_table(
         "split_groups",
-        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), nullable=False),
-        sa.Column("key", sa.String(), nullable=False),
+        reference("project_id", "projects"),
+        column("key", sa.String),
         sa.Column("split", sa.String(32)),
-        sa.Column("split_by_lot", sa.Boolean(), nullable=False),
+        column("split_by_lot", sa.Boolean),
         sa.UniqueConstraint("project_id", "key"),
+        unique_ids=True,
     )
     columns = 'id, created_at, project_id, "key", split, split_by_lot'
     op.execute(f"INSERT INTO split_groups ({columns}) SELECT {columns} FROM patients")
     op.add_column("images", sa.Column("split_group_id", sa.Integer()))
     op.execute("UPDATE images SET split_group_id = patient_id")
     op.drop_index("ix_checks_patient_id", "checks")
-    with _altering("checks") as checks:
+    with alter_table("checks") as checks:
         checks.drop_constraint("fk_checks_patient_id", type_="foreignkey")
         checks.alter_column("patient_id", new_column_name="split_group_id")
-    if not _is_sqlite():
+    if not is_sqlite():
         op.execute("SELECT setval(pg_get_serial_sequence('split_groups', 'id'), max(id)) FROM split_groups")
         op.drop_constraint("fk_images_patient_id", "images", type_="foreignkey")
     op.drop_table("patients")
@@ -101,44 +103,52 @@ def _move_splits() -> None:
 
 def _add_columns() -> None:
     def texts(*names: str) -> list[sa.Column[str]]:
-        return [sa.Column(name, sa.String(), nullable=False) for name in names]
+        return [column(name, sa.String) for name in names]
 
-    def key(name: str, table: str) -> sa.Column[int]:
-        return sa.Column(name, sa.Integer(), sa.ForeignKey(f"{table}.id"), nullable=False, index=True)
-
-    _create_rows("patients", *texts("identifier", "issuer", "name", "birth_date", "sex"))
+    create_table("patients", *texts("identifier", "issuer", "name", "birth_date", "sex"), unique_ids=True)
     op.create_index(None, "patients", ["identifier", "issuer"])
-    _create_rows(
+    create_table(
         "studies",
-        key("patient_id", "patients"),
+        reference("patient_id", "patients", index=True),
         *texts("uid", "date", "accession_number", "description"),
         sa.UniqueConstraint("uid", "patient_id"),
+        unique_ids=True,
     )
-    _create_rows("series", key("study_id", "studies"), *texts("uid", "modality", "description"))
-    _create_rows("former_patients", key("image_id", "images"), key("patient_id", "patients"))
-    for table, column in (
+    create_table(
+        "series",
+        reference("study_id", "studies", index=True),
+        *texts("uid", "modality", "description"),
+        unique_ids=True,
+    )
+    create_table(
+        "former_patients",
+        reference("image_id", "images", index=True),
+        reference("patient_id", "patients", index=True),
+        unique_ids=True,
+    )
+    for table, added in (
         ("images", sa.Column("series_id", sa.Integer())),
-        ("cases", sa.Column("flagged", sa.JSON(), nullable=False, server_default="{}")),
+        ("cases", column("flagged", sa.JSON, server_default="{}")),
         ("cases", sa.Column("amendment", sa.String())),
-        ("cases", sa.Column("must_be_signed_again", sa.Boolean(), nullable=False, server_default=sa.false())),
+        ("cases", column("must_be_signed_again", sa.Boolean, server_default=sa.false())),
         ("jobs", sa.Column("payload", sa.JSON())),
-        ("releases", sa.Column("protocol_version", sa.Integer(), nullable=False, server_default="1")),
-        ("reports", sa.Column("protocol_version", sa.Integer(), nullable=False, server_default="1")),
+        ("releases", column("protocol_version", sa.Integer, server_default="1")),
+        ("reports", column("protocol_version", sa.Integer, server_default="1")),
         ("reports", sa.Column("patient_id", sa.Integer())),
         ("reports", sa.Column("withdrawn_at", sa.DateTime(timezone=True))),
         ("reports", sa.Column("withdrawal", sa.String())),
     ):
-        op.add_column(table, column)
-    with _altering("notes") as notes:
+        op.add_column(table, added)
+    with alter_table("notes") as notes:
         notes.alter_column("account_id", nullable=True)
 
 
-class _Filing:
+class _PatientIndex:
     """Patients, studies and series, each added when it is first named."""
 
     def __init__(self) -> None:
         self._tables = {name: _table(name) for name in ("patients", "studies", "series")}
-        self._namesakes: dict[tuple[str, str], dict[int, tuple[str, str]]] = defaultdict(dict)
+        self._same_id: dict[tuple[str, str], dict[int, tuple[str, str]]] = defaultdict(dict)
         self._ids: dict[tuple[str, int, str], int] = {}
 
     def patient(self, identifier: str, issuer: str, dicom: dict[str, Any]) -> int:
@@ -146,27 +156,27 @@ class _Filing:
         letters = unicodedata.normalize("NFKD", next(filter(None, name.split("=")), "").casefold())
         words = "".join(" " if each in "^," else each for each in letters if not unicodedata.combining(each))
         stated = " ".join(words.split()), "".join(filter(str.isdecimal, born))
-        namesakes = self._namesakes[identifier, issuer]
+        same_id = self._same_id[identifier, issuer]
         fitting = [
             each
-            for each, known in namesakes.items()
+            for each, known in same_id.items()
             if not any(a and b and a != b for a, b in zip(known, stated, strict=True))
         ]
         if len(fitting) > 1:
-            fitting = [each for each in fitting if namesakes[each] == stated]
+            fitting = [each for each in fitting if same_id[each] == stated]
         if not fitting:
             new = self._add(
                 "patients", identifier=identifier, issuer=issuer, name=name, birth_date=born, sex=sex
             )
-            namesakes[new] = stated
+            same_id[new] = stated
             return new
-        known = namesakes[fitting[0]]
-        for column, value, was, is_now in zip(
+        known = same_id[fitting[0]]
+        for field, value, was, is_now in zip(
             ("name", "birth_date"), (name, born), known, stated, strict=True
         ):
             if is_now and not was:
-                _update(self._tables["patients"], fitting[0], **{column: value})
-        namesakes[fitting[0]] = known[0] or stated[0], known[1] or stated[1]
+                _update(self._tables["patients"], fitting[0], **{field: value})
+        same_id[fitting[0]] = known[0] or stated[0], known[1] or stated[1]
         return fitting[0]
 
     def series(self, patient_id: int, dicom: dict[str, Any]) -> int:
@@ -194,7 +204,7 @@ class _Filing:
         return int(op.get_bind().scalar(adding, values | {"created_at": datetime.now(UTC)}) or 0)
 
 
-def _file_images(filing: _Filing) -> None:
+def _file_images(index: _PatientIndex) -> None:
     images, groups, projects = map(_table, ("images", "split_groups", "projects"))
     query = sa.select(images, groups.c.key, projects.c.slug).select_from(
         images.join(groups, groups.c.id == images.c.split_group_id).join(
@@ -211,12 +221,12 @@ def _file_images(filing: _Filing) -> None:
             who = "", f"study {image.study_instance_uid}"
         else:
             who = "", f"pixels {image.pixel_checksum}"
-        patient_id = filing.patient(*who, dicom)
-        series_id = filing.series(patient_id, dicom) if image.study_instance_uid else None
+        patient_id = index.patient(*who, dicom)
+        series_id = index.series(patient_id, dicom) if image.study_instance_uid else None
         _update(images, image.id, patient_id=patient_id, series_id=series_id)
 
 
-def _complete_findings(filing: _Filing, protocols: dict[int, Any]) -> None:
+def _complete_findings(index: _PatientIndex, protocols: dict[int, Any]) -> None:
     """A report's DICOM results name the patient as signed. Where its image differs by now, it is amended."""
     reports, results, cases, images = map(_table, ("reports", "results", "cases", "images"))
     notes, former = _table("notes"), _table("former_patients")
@@ -239,7 +249,7 @@ def _complete_findings(filing: _Filing, protocols: dict[int, Any]) -> None:
         reasons = []
         if patient and patient != _picked(dicom, _PATIENT):
             reasons.append("The patient was corrected.")
-            patient_id = filing.patient(
+            patient_id = index.patient(
                 patient["id"], patient["issuer"] if patient["id"] else "unknown", signed
             )
         if study and study != _picked(dicom, _STUDY):
@@ -316,7 +326,7 @@ def _reopen_partly_labelled(protocols: dict[int, Any]) -> None:
 
 
 def _free_splits() -> None:
-    """Images with no spacing all became `train`. Where no lot was ever drawn, the next training draws."""
+    """Images with no spacing all became `train`. In a project with no sampled split, that is undone."""
     op.execute(
         "UPDATE split_groups SET split = NULL WHERE NOT split_by_lot AND project_id NOT IN "
         "(SELECT project_id FROM split_groups WHERE split_by_lot)"
@@ -324,48 +334,24 @@ def _free_splits() -> None:
 
 
 def _add_keys() -> None:
-    with _altering("images") as images:
+    with alter_table("images") as images:
         images.alter_column("split_group_id", nullable=False)
-        if not _is_sqlite():
+        if not is_sqlite():
             images.create_foreign_key("fk_images_patient_id", "patients", ["patient_id"], ["id"])
         images.create_foreign_key("fk_images_series_id", "series", ["series_id"], ["id"])
         images.create_foreign_key("fk_images_split_group_id", "split_groups", ["split_group_id"], ["id"])
-    with _altering("checks") as checks:
+    with alter_table("checks") as checks:
         checks.create_foreign_key("fk_checks_split_group_id", "split_groups", ["split_group_id"], ["id"])
-    with _altering("reports") as reports:
+    with alter_table("reports") as reports:
         reports.alter_column("patient_id", nullable=False)
         reports.create_foreign_key("fk_reports_patient_id", "patients", ["patient_id"], ["id"])
-    for table, column in (
+    for table, added in (
         ("images", "series_id"),
         ("images", "split_group_id"),
         ("checks", "split_group_id"),
         ("reports", "patient_id"),
     ):
-        op.create_index(None, table, [column])
-
-
-@contextmanager
-def _altering(table: str) -> Iterator[BatchOperations]:
-    """SQLite alters a table by copying it, which must not let an erased row's id come back."""
-    last = None
-    if _is_sqlite():
-        last = op.get_bind().scalar(sa.text(f"SELECT seq FROM sqlite_sequence WHERE name = '{table}'"))
-    counts_ids = table in ("images", "reports")
-    with op.batch_alter_table(table, table_kwargs={"sqlite_autoincrement": counts_ids}) as batch:
-        yield batch
-    if last is not None:
-        op.execute(f"DELETE FROM sqlite_sequence WHERE name = '{table}'")
-        op.execute(f"INSERT INTO sqlite_sequence VALUES ('{table}', {last})")
-
-
-def _create_rows(name: str, *columns: sa.schema.SchemaItem) -> None:
-    op.create_table(
-        name,
-        sa.Column("id", sa.Integer(), primary_key=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        *columns,
-        sqlite_autoincrement=True,
-    )
+        op.create_index(None, table, [added])
 
 
 def _table(name: str) -> sa.Table:
@@ -382,7 +368,3 @@ def _rows(query: sa.Select[Any]) -> Iterator[Any]:
 
 def _update(table: sa.Table, row_id: int, **values: Any) -> None:
     op.get_bind().execute(sa.update(table).where(table.c.id == row_id).values(values))
-
-
-def _is_sqlite() -> bool:
-    return op.get_bind().dialect.name == "sqlite"

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from trigpoint_migrations.schema import alter_table, column
+
 revision = "0007"
 down_revision = "0006"
 
@@ -10,9 +12,7 @@ _OLD_DEFAULT = ("budget", 0.2)
 
 
 def upgrade() -> None:
-    op.add_column(
-        "projects", sa.Column("cases_before_blind_reads", sa.Integer(), nullable=False, server_default="0")
-    )
+    op.add_column("projects", column("cases_before_blind_reads", sa.Integer, server_default="0"))
     _describe_releases()
     _mark_trainings()
     _move_policies()
@@ -26,14 +26,12 @@ def _describe_releases() -> None:
         "UPDATE releases SET protocol = (SELECT protocol FROM protocol_versions "
         "WHERE project_id = releases.project_id AND number = releases.protocol_version)"
     )
-    with op.batch_alter_table("releases") as releases:
+    with alter_table("releases") as releases:
         releases.alter_column("protocol", nullable=False)
 
 
 def _mark_trainings() -> None:
-    op.add_column(
-        "trainings", sa.Column("lacks_labels", sa.Boolean(), nullable=False, server_default=sa.false())
-    )
+    op.add_column("trainings", column("lacks_labels", sa.Boolean, server_default=sa.false()))
     op.execute(
         "UPDATE trainings SET lacks_labels = TRUE WHERE id IN (SELECT training_id FROM jobs WHERE "
         "error LIKE 'there is nothing to train on%' OR error LIKE 'too few images to calibrate on%')"

@@ -5,51 +5,37 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from trigpoint_migrations.schema import alter_table, column, create_table, reference
+
 revision = "0008"
 down_revision = "0007"
 
 
 def upgrade() -> None:
-    _create(
+    create_table(
         "imports",
-        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), nullable=False, index=True),
+        reference("project_id", "projects", index=True),
         sa.Column("account_id", sa.Integer(), sa.ForeignKey("accounts.id")),
         sa.Column("undone_by_id", sa.Integer(), sa.ForeignKey("accounts.id")),
         sa.Column("state", sa.String(32), nullable=False),
-        sa.Column("raters", sa.JSON(), nullable=False),
-        *(
-            sa.Column(count, sa.Integer(), nullable=False)
-            for count in ("images", "points", "spacings", "steps", "steps_done")
-        ),
+        column("raters", sa.JSON),
+        *(column(count, sa.Integer) for count in ("images", "points", "spacings", "steps", "steps_done")),
     )
-    _create_of_images("waiting_labels", sa.Column("labels", sa.JSON(), nullable=False))
-    _create_of_images(
-        "imported_spacings", sa.Column("before", sa.JSON()), sa.Column("after", sa.JSON(), nullable=False)
-    )
+    _create_of_images("waiting_labels", column("labels", sa.JSON))
+    _create_of_images("imported_spacings", sa.Column("before", sa.JSON()), column("after", sa.JSON))
     for name in ("is_signature", "is_undone"):
-        op.add_column(
-            "imported_labels", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
-        )
+        op.add_column("imported_labels", column(name, sa.Boolean, server_default=sa.false()))
     for name in ("imported_labels", "jobs"):
-        with op.batch_alter_table(name) as table:
+        with alter_table(name) as table:
             table.add_column(sa.Column("import_id", sa.Integer()))
             table.create_foreign_key(f"fk_{name}_import_id", "imports", ["import_id"], ["id"])
             table.create_index(f"ix_{name}_import_id", ["import_id"])
 
 
 def _create_of_images(name: str, *columns: sa.Column[Any]) -> None:
-    _create(
+    create_table(
         name,
-        sa.Column("import_id", sa.Integer(), sa.ForeignKey("imports.id"), nullable=False, index=True),
-        sa.Column("image_id", sa.Integer(), sa.ForeignKey("images.id"), nullable=False, index=True),
-        *columns,
-    )
-
-
-def _create(name: str, *columns: sa.Column[Any]) -> None:
-    op.create_table(
-        name,
-        sa.Column("id", sa.Integer(), primary_key=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        reference("import_id", "imports", index=True),
+        reference("image_id", "images", index=True),
         *columns,
     )
