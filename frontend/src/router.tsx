@@ -4,12 +4,12 @@ import { LoggedIn } from "./accounts/LoggedIn";
 import { LoginPage } from "./accounts/LoginPage";
 import { AdminPage } from "./admin/AdminPage";
 import type { Project } from "./api/types";
+import { CasePage } from "./cases/CasePage";
+import { loadCase } from "./cases/queries";
 import { FirstProject } from "./projects/FirstProject";
 import { ProjectPage } from "./projects/ProjectPage";
-import { Report } from "./report/Report";
-import { CasePage } from "./review/CasePage";
-import { loadCase } from "./review/caseServer";
-import { Workstation } from "./review/Workstation";
+import { ReportPage } from "./report/ReportPage";
+import { WorkstationPage } from "./review/Workstation";
 import { Crashed, NotFound } from "./shell/DeadEnds";
 import { WorklistPage } from "./worklist/WorklistPage";
 
@@ -48,11 +48,15 @@ export const router = createBrowserRouter([
           forAdmins("labels", async () => (await import("./labels/LabelsPage")).LabelsPage),
           forAdmins("pacs", async () => (await import("./pacs/PacsPage")).PacsPage),
           forAdmins("jobs", async () => (await import("./admin/JobsPage")).JobsPage),
-          { path: "/cases/:id", loader: loadCase, element: <CasePage key="review" content={Workstation} /> },
+          {
+            path: "/cases/:id",
+            loader: loadCase,
+            element: <CasePage key="review" content={WorkstationPage} />,
+          },
           {
             path: "/cases/:id/report",
             loader: loadCase,
-            element: <CasePage key="report" content={Report} />,
+            element: <CasePage key="report" content={ReportPage} />,
           },
           {
             path: "/admin",

@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { Outlet } from "react-router";
 import { unwrap, api } from "../api/client";
 import { Loading } from "../ui";
-import { UploadSession } from "../worklist/UploadSession";
+import { UploadSession } from "../uploads/UploadSession";
 import { watchInput } from "../api/idleTime";
 
 export function LoggedIn() {

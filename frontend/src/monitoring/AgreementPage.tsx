@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
 import { projectKey } from "../api/projects";
-import { titleOf } from "../review/landmarks/marks";
+import { landmarkTitle } from "../cases/landmarks";
 import { EmptyState, Loading, pluralise } from "../ui";
 import type { Closeness } from "./types";
 import { count, millimetres, orDash, withInterval } from "./wording";
@@ -48,7 +48,7 @@ export function AgreementPage({ project: { slug, protocol } }: { project: Projec
           <tbody>
             {[data.overall, ...data.landmarks].map(({ name, readers, model }) => (
               <tr key={name}>
-                <th scope="row">{name === null ? <b>All landmarks</b> : titleOf(protocol, name)}</th>
+                <th scope="row">{name === null ? <b>All landmarks</b> : landmarkTitle(protocol, name)}</th>
                 <Cells closeness={readers} />
                 <Cells closeness={model} />
               </tr>

@@ -1,29 +1,82 @@
-import { caseIdentifiers, caseTitle } from "../cases/identity";
-import { CaseFacts } from "./CaseFacts";
-import { CommandButton } from "./commands/CommandButton";
-import type { Command } from "./commands/commands";
-import { LandmarkList } from "./landmarks/LandmarkList";
+import { useEffect, useRef } from "react";
+import { caseIdentifiers, caseTitle, formatSpacing } from "../cases/description";
+import { describeStatus } from "../cases/landmarks";
+import { Button } from "../ui";
+import { MarkerIcon, markerKind } from "../viewer/Overlay";
+import type { Commands } from "./commands";
+import { CommandButton } from "./Toolbar";
 import type { Review } from "./useReview";
 
-interface Props {
-  review: Review;
-  history: Command;
-}
-
-export function CasePanel({ review: { work, marks, selected, goTo }, history }: Props) {
+/** The left panel: the patient, the list of landmarks, and facts about the image. */
+export function CasePanel({ review, commands }: { review: Review; commands: Commands }) {
+  const { record } = review;
+  const { width, height, spacing_mm: spacing, release } = record;
   return (
     <aside className="side case-panel" aria-label="Case">
       <header>
-        <h1>{caseTitle(work.saved)}</h1>
-        <p className="hint">{caseIdentifiers(work.saved)}</p>
+        <h1>{caseTitle(record)}</h1>
+        <p className="hint">{caseIdentifiers(record)}</p>
       </header>
-      <LandmarkList marks={marks} selected={selected} onSelect={goTo} />
+      <LandmarkList review={review} />
       <footer className="stack">
-        <CaseFacts record={work.saved} />
+        <p className="facts hint">
+          <span className={spacing ? undefined : "flag"}>
+            Spacing {spacing ? `${formatSpacing(spacing)} (${spacing.source})` : "unknown"}
+          </span>
+          <span>{`${width} × ${height} pixels`}</span>
+          {release !== null && <span>Predicted by release {release}</span>}
+        </p>
         <div className="case-actions">
-          <CommandButton command={history} shows="label" />
+          <CommandButton command={commands.history} />
         </div>
       </footer>
     </aside>
   );
+}
+
+function LandmarkList({ review: { landmarks, selected, goTo } }: { review: Review }) {
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (list.current) scrollToCurrent(list.current);
+  }, [selected?.name]);
+
+  const groups = Object.entries({
+    Flagged: landmarks.filter(({ flagged }) => flagged),
+    "By hand": landmarks.filter(({ predicted, flagged }) => !predicted && !flagged),
+    "Not flagged": landmarks.filter(({ isRequired }) => !isRequired),
+  }).filter(([, members]) => members.length > 0);
+  return (
+    <div className="landmarks" ref={list}>
+      {groups.map(([heading, members]) => (
+        <section key={heading} aria-label={heading}>
+          <h2>{`${heading} · ${members.length}`}</h2>
+          {members.map((landmark) => (
+            <Button
+              key={landmark.name}
+              className="quiet"
+              aria-current={landmark === selected}
+              title={`${landmark.title}: ${describeStatus(landmark).toLowerCase()}`}
+              onPress={() => goTo(landmark)}
+            >
+              <MarkerIcon kind={markerKind(landmark)} />
+              <span className="title">{landmark.title}</span>
+              <span className="status" data-marker={markerKind(landmark)}>
+                {describeStatus(landmark)}
+              </span>
+            </Button>
+          ))}
+        </section>
+      ))}
+    </div>
+  );
+}
+
+const SCROLL_MARGIN = 28;
+
+/** Scrolls only the list. On a narrow screen, `scrollIntoView` would scroll the page away from the image. */
+function scrollToCurrent(list: HTMLElement) {
+  const row = list.querySelector("[aria-current=true]")?.getBoundingClientRect();
+  if (!row) return;
+  const { top, bottom } = list.getBoundingClientRect();
+  list.scrollTop += Math.min(row.top - SCROLL_MARGIN - top, Math.max(row.bottom + SCROLL_MARGIN - bottom, 0));
 }

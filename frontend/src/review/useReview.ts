@@ -1,115 +1,238 @@
-import { useState } from "react";
+/** The state of one person's review of one case, which every part of the workstation reads. */
+import { useQuery, useQueryClient } from "@tanstack/react-query";
+import { type RefObject, useEffect, useEffectEvent, useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
-import type { Case, Decision, Measurement, Point, Protocol } from "../api/types";
-import { isEditable } from "../cases/identity";
-import { isConfirmable, isWaiting, type Mark, marksOf, nextWaiting, placeOf } from "./landmarks/marks";
-import { uses } from "./measurements/measure";
-import { carriedOver, decisionOf } from "./saving/decisions";
-import type { SaveQueue, Work } from "./saving/SaveQueue";
-import { useUndo } from "./saving/useUndo";
-import { useFirstLook } from "./useFirstLook";
+import type { Case, Decision, Measurement, Point, Project, Protocol } from "../api/types";
+import { findByName, isEditable, rebaseDecision, toDecision } from "../cases/decisions";
+import {
+  type CaseLandmark,
+  findNextPending,
+  isConfirmable,
+  isPending,
+  listLandmarks,
+  locateLandmark,
+} from "../cases/landmarks";
+import { caseClient, replaceOpenedCase, revisionQuery } from "../cases/queries";
+import { usesLandmark } from "../measurements/measure";
+import { projectQuery } from "../api/projects";
+import { useViewport } from "../viewer/useViewport";
+import { type SaveQueue, useSaveQueue } from "./SaveQueue";
 import type { Lease } from "./useLease";
-import type { Viewport } from "./viewer/useViewport";
+import { useNextCase } from "./useNextCase";
 
 export type Review = ReturnType<typeof useReview>;
 
-interface Parts {
-  opened: Case;
-  protocol: Protocol;
-  isProtocolKnown: boolean;
-  queue: SaveQueue;
-  work: Work;
-  first: Mark | undefined;
-  viewport: Viewport;
-  lease: Lease;
-}
-
-/** One person's work on one case. */
-export function useReview({ opened, protocol, isProtocolKnown, queue, work, first, viewport, lease }: Parts) {
-  const [dragged, drag] = useState<{ name: string; point: Point }>();
-  const inHand: Decision[] = dragged ? [{ name: dragged.name, status: "moved", ...dragged.point }] : [];
-  const marks = marksOf(protocol, work.saved, [...inHand, ...work.unsaved]);
+export function useReview(
+  opened: Case,
+  project: Project,
+  lease: Lease,
+  viewer: RefObject<HTMLElement | null>,
+) {
+  const [queue, saveState] = useSaveQueue(opened);
+  const { saved: record, unsaved, progress } = saveState;
+  const { protocol, isProtocolLoaded } = useCaseProtocol(record, project);
+  const [dragged, setDragged] = useState<{ name: string; point: Point }>();
+  const dragging: Decision[] = dragged ? [{ name: dragged.name, status: "moved", ...dragged.point }] : [];
+  const landmarks = listLandmarks(protocol, record, [...dragging, ...unsaved]);
+  const [first] = useState(() => (isEditable(opened) ? landmarks.find(isPending) : undefined));
   const [selectedName, setSelectedName] = useState(first?.name);
-  const selected = marks.find(({ name }) => name === selectedName);
-  const [pointedAt, trace] = useState<Measurement>();
+  const selected = findByName(landmarks, selectedName);
+  const [hoveredMeasurement, hoverMeasurement] = useState<Measurement>();
+  const viewport = useViewport(record, viewer, locateLandmark(first));
 
   const isReadOnly =
     !mayReview(useUser()) ||
-    !isEditable(work.saved) ||
+    !isEditable(record) ||
     opened.state === "predicting" ||
-    work.saved.hindrance !== null ||
-    !isProtocolKnown ||
+    record.hindrance !== null ||
+    !isProtocolLoaded ||
     lease.heldBy !== null;
-  const hasLooked = useFirstLook(viewport.levels.data !== undefined);
+  const acceptsInput = useInputDelay(viewport.pixels.data !== undefined);
   const canDecide =
-    hasLooked &&
+    acceptsInput &&
     !isReadOnly &&
-    viewport.isOnOwnFrame &&
-    ["saved", "saving", "failed"].includes(work.progress.is);
+    viewport.showsCaseFrame &&
+    ["saved", "saving", "failed"].includes(progress.status);
+  useLatestRevision(record, queue, isReadOnly && progress.status === "saved");
+  const openNextCase = useNextCase(record, queue, canDecide);
 
-  /** With no mark, steps back to the whole tracing, where a stray click moves nothing. */
-  function goTo(mark: Mark | undefined) {
-    setSelectedName(mark?.name);
-    const point = placeOf(mark);
-    if (point || !mark) viewport.follow(point);
+  /** With no landmark, this shows the whole tracing, where a stray click moves nothing. */
+  function goTo(landmark: CaseLandmark | undefined) {
+    setSelectedName(landmark?.name);
+    const point = locateLandmark(landmark);
+    if (point || !landmark) viewport.centreOn(point);
   }
 
-  const steps = useUndo((decision) => {
-    queue.decide(carriedOver(decision, work.saved));
+  const { addStep, undo, redo } = useUndo((decision) => {
+    queue.decide(rebaseDecision(decision, record));
     setSelectedName(decision.name);
-    const { point, predicted } = marks.find(({ name }) => name === decision.name) ?? {};
-    const place = point ?? predicted;
-    if (place && !viewport.projection.shows(place)) viewport.follow(place);
+    const landmark = findByName(landmarks, decision.name);
+    const point = landmark?.point ?? landmark?.predicted;
+    if (point && !viewport.projection.shows(point)) viewport.centreOn(point);
   });
 
   function decide(after: Decision, isNudge = false) {
-    const before = marksOf(protocol, work.saved, work.unsaved).find(({ name }) => name === after.name);
-    if (before) steps.note({ before: decisionOf(before), after, isNudge });
+    const before = findByName(listLandmarks(protocol, record, unsaved), after.name);
+    if (before) addStep({ before: toDecision(before), after, isNudge });
     queue.decide(after);
   }
 
-  function settle(mark: Mark, decision: Omit<Decision, "name"> | false) {
-    if (decision) decide({ name: mark.name, ...decision });
+  function decideAndAdvance(landmark: CaseLandmark, decision: Omit<Decision, "name"> | false) {
+    if (decision) decide({ name: landmark.name, ...decision });
     // Enter on the last landmark that is still to be placed stays on it.
-    goTo(nextWaiting(marks, mark) ?? (!decision && isWaiting(mark) ? mark : undefined));
+    goTo(findNextPending(landmarks, landmark) ?? (!decision && isPending(landmark) ? landmark : undefined));
   }
 
   const move = (name: string, point: Point, isNudge = false) =>
     decide({ name, status: "moved", ...point }, isNudge);
 
   return {
+    /** The case as the server last gave it. */
+    record,
     protocol,
     queue,
-    work,
-    marks,
+    saveState,
+    lease,
+    viewport,
+    landmarks,
+    pending: landmarks.filter(isPending),
     selected,
     dragged,
     isReadOnly,
-    hasLooked,
+    acceptsInput,
     canDecide,
-    /** Whether the page asks for a landmark that has no point. */
+    /** Whether the page is asking the person to place a landmark that has no point. */
     isPlacing: canDecide && selected !== undefined && !selected.point,
-    waiting: marks.filter(isWaiting),
-    /** The measurements whose lines stand out. */
-    traced: pointedAt ? [pointedAt] : protocol.measurements.filter((each) => uses(each, selectedName)),
-    trace,
-    select: (mark: Mark) => setSelectedName(mark.name),
+    highlightedMeasurements: hoveredMeasurement
+      ? [hoveredMeasurement]
+      : protocol.measurements.filter((each) => usesLandmark(each, selectedName)),
+    hoverMeasurement,
+    select: ({ name }: CaseLandmark) => setSelectedName(name),
     goTo,
-    drag,
+    setDragged,
     move,
-    undo: steps.undo,
-    redo: steps.redo,
-    confirm: (mark: Mark) => settle(mark, isConfirmable(mark) && { status: "confirmed", ...mark.predicted }),
-    /** The model's own point stays a confirmation, whoever chose it. */
-    adopt: (mark: Mark, { status, x, y }: Mark["opinions"][number]) =>
-      settle(
-        mark,
+    undo,
+    redo,
+    openNextCase,
+    confirm: (landmark: CaseLandmark) =>
+      decideAndAdvance(landmark, isConfirmable(landmark) && { status: "confirmed", ...landmark.predicted }),
+    /** An opinion that accepted the model's point is saved as a confirmation too. */
+    takeOpinion: (landmark: CaseLandmark, { status, x, y }: CaseLandmark["opinions"][number]) =>
+      decideAndAdvance(
+        landmark,
         status === "not_visible" ? { status } : { status: status === "moved" ? status : "confirmed", x, y },
       ),
-    markNotVisible: (mark: Mark) => settle(mark, { status: "not_visible" }),
-    /** A landmark that had no point moves on to the next. One that had stays selected, to be judged again. */
-    place: (mark: Mark, point: Point) =>
-      mark.point || mark.predicted ? move(mark.name, point) : settle(mark, { status: "moved", ...point }),
-    reset: ({ name }: Mark) => decide({ name, status: "unchecked" }),
+    markNotVisible: (landmark: CaseLandmark) => decideAndAdvance(landmark, { status: "not_visible" }),
+    /** Placing a new point advances to the next landmark. A corrected point stays selected, to be judged again. */
+    place: (landmark: CaseLandmark, point: Point) =>
+      landmark.point || landmark.predicted
+        ? move(landmark.name, point)
+        : decideAndAdvance(landmark, { status: "moved", ...point }),
+    reset: ({ name }: CaseLandmark) => decide({ name, status: "unchecked" }),
   };
+}
+
+/** Returns the version of the protocol that the case names. Another version stands in until that is loaded. */
+function useCaseProtocol(record: Case, project: Project) {
+  const queryClient = useQueryClient();
+  const [kept, keep] = useState(project);
+  const matches = (each: Project) => each.protocol_version === record.protocol_version;
+  if (!matches(kept) && matches(project)) keep(project);
+
+  const isProjectStale = project.protocol_version < record.protocol_version;
+  useEffect(() => {
+    if (isProjectStale) void queryClient.invalidateQueries(projectQuery(project.slug));
+  }, [isProjectStale, queryClient, project.slug]);
+
+  return {
+    protocol: (record.protocol as Protocol | null) ?? kept.protocol,
+    isProtocolLoaded: record.protocol !== null || matches(kept),
+  };
+}
+
+/** Keeps a read-only page up to date. A case that the person is editing never changes while they work. */
+function useLatestRevision(record: Case, queue: SaveQueue, isEnabled: boolean) {
+  const { id, revision } = record;
+  const { data: latest = revision, dataUpdatedAt } = useQuery(revisionQuery(id));
+  const isStale = isEnabled && latest > revision;
+
+  const show = useEffectEvent((theirs: Case) => {
+    const stage = ({ state, awaits, blind, hindrance }: Case) => [state, awaits, blind, hindrance].join();
+    // Replacing the case resets the person's zoom, so it is done only when the case has reached another stage.
+    if (stage(theirs) === stage(record)) queue.takeTheirs(theirs);
+    else replaceOpenedCase(theirs);
+  });
+  useEffect(() => {
+    if (!isStale) return;
+    let isWanted = true;
+    // After a failure, the next poll tries again.
+    caseClient(id)
+      .read()
+      .then((theirs) => isWanted && show(theirs))
+      .catch(() => null);
+    return () => void (isWanted = false);
+  }, [id, isStale, dataUpdatedAt]);
+}
+
+/** This is the gap in the slowest double click, by the defaults of Windows and macOS. */
+const INPUT_DELAY_MS = 500;
+const MODIFIERS = ["Control", "Meta", "Shift", "Alt"];
+
+/**
+ * Returns false until the case has been on screen for a moment in which nothing was pressed.
+ * An earlier press was meant for the previous page, so it must decide nothing here.
+ */
+function useInputDelay(hasImage: boolean): boolean {
+  // A case whose image fails to load can still be skipped or rejected. An image that loads late delays again.
+  const [endedWith, setEndedWith] = useState<{ hasImage: boolean }>();
+  useEffect(() => {
+    const listening = new AbortController();
+    let timer: number | undefined;
+    function stop() {
+      clearTimeout(timer);
+      listening.abort();
+    }
+    function restartTimer(event?: Event) {
+      if (event instanceof KeyboardEvent && MODIFIERS.includes(event.key)) return;
+      clearTimeout(timer);
+      timer = window.setTimeout(() => {
+        stop();
+        setEndedWith({ hasImage });
+      }, INPUT_DELAY_MS);
+    }
+    for (const type of ["keydown", "pointerdown"])
+      window.addEventListener(type, restartTimer, { capture: true, signal: listening.signal });
+    restartTimer();
+    return stop;
+  }, [hasImage]);
+  return endedWith?.hasImage === hasImage;
+}
+
+interface UndoStep {
+  before: Decision;
+  after: Decision;
+  isNudge: boolean;
+}
+
+/** An undo is one more decision, and is saved like any other. A run of nudges is one step. */
+function useUndo(apply: (decision: Decision) => void) {
+  const [{ done, undone }, setSteps] = useState({ done: [] as UndoStep[], undone: [] as UndoStep[] });
+  const [last, next] = [done.at(-1), undone.at(-1)];
+
+  function addStep(step: UndoStep) {
+    const continues = step.isNudge && last?.isNudge && last.after.name === step.after.name && !next;
+    setSteps({
+      done: continues ? done.with(-1, { ...step, before: last.before }) : [...done, step],
+      undone: [],
+    });
+  }
+  function undo(step: UndoStep) {
+    setSteps({ done: done.slice(0, -1), undone: [...undone, step] });
+    apply(step.before);
+  }
+  function redo(step: UndoStep) {
+    setSteps({ done: [...done, step], undone: undone.slice(0, -1) });
+    apply(step.after);
+  }
+  return { addStep, undo: last && (() => undo(last)), redo: next && (() => redo(next)) };
 }

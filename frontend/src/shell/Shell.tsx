@@ -7,8 +7,7 @@ import { unwrap, api } from "../api/client";
 import type { Project } from "../api/types";
 import { projectsQuery } from "../api/projects";
 import { Dialog } from "../ui";
-import { UploadStatus } from "../worklist/Upload";
-import { useUploadQueue } from "../worklist/UploadSession";
+import { UploadStatus, useUploadQueue } from "../uploads/UploadSession";
 import logo from "../ui/logo.svg";
 import "./shell.css";
 

@@ -1,12 +1,13 @@
+/** The worklist's controls for uploading images, and the results of an upload. */
 import { useQueryClient } from "@tanstack/react-query";
-import { useEffect, useRef } from "react";
-import { Link, useMatch } from "react-router";
+import { type DragEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import { Link } from "react-router";
 import { projectQuery } from "../api/projects";
-import { pluralise, toSentence } from "../ui";
-import { isStored, type Outcome } from "./UploadQueue";
-import { useUploadQueue, useUploads } from "./UploadSession";
+import { Button, FileField, Form, pluralise, TextField, toSentence } from "../ui";
+import { isStored, type UploadResult } from "../uploads/UploadQueue";
+import { useUploadQueue, useUploads } from "../uploads/UploadSession";
 
-const RESULTS: Record<Outcome["result"], { label: string; tone: string }> = {
+const RESULTS: Record<UploadResult["result"], { label: string; tone: string }> = {
   stored: { label: "Stored", tone: "good" },
   already_stored: { label: "Already stored", tone: "muted" },
   refused: { label: "Not stored", tone: "bad" },
@@ -19,86 +20,83 @@ interface Props {
   onFiles: (files: File[]) => void;
 }
 
-export function UploadControls({ spacing, onSpacing, onFiles }: Props) {
+export function UploadForm({ spacing, onSpacing, onFiles }: Props) {
   const picker = useRef<HTMLInputElement>(null);
   return (
-    <form
-      className="row upload"
-      onSubmit={(event) => {
-        event.preventDefault();
-        picker.current?.click();
-      }}
-    >
-      <label className="row hint">
-        Spacing in mm, for files that state none
-        <input
-          type="number"
-          min="0.001"
-          max="100"
-          step="any"
-          placeholder="optional"
-          value={spacing}
-          onChange={(event) => onSpacing(event.target.value)}
-        />
-      </label>
-      <button title="DICOM, PNG, JPEG, BMP or TIFF, or a zip file of them. You can also drop files on this page.">
-        Upload images…
-      </button>
-      <input
-        ref={picker}
-        type="file"
-        multiple
-        hidden
-        onChange={({ target }) => {
-          onFiles([...(target.files ?? [])]);
-          // Or choosing the same file again would not count as a change.
-          target.value = "";
-        }}
+    <Form className="row upload" onSubmit={() => picker.current?.click()}>
+      <TextField
+        label="Spacing in mm, for files that state none"
+        className="field inline hint"
+        type="number"
+        min="0.001"
+        max="100"
+        step="any"
+        placeholder="optional"
+        value={spacing}
+        onChange={onSpacing}
       />
-    </form>
+      <Button
+        type="submit"
+        title="DICOM, PNG, JPEG, BMP or TIFF, or a zip file of them. You can also drop files on this page."
+      >
+        Upload images…
+      </Button>
+      <FileField ref={picker} multiple onFiles={onFiles} />
+    </Form>
   );
 }
 
-/** For the top of every other page: how far the upload is, or that it left files out. */
-export function UploadStatus() {
-  const { outcomes, waiting } = useUploads();
-  const failed = outcomes.filter((each) => !isStored(each));
-  const slug = (waiting[0] ?? failed[0])?.slug;
-  const isOnWorklist = useMatch("/projects/:slug")?.params.slug === slug;
-  if (!slug || isOnWorklist) return null;
+/** A page that takes dropped files. Without `onFiles` it is a plain page. */
+export function DropZone({ onFiles, children }: { onFiles?: Props["onFiles"]; children: ReactNode }) {
+  const [isOver, setOver] = useState(false);
+
+  function onDragOver(event: DragEvent) {
+    if (!onFiles || !event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    setOver(true);
+  }
+
+  function onDrop(event: DragEvent) {
+    event.preventDefault();
+    setOver(false);
+    onFiles?.([...event.dataTransfer.files]);
+  }
+
   return (
-    <Link to={`/projects/${slug}`} className={waiting.length > 0 ? "flag" : "bad"}>
-      {waiting.length > 0
-        ? `Uploading: ${pluralise(waiting.length, "file")} to go`
-        : `${pluralise(failed.length, "file")} not uploaded`}
-    </Link>
+    <div className="page" onDragOver={onDragOver} onDrop={onDrop}>
+      {children}
+      {isOver && (
+        <div className="drop-here" onDragLeave={() => setOver(false)}>
+          Drop images to upload them
+        </div>
+      )}
+    </div>
   );
 }
 
 export function UploadResults({ slug }: { slug: string }) {
-  const queries = useQueryClient();
+  const queryClient = useQueryClient();
   const queue = useUploadQueue();
   const uploads = useUploads();
-  const results = uploads.outcomes.filter((each) => each.slug === slug);
+  const results = uploads.results.filter((each) => each.slug === slug);
   const waiting = uploads.waiting.filter((each) => each.slug === slug).length;
   useEffect(() => {
-    if (results.length > 0) void queries.invalidateQueries(projectQuery(slug), { cancelRefetch: false });
-  }, [results.length, queries, slug]);
+    if (results.length > 0) void queryClient.invalidateQueries(projectQuery(slug), { cancelRefetch: false });
+  }, [results.length, queryClient, slug]);
 
   if (results.length + waiting === 0) return null;
-  const stored = results.filter(isStored).length;
   return (
     <section className="card stack uploads" aria-label="Uploads">
       <div className="row spread">
         <h2 aria-live="polite">
           {waiting > 0
             ? `Uploading: ${pluralise(waiting, "file")} to go`
-            : `${stored} of ${pluralise(results.length, "file")} stored`}
+            : `${results.filter(isStored).length} of ${pluralise(results.length, "file")} stored`}
         </h2>
         {waiting === 0 && (
-          <button className="quiet" onClick={() => queue.dismiss(slug)}>
+          <Button className="quiet" onPress={() => queue.dismiss(slug)}>
             Dismiss
-          </button>
+          </Button>
         )}
       </div>
       {waiting > 0 && <progress aria-label="Progress of the upload" value={uploads.progress} />}

@@ -1,32 +1,51 @@
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { Link, useSearchParams } from "react-router";
+import { Link, useNavigate, useSearchParams } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
-import type { Project } from "../api/types";
+import type { CaseState, Project } from "../api/types";
+import { listCasesWithDrafts } from "../cases/drafts";
+import { leaseNextCase } from "../cases/queries";
 import { FirstHandful } from "../models/FirstHandful";
-import { ErrorNotice, Notice } from "../ui";
+import { Button, ErrorNotice, Notice } from "../ui";
+import { useUploadQueue } from "../uploads/UploadSession";
 import { CaseList } from "./CaseList";
-import { DropZone } from "./DropZone";
-import { LeftOut } from "./LeftOut";
-import { UnsavedWork, useStart } from "./starting";
-import { STATES, TABS } from "./tabs";
-import { UploadControls, UploadResults } from "./Upload";
-import { useUploadQueue } from "./UploadSession";
+import { LeftOutImages } from "./LeftOutImages";
+import { DropZone, UploadForm, UploadResults } from "./Upload";
 import "./worklist.css";
 
-const LEFT_OUT = "left-out" as const;
+const TABS: Record<CaseState | "left-out", string> = {
+  open: "Open",
+  predicting: "Predicting",
+  signed: "Signed",
+  failed: "Failed",
+  rejected: "Rejected",
+  labelled: "Labelled",
+  "left-out": "Left out",
+};
+const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
 
 export function WorklistPage({ project }: { project: Project }) {
+  const { slug } = project;
   const user = useUser();
+  const navigate = useNavigate();
   const [search] = useSearchParams();
-  const state = [...STATES, LEFT_OUT].find((each) => each === search.get("state")) ?? "open";
+  const tab = TAB_NAMES.find((each) => each === search.get("state")) ?? "open";
   const uploads = useUploadQueue();
   const [spacing, setSpacing] = useState("");
-  const upload = (files: File[]) => uploads.add(project.slug, files, spacing ? Number(spacing) : undefined);
-  const start = useStart(project.slug);
+  const upload = (files: File[]) => uploads.add(slug, files, spacing ? Number(spacing) : undefined);
+  const start = useMutation({
+    mutationFn: async () => {
+      const page = await leaseNextCase(slug);
+      if (page) return navigate(page);
+      throw new Error(
+        "each open case is with a colleague or waits for one, or you have skipped it; pick one from the list",
+      );
+    },
+  });
 
   return (
     <DropZone onFiles={mayReview(user) ? upload : undefined}>
-      <title>{`Worklist · ${project.slug} · Trigpoint`}</title>
+      <title>{`Worklist · ${slug} · Trigpoint`}</title>
       <div className="row spread">
         <div>
           <h1>Worklist</h1>
@@ -34,19 +53,15 @@ export function WorklistPage({ project }: { project: Project }) {
         </div>
         {mayReview(user) && (
           <div className="row">
-            <UploadControls spacing={spacing} onSpacing={setSpacing} onFiles={upload} />
-            <button
-              className="primary"
-              disabled={!project.cases.open || start.isPending}
-              onClick={() => start.mutate()}
-            >
+            <UploadForm spacing={spacing} onSpacing={setSpacing} onFiles={upload} />
+            <Button className="primary" isDisabled={!project.cases.open} mutation={start}>
               Start reviewing
-            </button>
+            </Button>
           </div>
         )}
       </div>
       <ErrorNotice error={start.error} />
-      <UnsavedWork />
+      <DraftNotice />
       {project.active_release === null && (
         <Notice>
           This project has no active release, so landmarks are placed by hand.{" "}
@@ -56,22 +71,37 @@ export function WorklistPage({ project }: { project: Project }) {
       {project.active_release === null && <FirstHandful project={project} />}
       {project.calibration_in_doubt && (
         <Notice tone="warning">
-          The model’s calibration no longer holds for some new images, so look closely at unflagged points
+          On some new images the model is less accurate than it expects, so look closely at unflagged points
           too. {user.role === "admin" && <Link to="monitoring">See why, and recalibrate.</Link>}
         </Notice>
       )}
-      <UploadResults slug={project.slug} />
+      <UploadResults slug={slug} />
       <nav className="tabs" aria-label="Cases by state">
-        {STATES.map((each) => (
-          <Link key={each} to={`?state=${each}`} aria-current={each === state ? "page" : undefined}>
-            {TABS[each].label} <span className="badge">{project.cases[each] ?? 0}</span>
+        {TAB_NAMES.map((each) => (
+          <Link key={each} to={`?state=${each}`} aria-current={each === tab ? "page" : undefined}>
+            {TABS[each]} {each !== "left-out" && <span className="badge">{project.cases[each] ?? 0}</span>}
           </Link>
         ))}
-        <Link to={`?state=${LEFT_OUT}`} aria-current={state === LEFT_OUT ? "page" : undefined}>
-          Left out
-        </Link>
       </nav>
-      {state === LEFT_OUT ? <LeftOut slug={project.slug} /> : <CaseList project={project} state={state} />}
+      {tab === "left-out" ? <LeftOutImages slug={slug} /> : <CaseList project={project} state={tab} />}
     </DropZone>
+  );
+}
+
+/** Points to the drafts that a closed tab or a lost network has left in this browser. */
+function DraftNotice() {
+  const cases = listCasesWithDrafts(useUser());
+  if (cases.length === 0) return null;
+  return (
+    <Notice tone="warning">
+      This browser holds changes of yours that may not be saved. To save them, open{" "}
+      {cases.map((id, index) => (
+        <span key={id}>
+          {index > 0 && ", "}
+          <Link to={`/cases/${id}`}>case {id}</Link>
+        </span>
+      ))}
+      .
+    </Notice>
   );
 }

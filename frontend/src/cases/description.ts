@@ -1,0 +1,34 @@
+/** How the pages describe a case: its patient, its date and its pixel spacing. */
+import type { CaseSummary, Point } from "../api/types";
+
+type Identity = Pick<
+  CaseSummary,
+  "id" | "patient_name" | "patient_id" | "study_date" | "image_name" | "frame"
+>;
+
+export function caseTitle({ id, patient_name, patient_id, image_name, frame }: Identity): string {
+  const title = formatPersonName(patient_name ?? "") || (patient_id ?? image_name ?? `Case ${id}`);
+  return frame > 1 ? `${title} (frame ${frame})` : title;
+}
+
+export const caseIdentifiers = ({ id, patient_id, study_date }: Identity) =>
+  [patient_id, study_date && formatStudyDate(study_date), `case\u00a0${id}`].filter(Boolean).join(" · ");
+
+/** Turns DICOM's Family^Given^Middle^Prefix^Suffix into "Family, Prefix Given Middle, Suffix". */
+export function formatPersonName(dicomName: string): string {
+  // A name may be given in up to three scripts. The first that is not empty is used.
+  const script = dicomName.split("=").find((group) => /[^^\s]/.test(group)) ?? "";
+  const [family, given, middle, prefix, suffix] = script.split("^").map((part) => part.trim());
+  return [family, [prefix, given, middle].filter(Boolean).join(" "), suffix].filter(Boolean).join(", ");
+}
+
+/** Formats DICOM's YYYYMMDD. Text that is not a real date is returned unchanged. */
+export function formatStudyDate(text: string, locale?: string): string {
+  const iso = text.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
+  const date = new Date(iso);
+  const isReal = iso !== text && !Number.isNaN(date.getTime()) && date.toISOString().startsWith(iso);
+  return isReal ? date.toLocaleDateString(locale, { dateStyle: "medium", timeZone: "UTC" }) : text;
+}
+
+export const formatSpacing = ({ x, y }: Point) =>
+  `${Number(x.toPrecision(4))} × ${Number(y.toPrecision(4))} mm`;

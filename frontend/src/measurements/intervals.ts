@@ -1,0 +1,82 @@
+/**
+ * The 90% interval of each measurement, from the regions of its unchecked landmarks.
+ * The library's `protocols/intervals.py` does the same sums, and explains the method.
+ */
+import type { Case, Class, Measurement, Point, Protocol } from "../api/types";
+import { findByName } from "../cases/decisions";
+import { type CaseLandmark, regionEllipse } from "../cases/landmarks";
+import { measure, type Measured, type Points, usesLandmark } from "./measure";
+
+export interface Interval {
+  low: number;
+  high: number;
+  chances: Record<Class, number> | null;
+}
+
+export interface MeasurementResult {
+  measurement: Measurement;
+  measured: Measured | null;
+  interval: Interval | null;
+  /** Whether a person has checked every landmark that the measurement uses. */
+  isChecked: boolean;
+}
+
+/** Half of a 90% interval of the normal distribution, in standard deviations. */
+const Z_90 = 1.6448536;
+
+export function measureCase(
+  protocol: Protocol,
+  record: Case,
+  landmarks: CaseLandmark[],
+): MeasurementResult[] {
+  if (record.signature) return protocol.measurements.map((each) => signedResult(each, record));
+  const points = new Map(landmarks.flatMap(({ name, point }) => (point ? [[name, point]] : [])));
+  return protocol.measurements.map((measurement) => {
+    const unchecked = landmarks.filter(
+      ({ name, status }) => status === "unchecked" && usesLandmark(measurement, name),
+    );
+    const isUnfamiliar = unchecked.some(({ reason }) => reason === "unfamiliar image");
+    const measureAt = (points: Points) => measure(measurement, protocol.facing, points, record, isUnfamiliar);
+    const measured = measureAt(points);
+    const result = { measurement, measured, interval: null, isChecked: unchecked.length === 0 };
+    if (!measured || !record.spacing_mm) return result;
+
+    const { value } = measured;
+    let squares = 0;
+    for (const landmark of unchecked) {
+      const ends = axisEnds(landmark);
+      if (!ends) return result;
+      for (const end of ends)
+        squares += ((measureAt(new Map(points).set(landmark.name, end))?.value ?? value) - value) ** 2 / 2;
+    }
+    const half = (record.interval_factors[measurement.name] ?? 0) * Math.sqrt(squares);
+    if (!half) return result;
+    const chances = measurement.normal && measured.class ? classChances(value, half, measurement.normal) : null;
+    return { ...result, interval: { low: value - half, high: value + half, chances } };
+  });
+}
+
+/** A signed case shows the values that were signed. They are never computed again. */
+function signedResult(measurement: Measurement, { measurements }: Case): MeasurementResult {
+  const measured = findByName(measurements, measurement.name) ?? null;
+  const interval = (measured?.interval ?? null) as Interval | null;
+  return { measurement, measured, interval, isChecked: measured?.unchecked.length === 0 };
+}
+
+/** Returns the four ends of the axes of the landmark's region, or null where the calibration does not hold. */
+function axisEnds({ point, region, reason }: CaseLandmark): Point[] | null {
+  const ellipse = region && regionEllipse(region);
+  if (!ellipse || !point || reason === "unfamiliar image" || reason === "implausible scale") return null;
+  return [ellipse.rx, ellipse.ry, ellipse.rx, ellipse.ry].map((radius, quarter) => {
+    const angle = ((ellipse.angle + 90 * quarter) * Math.PI) / 180;
+    return { x: point.x + radius * Math.cos(angle), y: point.y + radius * Math.sin(angle) };
+  });
+}
+
+function classChances(value: number, half: number, [low, high]: [number, number]): Record<Class, number> {
+  const under = (bound: number) => normalCdf(((bound - value) * Z_90) / half);
+  return { below: under(low), normal: under(high) - under(low), above: 1 - under(high) };
+}
+
+/** This logistic approximation is within 0.0002 of the true value, and the page shows whole percents. */
+const normalCdf = (z: number) => 1 / (1 + Math.exp(-1.5976 * z - 0.070566 * z ** 3));

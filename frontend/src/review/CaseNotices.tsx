@@ -1,0 +1,214 @@
+/** What a person should know about the case before they look at its points. */
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { mayReview, useUser } from "../accounts/user";
+import { api, unwrap } from "../api/client";
+import type { Case, Delivery } from "../api/types";
+import { caseParams, historyQuery, replaceOpenedCase } from "../cases/queries";
+import {
+  Button,
+  ErrorNotice,
+  formatDateTime,
+  formatDicomDate,
+  formatDicomName,
+  Notice,
+  toSentence,
+} from "../ui";
+import type { Command, Commands } from "./commands";
+import { describeEntry } from "./History";
+import { CommandButton } from "./Toolbar";
+import type { Review } from "./useReview";
+
+export function CaseNotices({ review, commands }: { review: Review; commands: Commands }) {
+  const { record, landmarks, lease } = review;
+  const { state, signature, error, amendment, saved_by, referred_to } = record;
+  const user = useUser();
+  const history = useQuery(historyQuery(record.id)).data ?? [];
+  const lastEntry = history.at(-1);
+  const messageKinds = state === "rejected" ? ["rejection"] : ["comment", "referral"];
+  const message = history.findLast(({ kind, text }) => text && messageKinds.includes(kind));
+  const correction = history.findLast(({ kind }) => kind === "correction");
+  const isOpen = state === "open" || state === "failed";
+  const isOpenToUser = isOpen && mayReview(user);
+  const needsPlacing =
+    record.release === null &&
+    landmarks.some(({ status }) => status === "unchecked") &&
+    !record.hindrance &&
+    record.awaits !== "adjudication";
+  return (
+    <div className="stack case-notices">
+      {signature && (
+        <Notice>
+          Signed by {signature.by}, {formatDateTime(signature.at)}. Read-only.{" "}
+          {record.protocol &&
+            `Its values and norms are those of version ${record.protocol_version} of the protocol. The project has a later one.`}
+        </Notice>
+      )}
+      {state === "labelled" && <Notice>These points are imported labels, and nobody has signed them.</Notice>}
+      {state === "rejected" && <Notice tone="warning">This image is rejected. Read-only.</Notice>}
+      {state === "predicting" && <Notice>The model is placing the landmarks. They will appear here.</Notice>}
+      {state === "failed" && (
+        <Notice tone="warning">The prediction failed. {error && toSentence(error)}</Notice>
+      )}
+      {isOpen && !mayReview(user) && <Notice>You are a viewer. Read-only.</Notice>}
+      {isOpen && <ReadingTaskNotice record={record} />}
+      {lastEntry?.kind === "second_opinion" && lastEntry.changes.length === 0 && (
+        <Notice>The second opinion, by {lastEntry.by}, agrees within the tolerance on every landmark.</Notice>
+      )}
+      {lease.heldBy !== null && (
+        <Notice tone="warning">
+          <p>{lease.heldBy} has this case open.</p>
+          <div className="row">
+            <Button onPress={review.openNextCase}>Open the next case</Button>
+            <Button mutation={lease.takeOver}>Take over</Button>
+          </div>
+        </Notice>
+      )}
+      <ErrorNotice error={lease.takeOver.error} />
+      <AmendmentNotice record={record} cancel={commands.cancelAmendment} />
+      {isOpen && correction && !record.last_signature && (
+        <Notice tone="warning">
+          {formatDateTime(correction.at)}: {correction.text}
+        </Notice>
+      )}
+      {isOpen && saved_by && saved_by !== user.name && !amendment && !record.awaits && (
+        <Notice>{saved_by} last saved these points.</Notice>
+      )}
+      {referred_to && referred_to !== user.name && <Notice>Referred to {referred_to}.</Notice>}
+      {message && (
+        <Notice>
+          <p className="excerpt">
+            <span className="muted">{describeEntry(message)}:</span> {message.text}
+          </p>
+        </Notice>
+      )}
+      {isOpenToUser && needsPlacing && (
+        <Notice>
+          {!record.blind && "There is no prediction. "}Place each landmark by clicking on the image.
+        </Notice>
+      )}
+      <ImageNotices record={record} canCalibrate={isOpenToUser} />
+      <SharedIdNotice record={record} />
+      <DeliveryNotice record={record} />
+    </div>
+  );
+}
+
+const READING_TASKS: Record<NonNullable<Case["awaits"]>, string> = {
+  blind_read:
+    "Blind read. This case was drawn at random to check the model, whose points stay hidden until it is signed.",
+  second_opinion: "Blind second opinion. A colleague’s points and the model’s stay hidden until you sign.",
+  adjudication:
+    "Adjudication. Two readers disagree on the flagged landmarks. On each, press A or B, or place your own point. Then sign.",
+};
+
+/** Says that the case needs a blind read, a second opinion or an adjudication, and if this person can give it. */
+function ReadingTaskNotice({ record: { id, awaits, hindrance } }: { record: Case }) {
+  const isReviewer = mayReview(useUser());
+  const withdraw = useMutation({
+    mutationFn: () => unwrap(api.DELETE("/api/v1/cases/{case_id}/second-opinion", caseParams(id))),
+    onSuccess: replaceOpenedCase,
+  });
+  if (!awaits) return null;
+  if (!isReviewer) return <Notice>This case waits for its {awaits.replace("_", " ")}.</Notice>;
+  if (!hindrance) return <Notice>{READING_TASKS[awaits]}</Notice>;
+  return (
+    <Notice tone="warning">
+      <p>{toSentence(hindrance)} Read-only.</p>
+      {awaits === "second_opinion" && (
+        <div className="row">
+          <Button mutation={withdraw}>Withdraw the request</Button>
+        </div>
+      )}
+      <ErrorNotice error={withdraw.error} />
+    </Notice>
+  );
+}
+
+function AmendmentNotice({ record, cancel }: { record: Case; cancel: Command }) {
+  const { id, state, amendment, last_signature: signature } = record;
+  if (!amendment || state === "rejected") return null;
+  const isSigned = state === "signed";
+  return (
+    <Notice tone={isSigned ? undefined : "warning"}>
+      <p className="excerpt" title={amendment}>
+        {isSigned ? "Amended" : "Being amended, until it is signed again"}: {amendment}
+      </p>
+      {!isSigned && signature && (
+        <div className="row">
+          <Link to={`/cases/${id}/report`}>
+            As signed by {signature.by}, {formatDateTime(signature.at)}
+          </Link>
+          {cancel.run && <CommandButton command={cancel} />}
+        </div>
+      )}
+    </Notice>
+  );
+}
+
+/** Warns that the image or its scale makes the measurements unreliable, and says what a reviewer can do. */
+function ImageNotices({ record, canCalibrate }: { record: Case; canCalibrate: boolean }) {
+  const advice = canCalibrate ? " If the image shows a ruler, use Calibrate." : "";
+  const isUnfamiliar = record.landmarks.some(
+    ({ reason, status }) => reason === "unfamiliar image" && status === "unchecked",
+  );
+  return (
+    <>
+      {isUnfamiliar && (
+        <Notice tone="warning">
+          This image is unlike those that the model learned from. Reject it if it is the wrong kind of image.
+        </Notice>
+      )}
+      {canCalibrate && !record.spacing_mm && <Notice tone="warning">The spacing is unknown.{advice}</Notice>}
+      {record.scale_warning && <Notice tone="warning">{record.scale_warning + advice}</Notice>}
+      {canCalibrate && record.length_caveat === "magnified" && (
+        <Notice>Lengths are measured at the detector, so they are magnified.{advice}</Notice>
+      )}
+    </>
+  );
+}
+
+/** Warns that another person has the same patient ID. That can happen with no new revision of the case. */
+function SharedIdNotice({ record: { id, revision } }: { record: Case }) {
+  const others = useQuery({
+    queryKey: ["namesakes", id, revision],
+    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/namesakes", caseParams(id))),
+  }).data?.items;
+  if (!others?.length) return null;
+  const people = others.map(
+    ({ name, birth_date }) =>
+      (formatDicomName(name) || "no name") + (birth_date ? `, born ${formatDicomDate(birth_date)}` : ""),
+  );
+  return (
+    <Notice tone="warning">
+      This patient ID also came with {people.join("; and with ")}. Check whose image this is.
+    </Notice>
+  );
+}
+
+const isInProgress = ({ state }: Delivery) => state === "queued" || state === "running";
+
+/** Says whether the signed result has reached each destination. That changes with no new revision of the case. */
+function DeliveryNotice({ record: { id, revision } }: { record: Case }) {
+  const deliveries = useQuery({
+    queryKey: ["deliveries", id, revision],
+    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/deliveries", caseParams(id))),
+    refetchInterval: ({ state }) => (state.data?.items.some(isInProgress) ? 3000 : false),
+  }).data?.items;
+  if (!deliveries?.length) return null;
+  return (
+    <Notice tone={deliveries.some(({ error }) => error) ? "warning" : undefined}>
+      {deliveries.map((delivery) => (
+        <p key={delivery.id}>{describeDelivery(delivery)}</p>
+      ))}
+    </Notice>
+  );
+}
+
+function describeDelivery({ state, destination, error, is_withdrawal }: Delivery): string {
+  const what = is_withdrawal ? "The withdrawal of the earlier result" : "The result";
+  if (state === "succeeded") return `${what} has reached ${destination}.`;
+  if (!error) return `${what} is on its way to ${destination}.`;
+  const next = state === "failed" ? "An admin can send it again." : "Trigpoint keeps trying.";
+  return `${what} has not reached ${destination}. ${toSentence(error)} ${next}`;
+}

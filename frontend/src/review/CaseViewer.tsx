@@ -1,0 +1,134 @@
+import type { Ref } from "react";
+import { findByName } from "../cases/decisions";
+import { isPending, toPoint } from "../cases/landmarks";
+import { Loading } from "../ui";
+import { ImageCanvas } from "../viewer/ImageCanvas";
+import { CornerText, Loupe, Overview } from "../viewer/Insets";
+import { AtPoint, Overlay, Segment, Tracing } from "../viewer/Overlay";
+import type { Viewport } from "../viewer/useViewport";
+import { useGestures } from "./useGestures";
+import type { Review } from "./useReview";
+
+/** Shows the case's image with its landmarks, and lets the reviewer move them. */
+export function CaseViewer({ review, ref }: { review: Review; ref: Ref<HTMLDivElement> }) {
+  const { landmarks, selected, dragged, viewport } = review;
+  const { projection, pixels, windowing, tool } = viewport;
+  const { hovered, handlers } = useGestures(review);
+  const image = pixels.data && { pixels: pixels.data, windowing, projection };
+  const showsPoints = viewport.showsPoints && viewport.showsCaseFrame;
+
+  function chooseCursor() {
+    if (dragged) return "dragging";
+    if (tool === "window") return tool;
+    return hovered && !review.isPlacing ? "point" : "aiming";
+  }
+
+  return (
+    <div
+      ref={ref}
+      className="viewer"
+      role="application"
+      aria-label="Viewer"
+      aria-busy={!review.acceptsInput}
+      tabIndex={0}
+      data-cursor={image && (review.canDecide || tool === "window") ? chooseCursor() : undefined}
+      {...(image && handlers)}
+    >
+      {!image && <Loading query={pixels} what="The image" />}
+      {image && (
+        <>
+          <ImageCanvas {...image} label="Radiograph" />
+          <Overlay
+            landmarks={showsPoints ? landmarks : []}
+            projection={projection}
+            selected={selected}
+            // The selected point's name would cover the anatomy that is being judged.
+            getLabel={({ name, title }) => (name === hovered && name !== selected?.name ? title : null)}
+          >
+            {showsPoints && viewport.showsTracing && (
+              <Tracing
+                protocol={review.protocol}
+                landmarks={landmarks}
+                projection={projection}
+                highlighted={review.highlightedMeasurements}
+              />
+            )}
+            {showsPoints && <ConflictingPoints review={review} />}
+            {showsPoints && <OpinionPoints review={review} />}
+            <Ruler viewport={viewport} />
+          </Overlay>
+          {projection.view.zoom > 1.5 && <Overview {...image} />}
+          <CornerText record={review.record} viewport={viewport} />
+          {dragged && <Loupe {...image} point={dragged.point} />}
+          <Prompt review={review} />
+        </>
+      )}
+    </div>
+  );
+}
+
+function Prompt({ review: { selected, canDecide, landmarks, pending, viewport } }: { review: Review }) {
+  function chooseText() {
+    if (viewport.tool === "ruler")
+      return `Click the ${viewport.ruler.length > 0 ? "second" : "first"} mark on the ruler`;
+    if (viewport.tool === "window") return "Drag, or use the arrows, to window. W ends it";
+    if (!viewport.showsCaseFrame) return `The points are on frame ${viewport.caseFrame}. Home goes back`;
+    if (!selected)
+      return canDecide && pending.length === 0 && "Look over the whole tracing. Ctrl+Enter signs";
+    const title = <strong>{selected.title}</strong>;
+    if (canDecide && isPending(selected) && selected.opinions.length > 0)
+      return <>{title}: press A or B, or click where it belongs</>;
+    if (!canDecide || selected.point || selected.predicted) return title;
+    return (
+      <>
+        Click to place {title}, {landmarks.indexOf(selected) + 1} of {landmarks.length}
+      </>
+    );
+  }
+  const text = chooseText();
+  return text && <p className="prompt">{text}</p>;
+}
+
+/** In a conflict, draws the saved position of each point that this person has changed. */
+function ConflictingPoints({ review: { saveState, viewport } }: { review: Review }) {
+  const { progress, unsaved, isBlindRead } = saveState;
+  if (progress.status !== "conflict" || isBlindRead) return null;
+  return progress.theirs.landmarks
+    .filter(({ name }) => findByName(unsaved, name))
+    .map((theirs) => (
+      <AtPoint key={theirs.name} point={toPoint(theirs)} projection={viewport.projection}>
+        <g className="theirs">
+          <path d="M0-7 7 5H-7Z" data-theirs={theirs.name} />
+          <text x="10" y="14">
+            saved
+          </text>
+        </g>
+      </AtPoint>
+    ));
+}
+
+/** In an adjudication, draws the two readers' points for the selected landmark. */
+function OpinionPoints({ review: { selected, viewport } }: { review: Review }) {
+  return selected?.opinions.map((opinion, index) => (
+    <AtPoint key={index} point={toPoint(opinion)} projection={viewport.projection}>
+      <g className="opinion">
+        <path d="M0 0-4 9H4Z" />
+        <text y="24">{"AB"[index]}</text>
+      </g>
+    </AtPoint>
+  ));
+}
+
+function Ruler({ viewport: { ruler, projection } }: { viewport: Viewport }) {
+  const [from, to] = ruler;
+  return (
+    <g className="ruler">
+      {from && to && <Segment from={from} to={to} projection={projection} />}
+      {ruler.map((mark, index) => (
+        <AtPoint key={index} point={mark} projection={projection}>
+          <path d="M-8 0H8M0-8V8" />
+        </AtPoint>
+      ))}
+    </g>
+  );
+}

@@ -1,0 +1,55 @@
+import { Link } from "react-router";
+import { ErrorNotice, pluralise } from "../ui";
+import { CaseNotices } from "./CaseNotices";
+import type { Commands } from "./commands";
+import { Conflict } from "./Conflict";
+import { MeasurementList } from "./MeasurementList";
+import { SaveFailure, SaveStatus } from "./SaveStatus";
+import { SelectedLandmark } from "./SelectedLandmark";
+import { CommandButton } from "./Toolbar";
+import type { Review } from "./useReview";
+
+/** The right panel: notices, the selected landmark, the measurements, and the buttons that finish the case. */
+export function ReviewPanel(props: { review: Review; commands: Commands; error: Error | null }) {
+  const { review, commands, error } = props;
+  const { record, selected, isReadOnly } = review;
+  const { progress } = review.saveState;
+  const hasConflict = progress.status === "conflict";
+  const caseCommands = isReadOnly
+    ? [commands.amend, commands.reopen].filter(({ run }) => run)
+    : [commands.skip, commands.refer, commands.secondOpinion, commands.reject];
+  return (
+    <aside className="side" aria-label="Review">
+      <CaseNotices review={review} commands={commands} />
+      {!hasConflict && (!isReadOnly || selected) && <SelectedLandmark review={review} commands={commands} />}
+      <MeasurementList review={review} />
+      <footer className="stack">
+        <ErrorNotice error={error} />
+        <SaveFailure saveState={review.saveState} queue={review.queue} />
+        {hasConflict && <Conflict review={review} theirs={progress.theirs} />}
+        {(!isReadOnly || progress.status !== "saved") && (
+          <div className="row spread">
+            {hasConflict ? <span /> : <RemainingWork review={review} />}
+            <SaveStatus progress={progress} />
+          </div>
+        )}
+        {!isReadOnly && <CommandButton command={commands.sign} className="primary" shows="both" />}
+        <div className="case-actions">
+          {caseCommands.map((command) => (
+            <CommandButton key={command.label} command={command} />
+          ))}
+          {isReadOnly && record.last_signature && <Link to={`/cases/${record.id}/report`}>Report</Link>}
+        </div>
+      </footer>
+    </aside>
+  );
+}
+
+function RemainingWork({ review: { pending } }: { review: Review }) {
+  const [first] = pending;
+  if (!first) return <span className="good">Ready to sign</span>;
+  const task = first.flagged
+    ? `Check ${pluralise(pending.length, "flag")}`
+    : `Place ${pluralise(pending.length, "landmark")}`;
+  return <span className="flag">{task} before signing</span>;
+}

@@ -1,0 +1,156 @@
+/** The selected landmark: what it is, why it is flagged, and the buttons that decide on it. */
+import type { Landmark, Reason } from "../api/types";
+import { type CaseLandmark, describeStatus } from "../cases/landmarks";
+import { Button, pluralise, Tooltip } from "../ui";
+import { markerKind } from "../viewer/Overlay";
+import type { Commands } from "./commands";
+import { CommandButton } from "./Toolbar";
+import type { Review } from "./useReview";
+
+const FLAG_REASONS: Record<Exclude<Reason, "class in doubt">, string> = {
+  "high risk": "It is among the points that are most likely to be far off.",
+  "readers disagree": "Two opinions differ by more than the tolerance. Take one, or place it yourself.",
+  "top bin": "The model is less sure of this point than it usually is.",
+  "high uncertainty": "The model is unsure of this point.",
+  "unfamiliar image": "This image is unlike those that the model learned from.",
+  "non-finite uncertainty": "The model could not tell how sure it is of this point.",
+  "unknown spacing": "The image's spacing is unknown, so the error cannot be judged in mm.",
+  "implausible scale": "The image's spacing cannot be right, so the error cannot be judged in mm.",
+  "too little calibration data": "Too few labelled images exist to tell how far this point can be trusted.",
+};
+
+interface Props {
+  review: Review;
+  commands: Commands;
+}
+
+export function SelectedLandmark({ review, commands }: Props) {
+  const { confirm, notVisible, reset, left, up, down, right } = commands;
+  return (
+    <section aria-label="Selected landmark" className="selected">
+      <div className="details" aria-live="polite">
+        {review.selected ? (
+          <LandmarkDetails landmark={review.selected} review={review} commands={commands} />
+        ) : (
+          <WholeTracing landmarks={review.landmarks} />
+        )}
+      </div>
+      {!review.isReadOnly && (
+        <div className="decisions">
+          <CommandButton command={confirm} shows="both" />
+          <CommandButton command={notVisible} shows="both" />
+          <CommandButton command={reset} />
+          <div className="nudges">
+            {[left, up, down, right].map((command) => (
+              <CommandButton key={command.keys} command={command} shows="key" />
+            ))}
+          </div>
+        </div>
+      )}
+    </section>
+  );
+}
+
+function WholeTracing({ landmarks }: { landmarks: CaseLandmark[] }) {
+  const unchecked = landmarks.filter(({ status }) => status === "unchecked").length;
+  return (
+    <>
+      <h2>The whole tracing</h2>
+      <p>Look it over before you sign. Click any point to check or move it.</p>
+      {unchecked > 0 && (
+        <p className="muted">
+          {pluralise(unchecked, "point")} will stay marked as unchecked. An unflagged point can be wrong too.
+        </p>
+      )}
+    </>
+  );
+}
+
+function LandmarkDetails({ landmark, review, commands }: Props & { landmark: CaseLandmark }) {
+  const { title, definition, flagged, predicted, opinions, bin } = landmark;
+  const { bins } = review.record;
+  const isDisputed = opinions.length > 0;
+  return (
+    <>
+      <div className="row spread">
+        <h2>{title}</h2>
+        <span className="status" data-marker={markerKind(landmark)}>
+          {describeStatus(landmark)}
+        </span>
+      </div>
+      <p>{definition}</p>
+      {landmark.reason && <p className="flag">Flagged. {explainFlag(landmark)}</p>}
+      {flagged && isDisputed && <OpinionButtons landmark={landmark} review={review} />}
+      {flagged && !isDisputed && <UncertaintySource landmark={landmark} commands={commands} />}
+      {predicted && !flagged && <p className="muted">Not flagged, but it can still be wrong.</p>}
+      {bin && bins && <Confidence bin={bin} bins={bins} error={landmark.typical_error_mm} />}
+    </>
+  );
+}
+
+function explainFlag({ reason, decides }: CaseLandmark): string {
+  const measurements = new Intl.ListFormat("en").format(decides);
+  return [
+    reason && reason !== "class in doubt" && FLAG_REASONS[reason],
+    measurements &&
+      `Whether ${measurements} ${decides.length > 1 ? "are" : "is"} normal depends most on this point.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Names the point's bin of uncertainty in words. Bin 1 is the most certain. */
+function Confidence(props: { bin: number; bins: number; error: Landmark["typical_error_mm"] }) {
+  const { bin, bins, error } = props;
+  const level = bin === bins ? "Low" : bin === 1 ? "High" : "Medium";
+  const scale = `The model ranks its points from 1 (most confident) to ${bins} (least confident).`;
+  const typical = error ? ` Typical error at rank ${bin}: ${formatErrorRange(error)}, on average.` : "";
+  return (
+    <p className="hint">
+      <Tooltip tip={scale + typical}>{`${level} confidence (${bin} of ${bins})`}</Tooltip>
+    </p>
+  );
+}
+
+function formatErrorRange({ low, high }: NonNullable<Landmark["typical_error_mm"]>): string {
+  const [from, to] = [low.toFixed(1), high?.toFixed(1)];
+  if (to === undefined) return `${from} mm or more`;
+  if (low === 0) return `up to ${to} mm`;
+  return from === to ? `about ${to} mm` : `${from} to ${to} mm`;
+}
+
+/** Says whether the model or the anatomy is the cause of the uncertainty, because the remedies differ. */
+function UncertaintySource({ landmark, commands }: { landmark: CaseLandmark; commands: Commands }) {
+  const { doubt, reader_spread_mm: spread } = landmark;
+  if (!doubt) return null;
+  if (doubt === "the model does not know")
+    return <p className="hint">The model has seen few images like this. Your correction will improve it.</p>;
+  return (
+    <p className="reader-spread hint">
+      <b>Readers would disagree</b>
+      {spread !== null && `, by about ${spread.toFixed(1)} mm from their mean`}.{" "}
+      {commands.secondOpinion.run && (
+        <CommandButton command={{ ...commands.secondOpinion, label: "Ask a second reader…" }} />
+      )}
+    </p>
+  );
+}
+
+/** Offers the two opinions on a disputed landmark. The adjudicator may also place their own point. */
+function OpinionButtons({ landmark, review }: { landmark: CaseLandmark; review: Review }) {
+  return (
+    <div className="opinions" role="group" aria-label="Opinions">
+      {landmark.opinions.map((opinion, index) => (
+        <Button
+          key={index}
+          title={`Key ${"AB"[index]}`}
+          isDisabled={!review.canDecide}
+          onPress={() => review.takeOpinion(landmark, opinion)}
+        >
+          Take <b>{"AB"[index]}</b> · {opinion.by}
+          {opinion.status === "not_visible" && ": not visible"}
+        </Button>
+      ))}
+    </div>
+  );
+}

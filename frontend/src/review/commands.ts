@@ -1,0 +1,163 @@
+/** Everything that a reviewer can do in the workstation. The keys, the buttons and the help all come from here. */
+import { useMutation } from "@tanstack/react-query";
+import { mayReview, useUser } from "../accounts/user";
+import { api, unwrap } from "../api/client";
+import { type CaseLandmark, findAdjacentRequired, isConfirmable } from "../cases/landmarks";
+import { caseParams } from "../cases/queries";
+import { clampToImage } from "../viewer/projection";
+import type { Review } from "./useReview";
+
+export interface Command {
+  keys?: string;
+  label: string;
+  /** Is undefined while the command is not available. */
+  run: ((press: { shiftKey: boolean }) => void) | undefined;
+  /** Whether a held key or a double click runs it again. A held Enter must not confirm points unseen. */
+  repeats?: boolean;
+  /** Whether a toggle is on. */
+  isOn?: boolean;
+}
+
+export type Commands = ReturnType<typeof useCommands>["commands"];
+
+export type DialogName =
+  "reject" | "reopen" | "amend" | "cancelAmendment" | "refer" | "secondOpinion" | "history" | "help";
+
+const ZOOM_STEP = Math.SQRT2;
+const LONG_NUDGE = 10;
+const WINDOW_STEP = 15;
+
+export function useCommands(review: Review, openDialog: (name: DialogName) => void) {
+  const { record, isReadOnly, acceptsInput, saveState } = review;
+  const skip = useMutation({
+    mutationFn: () => unwrap(api.POST("/api/v1/cases/{case_id}/skip", caseParams(record.id))),
+    onSuccess: review.openNextCase,
+  });
+  // A command on the case as a whole waits until the points are saved.
+  const isIdle =
+    mayReview(useUser()) && acceptsInput && saveState.progress.status === "saved" && !skip.isPending;
+  const dialog = (name: DialogName, applies: boolean) =>
+    isIdle && applies ? () => openDialog(name) : undefined;
+
+  const commands = {
+    ...landmarkCommands(review),
+    ...viewCommands(review),
+    skip: { keys: "S", label: "Skip", run: isIdle && !isReadOnly ? () => skip.mutate() : undefined },
+    refer: { label: "Refer…", run: dialog("refer", !isReadOnly && record.state !== "labelled") },
+    secondOpinion: { label: "Second opinion…", run: dialog("secondOpinion", !isReadOnly && !record.awaits) },
+    reject: { label: "Reject…", run: dialog("reject", !isReadOnly) },
+    amend: { label: "Amend…", run: dialog("amend", record.state === "signed") },
+    cancelAmendment: {
+      label: "Cancel the amendment…",
+      run: dialog("cancelAmendment", !isReadOnly && record.can_cancel_amendment),
+    },
+    reopen: { label: "Reopen…", run: dialog("reopen", record.state === "rejected") },
+    history: { keys: "C", label: "Comments", run: () => openDialog("history") },
+    help: { keys: "?", label: "Keys", run: () => openDialog("help") },
+  } satisfies Record<string, Command>;
+  return { commands, skipError: skip.error };
+}
+
+function landmarkCommands(review: Review) {
+  const { landmarks, selected, viewport } = review;
+  // No decision is taken during a drag, because the drop would undo it.
+  const isFree = review.canDecide && !review.dragged;
+  const canEdit = isFree && viewport.showsPoints && selected !== undefined;
+  const isUnchecked = selected?.status === "unchecked";
+  const onSelected = (act: (landmark: CaseLandmark) => void, applies = true) =>
+    canEdit && applies ? () => act(selected) : undefined;
+
+  function goToFlag(step: 1 | -1) {
+    const flag = findAdjacentRequired(landmarks, selected, step);
+    return flag && (() => review.goTo(flag));
+  }
+
+  function takeOpinion(keys: string, index: number): Command {
+    const opinion = selected?.opinions[index];
+    return {
+      keys,
+      label: `Take ${keys}`,
+      run: opinion && onSelected((each) => review.takeOpinion(each, opinion)),
+    };
+  }
+
+  function arrow(keys: string, direction: string, x: number, y: number): Command {
+    const command = { keys, label: `Nudge ${direction}`, repeats: true };
+    if (viewport.tool === "window")
+      return { ...command, run: () => viewport.adjustWindow({ x: x * WINDOW_STEP, y: y * WINDOW_STEP }) };
+    // A landmark with no point starts in the middle of the view, so that keys alone can place it.
+    const from = selected?.point ?? (isUnchecked && viewport.projection.view.centre);
+    if (!from || !canEdit) return { ...command, run: undefined };
+    return {
+      ...command,
+      run: ({ shiftKey }) => {
+        const pixels = shiftKey ? LONG_NUDGE : 1;
+        const to = clampToImage({ x: from.x + x * pixels, y: from.y + y * pixels }, review.record);
+        review.move(selected.name, to, true);
+        if (!viewport.projection.shows(to)) viewport.centreOn(to);
+      },
+    };
+  }
+
+  return {
+    nextFlag: { keys: "Tab", label: "Next flag", run: goToFlag(1), repeats: true },
+    previousFlag: { keys: "Shift+Tab", label: "Previous flag", run: goToFlag(-1), repeats: true },
+    confirm: {
+      keys: "Enter",
+      label: !selected || isConfirmable(selected) ? "Confirm" : "Move on",
+      run: onSelected(review.confirm),
+    },
+    takeA: takeOpinion("A", 0),
+    takeB: takeOpinion("B", 1),
+    notVisible: { keys: "X", label: "Not visible", run: onSelected(review.markNotVisible) },
+    reset: {
+      keys: "Backspace",
+      label: selected && !selected.predicted ? "Remove" : "Back to prediction",
+      run: onSelected(review.reset, !isUnchecked && !selected?.imported),
+    },
+    left: arrow("←", "left", -1, 0),
+    up: arrow("↑", "up", 0, -1),
+    down: arrow("↓", "down", 0, 1),
+    right: arrow("→", "right", 1, 0),
+    undo: { keys: "Ctrl+Z", label: "Undo", run: isFree ? review.undo : undefined, repeats: true },
+    redo: { keys: "Ctrl+Y", label: "Redo", run: isFree ? review.redo : undefined, repeats: true },
+    sign: {
+      keys: "Ctrl+Enter",
+      label: "Sign and open next",
+      run: isFree && review.pending.length === 0 ? () => review.queue.sign() : undefined,
+    },
+  } satisfies Record<string, Command>;
+}
+
+function viewCommands({ selected, canDecide, viewport }: Review) {
+  const { tool, selectTool } = viewport;
+  const zoom = (factor: number) => () => viewport.zoom(factor, selected?.point);
+  const inCine = (run: () => void) => (viewport.frameCount > 1 ? run : undefined);
+  const stepFrame = (by: 1 | -1) => inCine(() => viewport.stepFrame(by));
+  const toggleTool = (name: typeof tool) => () => selectTool(tool === name ? "points" : name);
+  return {
+    zoomIn: { keys: "+", label: "Zoom in", run: zoom(ZOOM_STEP), repeats: true },
+    zoomOut: { keys: "-", label: "Zoom out", run: zoom(1 / ZOOM_STEP), repeats: true },
+    fit: { keys: "F", label: "Fit", run: viewport.fit },
+    actualSize: { keys: "1", label: "100%", run: zoom(1 / (viewport.projection.scale.x * devicePixelRatio)) },
+    window: { keys: "W", label: "Window", run: toggleTool("window"), isOn: tool === "window" },
+    invert: { keys: "I", label: "Invert", run: viewport.invert, isOn: viewport.windowing.isInverted },
+    resetWindow: { keys: "R", label: "Reset", run: viewport.resetWindow },
+    hidePoints: { keys: "H", label: "Hide points", run: viewport.togglePoints, isOn: !viewport.showsPoints },
+    lines: { keys: "T", label: "Lines", run: viewport.toggleTracing, isOn: viewport.showsTracing },
+    previousFrame: { keys: "PageUp", label: "Previous frame", run: stepFrame(-1), repeats: true },
+    nextFrame: { keys: "PageDown", label: "Next frame", run: stepFrame(1), repeats: true },
+    caseFrame: { keys: "Home", label: "The case's frame", run: inCine(viewport.showCaseFrame) },
+    play: { keys: "P", label: "Play", run: inCine(viewport.togglePlaying), isOn: viewport.isPlaying },
+    calibrate: {
+      label: "Calibrate",
+      run: canDecide ? toggleTool("ruler") : undefined,
+      isOn: tool === "ruler",
+    },
+    escape: {
+      keys: "Escape",
+      label: "End the tool, or leave the viewer",
+      run: () => (tool === "points" ? (document.activeElement as HTMLElement).blur() : selectTool("points")),
+    },
+  } satisfies Record<string, Command>;
+}

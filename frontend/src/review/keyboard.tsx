@@ -1,0 +1,105 @@
+/** The workstation's keyboard shortcuts, and the dialog that lists them. */
+import { Fragment, type RefObject, useEffect, useEffectEvent, useRef } from "react";
+import { Dialog } from "../ui";
+import { MarkerIcon, type MarkerKind } from "../viewer/Overlay";
+import type { Command, Commands } from "./commands";
+
+const KEY_NAMES: Record<string, string> = {
+  ArrowLeft: "←",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  ArrowRight: "→",
+  "=": "+",
+};
+
+function nameKeys({ key, ctrlKey, metaKey, shiftKey }: KeyboardEvent): string {
+  if ((ctrlKey || metaKey) && shiftKey && key.toUpperCase() === "Z") return "Ctrl+Y";
+  const name = KEY_NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  return (ctrlKey || metaKey ? "Ctrl+" : "") + (shiftKey && key === "Tab" ? "Shift+" : "") + name;
+}
+
+/** Runs each command on its keys, anywhere on the page, except where the keys already mean something. */
+export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | null>) {
+  // A key that was already down when this case came on screen must not repeat here.
+  const heldKey = useRef<string>(undefined);
+  const onKeyDown = useEffectEvent((event: KeyboardEvent) => {
+    const target = event.target as Element;
+    const keys = nameKeys(event);
+    const meansSomethingElse =
+      event.altKey ||
+      document.querySelector("[role=dialog], [role=listbox]") ||
+      target.closest(keys === "Enter" ? "input, button, a" : "input, [aria-haspopup=listbox]") ||
+      (event.key === "Tab" && target !== viewer.current);
+    const command = commands.find((each) => each.keys === keys);
+    if (meansSomethingElse || !command?.run) return;
+    event.preventDefault();
+    // A focused button would take Ctrl+Enter as a press. Escape goes on, to close a tooltip.
+    if (keys !== "Escape") event.stopPropagation();
+    if (!event.repeat) heldKey.current = event.code;
+    if (!event.repeat || (command.repeats && heldKey.current === event.code)) command.run(event);
+  });
+
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => onKeyDown(event);
+    window.addEventListener("keydown", listener, { capture: true });
+    return () => window.removeEventListener("keydown", listener, { capture: true });
+  }, []);
+}
+
+// The manual lists only the main keys, so this list must be complete.
+const KEY_HELP: [(keyof Commands)[], string][] = [
+  [["nextFlag", "previousFlag"], "Next or previous flag"],
+  [["confirm"], "Confirm and move on"],
+  [["left", "up", "down", "right"], "Nudge by a pixel; with Shift, by ten"],
+  [["notVisible"], "Not visible, and move on"],
+  [["takeA", "takeB"], "In an adjudication, take that reader's point"],
+  [["reset"], "Back to the prediction"],
+  [["undo", "redo"], "Undo, redo"],
+  [["sign"], "Sign and open the next case"],
+  [["skip", "history"], "Skip; comments and history"],
+  [["zoomIn", "zoomOut", "fit", "actualSize"], "Zoom in, zoom out, fit, 100%"],
+  [["window", "invert", "resetWindow"], "Window, invert, reset both"],
+  [["hidePoints", "lines"], "Hide the points, or the lines"],
+  [["previousFrame", "nextFrame", "play"], "Step through a cine's frames, or play it"],
+  [["caseFrame"], "Back to the frame that has the points"],
+  [["escape"], "End Window or Calibrate, or leave the viewer"],
+];
+
+const MARKER_HELP: [MarkerKind, string][] = [
+  ["pending", "Flagged, and not yet checked"],
+  ["unchecked", "The model's point, unchecked"],
+  ["checked", "Confirmed or placed by a person"],
+  ["not_visible", "Not visible"],
+];
+
+export function KeyHelpDialog({ commands, onClose }: { commands: Commands; onClose: () => void }) {
+  return (
+    <Dialog title="Keys and symbols" onClose={onClose}>
+      <dl className="key-help">
+        {KEY_HELP.map(([names, meaning]) => (
+          <Fragment key={meaning}>
+            <dt>
+              {names.map((name) => (
+                <kbd key={name}>{(commands[name] as Command).keys}</kbd>
+              ))}
+            </dt>
+            <dd>{meaning}</dd>
+          </Fragment>
+        ))}
+        {MARKER_HELP.map(([kind, meaning]) => (
+          <Fragment key={kind}>
+            <dt>
+              <MarkerIcon kind={kind} />
+            </dt>
+            <dd>{meaning}</dd>
+          </Fragment>
+        ))}
+      </dl>
+      <p className="hint">
+        Drag a point, or click where the selected one belongs. Drag the image to pan, and with the right
+        button or Shift to window. The wheel or two fingers zoom. The ellipse holds the true position about
+        nine times in ten.
+      </p>
+    </Dialog>
+  );
+}

@@ -1,0 +1,171 @@
+import { type MouseEvent, type PointerEvent, useEffect, useRef, useState } from "react";
+import type { Point } from "../api/types";
+import type { CaseLandmark } from "../cases/landmarks";
+import { clampToImage } from "../viewer/projection";
+import { pointerPosition } from "../viewer/useViewport";
+import type { Review } from "./useReview";
+
+// Both are in CSS pixels. While a landmark is being placed the radius is small, so that a drag near a point pans.
+const HIT_RADIUS = { fine: 10, finger: 24, placing: 4 };
+const DRAG_THRESHOLD = { fine: 3, finger: 8 };
+const FOCUSING_CLICK_MS = 200;
+const DOUBLE_TAP_MS = 300;
+
+interface Press {
+  start: Point;
+  last: Point;
+  /** What a drag does, or the landmark that it moves. */
+  action: "pan" | "window" | "pinch" | CaseLandmark;
+  /** A press may still be a click until the pointer moves. */
+  isClick: boolean;
+  /** The second press of a double click is not meant for the next landmark. */
+  isRepeat: boolean;
+}
+
+const minus = (one: Point, other: Point) => ({ x: one.x - other.x, y: one.y - other.y });
+const distance = (one: Point, other: Point) => Math.hypot(one.x - other.x, one.y - other.y);
+const midpoint = (one: Point, other: Point) => ({ x: (one.x + other.x) / 2, y: (one.y + other.y) / 2 });
+const pointerKind = ({ pointerType }: PointerEvent) => (pointerType === "touch" ? "finger" : "fine");
+
+/**
+ * Handles the mouse, pen and fingers in the viewer. On a point, a click selects it and a drag moves it.
+ * Elsewhere, a click moves the selected point there and a drag pans. While a landmark is being placed, a click
+ * places it even on top of another point. A drag with the right button or Shift windows. Two fingers zoom.
+ */
+export function useGestures(review: Review) {
+  const { selected, canDecide, isPlacing, viewport } = review;
+  const { projection, tool } = viewport;
+  const presses = useRef(new Map<number, Press>());
+  const lastTap = useRef<{ at: Point; time: number }>(undefined);
+  const [hovered, setHovered] = useState<string>();
+  const focusedAt = useWindowFocusTime();
+  const canPickPoints = tool === "points" && viewport.showsPoints && viewport.showsCaseFrame;
+
+  function landmarkAt(event: PointerEvent): CaseLandmark | undefined {
+    const pointer = pointerPosition(event);
+    const radius = HIT_RADIUS[isPlacing ? "placing" : pointerKind(event)];
+    // The selected point counts as nearer, so that it can be dragged from under another.
+    const gap = (landmark: CaseLandmark) =>
+      landmark.point
+        ? distance(projection.toScreen(landmark.point), pointer) - (landmark === selected ? 2 : 0)
+        : Infinity;
+    const hits = review.landmarks.filter((landmark) => canPickPoints && gap(landmark) <= radius);
+    return hits.toSorted((one, other) => gap(one) - gap(other))[0];
+  }
+
+  /** The point keeps its offset from the pointer, so it does not jump when it is grabbed at its edge. */
+  function draggedPoint({ action, start }: Press, pointer: Point) {
+    if (typeof action === "string" || !action.point || !canDecide) return undefined;
+    const point = projection.toImage(minus(projection.toScreen(action.point), minus(start, pointer)));
+    return { name: action.name, point: clampToImage(point, projection.image) };
+  }
+
+  function onPointerDown(event: PointerEvent) {
+    const others = [...presses.current.values()];
+    // A hand that rests on the screen beside a pen is not a second finger.
+    if (others.length > 1 || (others.length > 0 && (event.isPrimary || pointerKind(event) !== "finger")))
+      return;
+    event.currentTarget.setPointerCapture(event.pointerId);
+    const start = pointerPosition(event);
+    const isWindowing = event.button === 2 || event.shiftKey || (tool === "window" && event.button === 0);
+    const landmark = isWindowing || event.button !== 0 || others.length > 0 ? undefined : landmarkAt(event);
+    const isClick =
+      event.button === 0 && !isWindowing && event.timeStamp - focusedAt.current > FOCUSING_CLICK_MS;
+    presses.current.set(event.pointerId, {
+      start,
+      last: start,
+      isClick,
+      isRepeat: isDoubleTap(event, start),
+      action: landmark ?? (isWindowing ? "window" : "pan"),
+    });
+    if (others.length === 0) return;
+    for (const press of presses.current.values()) Object.assign(press, { action: "pinch", isClick: false });
+    review.setDragged(undefined);
+  }
+
+  /** The browser counts clicks only for a mouse, and only in the mouse event that follows the pointer event. */
+  function onMouseDown({ detail }: MouseEvent) {
+    if (detail > 1) for (const press of presses.current.values()) press.isRepeat = true;
+  }
+
+  function isDoubleTap(event: PointerEvent, at: Point): boolean {
+    const last = lastTap.current;
+    if (!last || event.pointerType === "mouse") return false;
+    return (
+      event.timeStamp - last.time < DOUBLE_TAP_MS && distance(last.at, at) < HIT_RADIUS[pointerKind(event)]
+    );
+  }
+
+  /** While a landmark is being placed, grabbing another point does not change the selection. */
+  function select({ action }: Press) {
+    if (typeof action !== "string" && !isPlacing) review.select(action);
+  }
+
+  function onPointerMove(event: PointerEvent) {
+    const press = presses.current.get(event.pointerId);
+    if (presses.current.size === 0) setHovered(landmarkAt(event)?.name);
+    const pointer = pointerPosition(event);
+    if (!press || (press.isClick && distance(press.start, pointer) < DRAG_THRESHOLD[pointerKind(event)]))
+      return;
+
+    const other = [...presses.current.values()].find((each) => each !== press)?.last;
+    const moving = draggedPoint(press, pointer);
+    if (press.last === press.start) select(press);
+    if (other) {
+      viewport.pan(minus(midpoint(pointer, other), midpoint(press.last, other)));
+      viewport.zoomAt(
+        distance(pointer, other) / (distance(press.last, other) || 1),
+        midpoint(pointer, other),
+      );
+    } else if (moving) review.setDragged(moving);
+    else if (press.action === "window") viewport.adjustWindow(minus(pointer, press.last));
+    else viewport.pan(minus(pointer, press.last));
+    presses.current.set(event.pointerId, { ...press, last: pointer, isClick: false });
+  }
+
+  function onPointerUp(event: PointerEvent) {
+    const press = presses.current.get(event.pointerId);
+    if (!press) return;
+    const dropped = press.last !== press.start && draggedPoint(press, pointerPosition(event));
+    if (dropped) review.move(dropped.name, dropped.point);
+    else if (press.isClick && !press.isRepeat) {
+      lastTap.current = { at: press.start, time: event.timeStamp };
+      if (press.action === "pan" || isPlacing) click(projection.toImage(press.start));
+      else select(press);
+    }
+    release(event);
+  }
+
+  function click(point: Point) {
+    if (!canDecide || distance(point, clampToImage(point, projection.image)) > 0) return;
+    if (tool === "ruler") viewport.markRuler(point);
+    else if (canPickPoints && selected) review.place(selected, point);
+  }
+
+  function release({ pointerId }: PointerEvent) {
+    if (presses.current.delete(pointerId)) review.setDragged(undefined);
+  }
+
+  const handlers = {
+    onPointerDown,
+    onMouseDown,
+    onPointerMove,
+    onPointerUp,
+    onPointerCancel: release,
+    onLostPointerCapture: release,
+    onPointerLeave: () => setHovered(undefined),
+    onContextMenu: (event: MouseEvent) => event.preventDefault(),
+  };
+  return { hovered, handlers };
+}
+
+/** Notes when the window last got the focus. The click that brings it to the front must not move a point. */
+function useWindowFocusTime() {
+  const time = useRef(-Infinity);
+  useEffect(() => {
+    const note = (event: Event) => (time.current = event.timeStamp);
+    window.addEventListener("focus", note);
+    return () => window.removeEventListener("focus", note);
+  }, []);
+  return time;
+}

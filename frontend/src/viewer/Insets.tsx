@@ -1,0 +1,78 @@
+/** What is shown on top of the image: the loupe, the overview, and the text in the corners. */
+import { useMemo } from "react";
+import type { Case, Point } from "../api/types";
+import { ImageCanvas, type ImageProps } from "./ImageCanvas";
+import { clamp, fitView, Projection, roundLength } from "./projection";
+import type { Viewport } from "./useViewport";
+
+const LOUPE_POWER = 2.5;
+const LOUPE_CROSSHAIR = "M-16 0h12M16 0h-12M0-16v12M0 16v-12";
+const LONGEST_SCALE_BAR = 160;
+
+const shortSide = ({ viewer }: Projection) => Math.min(viewer.width, viewer.height);
+const percent = (share: number) => `${Math.round(100 * share)}%`;
+
+/** Magnifies the dragged point. It lies beside the point, clear of a finger that may be covering it. */
+export function Loupe({ projection, point, ...image }: ImageProps & { point: Point }) {
+  const side = 4 * Math.round(shortSide(projection) / 14);
+  const { x, y } = projection.toScreen(point);
+  const gap = side / 4;
+  const left = Math.round(x > side + gap ? x - side - gap : x + gap);
+  const top = Math.round(clamp(y - side - gap, 0, projection.viewer.height - side));
+  const magnified = projection.magnified({ width: side, height: side }, point, LOUPE_POWER);
+  return (
+    <div className="inset loupe" style={{ left, top, width: side, height: side }}>
+      <ImageCanvas {...image} projection={magnified} label="Loupe" />
+      <svg viewBox="-50 -50 100 100" aria-hidden>
+        <path className="halo" d={LOUPE_CROSSHAIR} />
+        <path className="crosshair" d={LOUPE_CROSSHAIR} />
+      </svg>
+    </div>
+  );
+}
+
+/** Shows where the close-up lies in the whole image. From near, a point on the wrong structure looks fine. */
+export function Overview({ projection, ...props }: ImageProps) {
+  const { image, scale } = projection;
+  const shape = clamp(Math.sqrt((image.width * scale.x) / (image.height * scale.y)), 0.6, 1.6);
+  const width = Math.round((shortSide(projection) / 6) * shape);
+  const height = Math.round(shortSide(projection) / 6 / shape);
+  const whole = useMemo(
+    () => new Projection(image, { width, height }, fitView(image)),
+    [image, width, height],
+  );
+  const corners = projection.visibleCorners();
+  const [first, last] = [whole.toScreen(corners[0]), whole.toScreen(corners[1])];
+  return (
+    <div className="inset overview" style={{ width, height }}>
+      <ImageCanvas {...props} projection={whole} label="Overview" />
+      <svg aria-hidden>
+        <rect {...first} width={last.x - first.x} height={last.y - first.y} />
+      </svg>
+    </div>
+  );
+}
+
+/** Shows the scale bar, the frame, the zoom and the window, as radiology viewers do. */
+export function CornerText({ record, viewport }: { record: Case; viewport: Viewport }) {
+  const { projection, windowing, frame, frameCount } = viewport;
+  const pixel = record.spacing_mm?.x ?? 1;
+  const length = roundLength((LONGEST_SCALE_BAR / projection.scale.x) * pixel);
+  const label = `Scale bar of ${length} ${record.spacing_mm ? "mm" : "pixels"}`;
+  return (
+    <>
+      <p className="corner scale-bar" role="img" aria-label={label}>
+        <span style={{ width: (length / pixel) * projection.scale.x }} />
+        {length} {record.spacing_mm ? "mm" : "px"}
+      </p>
+      <p className="corner readout">
+        {frameCount > 1 && <span>{`Frame ${frame} of ${frameCount}`}</span>}
+        <span>Zoom {percent(projection.scale.x * devicePixelRatio)}</span>
+        <span>
+          W {percent(windowing.width)} L {percent(windowing.centre)}
+          {windowing.isInverted && " inverted"}
+        </span>
+      </p>
+    </>
+  );
+}

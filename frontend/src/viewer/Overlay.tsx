@@ -1,0 +1,147 @@
+/** What is drawn over the image: the landmarks' markers, their regions, and the measurements' lines. */
+import type { PropsWithChildren } from "react";
+import type { Measurement, Point, Protocol } from "../api/types";
+import { findByName } from "../cases/decisions";
+import { type CaseLandmark, regionEllipse } from "../cases/landmarks";
+import { linesOf } from "../measurements/measure";
+import type { Projection } from "./projection";
+
+/** Each kind of marker has its own shape, and each shape leaves the point itself uncovered. */
+const MARKER_SHAPES = {
+  pending: "M0-8 8 0 0 8-8 0Z",
+  unchecked: "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
+  checked: "M-5-5H5V5H-5Z",
+  not_visible: "M-5-5 5 5M5-5-5 5",
+};
+const CROSSHAIR = "M-22 0h9M22 0h-9M0-22v9M0 22v-9";
+/** In CSS pixels. A line stops this far short of its points, because a line through a point makes it look right. */
+const LINE_GAP = 14;
+
+export type MarkerKind = keyof typeof MARKER_SHAPES;
+
+export function markerKind({ status, isRequired }: CaseLandmark): MarkerKind {
+  if (status === "unchecked") return isRequired ? "pending" : "unchecked";
+  return status === "not_visible" ? status : "checked";
+}
+
+function Marker({ kind }: { kind: MarkerKind }) {
+  return (
+    <g className="marker" data-marker={kind}>
+      <path className="halo" d={MARKER_SHAPES[kind]} />
+      <path d={MARKER_SHAPES[kind]} />
+      <circle r="1" />
+    </g>
+  );
+}
+
+export function MarkerIcon({ kind }: { kind: MarkerKind }) {
+  return (
+    <svg className="marker-icon" viewBox="-10 -10 20 20" aria-hidden>
+      <Marker kind={kind} />
+    </svg>
+  );
+}
+
+type Projected<Props> = PropsWithChildren<Props & { projection: Projection }>;
+
+interface OverlayProps {
+  landmarks: CaseLandmark[];
+  selected?: CaseLandmark;
+  /** Returns the text beside a landmark's marker. */
+  getLabel: (landmark: CaseLandmark) => string | number | null;
+}
+
+/** Draws in screen pixels, so markers keep their size at any zoom. Screen readers get a list or table instead. */
+export function Overlay({ landmarks, projection, selected, getLabel, children }: Projected<OverlayProps>) {
+  const { image, scale } = projection;
+  const selectedLast = landmarks.toSorted(
+    (one, other) => Number(one === selected) - Number(other === selected),
+  );
+  return (
+    <svg className="overlay" aria-hidden>
+      <rect
+        className="image-edge"
+        {...projection.toScreen({ x: -0.5, y: -0.5 })}
+        width={image.width * scale.x}
+        height={image.height * scale.y}
+      />
+      {children}
+      {selectedLast.map((landmark) => {
+        const isSelected = landmark === selected;
+        return (
+          <g key={landmark.name} data-marker={markerKind(landmark)} data-selected={isSelected}>
+            {isSelected && <Prediction landmark={landmark} projection={projection} />}
+            <AtPoint point={landmark.point ?? landmark.predicted} projection={projection}>
+              <g data-landmark={landmark.name}>
+                <Marker kind={markerKind(landmark)} />
+              </g>
+              {isSelected && <path className="halo" d={CROSSHAIR} />}
+              {isSelected && <path className="crosshair" d={CROSSHAIR} />}
+              <text x="10" y="-8">
+                {getLabel(landmark)}
+              </text>
+            </AtPoint>
+          </g>
+        );
+      })}
+    </svg>
+  );
+}
+
+/** The 90% region stays around the model's point, with a line to where a person has moved it. */
+function Prediction({ landmark, projection }: Projected<{ landmark: CaseLandmark }>) {
+  const { predicted, region, point, status } = landmark;
+  if (!predicted) return null;
+  const ellipse = region && regionEllipse(region);
+  const shape = ellipse && { rx: ellipse.rx, ry: ellipse.ry, transform: `rotate(${ellipse.angle})` };
+  return (
+    <g className="prediction" transform={projection.transformAt(predicted)}>
+      {shape && <ellipse className="halo" {...shape} />}
+      {shape && <ellipse className="region" {...shape} />}
+      {status === "moved" && point && <line x2={point.x - predicted.x} y2={point.y - predicted.y} />}
+    </g>
+  );
+}
+
+interface TracingProps {
+  protocol: Protocol;
+  landmarks: CaseLandmark[];
+  highlighted: Measurement[];
+}
+
+/** Draws the lines of the protocol's measurements. A line that several measurements share is drawn once. */
+export function Tracing({ protocol, landmarks, projection, highlighted }: Projected<TracingProps>) {
+  const uniqueLines = (measurements: Measurement[]) =>
+    new Map(
+      measurements.flatMap(({ value }) => linesOf(value)).map((line) => [line.toSorted().join("\n"), line]),
+    );
+  const highlightedLines = uniqueLines(highlighted);
+  return (
+    <g className="tracing">
+      {[...uniqueLines(protocol.measurements)].map(([key, names]) => {
+        const [from, to] = names.map((name) => findByName(landmarks, name)?.point);
+        if (!from || !to) return null;
+        const [x, y] = [to.x - from.x, to.y - from.y];
+        const gap = Math.min(LINE_GAP / Math.hypot(x * projection.scale.x, y * projection.scale.y), 0.5);
+        const along = (share: number) => ({ x: from.x + share * x, y: from.y + share * y });
+        return (
+          <g key={key} data-highlighted={highlightedLines.has(key)}>
+            <Segment from={along(gap)} to={along(1 - gap)} projection={projection} />
+          </g>
+        );
+      })}
+    </g>
+  );
+}
+
+/** Draws its children with their origin at an image point. With no point, it draws nothing. */
+export function AtPoint({ point, projection, children }: Projected<{ point: Point | null }>) {
+  if (!point) return null;
+  const { x, y } = projection.toScreen(point);
+  return <g transform={`translate(${x} ${y})`}>{children}</g>;
+}
+
+export function Segment({ from, to, projection }: Projected<{ from: Point; to: Point }>) {
+  const [start, end] = [projection.toScreen(from), projection.toScreen(to)];
+  return <line x1={start.x} y1={start.y} x2={end.x} y2={end.y} />;
+}

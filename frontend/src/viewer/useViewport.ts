@@ -1,0 +1,164 @@
+import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
+import { type RefObject, useEffect, useEffectEvent, useLayoutEffect, useMemo, useState } from "react";
+import type { Case, Point } from "../api/types";
+import { pixelsQuery } from "../cases/pixels";
+import { fitView, Projection, type Size, type View } from "./projection";
+import { dragWindow, FILE_WINDOWING } from "./windowing";
+
+export type Viewport = ReturnType<typeof useViewport>;
+
+/** The tool decides what a plain drag or click does. */
+type Tool = "points" | "window" | "ruler";
+
+const ZOOM_PER_WHEEL_PIXEL = 0.002;
+const PIXELS_PER_WHEEL_LINE = 30;
+/** This zoom shows about 7 cm of a cephalogram: enough to know the structure, and to see a millimetre. */
+const CLOSE_UP = 3.5;
+/** At this pace, a cine of 20 phases takes about one heartbeat. */
+const FRAME_MS = 50;
+
+/** Holds how the image is shown in the element, at first close up on `start`. Nothing here changes the case. */
+export function useViewport(record: Case, element: RefObject<HTMLElement | null>, start: Point | null) {
+  // Every save gives a new record. Keeping the first one avoids a repaint, until the image itself is corrected.
+  const [image, setImage] = useState(record);
+  if (record.image_version !== image.image_version || record.pixel_aspect !== image.pixel_aspect)
+    setImage(record);
+  const size = useSize(element);
+  const [view, setView] = useState(start ? { centre: start, zoom: CLOSE_UP } : fitView(image));
+  const [windowing, setWindowing] = useState(FILE_WINDOWING);
+  const [showsPoints, setShowsPoints] = useState(true);
+  const [showsTracing, setShowsTracing] = useState(true);
+  const [tool, setTool] = useState<Tool>("points");
+  const [ruler, setRuler] = useState<Point[]>([]);
+  const frames = useFrames(image);
+  const projection = useMemo(() => new Projection(image, size, view), [image, size, view]);
+
+  // Several events may come between two renders, so each builds on the latest view.
+  const changeView = (next: (current: Projection) => View) =>
+    setView((view) => next(new Projection(image, size, view)));
+  const zoomAt = (factor: number, pointer: Point) =>
+    changeView((current) => current.zoomed(factor, current.toImage(pointer)));
+
+  const onWheel = useEffectEvent((event: WheelEvent) => {
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE);
+    zoomAt(Math.exp(-pixels * ZOOM_PER_WHEEL_PIXEL), pointerPosition(event));
+  });
+  useEffect(() => {
+    const viewer = element.current;
+    // React's own wheel listeners are passive, and could not stop a pinch from zooming the whole page.
+    const listener = (event: WheelEvent) => onWheel(event);
+    viewer?.addEventListener("wheel", listener, { passive: false });
+    return () => viewer?.removeEventListener("wheel", listener);
+  }, [element]);
+
+  return {
+    ...frames,
+    projection,
+    windowing,
+    showsPoints,
+    showsTracing,
+    tool,
+    /** The marks that the person has clicked on the ruler so far. */
+    ruler,
+    selectTool: (next: Tool) => {
+      setTool(next);
+      setRuler([]);
+    },
+    markRuler: (point: Point) => setRuler([...ruler, point]),
+    adjustWindow: (by: Point) => setWindowing((current) => dragWindow(current, by)),
+    invert: () => setWindowing({ ...windowing, isInverted: !windowing.isInverted }),
+    resetWindow: () => setWindowing(FILE_WINDOWING),
+    togglePoints: () => setShowsPoints(!showsPoints),
+    toggleTracing: () => setShowsTracing(!showsTracing),
+    fit: () => setView(fitView(image)),
+    pan: (by: Point) => changeView((current) => current.panned(by)),
+    zoomAt,
+    zoom: (factor: number, about?: Point | null) =>
+      changeView((current) =>
+        current.zoomed(factor, about && current.shows(about) ? about : current.view.centre),
+      ),
+    /** Shows a point close up, keeping the reviewer's zoom if they have zoomed in. Null shows the whole image. */
+    centreOn: (centre: Point | null) => {
+      setShowsPoints(true);
+      frames.showCaseFrame();
+      setView(({ zoom }) => (centre ? { centre, zoom: zoom > 1.01 ? zoom : CLOSE_UP } : fitView(image)));
+    },
+  };
+}
+
+/** Steps through the frames of a multi-frame file or the phases of a cine. One of them is the case's frame. */
+function useFrames(record: Case) {
+  const queryClient = useQueryClient();
+  const [image, setImage] = useState(record);
+  const [frame, setFrame] = useState(image.position);
+  if (record.image_version !== image.image_version) {
+    setImage(record);
+    setFrame(record.position);
+  }
+  const [isPlaying, setPlaying] = useState(false);
+  const pixels = useQuery({ ...pixelsQuery(image, { frame }), placeholderData: keepPreviousData });
+  const isLoaded = pixels.isSuccess && !pixels.isPlaceholderData;
+  const wrap = (number: number) => ((number - 1 + image.frames) % image.frames) + 1;
+
+  function step(by: 1 | -1) {
+    setFrame(wrap(frame + by));
+    void queryClient.query(pixelsQuery(image, { frame: wrap(wrap(frame + by) + by) })).catch(() => null);
+  }
+
+  function showCaseFrame() {
+    setPlaying(false);
+    setFrame(image.position);
+  }
+
+  const advance = useEffectEvent(() => step(1));
+  useEffect(() => {
+    if (!isPlaying || !isLoaded) return;
+    const timer = setTimeout(() => advance(), FRAME_MS);
+    return () => clearTimeout(timer);
+  }, [isPlaying, isLoaded, frame]);
+
+  return {
+    frame,
+    frameCount: image.frames,
+    caseFrame: image.position,
+    pixels,
+    isPlaying,
+    /** Points can be decided only while this is true, so nobody decides on an image that they cannot see. */
+    showsCaseFrame: frame === image.position && isLoaded && !isPlaying,
+    showCaseFrame,
+    togglePlaying: () => (isPlaying ? showCaseFrame() : setPlaying(true)),
+    stepFrame: (by: 1 | -1) => {
+      setPlaying(false);
+      step(by);
+    },
+  };
+}
+
+// The next case's viewer starts at the size of the last one, so it is painted once, not again when measured.
+let lastSize: Size = { width: 1, height: 1 };
+
+function useSize(element: RefObject<HTMLElement | null>): Size {
+  const [size, setSize] = useState(lastSize);
+  useLayoutEffect(() => {
+    const viewer = element.current;
+    if (!viewer) return;
+    const measure = () => {
+      const box = viewer.getBoundingClientRect();
+      const [width, height] = [Math.max(box.width, 1), Math.max(box.height, 1)];
+      if (width !== lastSize.width || height !== lastSize.height) lastSize = { width, height };
+      setSize(lastSize);
+    };
+    measure();
+    const observer = new ResizeObserver(measure);
+    observer.observe(viewer);
+    return () => observer.disconnect();
+  }, [element]);
+  return size;
+}
+
+/** Returns the pointer's position in the element that handles the event, in CSS pixels. */
+export function pointerPosition(event: Pick<MouseEvent, "clientX" | "clientY" | "currentTarget">): Point {
+  const { left, top } = (event.currentTarget as Element).getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
+}

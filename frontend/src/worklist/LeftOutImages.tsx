@@ -1,0 +1,43 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { api, unwrap } from "../api/client";
+import { projectKey } from "../api/projects";
+import { formatPersonName } from "../cases/description";
+import { Cell, EmptyState, formatDateTime, Loading, Pager, Row, Table, toSentence, usePaging } from "../ui";
+
+/** Lists the images that were stored but made no case, each with the reason. */
+export function LeftOutImages({ slug }: { slug: string }) {
+  const paging = usePaging({});
+  const params = { path: { slug }, query: paging.query };
+  const page = useQuery({
+    queryKey: [...projectKey(slug), "left out", paging.query],
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/left-out", { params })),
+    placeholderData: keepPreviousData,
+    refetchInterval: 5000,
+  });
+  if (!page.data) return <Loading query={page} what="The images" />;
+  if (page.data.items.length === 0)
+    return (
+      <EmptyState title="No image was left out">
+        An image that does not suit the protocol is still stored, and is listed here with the reason.
+      </EmptyState>
+    );
+  const columns = ["Patient or file", "Series", "Why it made no case", "Received"];
+  return (
+    <>
+      <Table label="Images left out" columns={columns} className="records intro">
+        {page.data.items.map((image) => (
+          <Row key={image.id}>
+            <Cell>
+              {formatPersonName(image.patient_name ?? "")}{" "}
+              <span className="muted">{[image.patient_id, image.name].filter(Boolean).join(" · ")}</span>
+            </Cell>
+            <Cell>{image.series_description}</Cell>
+            <Cell>{toSentence(image.reason)}</Cell>
+            <Cell className="muted date">{formatDateTime(image.created_at)}</Cell>
+          </Row>
+        ))}
+      </Table>
+      <Pager paging={paging} page={page} />
+    </>
+  );
+}
