@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from trigpoint.library.binning import QuantileBinning
-    from trigpoint.library.filtering import quality_filter
     from trigpoint.library.model import Landmark, Model, load_model
+    from trigpoint.library.quality_filter import quality_filter
     from trigpoint_ml.errors import InputError
 
 __all__ = ["InputError", "Landmark", "Model", "QuantileBinning", "load_model", "quality_filter"]
@@ -18,7 +18,7 @@ _HOMES = {
     "Model": "trigpoint.library.model",
     "QuantileBinning": "trigpoint.library.binning",
     "load_model": "trigpoint.library.model",
-    "quality_filter": "trigpoint.library.filtering",
+    "quality_filter": "trigpoint.library.quality_filter",
 }
 
 

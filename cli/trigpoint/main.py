@@ -1,5 +1,8 @@
+"""The `trigpoint` command: its subcommands, and how errors are reported."""
+
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -8,51 +11,41 @@ import typer
 from trigpoint.commands import (
     accounts,
     backup,
-    bins,
-    compare,
-    convert,
-    cross_validate,
-    demo,
+    check,
     evaluate,
-    export,
-    importing,
-    measure,
+    exchange,
+    labels,
     predict,
+    privacy,
     projects,
-    records,
     serve,
     train,
-    upkeep,
 )
 from trigpoint_ml.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (train.train, predict.predict, evaluate.evaluate, bins.bins, measure.measure, convert.convert):
-    app.command(rich_help_panel="With no server")(command)
-for study in (cross_validate.cross_validate, compare.compare):
-    app.command(rich_help_panel="With no server")(study)
-
-_SERVICE = "On the data folder (TRIGPOINT_HOME)"
-for service_command in (
-    demo.demo,
-    serve.serve,
-    serve.worker,
-    upkeep.check,
-    upkeep.migrate,
-    backup.backup,
-    backup.restore,
-):
-    app.command(rich_help_panel=_SERVICE)(service_command)
-app.command("import", rich_help_panel=_SERVICE)(importing.import_)
-app.command(rich_help_panel=_SERVICE)(export.export)
+_OFFLINE, _SERVICE = "With no server", "On the data folder (TRIGPOINT_HOME)"
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    _OFFLINE: [
+        *(train.train, predict.predict, evaluate.evaluate, evaluate.bins),
+        *(labels.measure, labels.convert, train.cross_validate, evaluate.compare),
+    ],
+    _SERVICE: [
+        *(serve.demo, serve.serve, serve.worker, check.check, check.migrate),
+        *(backup.backup, backup.restore, exchange.import_, exchange.export),
+    ],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_").replace("_", "-"), rich_help_panel=panel)(command)
 for group in (
     accounts.user,
     accounts.token,
     projects.project,
     projects.release,
-    records.audit,
-    records.patient,
+    privacy.audit,
+    privacy.patient,
 ):
     app.add_typer(group, rich_help_panel=_SERVICE, no_args_is_help=True)
 

@@ -7,7 +7,6 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from trigpoint_ml.evaluation.bins import BinScore
 from trigpoint_ml.progress import Progress
 
 # Names from users' files must not be read as markup.
@@ -51,27 +50,3 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*row)
     _results.print(table)
-
-
-def print_bins(bins: Iterable[BinScore]) -> None:
-    print_table(
-        ["bin", "points", "mean error", "Jaccard", "within bounds"],
-        (
-            [
-                str(each.bin),
-                str(each.points),
-                number(each.mean_error),
-                share(each.jaccard),
-                share(each.within_bounds),
-            ]
-            for each in bins
-        ),
-    )
-
-
-def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
-
-
-def share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import trigpoint
 from examples import downstream_study
-from trigpoint.library import binning, filtering
+from trigpoint.library import binning, quality_filter
 from trigpoint.main import app
 
 DOCS = Path(__file__).parents[2] / "docs" / "python.md"
@@ -41,7 +41,7 @@ def test_the_examples_in_the_docs_run(tiny_model, new_heads, tmp_path, monkeypat
     parsed = doctest.DocTestParser().get_doctest(examples, {}, DOCS.name, str(DOCS), 0)
     for failed, attempted in (
         doctest.DocTestRunner().run(parsed),
-        *map(doctest.testmod, (binning, filtering)),
+        *map(doctest.testmod, (binning, quality_filter)),
     ):
         assert attempted
         assert not failed

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from tests.server.watched import arrive, confirmed, estimates, save, set_share, start, tracing
-from trigpoint.commands.export import export
+from trigpoint.commands.exchange import export
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import LEASE, Case

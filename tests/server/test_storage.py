@@ -159,7 +159,7 @@ def test_the_front_ends_types_come_from_todays_routes():
 
 
 def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
-    modules = "trigpoint.main, trigpoint.serving, trigpoint.demo.preparing, trigpoint_worker.supervisor"
+    modules = "trigpoint.main, trigpoint.web_server, trigpoint.demo.project, trigpoint_worker.supervisor"
     modules += ", trigpoint_worker.consumer, trigpoint_worker.handlers.deliver"
     loaded = subprocess.check_output(
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True
@@ -169,7 +169,7 @@ def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():
 
 
 def test_the_web_process_starts_without_scipys_70_megabytes():
-    modules = "trigpoint.main, trigpoint.serving, trigpoint_server.operations.sweep"
+    modules = "trigpoint.main, trigpoint.web_server, trigpoint_server.operations.sweep"
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "fastapi" in loaded

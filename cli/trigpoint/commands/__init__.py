@@ -1,1 +1,1 @@
-"""One file a command. Each imports torch or the server only when it runs, so that the others start fast."""
+"""The commands, by subject. Each imports torch or the server only when it runs, so all start fast."""

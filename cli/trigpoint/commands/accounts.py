@@ -1,3 +1,5 @@
+"""`user` and `token`."""
+
 import sys
 from typing import Annotated, Literal
 

@@ -1,3 +1,5 @@
+"""`backup` and `restore`."""
+
 import signal
 import sys
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ def backup(file: Path) -> None:
     """Write all rows and files to FILE. The service may be running."""
     from trigpoint_server.backup.create import back_up
 
-    with _unwinding_on_signals(), progress_bar() as progress:
+    with _exit_cleanly_on_signals(), progress_bar() as progress:
         contents = back_up(open_installation(), file, progress)
     _report("Backed up", contents)
 
@@ -39,13 +41,13 @@ def restore(
     from trigpoint_server.backup import restore as restoring
 
     action = restoring.restore_files if files_only else partial(restoring.restore, erasures=erasures)
-    with _unwinding_on_signals(), progress_bar() as progress:
+    with _exit_cleanly_on_signals(), progress_bar() as progress:
         contents = action(open_installation(), file, progress)
     _report("Restored", contents)
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
+def _exit_cleanly_on_signals() -> Iterator[None]:
     """As on Ctrl+C, so that no temporary copy of patient data stays. `nohup` keeps its effect."""
     fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
     for each in fatal:

@@ -1,3 +1,6 @@
+"""`evaluate`, `compare` and `bins`."""
+
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -5,8 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trigpoint.options import AsJson, Labels, SpacingMm
-from trigpoint.terminal import number, print_bins, print_table, share, warn
+from trigpoint.terminal import print_table, progress_bar, warn
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.evaluation.bins import BinScore
 from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.progress import Progress
 
@@ -55,18 +59,18 @@ def evaluate(
         (
             [
                 name,
-                *map(number, (own.mean_error, own.median_error)),
-                *map(share, (own.within[near], own.within[far], own.flagged, own.coverage)),
+                *map(_number, (own.mean_error, own.median_error)),
+                *map(_percent, (own.within[near], own.within[far], own.flagged, own.coverage)),
             ]
             for name, own in (*summary.landmarks.items(), ("all", summary))
         ),
     )
     if summary.bins:
-        print_bins(summary.bins)
+        _print_bins(summary.bins)
     caught = f"{summary.gross_errors_flagged} of {summary.gross_errors}"
     print(f"Errors over {summary.gross_error:g} {unit} that are flagged: {caught}")
-    print(f"Area under the ROC curve for finding them: {number(summary.gross_auc)}")
-    print(f"Spearman's correlation of uncertainty with error: {number(summary.spearman)}")
+    print(f"Area under the ROC curve for finding them: {_number(summary.gross_auc)}")
+    print(f"Spearman's correlation of uncertainty with error: {_number(summary.spearman)}")
 
 
 def _find_images(names: set[str], folder: Path | None, labels: Path) -> dict[str, Path]:
@@ -83,3 +87,99 @@ def _find_images(names: set[str], folder: Path | None, labels: Path) -> dict[str
     if len(found) < len(names):
         warn(f"{len(names) - len(found)} images were not found for the report's pictures. Give --images.")
     return found
+
+
+def compare(
+    runs: Annotated[
+        list[Path],
+        Argument(
+            metavar="RUN...", help="Cross-validations, tables of predictions, or folders of error tables."
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="HTML")],
+    labels: Annotated[Path | None, Option(metavar="FILE", help="A cross-validation has its own.")] = None,
+    images: Annotated[Path | None, Option(metavar="FOLDER", help="For their own spacings.")] = None,
+    spacing_mm: SpacingMm = None,
+    protocol: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="For its aliases, and a tolerance other than 2 mm.")
+    ] = None,
+    bins: Annotated[int, Option(min=2, max=50, help="For error tables; predictions have their own.")] = 5,
+) -> None:
+    """Compare runs on one page, each paired with the first that has the same points."""
+    from trigpoint_ml.evaluation.report.runs_page import write_comparison
+    from trigpoint_ml.evaluation.runs import RunReader, match_runs
+    from trigpoint_ml.protocols.protocol import load_protocol
+
+    known = load_protocol(protocol) if protocol else None
+    with progress_bar() as progress:
+        reader = RunReader(labels, known, given_spacing(spacing_mm), bins, progress, images)
+        groups = match_runs(reader.read(runs))
+        if len(groups) > 1:
+            firsts = " and ".join(next(iter(group.points)) for group in groups)
+            warn(
+                f"{firsts} differ in their points, unit or tolerance, so they are not paired with each other."
+            )
+        sections = write_comparison(out, groups, progress)
+
+    for section in sections:
+        errors, differences = (
+            {name: figure.text(style) for name, ((figure, style), *_) in grid.rows.items()}
+            for grid in (section.figures, section.differences)
+        )
+        print_table(
+            ["run", f"mean error, {section.matched.unit}", "paired difference"],
+            ([name, error, differences.get(name, "")] for name, error in errors.items()),
+        )
+
+
+def bins(
+    calibration: Annotated[Path, Argument(help="A table of uncertainties and errors, to fit thresholds on.")],
+    test: Annotated[Path, Argument(help="The table to bin. Where it has errors, the bins are judged too.")],
+    uncertainty: Annotated[str, Option(metavar="COLUMN")],
+    error: Annotated[str, Option(metavar="COLUMN")],
+    out: Annotated[Path, Option(metavar="CSV", help="TEST's rows, with a `bin` column.")],
+    confidence: Annotated[bool, Option("--confidence", help="Larger values mean more certain.")] = False,
+    count: Annotated[int, Option("--bins", min=2, max=1000)] = 5,
+    merge_middle: Annotated[bool, Option("--merge-middle", help="All middle bins become bin 2.")] = False,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN[=TEST_COLUMN]", help="Bin apart for each value, such as each fold."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Quantile Binning of any table. Where both tables have a `landmark` column, each is binned apart."""
+    from trigpoint_ml.evaluation.binned_tables import Columns, bin_tables
+
+    groups = [(own, other or own) for own, _, other in (text.partition("=") for text in by or ())]
+    columns = Columns(uncertainty, error, confidence, groups, merge_middle)
+    report = bin_tables(calibration, test, columns, count, out)
+    if as_json:
+        print(report.model_dump_json(indent=1) if report else "null")
+    elif report:
+        print(f"{report.points} rows, with a mean error of {_number(report.mean_error)}")
+        _print_bins(report.bins)
+        print(f"Spearman's correlation of uncertainty with error: {_number(report.spearman)}")
+
+
+def _print_bins(bins: Iterable[BinScore]) -> None:
+    print_table(
+        ["bin", "points", "mean error", "Jaccard", "within bounds"],
+        (
+            [
+                str(each.bin),
+                str(each.points),
+                _number(each.mean_error),
+                _percent(each.jaccard),
+                _percent(each.within_bounds),
+            ]
+            for each in bins
+        ),
+    )
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"

@@ -1,3 +1,5 @@
+"""`predict`."""
+
 from pathlib import Path
 from typing import Annotated
 

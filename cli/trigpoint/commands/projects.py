@@ -1,3 +1,5 @@
+"""`project` and `release`."""
+
 from pathlib import Path
 from typing import Annotated
 

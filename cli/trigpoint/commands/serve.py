@@ -1,12 +1,15 @@
+"""`serve`, `worker` and `demo`."""
+
 import signal
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from trigpoint.data_folder import open_installation
-from trigpoint.options import Port
-from trigpoint.terminal import say
+from trigpoint.options import Port, ProtocolName, SpacingMm
+from trigpoint.terminal import progress_bar, say
 
 if TYPE_CHECKING:
     from trigpoint_server.core.installation import Installation
@@ -22,7 +25,7 @@ def serve(
     no_workers: Annotated[bool, Option("--no-workers", help="Leave the jobs to `trigpoint worker`.")] = False,
 ) -> None:
     """Run the web server, with one worker each for predictions, trainings and deliveries."""
-    from trigpoint.serving import listen, run_server
+    from trigpoint.web_server import listen, run_server
     from trigpoint_server.ingest.c_store import listening
     from trigpoint_server.models.jobs import Queue
     from trigpoint_server.operations.sweep import sweeping
@@ -66,3 +69,44 @@ def _open_as_a_service() -> "Installation":
     # An orderly end, so that the jobs under way go straight back to their queues.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     return installation
+
+
+def demo(
+    port: Port = 8000,
+    data: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Real images and their labels, in place of drawn ones.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Where FOLDER holds several, or none.")
+    ] = None,
+    protocol_name: ProtocolName = "ceph19",
+    spacing_mm: SpacingMm = None,
+    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps.")] = None,
+) -> None:
+    """Train a model, fill a worklist, and serve it. A second run takes up where the first stopped."""
+    from trigpoint.demo.project import new_login
+    from trigpoint.demo.project import prepare_project as prepare
+    from trigpoint.demo.sources import FolderSource as Folder
+    from trigpoint.demo.sources import SyntheticSource as Drawn
+    from trigpoint.web_server import listen, run_server
+    from trigpoint_ml.errors import InputError
+    from trigpoint_server.models.jobs import Queue
+    from trigpoint_server.operations.sweep import sweeping
+    from trigpoint_worker.supervisor import workers
+
+    if not data and (labels or spacing_mm or protocol_name != "ceph19"):
+        raise InputError("--labels, --protocol and --spacing describe real images, so they need --data")
+    source = Folder(data, labels, protocol_name, spacing_mm) if data else Drawn()
+    listen("127.0.0.1", port).close()
+    installation = open_installation()
+    with workers(Queue, installation), sweeping(installation):
+        with progress_bar() as progress:
+            prepare(installation, source, steps, progress)
+        name, password = new_login(installation)
+
+        def announce(address: str) -> None:
+            print(f"\nTrigpoint is ready. Ctrl+C stops it.\n\n  address   {address}/projects/{source.slug}")
+            print(f"  name      {name}\n  password  {password}\n", flush=True)
+
+        with listen("127.0.0.1", port) as listener:
+            run_server(installation, listener, announce)

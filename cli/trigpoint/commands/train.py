@@ -1,3 +1,5 @@
+"""`train` and `cross-validate`."""
+
 import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -88,3 +90,62 @@ def _require_writable(out: Path) -> None:
         TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())).close()
     except OSError as error:
         raise InputError(f"{out}: a model folder cannot be written there: {error.strerror}") from error
+
+
+_MOST_FOLDS = 100
+
+
+def cross_validate(
+    images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
+    labels: Labels,
+    protocol_name: ProtocolName,
+    out: Annotated[Path, Option(metavar="RUN", help="The folder to write.")],
+    folds: Annotated[
+        str, Option(metavar="N|CSV", help="How many, by patient; or a table with `image` and `fold`.")
+    ] = "4",
+    preset: Preset = "quick",
+    config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
+    localiser: Annotated[str | None, Option(metavar="NAME", help="As for `train`.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
+    spacing_mm: SpacingMm = None,
+    device: Device = "auto",
+    pretrained: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
+    ] = None,
+) -> None:
+    """Predict each fold by a model of the others. After an interruption, the same command resumes."""
+    from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
+    from trigpoint_ml.geometry import given_spacing
+    from trigpoint_ml.labels.image_files import ImageFiles
+    from trigpoint_ml.labels.labelled_images import attach_to
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.pipeline.cross_validation import subjects_of
+    from trigpoint_ml.protocols.measurements import warn_of_scales
+    from trigpoint_ml.protocols.protocol import load_protocol
+
+    if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
+        raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
+    settings = choose_settings(preset, config, localiser, steps)
+    protocol = load_protocol(protocol_name)
+    files = ImageFiles.under(images)
+    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
+    warn_of_scales(attached.scale_warnings(protocol), warn)
+
+    with progress_bar() as progress:
+        checking, running = progress.split(0.01, 0.99)
+        subjects = subjects_of(attached, files, protocol.names, checking)
+        if not subjects:
+            raise InputError(f"{labels}: no point in it was placed or checked by a person")
+        members = [Member(each.name, each.example.patient) for each in subjects]
+        if folds.isdecimal():
+            fold_of = deal_folds(members, int(folds))
+        else:
+            fold_of = read_folds(Path(folds), members, list(files.names.values()))
+
+        from trigpoint_ml.engine.devices import choose_device
+        from trigpoint_ml.pipeline.cross_validation import CrossValidation
+
+        validation = CrossValidation(out, protocol, settings, choose_device(device), pretrained)
+        validation.run(subjects, fold_of, running)
+    print(f"{out}: {len(fold_of)} images predicted in {len(set(fold_of.values()))} folds")

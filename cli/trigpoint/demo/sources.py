@@ -26,7 +26,7 @@ _WORKLIST = 24
 
 
 @dataclass(frozen=True)
-class Material:
+class DemoImages:
     """Images that the labels do not name go to the worklist."""
 
     paths: list[Path]
@@ -34,7 +34,7 @@ class Material:
     spacing_mm: float | None = None
 
 
-class Drawn:
+class SyntheticSource:
     slug = "demo"
     synthetic = True
 
@@ -42,7 +42,7 @@ class Drawn:
         self.protocol = load_protocol("ceph19")
 
     @contextmanager
-    def material(self, progress: Progress) -> Iterator[Material]:
+    def material(self, progress: Progress) -> Iterator[DemoImages]:
         with TemporaryDirectory() as folder:
             heads = write_heads(
                 Path(folder), progress.over(range(_WORKLIST + _LABELLED), "Drawing radiographs")
@@ -52,10 +52,10 @@ class Drawn:
                 for path, drawing in heads[_WORKLIST:]
                 for name, (x, y) in zip(self.protocol.names, drawing.points, strict=True)
             ]
-            yield Material([path for path, _ in heads], labels)
+            yield DemoImages([path for path, _ in heads], labels)
 
 
-class Folder:
+class FolderSource:
     synthetic = False
 
     def __init__(
@@ -71,7 +71,7 @@ class Folder:
         self.slug = f"demo-{name}-{hashlib.sha256(options.encode()).hexdigest()[:4]}"
 
     @contextmanager
-    def material(self, progress: Progress) -> Iterator[Material]:
+    def material(self, progress: Progress) -> Iterator[DemoImages]:
         """A share of the labelled images loses its labels, to fill the worklist."""
         paths = find_images([self._folder])
         labels = read_labels(
@@ -87,7 +87,7 @@ class Folder:
             say(
                 f"The demo takes {len(chosen)} of the {len(paths)} images. `trigpoint import` takes them all."
             )
-        yield Material(
+        yield DemoImages(
             sorted(chosen), [label for image in teaching for label in image.labels], self._spacing_mm
         )
 

@@ -1,3 +1,5 @@
+"""Quantile Binning as a scikit-learn transformer."""
+
 from typing import Any, Self
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Loading a model and predicting with it."""
+
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path

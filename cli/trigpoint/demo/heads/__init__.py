@@ -1,0 +1,1 @@
+"""Synthetic lateral head radiographs, for the demo and the tests."""

@@ -1,4 +1,4 @@
-"""The web server."""
+"""Listening on a port, and running the web application there."""
 
 import ctypes
 import gc
@@ -12,6 +12,9 @@ from sqlalchemy.orm import configure_mappers
 from trigpoint_ml.errors import InputError
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.installation import Installation
+
+# JOINED: The web server.
+
 
 _M_MMAP_THRESHOLD = -3
 

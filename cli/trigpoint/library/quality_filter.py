@@ -1,3 +1,5 @@
+"""The quality filter for downstream studies."""
+
 from collections.abc import Callable
 
 import numpy as np

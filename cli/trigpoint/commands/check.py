@@ -1,3 +1,5 @@
+"""`check` and `migrate`."""
+
 from enum import StrEnum
 from typing import Annotated
 

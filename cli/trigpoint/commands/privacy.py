@@ -1,4 +1,4 @@
-"""What a data protection officer asks for."""
+"""`audit` and `patient`: what a data protection officer asks for."""
 
 import sys
 from collections.abc import Sequence
@@ -15,6 +15,10 @@ from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
     from trigpoint_server.erasure.extent import Erasure
+
+
+# JOINED: What a data protection officer asks for.
+
 
 audit = typer.Typer(name="audit", help="Who saw and changed what.")
 patient = typer.Typer(name="patient", help="Finding and erasing a patient.")
@@ -65,17 +69,17 @@ def erase_patient(
 
     installation, keys = open_installation(), [key, *(also or ())]
     if not yes:
-        say(_in_words(service.preview_erasure(installation, OPERATOR, slug, keys)))
+        say(_describe_erasure(service.preview_erasure(installation, OPERATOR, slug, keys)))
         typer.confirm("Erase all this for good?", abort=True, err=True)
     erasure = service.erase_patient(installation, OPERATOR, slug, keys)
-    print(f"{'Erased' if erasure.finished else 'Began to erase'} {_in_words(erasure)}")
+    print(f"{'Erased' if erasure.finished else 'Began to erase'} {_describe_erasure(erasure)}")
     if not erasure.finished:
         with installation.transaction() as session:
             reason = get_job(session, OPERATOR, erasure.job).error or "a worker has taken it over"
         raise InputError(f"the erasure is not finished: {reason}. A worker finishes it, as job {erasure.job}")
 
 
-def _in_words(erasure: "Erasure") -> str:
+def _describe_erasure(erasure: "Erasure") -> str:
     lists: dict[str, Sequence[object]] = {
         "Studies and files": [
             " ".join(filter(None, (each.name, each.date, each.description))) or "unnamed"

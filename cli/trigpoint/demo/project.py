@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import select
 
-from trigpoint.demo.sources import Drawn, Folder
+from trigpoint.demo.sources import FolderSource, SyntheticSource
 from trigpoint_ml.encoders.pretrained import WeightsUnreachableError, weights_file
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
@@ -27,8 +27,8 @@ USER = "demo"
 _POLL_SECONDS = 0.5
 
 
-def prepare(
-    installation: Installation, source: Drawn | Folder, steps: int | None, progress: Progress
+def prepare_project(
+    installation: Installation, source: SyntheticSource | FolderSource, steps: int | None, progress: Progress
 ) -> None:
     with installation.transaction() as session:
         project = find_project(session, source.slug)
