@@ -46,6 +46,19 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def choose(scope, label, option):
+    """Picks the option of that text in the select of that label."""
+    select = scope.get_by_role("button", name=label).and_(scope.locator("[aria-haspopup=listbox]"))
+    select.click()
+    select.page.get_by_role("option", name=option).click()
+    expect(select.page.get_by_role("listbox")).to_be_hidden()
+
+
+def tick(scope, text):
+    """Toggles a checkbox or picks a radio button, by its label: the input itself is hidden."""
+    scope.locator(".choice", has_text=text).click()
+
+
 def give(page, opener, text, submit, field="Reason"):
     button(page, opener).click()
     page.get_by_role("dialog").get_by_label(field, exact=True).fill(text)
