@@ -16,8 +16,7 @@ from sqlalchemy import ColumnElement, func, select
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.fixed_model import write_fixed_model
 from harness.service import Service, start_with_a_release, stow_request, wait_for
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.models.base import now
@@ -52,7 +51,7 @@ def activation(cases: int = 3000) -> None:
             _await_jobs(installation)
             again = _count(installation, Prediction.id > 0) - predictions - NEW_IMAGES
             rows.append(
-                [change, _number(answered), f"{reviewable} of {before}", str(max(ahead)), _number(max(waits))]
+                [change, number(answered), f"{reviewable} of {before}", str(max(ahead)), number(max(waits))]
             )
             rows[-1] += [str(again), f"{time.perf_counter() - began:.0f}"]
             is_met &= reviewable == before and max(ahead) <= 1

@@ -10,8 +10,7 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from harness.encodings import encodings
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.pipeline.model import Model, load_model
@@ -42,7 +41,7 @@ def compare(
             [
                 name,
                 f"{np.median(own):.3f}",
-                _number(max(own)),
+                number(max(own)),
                 f"{sum(np.array(own) > _ALLOWED_MM)} of {len(own)}",
             ]
             for name, own in shifts.items()

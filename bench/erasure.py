@@ -21,8 +21,7 @@ from bench.importing import LONGEST_SAVE_SECONDS, SIDE, saves_during
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.reports import as_moved, placed
 from harness.service import Service, stow_request
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 
 SIGNED = 50
 _OF_A_CASE = ("", "/findings", "/history", "/pixels", "/deliveries")
@@ -47,7 +46,7 @@ def erasure(images: int = 1000, database_url: str = "") -> None:
             statuses = sum((each.result() for each in readers), Counter[int]())
     print_table(
         ["images", "seconds", "saves", "median save, s", "longest save, s"],
-        [[str(images), f"{seconds:.0f}", str(len(waits)), *map(_number, (median(waits), max(waits)))]],
+        [[str(images), f"{seconds:.0f}", str(len(waits)), *map(number, (median(waits), max(waits)))]],
     )
     print("The readers got:", ", ".join(f"{count} of {status}" for status, count in sorted(statuses.items())))
     raise typer.Exit(max(waits) > LONGEST_SAVE_SECONDS or 500 in statuses)

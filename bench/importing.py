@@ -18,8 +18,7 @@ from bench.cluster import peak_megabytes
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.fixed_model import SMALLEST
 from harness.service import Service, open_cases, stow_request
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.protocols.protocol import load_protocol
 
 LONGEST_SAVE_SECONDS = 1.0
@@ -54,7 +53,7 @@ def importing(images: int = 6000, database_url: str = "") -> None:
             began = time.perf_counter()
             waits = saves_during(work, reviewer, case["id"])
             seconds, longest = time.perf_counter() - began, max(longest, *waits)
-            rows.append([step, f"{seconds:.0f}", str(len(waits)), *map(_number, (median(waits), max(waits)))])
+            rows.append([step, f"{seconds:.0f}", str(len(waits)), *map(number, (median(waits), max(waits)))])
         print_table([f"with {images} images", "seconds", "saves", "median save, s", "longest save, s"], rows)
         print(f"The web process held {peak_megabytes(service.process.pid):.0f} MB at most.")
     raise typer.Exit(longest > LONGEST_SAVE_SECONDS)

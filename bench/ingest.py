@@ -23,8 +23,7 @@ from pydicom import uid
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.orthanc import Orthanc, has_private_network, in_private_network
 from harness.service import Service, stow_request
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_server.core.multipart import Related
 
 MR, RADIOGRAPH = (256, 256), (2400, 1935)
@@ -70,7 +69,7 @@ def _compare(ours: httpx.Client, theirs: httpx.Client, rounds: int) -> None:
         # The first round warms both up.
         rates = [(_rate(ours, OURS, load), _rate(theirs, THEIRS, load)) for _ in range(rounds + 1)][1:]
         own, other = map(median, zip(*rates, strict=True))
-        rows.append([load.name, f"{own:.0f}", f"{other:.0f}", _number(own / other)])
+        rows.append([load.name, f"{own:.0f}", f"{other:.0f}", number(own / other)])
     print_table(["instances a second, median", "Trigpoint", "Orthanc", "ratio"], rows)
 
 
@@ -128,7 +127,7 @@ def _memory(client: httpx.Client, server: int, files: Iterable[Iterable[bytes]])
     body = counted(related.body(("application/dicom", file) for file in files))
     response = client.post(OURS, content=body, headers={"Content-Type": related.media_type}, timeout=1800)
     assert response.status_code == 200, response.text
-    return [_number(sum(sizes) / 1e9), f"{before:.0f}", f"{megabytes('VmHWM') - before:.0f}"]
+    return [number(sum(sizes) / 1e9), f"{before:.0f}", f"{megabytes('VmHWM') - before:.0f}"]
 
 
 if __name__ == "__main__":

@@ -45,18 +45,18 @@ class LatentRaters(nn.Module, ABC):
     def answer(self, outputs: Tensor) -> Tensor:
         """What one rater would say, in the form of a label."""
 
-    def fit(self, images: Tensor, labels: Tensor, course: Trainer) -> None:
+    def fit(self, images: Tensor, labels: Tensor, trainer: Trainer) -> None:
         """`labels` is (images, raters, label size), with NaN where a rater gave none."""
         given = labels.isfinite().all(dim=-1).nonzero()
 
         def loss_at(step: int) -> Tensor:
             image, rater = given[torch.randint(len(given), (_BATCH,))].T
-            beta = self.beta * min(1, step / (_WARM_UP * course.steps))
+            beta = self.beta * min(1, step / (_WARM_UP * trainer.steps))
             return self._loss(images[image], labels[image, rater], beta)
 
         optimiser = torch.optim.AdamW(self.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
         schedule = Schedule(optimiser, lambda done: _RATE * min(1, 2 * (1 - done)))
-        course.optimise("Learning how raters differ", self, schedule, loss_at)
+        trainer.optimise("Learning how raters differ", self, schedule, loss_at)
 
     @torch.no_grad()
     def uncertainties(self, images: Tensor, draws: int = 100) -> Uncertainties:
@@ -98,11 +98,8 @@ def _gaussian(parameters: Tensor) -> Normal:
     return Normal(mean, functional.softplus(spread) + 1e-3, validate_args=False)
 
 
-# JOINED: Labels uncertainty for classification, as published.
-
-
 class ClassRaters(LatentRaters):
-    """Labels are one-hot, and the answer is each class's probability."""
+    """The model for classification, as published. Labels are one-hot; the answer is a probability a class."""
 
     # At 1, a softmax that ignores z is as good as one that uses it, and the posterior collapses.
     beta = 0.3
@@ -117,16 +114,15 @@ class ClassRaters(LatentRaters):
         return outputs.softmax(dim=-1)
 
 
-# JOINED: Labels uncertainty for landmarks: the label is a rater's offset, and the image is its frozen
-# features.
-
-
 _FEATURES = 16
 _LEAST_NOISE = 0.02
 
 
 class OffsetRaters(LatentRaters):
-    """Offsets should be of about unit size. What z leaves unexplained is round Gaussian noise."""
+    """The model for landmarks: a label is a rater's offset, and an image is given as its frozen features.
+
+    Offsets should be of about unit size. What z leaves unexplained is round Gaussian noise.
+    """
 
     beta = 1.0
 

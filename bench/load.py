@@ -20,8 +20,7 @@ from bench.cluster import Cluster, peak_megabytes, review_of
 from bench.fill import FOLDER, SAVES, SIZES
 from harness.programs import Postgres
 from harness.service import wait_for
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.models.jobs import UNFINISHED, Job, Queue
 from trigpoint_worker.supervisor import workers
@@ -43,7 +42,7 @@ def load(
             name,
             str(len(many[name])),
             *(f"{np.median(each[name]):.0f} / {np.percentile(each[name], 95):.0f}" for each in (few, many)),
-            _number(np.percentile(many[name], 95) / np.percentile(few[name], 95)),
+            number(np.percentile(many[name], 95) / np.percentile(few[name], 95)),
         ]
         for name in many
     ]

@@ -17,8 +17,7 @@ import typer
 from bench.cephalograms import SPACING_MM, as_dicom, prepare_benchmark
 from harness import pages
 from harness.service import Service, start_with_a_release, stow_request, wait_for
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.labels.reader import read_labels
 
 Case = dict[str, Any]
@@ -64,7 +63,7 @@ def _print_bins(cases: list[Case], truth: dict[str, Points]) -> None:
     rows = [*sorted(errors.items()), ("all", [error for own in errors.values() for error in own])]
     print_table(
         ["bin", "points", "mean error, mm"],
-        ([name, str(len(own)), _number(fmean(own))] for name, own in rows),
+        ([name, str(len(own)), number(fmean(own))] for name, own in rows),
     )
 
 

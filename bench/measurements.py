@@ -9,8 +9,7 @@ from typing import NamedTuple
 import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
-from trigpoint.commands.evaluate import _number, _percent
-from trigpoint.terminal import print_table, progress_bar
+from trigpoint.terminal import number, percent, print_table, progress_bar
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.labels.examples import examples_from_files
 from trigpoint_ml.labels.labelled_images import attach_labels
@@ -74,9 +73,9 @@ def _report(judged: dict[str, list[Judged]]) -> None:
             [
                 name,
                 str(len(own)),
-                _percent(fmean(each.error <= each.margin for each in own)),
-                _number(median(each.margin for each in own) if name in judged else None),
-                _percent(fmean(each.is_class_right for each in own)),
+                percent(fmean(each.error <= each.margin for each in own)),
+                number(median(each.margin for each in own) if name in judged else None),
+                percent(fmean(each.is_class_right for each in own)),
             ]
             for name, own in (*judged.items(), ("all", everything))
         ),

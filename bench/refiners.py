@@ -9,8 +9,7 @@ import typer
 from scipy.stats import multivariate_normal
 
 from bench.cephalograms import SPACING_MM, examples_of, points_of, prepare_benchmark
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table, progress_bar
+from trigpoint.terminal import number, print_table, progress_bar
 from trigpoint_ml.config.settings import RefinerSettings
 from trigpoint_ml.engine.canvases import Canvases
 from trigpoint_ml.engine.heatmaps import as_array
@@ -98,7 +97,7 @@ def _figures(examples: list[Example], answers: list[Gaussians]) -> list[str]:
         [(own.points, np.array(surprises(each, own))) for each, own in zip(examples, answers, strict=True)],
     )
     return [
-        *map(_number, points.by_landmark("error")),
+        *map(number, points.by_landmark("error")),
         bootstrap(points, lambda own: own.mean("error")).text(".2f"),
         bootstrap(points, lambda own: own.mean("uncertainty")).text(".2f"),
     ]

@@ -7,8 +7,7 @@ import torch
 import typer
 
 from bench.cephalograms import examples_of, points_of, prepare_benchmark
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.evaluation.bootstrap import bootstrap
 from trigpoint_ml.evaluation.outcomes import Points
 from trigpoint_ml.imaging.canvas import fit_to_canvas
@@ -34,8 +33,8 @@ def stages(
         ([name, *_figures(points_of(examples, [each[name] for each in answers]))] for name in answers[0]),
     )
     weights = loaded.card.weights
-    followed, most = np.count_nonzero(weights.refiner), _number(weights.refiner.max())
-    print(f"The fine networks have a weight of {_number(weights.fine)}.", end=" ")
+    followed, most = np.count_nonzero(weights.refiner), number(weights.refiner.max())
+    print(f"The fine networks have a weight of {number(weights.fine)}.", end=" ")
     print(f"The GP has one on {followed} landmarks, {most} at most.")
 
 

@@ -9,8 +9,7 @@ import torch
 import typer
 
 from bench.cephalograms import examples_of, prepare_benchmark
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.geometry import Spacing, distances
 from trigpoint_ml.imaging.folders import find_images
@@ -80,7 +79,7 @@ def _true_images(model: Model, examples: list[Example], changed: int) -> Iterato
             errors.append(
                 distances(np.array([(each.x, each.y) for each in answers[-1]]), labels, example.spacing)
             )
-        yield [name, _count(answers), _number(float(np.mean(errors)))]
+        yield [name, _count(answers), number(float(np.mean(errors)))]
 
 
 def _hearts() -> Iterator[tuple[Pixels, Spacing | None]]:

@@ -10,8 +10,7 @@ from sqlalchemy import func, select
 from bench.cluster import QUICK, Cluster, peak_megabytes, radiographs
 from harness.programs import Postgres
 from harness.service import children_of, stow_request, wait_for
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_server.cases.workflow import predict_again
 from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, Role
@@ -37,7 +36,7 @@ def workers(model: Path = QUICK, images: int = 30, rounds: int = 3) -> None:
             rates.append(median(own))
             memory = max(map(peak_megabytes, children_of(supervisor.pid)))
             rows.append(
-                [str(count), _number(median(own)), f"{min(own):.2f} to {max(own):.2f}", f"{memory:.0f}"]
+                [str(count), number(median(own)), f"{min(own):.2f} to {max(own):.2f}", f"{memory:.0f}"]
             )
     print_table(["workers", "images a second, median", "range", "MB a worker"], rows)
     print(f"Two are {rates[1] / rates[0]:.2f} times as fast as one.")

@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import ttest_rel
 
-from trigpoint.commands.evaluate import _number
-from trigpoint.terminal import print_table
+from trigpoint.terminal import number, print_table
 from trigpoint_ml.types import Record
 
 ARMS = {"risk": "flags by risk", "random": "as many random points", "steps": "no new labels"}
@@ -45,7 +44,7 @@ def print_results(results: Results) -> None:
             [
                 str(index),
                 str(points),
-                *(_number(float(np.mean(results[arm][index].errors))) for arm in results),
+                *(number(float(np.mean(results[arm][index].errors))) for arm in results),
             ]
             for index, points in enumerate(reviewed)
         ),

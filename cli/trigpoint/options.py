@@ -17,3 +17,4 @@ SpacingMm = Annotated[float | None, Option("--spacing", metavar="MM", help="For 
 Device = Annotated[str, Option(envvar="TRIGPOINT_DEVICE", help="auto, cpu, cuda or cuda:N.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+Steps = Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")]

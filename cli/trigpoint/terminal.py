@@ -24,7 +24,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Where standard error is a file, a line for each stage and each tenth."""
+    """Shows a bar on a terminal. In a file, it writes a line for each stage and each tenth."""
     columns = (
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
@@ -50,3 +50,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*row)
     _results.print(table)
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"

@@ -20,7 +20,7 @@ _M_MMAP_THRESHOLD = -3
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before any slow work, so that a port in use is reported at once."""
+    """Binds the port. Call it before any slow work, so that a port in use is reported at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -32,9 +32,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run_server(installation: Installation, listener: socket.socket, announce: Callable[[str], None]) -> None:
-    """Until Ctrl+C or SIGTERM."""
+    """Serves until Ctrl+C or SIGTERM."""
     app = create_app(installation)
-    # Both now, so that no request waits: a full collection of all that is loaded takes a tenth of a second.
+    # Both are done before the first request: a full garbage collection would hold one up for 0.1 s.
     configure_mappers()
     gc.freeze()
     _give_large_blocks_back()

@@ -4,8 +4,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates
 
+from trigpoint.demo.heads import anatomy as anatomy_module
 from trigpoint.demo.heads import radiograph
-from trigpoint.demo.heads.radiograph import Anatomy, draw_head, obstructed, write_heads
+from trigpoint.demo.heads.anatomy import Anatomy
+from trigpoint.demo.heads.radiograph import add_obstruction, draw_head, write_heads
 from trigpoint.demo.heads.template import LANDMARKS, Layer, Plate, oval
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 
@@ -78,7 +80,10 @@ def test_points_and_pixels_go_through_the_same_warp(monkeypatch, layer):
         dots.fill(oval(landmark.x, landmark.y, 0.6, 0.6), 1)
     monkeypatch.setattr(radiograph, "_drawn", lambda _: Image.fromarray(dots.density))
     anatomy = Anatomy.random(np.random.default_rng(5))
-    film, points = radiograph.project_layer(anatomy, layer, 0.3), radiograph.project_landmarks(anatomy, 0.3)
+    film, points = (
+        anatomy_module.project_layer(anatomy, layer, 0.3),
+        anatomy_module.project_landmarks(anatomy, 0.3),
+    )
     for name in members:
         point = points[CEPH19.index(name)]
         left, top = point.astype(int) - 7
@@ -94,7 +99,7 @@ def test_a_minority_of_heads_is_occluded(heads):
 def test_an_obstruction_removes_the_detail_at_the_landmarks_that_it_lists(seed):
     random = np.random.default_rng(seed)
     detail, points = random.random((300, 400), np.float32), np.array([[30.0, 250], [340, 40], [200, 150]])
-    result, hidden = obstructed(detail, points, random)
+    result, hidden = add_obstruction(detail, points, random)
     remaining = np.abs(result - gaussian_filter(result, 2))
     flat = [remaining[int(y) - 2 : int(y) + 3, int(x) - 2 : int(x) + 3].mean() < 0.05 for x, y in points]
     assert len(hidden) == 1

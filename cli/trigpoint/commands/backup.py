@@ -48,7 +48,7 @@ def restore(
 
 @contextmanager
 def _exit_cleanly_on_signals() -> Iterator[None]:
-    """As on Ctrl+C, so that no temporary copy of patient data stays. `nohup` keeps its effect."""
+    """Treats SIGTERM and SIGHUP like Ctrl+C, so that no copy of patient data is left. `nohup` still works."""
     fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
     for each in fatal:
         signal.signal(each, lambda number, _: sys.exit(128 + number))

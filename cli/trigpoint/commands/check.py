@@ -25,7 +25,7 @@ def check(
     parts: Annotated[list[Part] | None, Argument(help="With none, all.")] = None,
     here: Annotated[bool, Option("--here", help="Ask only for a worker on this machine.")] = False,
 ) -> None:
-    """Check the installation's parts, and say what to mend. Exits with 1 if any needs it."""
+    """Check the installation's parts, and say what to fix. Exits with 1 if any needs it."""
     from trigpoint_server.core.settings import Settings, read_settings
     from trigpoint_server.operations import checks
     from trigpoint_worker.checks import device, weights

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trigpoint.options import AsJson, Labels, SpacingMm
-from trigpoint.terminal import print_table, progress_bar, warn
+from trigpoint.terminal import number, percent, print_table, progress_bar, warn
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.bins import BinScore
 from trigpoint_ml.geometry import given_spacing
@@ -28,7 +28,7 @@ def evaluate(
         str | None, Option(metavar="NAME|FILE", help="For its aliases, and a tolerance other than 2 mm.")
     ] = None,
 ) -> None:
-    """Judge predictions against labels: errors, bins, flags and regions."""
+    """Evaluate predictions against labels: errors, bins, flags and regions."""
     from trigpoint_ml.evaluation.predictions import judge_files
     from trigpoint_ml.protocols.protocol import load_protocol
 
@@ -59,8 +59,8 @@ def evaluate(
         (
             [
                 name,
-                *map(_number, (own.mean_error, own.median_error)),
-                *map(_percent, (own.within[near], own.within[far], own.flagged, own.coverage)),
+                *map(number, (own.mean_error, own.median_error)),
+                *map(percent, (own.within[near], own.within[far], own.flagged, own.coverage)),
             ]
             for name, own in (*summary.landmarks.items(), ("all", summary))
         ),
@@ -69,8 +69,8 @@ def evaluate(
         _print_bins(summary.bins)
     caught = f"{summary.gross_errors_flagged} of {summary.gross_errors}"
     print(f"Errors over {summary.gross_error:g} {unit} that are flagged: {caught}")
-    print(f"Area under the ROC curve for finding them: {_number(summary.gross_auc)}")
-    print(f"Spearman's correlation of uncertainty with error: {_number(summary.spearman)}")
+    print(f"Area under the ROC curve for finding them: {number(summary.gross_auc)}")
+    print(f"Spearman's correlation of uncertainty with error: {number(summary.spearman)}")
 
 
 def _find_images(names: set[str], folder: Path | None, labels: Path) -> dict[str, Path]:
@@ -156,9 +156,9 @@ def bins(
     if as_json:
         print(report.model_dump_json(indent=1) if report else "null")
     elif report:
-        print(f"{report.points} rows, with a mean error of {_number(report.mean_error)}")
+        print(f"{report.points} rows, with a mean error of {number(report.mean_error)}")
         _print_bins(report.bins)
-        print(f"Spearman's correlation of uncertainty with error: {_number(report.spearman)}")
+        print(f"Spearman's correlation of uncertainty with error: {number(report.spearman)}")
 
 
 def _print_bins(bins: Iterable[BinScore]) -> None:
@@ -168,18 +168,10 @@ def _print_bins(bins: Iterable[BinScore]) -> None:
             [
                 str(each.bin),
                 str(each.points),
-                _number(each.mean_error),
-                _percent(each.jaccard),
-                _percent(each.within_bounds),
+                number(each.mean_error),
+                percent(each.jaccard),
+                percent(each.within_bounds),
             ]
             for each in bins
         ),
     )
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
-
-
-def _percent(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"

@@ -23,7 +23,7 @@ def import_(
     spacing_mm: SpacingMm = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be done, and store nothing.")] = False,
 ) -> None:
-    """Add images to a project. Those with labels teach; the others go to the worklist."""
+    """Add images to a project. Those with labels serve for training; the others go to the worklist."""
     from trigpoint_ml.labels.image_files import ImageFiles
     from trigpoint_ml.labels.reader import read_labels
     from trigpoint_server.exchange.import_plan import plan_import

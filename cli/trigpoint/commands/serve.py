@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from trigpoint.data_folder import open_installation
-from trigpoint.options import Port, ProtocolName, SpacingMm
+from trigpoint.options import Port, ProtocolName, SpacingMm, Steps
 from trigpoint.terminal import progress_bar, say
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def demo(
     ] = None,
     protocol_name: ProtocolName = "ceph19",
     spacing_mm: SpacingMm = None,
-    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps.")] = None,
+    steps: Steps = None,
 ) -> None:
     """Train a model, fill a worklist, and serve it. A second run takes up where the first stopped."""
     from trigpoint.demo.project import new_login

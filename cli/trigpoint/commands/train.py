@@ -3,49 +3,48 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import Argument, Option
 
-from trigpoint.options import Device, Labels, ProtocolName, SpacingMm
+from trigpoint.options import Device, Labels, ProtocolName, SpacingMm, Steps
 from trigpoint.terminal import progress_bar, warn
 from trigpoint_ml.config.settings import LocaliserName, Preset, choose_settings
 from trigpoint_ml.errors import InputError, refuse_if_any
 
+if TYPE_CHECKING:
+    from trigpoint_ml.labels.image_files import ImageFiles
+    from trigpoint_ml.labels.labelled_images import Attached
+    from trigpoint_ml.protocols.protocol import Protocol
+
 _CHECKPOINTS = ".checkpoints"
+_MOST_FOLDS = 100
+
+Images = Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")]
+Config = Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")]
+Localiser = Annotated[str | None, Option(metavar="NAME", help=", ".join(get_args(LocaliserName)) + ".")]
+Pretrained = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
+]
 
 
 def train(
-    images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
+    images: Images,
     labels: Labels,
     protocol_name: ProtocolName,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
     preset: Preset = "quick",
-    config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
-    localiser: Annotated[
-        str | None, Option(metavar="NAME", help=", ".join(get_args(LocaliserName)) + ".")
-    ] = None,
-    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
+    config: Config = None,
+    localiser: Localiser = None,
+    steps: Steps = None,
     spacing_mm: SpacingMm = None,
     device: Device = "auto",
-    pretrained: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
-    ] = None,
+    pretrained: Pretrained = None,
 ) -> None:
     """Train and calibrate a model. After an interruption, the same command resumes."""
-    from trigpoint_ml.geometry import given_spacing
-    from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import attach_to
-    from trigpoint_ml.labels.reader import read_labels
-    from trigpoint_ml.protocols.measurements import warn_of_scales
-    from trigpoint_ml.protocols.protocol import load_protocol
-
     settings = choose_settings(preset, config, localiser, steps)
-    protocol = load_protocol(protocol_name)
-    files = ImageFiles.under(images)
-    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
-    warn_of_scales(attached.scale_warnings(protocol), warn)
+    protocol, _, attached = _read_inputs(images, labels, protocol_name, spacing_mm)
     _require_writable(out)
 
     from trigpoint_ml.engine.devices import choose_device
@@ -84,19 +83,8 @@ def train(
     refuse_if_any(unreadable)
 
 
-def _require_writable(out: Path) -> None:
-    """Now, and not after an hour's training."""
-    try:
-        TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())).close()
-    except OSError as error:
-        raise InputError(f"{out}: a model folder cannot be written there: {error.strerror}") from error
-
-
-_MOST_FOLDS = 100
-
-
 def cross_validate(
-    images: Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")],
+    images: Images,
     labels: Labels,
     protocol_name: ProtocolName,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to write.")],
@@ -104,33 +92,21 @@ def cross_validate(
         str, Option(metavar="N|CSV", help="How many, by patient; or a table with `image` and `fold`.")
     ] = "4",
     preset: Preset = "quick",
-    config: Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")] = None,
-    localiser: Annotated[str | None, Option(metavar="NAME", help="As for `train`.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Caps each stage's steps, to try a set-up.")] = None,
+    config: Config = None,
+    localiser: Localiser = None,
+    steps: Steps = None,
     spacing_mm: SpacingMm = None,
     device: Device = "auto",
-    pretrained: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),
-    ] = None,
+    pretrained: Pretrained = None,
 ) -> None:
     """Predict each fold by a model of the others. After an interruption, the same command resumes."""
     from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
-    from trigpoint_ml.geometry import given_spacing
-    from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import attach_to
-    from trigpoint_ml.labels.reader import read_labels
     from trigpoint_ml.pipeline.cross_validation import subjects_of
-    from trigpoint_ml.protocols.measurements import warn_of_scales
-    from trigpoint_ml.protocols.protocol import load_protocol
 
     if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
         raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
     settings = choose_settings(preset, config, localiser, steps)
-    protocol = load_protocol(protocol_name)
-    files = ImageFiles.under(images)
-    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
-    warn_of_scales(attached.scale_warnings(protocol), warn)
+    protocol, files, attached = _read_inputs(images, labels, protocol_name, spacing_mm)
 
     with progress_bar() as progress:
         checking, running = progress.split(0.01, 0.99)
@@ -149,3 +125,28 @@ def cross_validate(
         validation = CrossValidation(out, protocol, settings, choose_device(device), pretrained)
         validation.run(subjects, fold_of, running)
     print(f"{out}: {len(fold_of)} images predicted in {len(set(fold_of.values()))} folds")
+
+
+def _read_inputs(
+    images: Path, labels: Path, protocol_name: str, spacing_mm: float | None
+) -> tuple["Protocol", "ImageFiles", "Attached"]:
+    from trigpoint_ml.geometry import given_spacing
+    from trigpoint_ml.labels.image_files import ImageFiles
+    from trigpoint_ml.labels.labelled_images import attach_to
+    from trigpoint_ml.labels.reader import read_labels
+    from trigpoint_ml.protocols.measurements import warn_of_scales
+    from trigpoint_ml.protocols.protocol import load_protocol
+
+    protocol = load_protocol(protocol_name)
+    files = ImageFiles.under(images)
+    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
+    warn_of_scales(attached.scale_warnings(protocol), warn)
+    return protocol, files, attached
+
+
+def _require_writable(out: Path) -> None:
+    """Fails before the training, and not after it."""
+    try:
+        TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())).close()
+    except OSError as error:
+        raise InputError(f"{out}: a model folder cannot be written there: {error.strerror}") from error

@@ -38,7 +38,7 @@ def prepare_project(
             return
 
     drawing, importing, training, predicting = progress.split(8, 4, 82, 6)
-    with source.material(drawing) as material:
+    with source.images(drawing) as images:
         with installation.transaction() as session:
             project = project or add_project(
                 session, OPERATOR, source.slug, source.protocol, source.synthetic
@@ -46,7 +46,7 @@ def prepare_project(
             # A blind read is handed out first, and would hide what the demo is there to show.
             set_blind_share(session, OPERATOR, session.get_one(Project, project.id), 0)
         imported = import_images(
-            installation, OPERATOR, project, material.paths, material.labels, material.spacing_mm, importing
+            installation, OPERATOR, project, images.paths, images.labels, images.spacing_mm, importing
         )
     for problem in (*imported.problems, *imported.left_out):
         progress.warn(problem)

@@ -42,7 +42,7 @@ class SyntheticSource:
         self.protocol = load_protocol("ceph19")
 
     @contextmanager
-    def material(self, progress: Progress) -> Iterator[DemoImages]:
+    def images(self, progress: Progress) -> Iterator[DemoImages]:
         with TemporaryDirectory() as folder:
             heads = write_heads(
                 Path(folder), progress.over(range(_WORKLIST + _LABELLED), "Drawing radiographs")
@@ -71,7 +71,7 @@ class FolderSource:
         self.slug = f"demo-{name}-{hashlib.sha256(options.encode()).hexdigest()[:4]}"
 
     @contextmanager
-    def material(self, progress: Progress) -> Iterator[DemoImages]:
+    def images(self, progress: Progress) -> Iterator[DemoImages]:
         """A share of the labelled images loses its labels, to fill the worklist."""
         paths = find_images([self._folder])
         labels = read_labels(
@@ -79,7 +79,7 @@ class FolderSource:
         )
         attached = attach_labels(labels, paths, None)
         labelled = attached.images[: _LABELLED + _WORKLIST]
-        teaching = labelled[min(_WORKLIST, len(labelled) // 5) :]
+        training = labelled[min(_WORKLIST, len(labelled) // 5) :]
         named = {image.path for image in attached.images}
         unlabelled = [path for path in paths if path not in named][:_WORKLIST]
         chosen = {image.path for image in labelled}.union(unlabelled)
@@ -88,7 +88,7 @@ class FolderSource:
                 f"The demo takes {len(chosen)} of the {len(paths)} images. `trigpoint import` takes them all."
             )
         yield DemoImages(
-            sorted(chosen), [label for image in teaching for label in image.labels], self._spacing_mm
+            sorted(chosen), [label for image in training for label in image.labels], self._spacing_mm
         )
 
     def _find_labels(self) -> Path:

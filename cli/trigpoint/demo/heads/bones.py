@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from trigpoint.demo.heads.template import LANDMARKS, Plate, curve, oval, placed
+from trigpoint.demo.heads.template import LANDMARKS, Plate, curve, oval, place
 from trigpoint_ml.types import Floats
-
-# JOINED: The braincase and the base of the skull.
-
 
 _OUTER_TABLE = "-52,44 -78,39 -99,19 -109,-14 -100,-50 -72,-80 -32,-95 8,-92 42,-76 63,-51 70,-30 72,-17"
 _INNER_TABLE = "-52,43.5 -76,34 -93,16 -102,-14 -94,-47 -68,-74 -31,-88 7,-86 38,-71 57,-48 62,-30 60,-17"
@@ -38,8 +35,8 @@ def _vault(plate: Plate) -> None:
         plate.line(curve(groove), -0.025, 1.1, 0.5)
     random = np.random.default_rng(0)
     for suture in ("13,-90 17,-68 19,-46 19,-22", "-98,-42 -82,-16 -68,4 -52,20"):
-        course = curve(suture)[::3]
-        plate.line(course + random.normal(0, 0.7, course.shape), -0.035, 0.7, 0.4)
+        trainer = curve(suture)[::3]
+        plate.line(trainer + random.normal(0, 0.7, trainer.shape), -0.035, 0.7, 0.4)
 
 
 def _front_of_base(plate: Plate) -> None:
@@ -54,7 +51,7 @@ def _front_of_base(plate: Plate) -> None:
 
 def _back_of_base(plate: Plate) -> None:
     sella = LANDMARKS["sella"]
-    plate.line(placed(curve(f"9,-5.4 {_FOSSA} -3.6,-7.5"), sella.x, sella.y), 0.26, 1)
+    plate.line(place(curve(f"9,-5.4 {_FOSSA} -3.6,-7.5"), sella.x, sella.y), 0.26, 1)
     plate.fill(oval(sella.x, sella.y, 4.8, 4.2), -0.05, 0.8)
     # Articulare is where the underside of the clivus crosses the back of the ramus.
     clivus = "-4.6,-6.5! -7.4,-5.5 -9,3 -15,16 -23,30 -27,38.5! articulare -4,25.5 10,21! 1,14 -2,7 -5.4,1"
@@ -75,9 +72,6 @@ def _ear(plate: Plate) -> None:
     canal = oval(porion.x, porion.y + 4.4, 3.8, 4.4)
     plate.fill(canal, -0.24, 0.5)
     plate.line(oval(porion.x, porion.y + 4.4, 4.6, 5.2), 0.09, 1.3, 0.5)
-
-
-# JOINED: The bones of the face.
 
 
 _NASAL_FLOOR = "pns! 30,43.4 46,43 60,43.2 67,43.6 ans!"
@@ -125,9 +119,6 @@ def draw_mandible(plate: Plate) -> None:
     plate.fill(oval(-10.3, 25, 4.2, 4.5), 0.05, 1)  # condyle
 
 
-# JOINED: The cervical spine and the hyoid bone.
-
-
 _BODY = "-7.5,-6.5! 0,-5.6 6.8,-5.4! 6.8,0 8,7.2! 0,5.4 -7.6,6! -7,0 -7.5,-6.5!"
 _FACETS = "-8,-6 -12,-10.5! -18,-4 -20,8! -14,5 -8,0"
 _SPINOUS_PROCESS = "-21,-2! -28,0.5 -38,6 -39,10 -30,8.5 -22,6.5! -21,-2!"
@@ -142,16 +133,14 @@ def draw_spine(plate: Plate) -> None:
     plate.bone(curve(_AXIS), 0.11, 0.15)
     plate.bone(curve(_AXIS_ARCH), 0.07, 0.12)
     for x, y, tilt in ((-27, 89, 4), (-29, 106, 7), (-32, 123, 10), (-35.5, 140, 13), (-40, 157, 15)):
-        plate.bone(placed(curve(_BODY), x, y, tilt), 0.11, 0.17)
-        plate.bone(placed(curve(_FACETS), x, y, tilt), 0.09, 0.11)
-        plate.bone(placed(curve(_SPINOUS_PROCESS), x, y, tilt), 0.055, 0.1)
-        plate.fill(placed(oval(-4, -2, 4, 3), x, y, tilt), 0.04, 0.8)  # transverse process
+        plate.bone(place(curve(_BODY), x, y, tilt), 0.11, 0.17)
+        plate.bone(place(curve(_FACETS), x, y, tilt), 0.09, 0.11)
+        plate.bone(place(curve(_SPINOUS_PROCESS), x, y, tilt), 0.055, 0.1)
+        plate.fill(place(oval(-4, -2, 4, 3), x, y, tilt), 0.04, 0.8)  # transverse process
     plate.bone(curve("-3,101! 9,106 19,108 23,112 20.5,117 16,112 7,108.5 -3,101!"), 0.06, 0.1)  # hyoid
 
 
-# JOINED: Teeth. Each shape has its biting edge at the origin and its roots along +y.
-
-
+# A tooth's shape has its biting edge at the origin and its roots along +y.
 _INCISOR = "0,0! 1.6,2 3.1,6.5 3.2,10.5 2.4,17 0,24! -2.2,17 -3.2,10.5 -2.7,7 -1.2,2.5 0,0!"
 _PREMOLAR = "0,0! 2.8,1.6 3.6,4 2.6,8.5 1.9,15 0,21.5! -1.9,15 -2.6,8.5 -3.6,4 -2.8,1.6 0,0!"
 _MOLAR = (
@@ -190,13 +179,10 @@ def _pair(plate: Plate, shape: Floats, x: float, y: float, degrees: float) -> No
 
 
 def _tooth(plate: Plate, shape: Floats, x: float, y: float, degrees: float, density: float) -> None:
-    outline = placed(shape, x, y, degrees)
+    outline = place(shape, x, y, degrees)
     plate.solid(outline, density, 1.2, edge=0.6 * density)
     plate.bone(outline[shape[:, 1] < _CROWN_MM], 0.4 * density, 0.6 * density)  # enamel
-    plate.line(placed(curve("0,4 0,10 0,19"), x, y, degrees), -0.3 * density, 1)  # pulp
-
-
-# JOINED: The profile, and the air inside it.
+    plate.line(place(curve("0,4 0,10 0,19"), x, y, degrees), -0.3 * density, 1)  # pulp
 
 
 _NAPE = "-92,200! -82,130 -80,85 -88,52 -105,22 -115,-14"

@@ -1,4 +1,8 @@
-"""The template head: its landmarks, and the plate on which its bones are drawn."""
+"""The template head: its landmarks, and the plate on which its bones are drawn.
+
+The template is an adult of textbook proportions, in millimetres from sella, with x towards the face,
+y down and the Frankfort plane level. Outlines pass through landmarks by name, so the two always agree.
+"""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -11,11 +15,6 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from trigpoint_ml.types import Floats
 
-# JOINED: The template's landmarks, in the order of the ceph19 protocol.
-#
-# The template is an adult of textbook proportions, in millimetres from sella, with x towards the face,
-# y down and the Frankfort plane level. Outlines pass through landmarks by name, so the two cannot part.
-
 
 class Layer(Enum):
     """Parts of the head that move against each other from one person to the next."""
@@ -25,36 +24,34 @@ class Layer(Enum):
     SOFT_TISSUE = auto()
 
 
-class Landmark(NamedTuple):
+class TemplateLandmark(NamedTuple):
     x: float
     y: float
     layer: Layer
 
 
+# In the order of the ceph19 protocol.
 LANDMARKS = {
-    "sella": Landmark(0, 0, Layer.SKULL),
-    "nasion": Landmark(69.5, -8.5, Layer.SKULL),
-    "orbitale": Landmark(55, 20, Layer.SKULL),
-    "porion": Landmark(-24, 20, Layer.SKULL),
-    "a_point": Landmark(68.5, 52, Layer.SKULL),
-    "b_point": Landmark(63.5, 92, Layer.MANDIBLE),
-    "pogonion": Landmark(65.5, 104.5, Layer.MANDIBLE),
-    "menton": Landmark(58.5, 112, Layer.MANDIBLE),
-    "gnathion": Landmark(63.6, 109.8, Layer.MANDIBLE),
-    "gonion": Landmark(-8, 78, Layer.MANDIBLE),
-    "lower_incisor": Landmark(70.5, 72.5, Layer.MANDIBLE),
-    "upper_incisor": Landmark(74, 74.5, Layer.SKULL),
-    "upper_lip": Landmark(87.5, 64, Layer.SOFT_TISSUE),
-    "lower_lip": Landmark(84.5, 80.5, Layer.SOFT_TISSUE),
-    "subnasale": Landmark(84, 50.5, Layer.SOFT_TISSUE),
-    "soft_pogonion": Landmark(77.5, 104.5, Layer.SOFT_TISSUE),
-    "pns": Landmark(18, 45, Layer.SKULL),
-    "ans": Landmark(73.5, 45.5, Layer.SKULL),
-    "articulare": Landmark(-15.5, 31.5, Layer.MANDIBLE),
+    "sella": TemplateLandmark(0, 0, Layer.SKULL),
+    "nasion": TemplateLandmark(69.5, -8.5, Layer.SKULL),
+    "orbitale": TemplateLandmark(55, 20, Layer.SKULL),
+    "porion": TemplateLandmark(-24, 20, Layer.SKULL),
+    "a_point": TemplateLandmark(68.5, 52, Layer.SKULL),
+    "b_point": TemplateLandmark(63.5, 92, Layer.MANDIBLE),
+    "pogonion": TemplateLandmark(65.5, 104.5, Layer.MANDIBLE),
+    "menton": TemplateLandmark(58.5, 112, Layer.MANDIBLE),
+    "gnathion": TemplateLandmark(63.6, 109.8, Layer.MANDIBLE),
+    "gonion": TemplateLandmark(-8, 78, Layer.MANDIBLE),
+    "lower_incisor": TemplateLandmark(70.5, 72.5, Layer.MANDIBLE),
+    "upper_incisor": TemplateLandmark(74, 74.5, Layer.SKULL),
+    "upper_lip": TemplateLandmark(87.5, 64, Layer.SOFT_TISSUE),
+    "lower_lip": TemplateLandmark(84.5, 80.5, Layer.SOFT_TISSUE),
+    "subnasale": TemplateLandmark(84, 50.5, Layer.SOFT_TISSUE),
+    "soft_pogonion": TemplateLandmark(77.5, 104.5, Layer.SOFT_TISSUE),
+    "pns": TemplateLandmark(18, 45, Layer.SKULL),
+    "ans": TemplateLandmark(73.5, 45.5, Layer.SKULL),
+    "articulare": TemplateLandmark(-15.5, 31.5, Layer.MANDIBLE),
 }
-
-
-# JOINED: Smooth curves through points of the template.
 
 
 _STEP_MM = 0.4
@@ -76,7 +73,7 @@ def oval(x: float, y: float, half_width: float, half_height: float) -> Floats:
     return np.column_stack([x + half_width * np.cos(angles), y + half_height * np.sin(angles)])
 
 
-def placed(points: Floats, x: float, y: float, degrees: float = 0, scale: float = 1) -> Floats:
+def place(points: Floats, x: float, y: float, degrees: float = 0, scale: float = 1) -> Floats:
     """Scaled and turned clockwise about their origin, which then moves to (x, y)."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.asarray(scale * points @ np.array([[cos, sin], [-sin, cos]]) + (x, y))
@@ -87,9 +84,6 @@ def _point(word: str) -> tuple[float, float]:
         return LANDMARKS[word].x, LANDMARKS[word].y
     x, y = word.split(",")
     return float(x), float(y)
-
-
-# JOINED: A map of how much X-ray the template absorbs. Shapes add up, so each shows through the others.
 
 
 _Patch = NDArray[np.float32]
@@ -107,7 +101,10 @@ def plate_position(points: Floats) -> Floats:
 
 
 class Plate:
-    """Lengths are in millimetres. A negative density is air, or a hole in bone."""
+    """A map of how much X-ray the template absorbs. Shapes add up, so each shows through the others.
+
+    Lengths are in millimetres. A negative density is air, or a hole in bone.
+    """
 
     def __init__(self) -> None:
         self.density = np.zeros((_ROWS, _COLUMNS), np.float32)
