@@ -5,7 +5,6 @@ from PIL import Image
 from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates
 
 from trigpoint.demo.heads import anatomy as anatomy_module
-from trigpoint.demo.heads import radiograph
 from trigpoint.demo.heads.anatomy import Anatomy
 from trigpoint.demo.heads.radiograph import add_obstruction, draw_head, write_heads
 from trigpoint.demo.heads.template import LANDMARKS, Layer, Plate, oval
@@ -78,7 +77,7 @@ def test_points_and_pixels_go_through_the_same_warp(monkeypatch, layer):
     dots = Plate()
     for landmark in members.values():
         dots.fill(oval(landmark.x, landmark.y, 0.6, 0.6), 1)
-    monkeypatch.setattr(radiograph, "_drawn", lambda _: Image.fromarray(dots.density))
+    monkeypatch.setattr("trigpoint.demo.heads.anatomy._draw_layer", lambda _: Image.fromarray(dots.density))
     anatomy = Anatomy.random(np.random.default_rng(5))
     film, points = (
         anatomy_module.project_layer(anatomy, layer, 0.3),
