@@ -17,8 +17,8 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.fixed_model import write_fixed_model
 from harness.service import Service, start_with_a_release, stow_request, wait_for
 from trigpoint.terminal import number, print_table
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, CaseState, Prediction
 from trigpoint_server.models.jobs import UNFINISHED, Job

@@ -20,9 +20,9 @@ from harness.service import Service
 from trigpoint.demo.heads.radiograph import draw_head
 from trigpoint_server.accounts.accounts import add_token
 from trigpoint_server.cases.blind_reads import set_blind_share
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.projects import get_project
 
 Case = dict[str, Any]

@@ -29,9 +29,9 @@ from bench.cluster import QUICK, Cluster, radiographs, review_of
 from harness.programs import Postgres, free_ports
 from harness.service import children_of, environment, stow_request, trigpoint, wait_for
 from trigpoint.terminal import print_table, say
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import worker_name
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.images import Image

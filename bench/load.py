@@ -21,9 +21,10 @@ from bench.fill import FOLDER, SAVES, SIZES
 from harness.programs import Postgres
 from harness.service import wait_for
 from trigpoint.terminal import number, print_table
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.permissions import Role
-from trigpoint_server.models.jobs import UNFINISHED, Job, Queue
-from trigpoint_worker.supervisor import workers
+from trigpoint_server.models.jobs import UNFINISHED, Job
+from trigpoint_worker.supervisor import supervise_workers
 
 PROJECT = "/api/v1/projects/ceph"
 Times = dict[str, list[float]]
@@ -54,7 +55,7 @@ def load(
 def _run(
     url: str, folder: Path, reviewers: int, pause: float, seconds: float, webs: int
 ) -> tuple[Times, float]:
-    with Cluster(url) as cluster, workers([Queue.DELIVER], cluster.installation):
+    with Cluster(url) as cluster, supervise_workers([Queue.DELIVER], cluster.installation):
         for path in (folder / "files").iterdir():
             cluster.installation.store.put(path)
         servers = [cluster.machine().start("serve", "--no-workers") for _ in range(webs)]

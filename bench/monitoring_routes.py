@@ -20,9 +20,9 @@ from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_server.accounts.accounts import add_token
 from trigpoint_server.api.app import create_app
 from trigpoint_server.cases.statistics import CORRECTION, FLAGS, PREDICTED, SECONDS
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.monitoring import Check, Tally
 from trigpoint_server.models.projects import Project

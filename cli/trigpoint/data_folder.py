@@ -9,7 +9,7 @@ from trigpoint_ml.errors import InputError
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-    from trigpoint_server.core.installation import Installation
+    from trigpoint_server.installation import Installation
 
 
 def open_installation() -> "Installation":
@@ -19,11 +19,11 @@ def open_installation() -> "Installation":
 
     from trigpoint_server.core.disk import require_room
     from trigpoint_server.core.settings import read_settings
-    from trigpoint_server.operations.upgrade import open_upgraded
+    from trigpoint_server.operations.upgrade import open_installation
 
     settings = read_settings()
     try:
-        return open_upgraded(settings)
+        return open_installation(settings)
     except ImportError as error:
         extra = "postgresql" if error.name == "psycopg" else "s3"
         raise InputError(f"{error}: run pip install 'trigpoint[{extra}]'") from error

@@ -78,8 +78,8 @@ def main() -> None:
             else f"Error: {error.strerror or error}"
         )
     except Exception as error:
-        from trigpoint_server.core.transient_errors import outage
+        from trigpoint_server.core.transient_errors import transient_cause
 
-        if (cause := outage(error)) is None:
+        if (cause := transient_cause(error)) is None:
             raise
         sys.exit(f"Error: {cause}")

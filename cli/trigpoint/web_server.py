@@ -11,7 +11,7 @@ from sqlalchemy.orm import configure_mappers
 
 from trigpoint_ml.errors import InputError
 from trigpoint_server.api.app import create_app
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 
 # JOINED: The web server.
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.protocols.protocol import Protocol, built_in_names, load_protocol
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import ConflictError, NotFoundError, RefusalError
+from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.models.projects import Project, ProtocolVersion
@@ -26,7 +26,7 @@ def add_project(
     session: Session, actor: Actor, slug: str, protocol: Protocol, synthetic: bool = False
 ) -> Project:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", slug):
-        raise RefusalError(f"{slug!r} is no slug: use up to 63 lower-case letters, digits, - and _")
+        raise RequestError(f"{slug!r} is no slug: use up to 63 lower-case letters, digits, - and _")
     if find_project(session, slug):
         raise ConflictError(f"there is already a project {slug!r}")
     built_in = load_protocol(protocol.name) if protocol.name in built_in_names() else None
@@ -92,11 +92,11 @@ def chosen_protocol(asked: ProjectIn) -> Protocol:
     if asked.protocol_yaml is None and asked.protocol in built_in_names():
         return load_protocol(asked.protocol)
     if asked.protocol_yaml is None or asked.protocol is not None:
-        raise RefusalError(f"give either protocol ({', '.join(built_in_names())}) or protocol_yaml")
+        raise RequestError(f"give either protocol ({', '.join(built_in_names())}) or protocol_yaml")
     with TemporaryDirectory() as folder:
         path = Path(folder, "protocol.yaml")
         path.write_bytes(asked.protocol_yaml.encode())
         try:
             return load_protocol(str(path))
         except InputError as error:
-            raise RefusalError(str(error).replace(str(path), "the protocol")) from error
+            raise RequestError(str(error).replace(str(path), "the protocol")) from error

@@ -16,10 +16,10 @@ from tests.promises.keep import DESTINATION_SECRET, KEPT, LOGIN, answer
 from tests.server.stored import all_bytes
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.delivery.secrets import unseal
+from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.pacs import Destination
-from trigpoint_server.operations.upgrade import open_upgraded
+from trigpoint_server.operations.upgrade import open_installation
 from trigpoint_worker.runner import run_job
 
 SAMPLES = sorted(KEPT.glob("*.tar.xz"))
@@ -58,7 +58,7 @@ def as_far_as(old, new):
 
 def assert_whole(sample, settings):
     expected = json.loads((sample / "expected.json").read_text())
-    installation = open_upgraded(settings)
+    installation = open_installation(settings)
     with installation.transaction() as session:
         upgrades = session.scalars(select(Job.id).where(Job.kind == JobKind.REREAD)).all()
     for job_id in upgrades:
@@ -76,7 +76,9 @@ def assert_whole(sample, settings):
             assert as_far_as(before, given) == before, address
         client.post("/api/v1/login", json=LOGIN).raise_for_status()
     with installation.transaction() as session:
-        assert unseal(settings, session.scalars(select(Destination.secret)).one()) == DESTINATION_SECRET
+        assert (
+            decrypt_secret(settings, session.scalars(select(Destination.secret)).one()) == DESTINATION_SECRET
+        )
     installation.engine.dispose()
     assert DESTINATION_SECRET.encode() not in all_bytes(installation)
 

@@ -20,10 +20,10 @@ from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_server.accounts.accounts import add_token
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.database import connect, migrate
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.projects import add_project
 from trigpoint_server.releases.releases import activate, add_release

@@ -24,10 +24,10 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.api.app import create_app
 from trigpoint_server.backup import archive, tables
 from trigpoint_server.backup.archive import drafting
-from trigpoint_server.backup.create import back_up
+from trigpoint_server.backup.create import create_backup
 from trigpoint_server.backup.restore import restore
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
@@ -53,7 +53,7 @@ def empty(request, site, tmp_path):
 def backup(site, tmp_path):
     site.sign_by_hand(site.add_case())
     site.work()
-    back_up(site.installation, tmp_path / "backup.tar", Progress())
+    create_backup(site.installation, tmp_path / "backup.tar", Progress())
     return tmp_path / "backup.tar"
 
 
@@ -97,7 +97,7 @@ def with_first_row(members, table, **values):
 def test_everything_comes_back_on_either_database_and_goes_on_working(site, case, empty, tmp_path):
     site.sign(case)
     site.work()
-    made = back_up(site.installation, tmp_path / "backup.tar", Progress())
+    made = create_backup(site.installation, tmp_path / "backup.tar", Progress())
 
     assert restore(empty, tmp_path / "backup.tar", Progress()) == made
     assert all_rows(empty) == all_rows(site.installation)
@@ -121,7 +121,7 @@ def test_a_backup_is_one_moment_whatever_is_stored_meanwhile(site, empty, tmp_pa
         return dump(connection, table, out)
 
     monkeypatch.setattr(tables, "dump", dump_and_store)
-    back_up(site.installation, tmp_path / "backup.tar", Progress())
+    create_backup(site.installation, tmp_path / "backup.tar", Progress())
 
     assert restore(empty, tmp_path / "backup.tar", Progress()).lacking == []
     assert len(site.rows(Case)) == 4
@@ -211,10 +211,10 @@ def test_nothing_is_overwritten_but_an_earlier_backup(site, backup):
     with pytest.raises(InputError, match="has accounts or projects already"):
         restore(site.installation, backup, Progress())
     with pytest.raises(InputError, match="is no backup"):
-        back_up(site.installation, site.installation.settings.home / "trigpoint.db", Progress())
+        create_backup(site.installation, site.installation.settings.home / "trigpoint.db", Progress())
 
     site.add_case()
-    assert back_up(site.installation, backup, Progress()).files == 4
+    assert create_backup(site.installation, backup, Progress()).files == 4
     assert len(site.cases()) == 2
 
 
@@ -284,7 +284,7 @@ def test_a_backup_that_is_stopped_leaves_no_draft_beyond_the_next(site, tmp_path
     assert len(list(folder.iterdir())) == (end == signal.SIGKILL)
 
     stored.unlink()
-    back_up(site.installation, tmp_path / "elsewhere.tar", Progress())
+    create_backup(site.installation, tmp_path / "elsewhere.tar", Progress())
     assert list(tmp_path.rglob("*unfinished*")) == []
 
 
@@ -293,7 +293,7 @@ def test_an_abandoned_draft_is_removed_and_that_of_a_running_backup_is_not(site,
     abandoned = tmp_path / ".0123456789abcdef.unfinished-backup"
     abandoned.write_bytes(b"rows")
     with drafting(tmp_path / "running.tar", site.installation.settings.home) as running:
-        back_up(site.installation, tmp_path / "backup.tar", Progress())
+        create_backup(site.installation, tmp_path / "backup.tar", Progress())
         running.publish(tmp_path / "running.tar")
 
     assert (abandoned.exists(), (tmp_path / "running.tar").exists()) == (False, True)

@@ -197,7 +197,7 @@ def test_neither_a_redirect_nor_a_proxy_gets_anything(site, peer, monkeypatch):
 
 
 def test_a_silent_pacs_is_not_waited_for(site, peer, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.delivery.transports.http.ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("trigpoint_server.delivery.http.ANSWER_SECONDS", 0.3)
     add_pacs(site, peer)
     peer.may_answer.clear()
     assert trial(site) == {"works": False, "detail": "it did not answer within 0.3 seconds"}

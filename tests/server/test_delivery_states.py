@@ -11,7 +11,7 @@ from tests.server.test_deliveries import add, add_pacs, deliver, resend
 from tests.server.test_jobs import LONG_AGO, age
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import Job, JobState
-from trigpoint_worker.consumer import Lanes
+from trigpoint_worker.consumer import DeliveryThreads
 from trigpoint_worker.runner import run_job
 
 
@@ -71,7 +71,7 @@ def test_a_webhook_that_hangs_holds_up_no_pacs(site, peer):
         for case in [site.add_case(), site.add_case()]:
             site.sign_by_hand(case)
         hanging.may_answer.clear()
-        lanes = Lanes(site.installation, lambda job_id: run_job(site.installation, job_id))
+        lanes = DeliveryThreads(site.installation, lambda job_id: run_job(site.installation, job_id))
         for job in site.rows(Job, Job.state == JobState.QUEUED) * 2:
             lanes.take(job.id)
 

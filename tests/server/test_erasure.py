@@ -13,9 +13,8 @@ from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import add_pacs
 from trigpoint.main import app
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_server.erasure.files import FILE_COLUMNS, remove_erased_files
+from trigpoint_server.erasure.deletion import ERASED_TABLES, FILE_COLUMNS, remove_erased_files
 from trigpoint_server.erasure.redaction import Mentions, names_of
-from trigpoint_server.erasure.rows import ERASED_TABLES
 from trigpoint_server.ingest import images
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.images import Image, SplitGroup

@@ -11,11 +11,11 @@ from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, erase, post, radiograph
 from tests.server.test_erasure_extent import OTHER, correct
 from tests.server.test_jobs import LONG_AGO
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store
 from trigpoint_server.erasure.erasures import queue_missed_erasures
 from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_worker.runner import run_job

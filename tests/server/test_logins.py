@@ -10,9 +10,9 @@ from sqlalchemy import select, update
 from tests.server.stored import all_rows
 from trigpoint_server.accounts.accounts import add_user, set_password
 from trigpoint_server.api.app import create_app
-from trigpoint_server.core.errors import RefusalError
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import OPERATOR, Role
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.accounts import Credential, LoginAttempt
 from trigpoint_server.models.base import now
 
@@ -100,7 +100,7 @@ def test_no_secret_is_stored(site, browser):
 
 
 def test_an_empty_password_is_refused(site):
-    with pytest.raises(RefusalError, match="password"), site.installation.transaction() as session:
+    with pytest.raises(RequestError, match="password"), site.installation.transaction() as session:
         add_user(session, OPERATOR, "someone", Role.ADMIN, [], "")
 
 

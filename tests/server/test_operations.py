@@ -11,13 +11,14 @@ from sqlalchemy import update
 from sqlalchemy.exc import IntegrityError
 
 from trigpoint_server.api.app import create_app
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.logs import JsonLines
 from trigpoint_server.models.base import now
 from trigpoint_server.models.images import SplitGroup
-from trigpoint_server.models.jobs import Job, JobKind, JobState, Queue
+from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.monitoring import Worker
 from trigpoint_server.operations.metrics import RequestCounter
-from trigpoint_server.operations.workers import announce
+from trigpoint_server.operations.workers import record_heartbeat
 
 pytestmark = pytest.mark.sql
 
@@ -81,7 +82,7 @@ def test_cases_jobs_and_workers_are_counted(site):
         for seconds in (1, 2, 30):
             ended = moment + timedelta(seconds=seconds)
             session.add(Job(**job, state=JobState.SUCCEEDED, started_at=moment, finished_at=ended))
-    announce(site.installation, Queue.PREDICT)
+    record_heartbeat(site.installation, Queue.PREDICT)
 
     metrics = scrape(site.admin)
     assert (metrics["cases", "open"], metrics["cases", "signed"]) == (1, 0)
@@ -128,7 +129,7 @@ def test_an_error_is_logged_by_its_type_and_place_and_never_by_its_words(site, l
     database, disk, *others = logged()[-4:]
     assert database["errors"][0]["type"] == "sqlalchemy.exc.IntegrityError"
     assert database["errors"][1]["code"] in ("SQLITE_CONSTRAINT_UNIQUE", "23505")
-    assert any("trigpoint_server.core.installation" in frame for frame in database["errors"][0]["at"])
+    assert any("trigpoint_server.installation" in frame for frame in database["errors"][0]["at"])
     assert disk["errors"][0]["code"] == os.strerror(errno.ENOSPC)
     assert [each["message"] for each in others] == ["Try 3 of [withheld] failed", "Lost [withheld]"]
     assert NAME not in str(logged())

@@ -4,7 +4,7 @@ import pytest
 
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_server.cases.protocol_versions import add_version
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.projects import Project
 
@@ -36,5 +36,5 @@ def test_a_signed_case_keeps_its_version_until_it_is_amended(site, case, new_hea
 
 
 def test_a_version_has_the_same_landmarks(site):
-    with pytest.raises(RefusalError, match="same landmarks"):
+    with pytest.raises(RequestError, match="same landmarks"):
         next_version(site, load_protocol("cardiac-sa"))

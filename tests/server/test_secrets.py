@@ -8,7 +8,7 @@ from tests.server.stored import all_bytes, all_rows
 from tests.server.test_deliveries import SECRET, add, add_pacs, attempt, change, deliver, resend, trial
 from trigpoint_ml.errors import InputError
 from trigpoint_server.core.settings import read_settings
-from trigpoint_server.delivery.secrets import reseal
+from trigpoint_server.delivery.secrets import rotate_secrets
 
 OLD_KEY, NEW_KEY = "o" * 32, "n" * 32
 
@@ -38,10 +38,10 @@ def test_a_secret_is_stored_encrypted_under_a_key_that_only_its_owner_reads(site
 def test_a_key_is_replaced_by_starting_once_with_both(site, peer):
     add_pacs(site, peer)
     use_keys(site, OLD_KEY)
-    reseal(site.installation)
+    rotate_secrets(site.installation)
     (site.installation.settings.home / "secret.key").unlink()
     use_keys(site, f"{NEW_KEY},{OLD_KEY}")
-    reseal(site.installation)
+    rotate_secrets(site.installation)
 
     use_keys(site, NEW_KEY)
     assert trial(site)["works"]
@@ -54,7 +54,7 @@ def test_under_the_wrong_key_a_delivery_waits_and_says_why(site, peer):
     use_keys(site, OLD_KEY)
     add_pacs(site, peer)
     use_keys(site, NEW_KEY)
-    reseal(site.installation)
+    rotate_secrets(site.installation)
     delivery = deliver(site)
     assert (delivery["state"], "TRIGPOINT_SECRET_KEY" in delivery["error"]) == ("queued", True)
     assert peer.requests == []

@@ -13,14 +13,15 @@ import pytest
 from sqlalchemy import update
 
 from harness.service import is_running, wait_for
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.jobs import Job, Queue
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.monitoring import Worker
 from trigpoint_server.operations.sweep import sweep
-from trigpoint_server.operations.workers import announce, workers_alive
+from trigpoint_server.operations.workers import count_live_workers, record_heartbeat
 from trigpoint_worker import heartbeat, supervisor
 
 HOUR = timedelta(hours=1)
@@ -84,7 +85,7 @@ def test_a_job_that_hangs_every_worker_fails_with_that_reason(site, monkeypatch)
     # The site's settings are in a stand-in for the environment, which no child inherits.
     monkeypatch.setattr(subprocess, "Popen", partial(subprocess.Popen, env=os.environ))
 
-    with supervisor.workers([Queue.DELIVER], site.installation):
+    with supervisor.supervise_workers([Queue.DELIVER], site.installation):
         (failed,) = wait_for(lambda: site.rows(Job, Job.state == "failed"))
 
     assert failed.attempts == 2
@@ -102,7 +103,7 @@ def started(tmp_path, monkeypatch):
 
 
 def test_a_frozen_worker_is_replaced_and_its_job_goes_back(site, lease, started, monkeypatch):
-    with supervisor.workers([Queue.TRAIN], site.installation):
+    with supervisor.supervise_workers([Queue.TRAIN], site.installation):
         (frozen,) = wait_for(started)
         change(site, Job, worker=leases.worker_name(frozen))
         os.kill(frozen, signal.SIGSTOP)
@@ -115,7 +116,7 @@ def test_a_frozen_worker_is_replaced_and_its_job_goes_back(site, lease, started,
 
 
 def test_a_frozen_worker_does_not_keep_the_service_from_stopping(site, lease, started):
-    with supervisor.workers([Queue.TRAIN], site.installation):
+    with supervisor.supervise_workers([Queue.TRAIN], site.installation):
         (frozen,) = wait_for(started)
         change(site, Job, worker=leases.worker_name(frozen))
         os.kill(frozen, signal.SIGSTOP)
@@ -126,7 +127,7 @@ def test_a_frozen_worker_does_not_keep_the_service_from_stopping(site, lease, st
 
 @pytest.mark.sql
 def test_a_dead_workers_job_goes_back_though_the_clock_was_set_back(site, lease, monkeypatch):
-    announce(site.installation, Queue.TRAIN)
+    record_heartbeat(site.installation, Queue.TRAIN)
     change(site, Worker, seen_at=now() + HOUR)
     change(site, Job, lease_until=now() + HOUR, sent_at=now() + HOUR, started_at=now() + HOUR)
 
@@ -137,7 +138,7 @@ def test_a_dead_workers_job_goes_back_though_the_clock_was_set_back(site, lease,
 
     with site.installation.transaction() as session:
         assert leases.claim(session, lease.job.id)
-        assert not workers_alive(session)
+        assert not count_live_workers(session)
 
 
 @pytest.mark.sql

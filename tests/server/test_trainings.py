@@ -25,7 +25,7 @@ from tests.server.watched import (
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.train import train as real_train
 from trigpoint_ml.uncertainty.estimate import Reason
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import SplitGroup
 from trigpoint_server.models.releases import Training
 from trigpoint_worker.runner import run_job

@@ -19,10 +19,10 @@ def _stay_in_touch() -> None:
 
 def _work() -> None:
     """Imports here, since they take seconds, and the pulse must not wait for them."""
-    from trigpoint_server.core.installation import Installation
+    from trigpoint_server.core.broker import Queue
     from trigpoint_server.core.logs import log_as_json
     from trigpoint_server.core.settings import Settings
-    from trigpoint_server.models.jobs import Queue
+    from trigpoint_server.installation import Installation
 
     settings = Settings()
     log_as_json(settings.log_level)

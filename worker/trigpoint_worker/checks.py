@@ -1,16 +1,18 @@
 """The checks that need torch. They speak for the machine that runs them."""
 
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.operations.checks import mending
+from trigpoint_server.operations.checks import advice_on_failure
 
 
-def device(settings: Settings) -> str:
+def check_device(settings: Settings) -> str:
     import torch
 
     from trigpoint_ml.engine.devices import choose_device
     from trigpoint_ml.pipeline.train import rehearse
 
-    with mending("install NVIDIA's driver and a CUDA build of PyTorch, or set TRIGPOINT_DEVICE=cpu"):
+    with advice_on_failure(
+        "install NVIDIA's driver and a CUDA build of PyTorch, or set TRIGPOINT_DEVICE=cpu"
+    ):
         chosen = choose_device(settings.device)
         rehearse(chosen)
     if chosen.type == "cuda":
@@ -18,11 +20,11 @@ def device(settings: Settings) -> str:
     return f"cpu, {torch.get_num_threads()} threads"
 
 
-def weights(settings: Settings) -> str:
+def check_weights(settings: Settings) -> str:
     from trigpoint_ml.localisers.resnet import ResNetLocaliser
 
     if not settings.pretrained:
         return "the first training downloads them; with no network, set TRIGPOINT_PRETRAINED"
-    with mending("put ResNet-18's model.safetensors in the folder that TRIGPOINT_PRETRAINED names"):
+    with advice_on_failure("put ResNet-18's model.safetensors in the folder that TRIGPOINT_PRETRAINED names"):
         ResNetLocaliser(1, None).load_pretrained(settings.pretrained)
     return f"in {settings.pretrained}"

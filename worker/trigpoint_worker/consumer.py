@@ -10,10 +10,10 @@ from celery.signals import setup_logging
 from sqlalchemy import select
 
 from trigpoint_server.core import logs
-from trigpoint_server.core.broker import TASK
-from trigpoint_server.core.installation import Installation
-from trigpoint_server.models.jobs import Job, Queue
-from trigpoint_server.operations.workers import present
+from trigpoint_server.core.broker import TASK, Queue
+from trigpoint_server.installation import Installation
+from trigpoint_server.models.jobs import Job
+from trigpoint_server.operations.workers import periodic_heartbeat
 from trigpoint_worker.runner import load_work, run_job, with_retries
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,9 @@ def consume(installation: Installation, queue: Queue) -> None:
             logs.job_id.reset(naming)
 
     celery = installation.broker.celery
-    celery.task(Lanes(installation, run).take if queue is Queue.DELIVER else run, name=TASK, shared=False)
+    celery.task(
+        DeliveryThreads(installation, run).take if queue is Queue.DELIVER else run, name=TASK, shared=False
+    )
     celery.conf.update(worker_redirect_stdouts=False)
     # With any receiver, Celery leaves logging as it is.
     setup_logging.connect(lambda **_: None, weak=False)
@@ -55,14 +57,14 @@ def consume(installation: Installation, queue: Queue) -> None:
         without_heartbeat=True,
         without_mingle=True,
     )
-    with present(installation, queue):
+    with periodic_heartbeat(installation, queue):
         worker.start()
 
 
 # JOINED: A thread for each destination, so that one that does not answer holds up only its own deliveries.
 
 
-class Lanes:
+class DeliveryThreads:
     """A job that waits in a lane is still queued in the database, so a crash loses none."""
 
     def __init__(self, installation: Installation, run: Callable[[int], None]) -> None:

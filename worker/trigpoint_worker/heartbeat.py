@@ -11,9 +11,9 @@ from time import monotonic
 from sqlalchemy.exc import SQLAlchemyError
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.broker import Queue
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.models.jobs import Queue
 from trigpoint_worker.supervisor import STALLED
 
 log = logging.getLogger(__name__)

@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.core.broker import Queue
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.models.jobs import JobKind, Queue
+from trigpoint_server.models.jobs import JobKind
 from trigpoint_worker.heartbeat import heartbeat
 from trigpoint_worker.supervisor import LOST_GPU
 
@@ -67,8 +68,8 @@ def run_job(installation: Installation, job_id: int) -> None:
     except Exception as error:
         if lease.job.kind.queue is not Queue.DELIVER:
             _end_if_the_gpu_is_lost(installation, job_id)
-        cause = outage(error)
-        end, reason = (leases.wait_out, cause) if cause else (leases.fail, _readable(job_id, error))
+        cause = transient_cause(error)
+        end, reason = (leases.postpone, cause) if cause else (leases.fail, _readable(job_id, error))
         # After the heartbeat has ended, since waiting for the database is no stall.
         with suppress(leases.LeaseLostError):
             with_retries(installation, lambda session: end(session, lease, reason))
@@ -108,7 +109,7 @@ def with_retries(installation: Installation, step: Callable[[Session], T]) -> T:
             with installation.transaction() as session:
                 return step(session)
         except TRANSIENT_ERRORS as error:
-            if (cause := outage(error)) is None:
+            if (cause := transient_cause(error)) is None:
                 raise
             if next(pauses) % _PAUSES_A_WARNING == 0:
                 log.warning("Waiting, since %s.", cause)

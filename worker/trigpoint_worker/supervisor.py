@@ -10,11 +10,12 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.leases import recover
-from trigpoint_server.models.jobs import Job, Queue
+from trigpoint_server.models.jobs import Job
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ _LONGEST_DEATH_SECONDS = 5
 
 
 @contextmanager
-def workers(queues: Iterable[Queue], installation: Installation) -> Iterator[None]:
+def supervise_workers(queues: Iterable[Queue], installation: Installation) -> Iterator[None]:
     """One process a queue. They read their settings from this process's environment."""
     stopping = threading.Event()
     keepers = [

@@ -15,15 +15,15 @@ from trigpoint.terminal import progress_bar, say
 from trigpoint_ml.errors import refuse_if_any
 
 if TYPE_CHECKING:
-    from trigpoint_server.backup.create import Contents
+    from trigpoint_server.backup.create import BackupSummary
 
 
 def backup(file: Path) -> None:
     """Write all rows and files to FILE. The service may be running."""
-    from trigpoint_server.backup.create import back_up
+    from trigpoint_server.backup.create import create_backup
 
     with _exit_cleanly_on_signals(), progress_bar() as progress:
-        contents = back_up(open_installation(), file, progress)
+        contents = create_backup(open_installation(), file, progress)
     _report("Backed up", contents)
 
 
@@ -59,7 +59,7 @@ def _exit_cleanly_on_signals() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
 
 
-def _report(done: str, contents: "Contents") -> None:
+def _report(done: str, contents: "BackupSummary") -> None:
     say(f"{done} {contents.rows} rows and {contents.files} files.")
     if again := contents.erased_again:
         waiting = "" if all(again) else " Not all of it is gone yet: start the service, which finishes it."

@@ -28,28 +28,28 @@ def check(
     """Check the installation's parts, and say what to fix. Exits with 1 if any needs it."""
     from trigpoint_server.core.settings import Settings, read_settings
     from trigpoint_server.operations import checks
-    from trigpoint_worker.checks import device, weights
+    from trigpoint_worker.checks import check_device, check_weights
 
     settings, is_well = read_settings(), True
 
     def store(settings: Settings) -> str:
         with progress_bar() as progress:
-            return checks.store(settings, progress)
+            return checks.check_store(settings, progress)
 
     tests = {
-        Part.DATABASE: checks.database,
-        Part.BROKER: checks.broker,
+        Part.DATABASE: checks.check_database,
+        Part.BROKER: checks.check_broker,
         Part.STORE: store,
-        Part.WORKERS: checks.workers_here if here else checks.workers,
-        Part.DISK: checks.disk,
-        Part.KEY: checks.key,
-        Part.DEVICE: device,
-        Part.WEIGHTS: weights,
+        Part.WORKERS: checks.check_local_workers if here else checks.check_workers,
+        Part.DISK: checks.check_disk,
+        Part.KEY: checks.check_key,
+        Part.DEVICE: check_device,
+        Part.WEIGHTS: check_weights,
     }
     for part in parts or Part:
         try:
             print(f"ok      {part}: {tests[part](settings)}", flush=True)
-        except checks.FaultError as fault:
+        except checks.CheckFailedError as fault:
             is_well = False
             if isinstance(fault, checks.NoDatabaseError) and part is not Part.DATABASE:
                 print(f"unknown {part}: it needs the database; see `trigpoint check database`", flush=True)

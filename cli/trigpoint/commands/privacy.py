@@ -14,7 +14,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
-    from trigpoint_server.erasure.extent import Erasure
+    from trigpoint_server.erasure.preview import Erasure
 
 
 # JOINED: What a data protection officer asks for.
@@ -44,10 +44,10 @@ def export_audit(
 @patient.command("find")
 def find_patient(text: Annotated[str, Argument(help="Words of a name, an id or a file's name.")]) -> None:
     """List the patients that match, in every project."""
-    from trigpoint_server.erasure.patients import search
+    from trigpoint_server.erasure.patients import search_patients
 
     with transaction() as session:
-        found = search(session, OPERATOR, text)
+        found = search_patients(session, OPERATOR, text)
     rows = ([each.patient, each.project, each.name, each.birth_date] for each in found.patients)
     print_table(["patient", "project", "name", "born"], rows)
     if found.has_more:

@@ -12,7 +12,7 @@ from trigpoint.options import Port, ProtocolName, SpacingMm, Steps
 from trigpoint.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from trigpoint_server.core.installation import Installation
+    from trigpoint_server.installation import Installation
 
 
 def serve(
@@ -26,18 +26,18 @@ def serve(
 ) -> None:
     """Run the web server, with one worker each for predictions, trainings and deliveries."""
     from trigpoint.web_server import listen, run_server
+    from trigpoint_server.core.broker import Queue
     from trigpoint_server.ingest.c_store import listening
-    from trigpoint_server.models.jobs import Queue
-    from trigpoint_server.operations.sweep import sweeping
-    from trigpoint_worker.supervisor import workers
+    from trigpoint_server.operations.sweep import periodic_sweep
+    from trigpoint_worker.supervisor import supervise_workers
 
     installation = _open_as_a_service()
     home = installation.settings.home
     with (
         listen(host, port) as listener,
         listening(installation, host, dicom_port) as bound,
-        workers([] if no_workers else Queue, installation),
-        sweeping(installation),
+        supervise_workers([] if no_workers else Queue, installation),
+        periodic_sweep(installation),
     ):
         if bound:
             say(f"Taking DICOM associations on port {bound}")
@@ -51,12 +51,12 @@ def worker(
     ] = None,
 ) -> None:
     """Run workers with no web server."""
-    from trigpoint_server.models.jobs import Queue
-    from trigpoint_worker.supervisor import workers
+    from trigpoint_server.core.broker import Queue
+    from trigpoint_worker.supervisor import supervise_workers
 
     installation = _open_as_a_service()
     queues = {"predict": [Queue.PREDICT, Queue.DELIVER], "train": [Queue.TRAIN], None: list(Queue)}[queue]
-    with workers(queues, installation):
+    with supervise_workers(queues, installation):
         say(f"Taking jobs from: {', '.join(queues)}")
         signal.pause()
 
@@ -90,16 +90,16 @@ def demo(
     from trigpoint.demo.sources import SyntheticSource as Drawn
     from trigpoint.web_server import listen, run_server
     from trigpoint_ml.errors import InputError
-    from trigpoint_server.models.jobs import Queue
-    from trigpoint_server.operations.sweep import sweeping
-    from trigpoint_worker.supervisor import workers
+    from trigpoint_server.core.broker import Queue
+    from trigpoint_server.operations.sweep import periodic_sweep
+    from trigpoint_worker.supervisor import supervise_workers
 
     if not data and (labels or spacing_mm or protocol_name != "ceph19"):
         raise InputError("--labels, --protocol and --spacing describe real images, so they need --data")
     source = Folder(data, labels, protocol_name, spacing_mm) if data else Drawn()
     listen("127.0.0.1", port).close()
     installation = open_installation()
-    with workers(Queue, installation), sweeping(installation):
+    with supervise_workers(Queue, installation), periodic_sweep(installation):
         with progress_bar() as progress:
             prepare(installation, source, steps, progress)
         name, password = new_login(installation)

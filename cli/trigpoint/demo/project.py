@@ -12,9 +12,9 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts import accounts
 from trigpoint_server.cases.blind_reads import set_blind_share
 from trigpoint_server.cases.lookup import count_cases
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import CaseState
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
 from trigpoint_server.models.projects import Project

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from trigpoint_server.accounts import login_throttle
 from trigpoint_server.accounts.credentials import hash_password, issue, revoke_all
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import ConflictError, NotFoundError, RefusalError
+from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor, Role
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.models.accounts import Account
@@ -34,7 +34,7 @@ def add_user(
 
 def require_a_persons_role(role: Role) -> None:
     if role in (Role.SENDER, Role.MONITOR):
-        raise RefusalError(f"a {role} is a program, so give it a token and no password")
+        raise RequestError(f"a {role} is a program, so give it a token and no password")
 
 
 def add_token(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> str:
@@ -59,7 +59,7 @@ def set_password(session: Session, actor: Actor, name: str, password: str) -> No
 def _add_account(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> Account:
     name = name.strip()
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-        raise RefusalError(f"a name needs 1 to {LONGEST_NAME} printable characters")
+        raise RequestError(f"a name needs 1 to {LONGEST_NAME} printable characters")
     projects = [get_project(session, actor, slug) for slug in dict.fromkeys(slugs)]
     account = Account(name=name, role=role, projects=projects)
     session.add(account)
@@ -93,7 +93,7 @@ def change_account(session: Session, actor: Actor, account_id: int, change: Acco
     if account.id == actor.account_id and (change.disabled or change.role not in (None, Role.ADMIN)):
         raise ConflictError("you would lock yourself out; ask another admin to do this")
     if account.is_program and change.password is not None:
-        raise RefusalError("a token has no password")
+        raise RequestError("a token has no password")
     if account.is_program and account.disabled and change.disabled is False:
         raise ConflictError("a revoked token is gone for good; add a new one")
 

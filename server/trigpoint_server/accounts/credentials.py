@@ -11,7 +11,7 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.models.accounts import Account, Credential, memberships
 from trigpoint_server.models.base import now
@@ -28,7 +28,7 @@ _one_at_a_time = threading.Lock()
 
 def hash_password(password: str) -> str:
     if len(password) < SHORTEST_PASSWORD:
-        raise RefusalError(f"a password needs at least {SHORTEST_PASSWORD} characters")
+        raise RequestError(f"a password needs at least {SHORTEST_PASSWORD} characters")
     with _one_at_a_time:
         return _hasher.hash(password)
 

@@ -13,7 +13,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, select, true
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.accounts import Account, LoginAttempt
 from trigpoint_server.models.base import now
 

@@ -39,11 +39,11 @@ from trigpoint_server.api.routes import blind_reads as blind
 from trigpoint_server.api.routes import erasures as erasure
 from trigpoint_server.api.routes import images as studies
 from trigpoint_server.api.routes import metrics as operations
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.periodic_tasks import periodic_task
-from trigpoint_server.delivery.secrets import reseal
+from trigpoint_server.delivery.secrets import rotate_secrets
+from trigpoint_server.erasure.deletion import remove_erased_files
 from trigpoint_server.erasure.erasures import queue_missed_erasures
-from trigpoint_server.erasure.files import remove_erased_files
+from trigpoint_server.installation import Installation
 from trigpoint_server.operations.metrics import RequestCounter
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ class Application(FastAPI):
 async def _chores(app: Application) -> AsyncIterator[None]:
     installation = app.state.installation
     try:
-        reseal(installation)
+        rotate_secrets(installation)
     except (SQLAlchemyError, OSError):
         log.exception("The destinations' secrets were not brought under the first key.")
     with (

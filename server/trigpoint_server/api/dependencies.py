@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts.credentials import authenticate
 from trigpoint_server.core.errors import ForbiddenError, NotLoggedInError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import PERMISSIONS, Actor, Permission
+from trigpoint_server.installation import Installation
 
 # JOINED: What a route can ask for.
 

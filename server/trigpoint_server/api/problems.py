@@ -11,9 +11,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from trigpoint_ml.errors import InputError
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def problem(
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     def refused(_: Request, error: InputError) -> JSONResponse:
-        status = error.status if isinstance(error, RefusalError) else HTTPStatus.UNPROCESSABLE_ENTITY
+        status = error.status if isinstance(error, RequestError) else HTTPStatus.UNPROCESSABLE_ENTITY
         return problem(status, str(error))
 
     @app.exception_handler(RequestValidationError)
@@ -66,7 +66,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return problem(error.status_code, error.detail, error.headers)
 
     def interrupted(_: Request, error: Exception) -> JSONResponse:
-        if (cause := outage(error)) is None:
+        if (cause := transient_cause(error)) is None:
             raise error
         log.warning("A request was refused: %s (%s).", cause, type(error).__name__)
         return problem(HTTPStatus.SERVICE_UNAVAILABLE, f"{cause}; try again soon", {"Retry-After": "5"})

@@ -12,8 +12,8 @@ from sqlalchemy import ColumnElement, Select, String, and_, cast, false, func, o
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import DESCRIPTIONS
-from trigpoint_server.core.errors import RefusalError
-from trigpoint_server.core.text_search import folded
+from trigpoint_server.core.errors import RequestError
+from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.audit import Event
 from trigpoint_server.models.cases import Case
@@ -119,7 +119,7 @@ class Filters:
         try:
             zone = ZoneInfo(self.time_zone) if self.time_zone else UTC
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise RefusalError("the time zone is not known; give a name such as Europe/Oslo") from None
+            raise RequestError("the time zone is not known; give a name such as Europe/Oslo") from None
         with suppress(OverflowError):  # On the first and the last day of the calendar.
             return datetime.combine(day, clock, zone).astimezone(UTC)
         return datetime.combine(day, clock, UTC)
@@ -137,10 +137,10 @@ def _about(session: Session, numbered: re.Match[str]) -> ColumnElement[bool]:
 
 def _with(session: Session, word: str) -> ColumnElement[bool]:
     """Names are compared here, since SQLite knows the letter case of ASCII alone."""
-    plain = folded(word).strip() or word
+    plain = fold_text(word).strip() or word
 
     def named(query: Select[int, str]) -> list[int]:
-        return [row_id for row_id, name in session.execute(query) if plain in folded(name)]
+        return [row_id for row_id, name in session.execute(query) if plain in fold_text(name)]
 
     accounts = named(select(Account.id, Account.name))
     subjects = [f"accounts/{each}" for each in accounts]
@@ -151,7 +151,7 @@ def _with(session: Session, word: str) -> ColumnElement[bool]:
         Event.account_id.in_(accounts),
         Event.actor.icontains(word, autoescape=True),
         Event.action.icontains(word, autoescape=True),
-        Event.action.in_([action for action, words in DESCRIPTIONS.items() if plain in folded(words)]),
+        Event.action.in_([action for action, words in DESCRIPTIONS.items() if plain in fold_text(words)]),
         Event.subject.in_(subjects),
         Event.project_id.in_(named(select(Project.id, Project.slug))),
         not_on_a_case & cast(Event.details, String).icontains(word, autoescape=True),

@@ -16,9 +16,9 @@ from trigpoint_ml.files.cells import escape
 from trigpoint_server.audit.events import description_of, record
 from trigpoint_server.audit.search import Filters
 from trigpoint_server.cases.blind_reads import withheld_from
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.audit import Event
 from trigpoint_server.models.cases import Case

@@ -22,16 +22,16 @@ from trigpoint_server.backup import tables as rows
 from trigpoint_server.backup import tables as schema
 from trigpoint_server.backup.archive import drafting
 from trigpoint_server.core.database import is_sqlite, revision_of
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import DamagedFileError, Store
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.erasure.ledger import Ledger
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base
 
 
 @dataclass(frozen=True)
-class Contents:
+class BackupSummary:
     rows: int
     files: int
     lacking: list[str]
@@ -40,7 +40,7 @@ class Contents:
     """For each erased patient that a restore brought back, whether their erasure is finished."""
 
 
-def back_up(installation: Installation, target: Path, progress: Progress) -> Contents:
+def create_backup(installation: Installation, target: Path, progress: Progress) -> BackupSummary:
     """A backup that lacks a file replaces nothing: an earlier one may hold the only whole copy."""
     replaces = _has_earlier_backup(installation, target)
     ledger = Ledger.of(installation.settings)
@@ -51,7 +51,7 @@ def back_up(installation: Installation, target: Path, progress: Progress) -> Con
                 row_count = _add_tables(connection, writer, ledger, target.parent, for_rows)
                 named = schema.named_files(connection)
             files = _add_files(installation.store, writer, for_files)
-        contents = Contents(row_count, len(files), sorted(named - files))
+        contents = BackupSummary(row_count, len(files), sorted(named - files))
         if contents.lacking and replaces:
             beside = (target.with_stem(f"{target.stem}.incomplete-{number}") for number in count(1))
             kept, target = target, next(each for each in beside if not each.exists())
@@ -63,7 +63,7 @@ def back_up(installation: Installation, target: Path, progress: Progress) -> Con
         with installation.transaction() as session:
             record(session, OPERATOR, "backup.made", rows=contents.rows, files=contents.files)
     except TRANSIENT_ERRORS as error:
-        if (cause := outage(error)) is None:
+        if (cause := transient_cause(error)) is None:
             raise
         progress.warn(f"The backup is saved, but the audit trail does not record it, since {cause}.")
     return contents

@@ -17,15 +17,15 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.backup import archive
 from trigpoint_server.backup import tables as rows
 from trigpoint_server.backup import tables as schema
-from trigpoint_server.backup.create import Contents
+from trigpoint_server.backup.create import BackupSummary
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.protocol_versions import follow_built_in_protocols
 from trigpoint_server.core.database import alembic_config, changing_schema, is_sqlite, known_revisions
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import Store
 from trigpoint_server.erasure.erasures import erase_again
 from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.releases import Release, ReleaseState
 
@@ -35,7 +35,7 @@ _LARGEST_MANIFEST = 2**20
 
 def restore(
     installation: Installation, source: Path, progress: Progress, erasures: str | None = None
-) -> Contents:
+) -> BackupSummary:
     """A failure leaves no row behind. Files that it has stored stay, since the store may be shared.
 
     `erasures` is a copy of the ledger of the installation that made the backup.
@@ -73,7 +73,7 @@ def _erasures_since(
     return []
 
 
-def restore_files(installation: Installation, source: Path, progress: Progress) -> Contents:
+def restore_files(installation: Installation, source: Path, progress: Progress) -> BackupSummary:
     """Puts back the files that are damaged or gone. No row comes back, so erased files stay erased."""
     store, mended = installation.store, set()
     with installation.engine.connect() as connection:
@@ -98,7 +98,7 @@ def restore_files(installation: Installation, source: Path, progress: Progress) 
             active = select(Release.project_id).where(Release.state == ReleaseState.ACTIVE)
             for project_id in sorted(session.scalars(active)):
                 workflow.follow_release(session, project_id)
-    return Contents(0, len(mended), sorted(wanted - mended))
+    return BackupSummary(0, len(mended), sorted(wanted - mended))
 
 
 def _members(file: IO[bytes], copy: Path, progress: Progress) -> Iterator[tuple[str, str]]:
@@ -115,7 +115,7 @@ def _restore(
     manifest: archive.Manifest,
     members: Iterator[tuple[str, str]],
     copy: Path,
-) -> Contents:
+) -> BackupSummary:
     tables = _start_anew(connection, manifest.revision)
     waiting = {f"tables/{table.name}.jsonl": table for table in tables}
     row_count, files = 0, set()
@@ -143,7 +143,7 @@ def _restore(
         lacking = sorted(schema.named_files(connection) - files)
     except (AttributeError, TypeError):
         raise InputError("is damaged: a release's files are not a list of checksums") from None
-    return Contents(row_count, len(files), lacking)
+    return BackupSummary(row_count, len(files), lacking)
 
 
 def _manifest(connection: Connection, name: str, content: Path) -> archive.Manifest:

@@ -8,7 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.geometry import Spacing
-from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models.cases import UNFINISHED, Case, CaseState
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.releases import Release
@@ -76,5 +76,5 @@ def behind_new_images(session: Session, project_id: int) -> Iterator[None]:
 def start_refresh(session: Session, project_id: int) -> None:
     """One job brings every untouched case up to the active release, the flag policy and the protocol."""
     if active_release(session, project_id) and session.scalar(untouched_cases(project_id).limit(1)):
-        end_overtaken(session, Job.project_id == project_id, Job.kind == JobKind.REFRESH)
+        end_superseded_jobs(session, Job.project_id == project_id, Job.kind == JobKind.REFRESH)
         enqueue(session, Job(project_id=project_id, kind=JobKind.REFRESH))

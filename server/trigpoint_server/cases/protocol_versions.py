@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.projects import lock_project
@@ -16,7 +16,7 @@ def add_version(session: Session, actor: Actor, project: Project, protocol: Prot
     """Signed cases keep their version, and all others take this one."""
     lock_project(session, project.id)
     if protocol.names != project.protocol.names:
-        raise RefusalError("a protocol's next version must have the same landmarks, in the same order")
+        raise RequestError("a protocol's next version must have the same landmarks, in the same order")
     project.protocol_version += 1
     session.add(ProtocolVersion(project_id=project.id, number=project.protocol_version, protocol=protocol))
     session.expire(project, ["latest"])

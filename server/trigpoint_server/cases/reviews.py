@@ -7,7 +7,7 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.names import unknown_landmark
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.points import imported_decisions
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.schemas import RequestSchema, Text
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.reviews import Decision, Decisions
@@ -64,7 +64,7 @@ def require_checked(
         trusted = (predicted - case.flagged.keys()) | imported_decisions(case).keys()
     settled = (trusted - set(disputed)) | decisions.keys()
     if waiting := [name for name in case.project.protocol.names if name not in settled]:
-        raise RefusalError(f"the case cannot be {deed} while these are unchecked: {', '.join(waiting)}")
+        raise RequestError(f"the case cannot be {deed} while these are unchecked: {', '.join(waiting)}")
 
 
 def by_name(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
@@ -73,9 +73,9 @@ def by_name(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
     for landmark in landmarks:
         name = protocol.find(landmark.name)
         if name is None:
-            raise RefusalError(unknown_landmark(landmark.name, protocol.names))
+            raise RequestError(unknown_landmark(landmark.name, protocol.names))
         if name in changes:
-            raise RefusalError(f"{name} is given twice")
+            raise RequestError(f"{name} is given twice")
         changes[name] = landmark
     return changes
 
@@ -87,14 +87,14 @@ def _decide(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decisi
 
     if change.status is Status.CONFIRMED:
         if estimate is None:
-            raise RefusalError(f"{name} has no prediction to confirm; place it with the status moved")
+            raise RequestError(f"{name} has no prediction to confirm; place it with the status moved")
         if x is not None and y is not None and math.dist((x, y), (estimate.x, estimate.y)) > _ROUNDING_PIXELS:
-            raise RefusalError(f"{name} is confirmed away from the model's point; give it the status moved")
+            raise RequestError(f"{name} is confirmed away from the model's point; give it the status moved")
         return Decision(status=change.status, x=estimate.x, y=estimate.y)
 
     if x is None or y is None:
-        raise RefusalError(f"{name} is moved, so it needs x and y")
+        raise RequestError(f"{name} is moved, so it needs x and y")
     if not case.image.header.contains(x, y):
         size = f"{case.image.width} pixels wide and {case.image.height} high"
-        raise RefusalError(f"{name} at ({x:g}, {y:g}) is outside the image, which is {size}")
+        raise RequestError(f"{name} at ({x:g}, {y:g}) is outside the image, which is {size}")
     return Decision(status=change.status, x=x, y=y)

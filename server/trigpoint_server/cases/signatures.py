@@ -1,24 +1,20 @@
 """What a signature sets in motion. All of it commits with the signature, and none of it can fail it."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from pydicom import uid
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.views import whole_case
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.delivery.deliveries import delivery_job, unconnected_attempts
-from trigpoint_server.delivery.destinations import destinations_of
-from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.delivery.deliveries import deliver_everywhere, withdraw_everywhere
+from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.findings import Findings, PatientFacts, Placed, StudyFacts, Value
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
-from trigpoint_server.models.pacs import Webhook
+from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.reports import Report, Result
 from trigpoint_server.models.reviews import Review
 
@@ -150,37 +146,3 @@ def _findings(session: Session, case: Case, review: Review) -> Findings:
             for each in shown.measurements
         ],
     )
-
-
-# By then an attempt that was under way has arrived or timed out, so a withdrawal cannot overtake it.
-_LONGEST_ATTEMPT = timedelta(minutes=2)
-
-
-def deliver_everywhere(session: Session, report: Report) -> None:
-    for destination in session.scalars(destinations_of(report.project_id)).all():
-        if report.results or isinstance(destination.target, Webhook):
-            enqueue(session, delivery_job(JobKind.DELIVER, report.id, destination))
-
-
-def withdraw_everywhere(session: Session, report: Report) -> None:
-    """What has not gone yet never goes. Each destination that may have the report is told to withdraw it."""
-    of_report = select(Job).where(Job.report_id == report.id, Job.kind == JobKind.DELIVER).order_by(Job.id)
-    # Locked, so that no worker claims one between this look and its end.
-    deliveries = session.scalars(of_report.with_for_update()).all()
-    holders = {job.destination_id for job in deliveries if may_have_arrived(job)}
-    busy = {job.destination_id for job in deliveries if job.state is JobState.RUNNING}
-    for job in deliveries:
-        if job.state in UNFINISHED:
-            job.state, job.finished_at = JobState.FAILED, now()
-            job.error = "it was withdrawn before it was delivered"
-    # A report that is withdrawn for a second, graver reason needs only the later note.
-    end_overtaken(session, Job.report_id == report.id, Job.kind == JobKind.WITHDRAW)
-    for destination in session.scalars(destinations_of(report.project_id)).all():
-        if destination.id in holders:
-            withdrawal = enqueue(session, delivery_job(JobKind.WITHDRAW, report.id, destination))
-            withdrawal.due_at = now() + _LONGEST_ATTEMPT if destination.id in busy else None
-
-
-def may_have_arrived(delivery: Job) -> bool:
-    """An attempt that seemed to fail may have arrived, unless it made no connection."""
-    return delivery.attempts > unconnected_attempts(delivery)

@@ -44,9 +44,9 @@ from trigpoint_server.cases.reviews import LandmarkIn, ReviewIn, by_name, decide
 from trigpoint_server.cases.signatures import report_signature, withdraw
 from trigpoint_server.cases.statistics import count_blind_read, count_prediction, count_signature
 from trigpoint_server.cases.worklist import rank
-from trigpoint_server.core.errors import ConflictError, RefusalError
+from trigpoint_server.core.errors import ConflictError, RequestError
 from trigpoint_server.core.permissions import WORKER, Actor
-from trigpoint_server.jobs.queue import end_overtaken, enqueue
+from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models import jobs
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.cases import (
@@ -178,7 +178,7 @@ def move_to_image(session: Session, actor: Actor, case: Case, image: Image) -> N
         # What the model said, or is about to say, is of other pixels.
         for prediction in case.predictions:
             session.delete(prediction)
-        end_overtaken(session, Job.case_id == case.id)
+        end_superseded_jobs(session, Job.case_id == case.id)
         session.expire(case, ["predictions"])
         _predict_if_untouched(session, case)
 
@@ -432,7 +432,7 @@ def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: Se
         if case.awaits:
             raise ConflictError(f"case {case.id} still waits for its {case.awaits.replace('_', ' ')}")
         if case.image.spacing is None:
-            raise RefusalError(
+            raise RequestError(
                 "opinions are compared in mm, and the spacing is unknown; calibrate on a ruler first"
             )
         decisions = standing_decisions(case)
@@ -441,7 +441,7 @@ def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: Se
         if asked.colleague_id is not None:
             colleague = session.scalar(second_readers(actor, case).where(Account.id == asked.colleague_id))
             if colleague is None:
-                raise RefusalError(
+                raise RequestError(
                     f"account {asked.colleague_id} has seen these points, or may not review here"
                 )
         _add_review(actor, case, decisions, case.prediction)
@@ -523,9 +523,9 @@ def refer(session: Session, actor: Actor, case: Case, colleague_id: int, text: s
         raise ConflictError(f"case {case.id} is {case.state}, and so cannot be referred")
     colleague = _reviewer(session, case, colleague_id)
     if colleague is None:
-        raise RefusalError(f"account {colleague_id} is not a person who may review in this project")
+        raise RequestError(f"account {colleague_id} is not a person who may review in this project")
     if case.awaits and blocked_reason(session, colleague.actor, case):
-        raise RefusalError(
+        raise RequestError(
             f"{colleague.name} knows this case's points, and it waits for somebody who does not"
         )
     _pass_on(actor, case, case.awaits, colleague)

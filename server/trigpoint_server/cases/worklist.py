@@ -15,7 +15,7 @@ from trigpoint_ml.uncertainty.estimate import Estimate, Reason
 from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.paging import SortKey
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.core.text_search import folded
+from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.cases import BLIND, Awaited, Case, CaseState
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
@@ -51,7 +51,7 @@ class _Worklist:
 
     def cases(self, actor: Actor, project_id: int) -> Select[Case]:
         conditions = [
-            Image.search_text.contains(word, autoescape=True) for word in folded(self.search).split()
+            Image.search_text.contains(word, autoescape=True) for word in fold_text(self.search).split()
         ]
         if self.state:
             conditions.append(Case.state == self.state)

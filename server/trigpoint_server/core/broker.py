@@ -1,8 +1,9 @@
 """Celery, as a doorbell: a message carries a job's id and nothing else."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import closing
+from enum import StrEnum
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -10,7 +11,6 @@ from celery import Celery
 from kombu.transport.sqlalchemy import Transport
 
 from trigpoint_server.core.sqlite import SqliteConnection
-from trigpoint_server.models.jobs import Job, Queue
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,14 @@ _VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 
 # The default is a second, and this transport takes no option for it.
 Transport.polling_interval = 0.1
+
+
+class Queue(StrEnum):
+    """Three, so that neither a training nor a silent PACS holds up the worklist."""
+
+    PREDICT = "predict"
+    TRAIN = "train"
+    DELIVER = "deliver"
 
 
 class Broker:
@@ -46,11 +54,11 @@ class Broker:
                 for queue in Queue:
                     connection.default_channel.queue_declare(queue.value)
 
-    def send(self, jobs: Sequence[Job]) -> None:
+    def send(self, messages: Iterable[tuple[Queue, int]]) -> None:
         """Never raises: the rows are stored, and the sweep will send again."""
         try:
-            for job in jobs:
-                self.celery.send_task(TASK, [job.id], queue=job.kind.queue.value)
+            for queue, job_id in messages:
+                self.celery.send_task(TASK, [job_id], queue=queue.value)
         except Exception as error:  # Each transport has errors of its own.
             log.warning("The broker took no message (%s). Its jobs will be sent again.", type(error).__name__)
 

@@ -5,37 +5,37 @@ from http import HTTPStatus
 from trigpoint_ml.errors import InputError
 
 
-class RefusalError(InputError):
+class RequestError(InputError):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 
 
-class BrokenBodyError(RefusalError):
+class BadRequestError(RequestError):
     status = HTTPStatus.BAD_REQUEST
 
 
-class NotLoggedInError(RefusalError):
+class NotLoggedInError(RequestError):
     status = HTTPStatus.UNAUTHORIZED
 
 
-class ForbiddenError(RefusalError):
+class ForbiddenError(RequestError):
     status = HTTPStatus.FORBIDDEN
 
 
-class NotFoundError(RefusalError):
+class NotFoundError(RequestError):
     status = HTTPStatus.NOT_FOUND
 
 
-class NotAcceptableError(RefusalError):
+class NotAcceptableError(RequestError):
     status = HTTPStatus.NOT_ACCEPTABLE
 
 
-class ConflictError(RefusalError):
+class ConflictError(RequestError):
     status = HTTPStatus.CONFLICT
 
 
-class TooManyError(RefusalError):
+class ContentTooLargeError(RequestError):
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
 
 
-class MediaTypeError(RefusalError):
+class UnsupportedMediaTypeError(RequestError):
     status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE

@@ -14,7 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from trigpoint_server.core.errors import BrokenBodyError, MediaTypeError, TooManyError
+from trigpoint_server.core.errors import BadRequestError, ContentTooLargeError, UnsupportedMediaTypeError
 
 LARGEST_BODY = 16 * 2**30
 MOST_PARTS = 20_000
@@ -31,9 +31,9 @@ async def receive_parts(request: Request, media_type: str, under: Path) -> Async
     """All parts, or a refusal: nothing is kept of a body that does not arrive whole."""
     found, options = parse_options_header(request.headers.get("content-type"))
     if found.strip() != media_type.encode():
-        raise MediaTypeError(f"the body must be {media_type}")
+        raise UnsupportedMediaTypeError(f"the body must be {media_type}")
     if not options.get(b"boundary"):
-        raise BrokenBodyError("the Content-Type header names no boundary")
+        raise BadRequestError("the Content-Type header names no boundary")
 
     with TemporaryDirectory(dir=under) as folder, ExitStack() as files:
         spool = _Spool(Path(folder), files)
@@ -42,14 +42,14 @@ async def receive_parts(request: Request, media_type: str, under: Path) -> Async
             async for chunk in request.stream():
                 await run_in_threadpool(parser.write, chunk)
         except FormParserError as error:
-            raise BrokenBodyError(f"the multipart body is broken: {error}") from error
+            raise BadRequestError(f"the multipart body is broken: {error}") from error
         except ClientDisconnect:
             spool.whole = False
         if not spool.whole:
             where = spool.parts[-1].filename or f"part {len(spool.parts)}" if spool.parts else "its start"
-            raise BrokenBodyError(f"the upload was cut off in {where}, and nothing was stored; send it again")
+            raise BadRequestError(f"the upload was cut off in {where}, and nothing was stored; send it again")
         if not spool.parts:
-            raise BrokenBodyError("the body holds no file")
+            raise BadRequestError("the body holds no file")
         yield spool.parts
 
 
@@ -77,7 +77,7 @@ class _Spool:
 
     def _begin_part(self) -> None:
         if len(self.parts) == MOST_PARTS:
-            raise TooManyError(f"a request may hold {MOST_PARTS} files at most")
+            raise ContentTooLargeError(f"a request may hold {MOST_PARTS} files at most")
         self.parts.append(Part(self._folder / str(len(self.parts))))
         self._file = self._files.enter_context(self.parts[-1].path.open("wb"))
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from sqlalchemy import ColumnElement, Select, and_, false, or_
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.base import Row
 
@@ -61,7 +61,7 @@ def _after(cursor: str, keys: Sequence[SortKey]) -> ColumnElement[bool]:
                 raise ValueError(value)
             beyond = or_(column < value if descending else column > value, and_(column == value, beyond))
     except ValueError:
-        raise RefusalError("the cursor is not one that this list gave") from None
+        raise RequestError("the cursor is not one that this list gave") from None
     # The first key once more, on its own, which is the form that an index can start from.
     return and_(column <= value if descending else column >= value, beyond)
 

@@ -7,10 +7,10 @@ from trigpoint_ml.imaging.header import DicomFacts
 
 def search_text(name: str | None, dicom: DicomFacts | None) -> str:
     facts = (dicom.patient_name, dicom.patient_id, dicom.study_date) if dicom else ()
-    return folded(" ".join([name or "", *facts]))
+    return fold_text(" ".join([name or "", *facts]))
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """With no letter case or accents, and with a name's parts as words."""
     letters = (
         each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each)

@@ -22,7 +22,7 @@ _FULL_DATABASE = ("SQLITE_FULL", "53100")
 _BAD_STATEMENT = ("SQLITE_ERROR", "54")
 
 
-def outage(error: BaseException) -> str | None:
+def transient_cause(error: BaseException) -> str | None:
     """What is out of order, in words that are safe to show anyone."""
     if isinstance(error, OSError):
         if error.errno in _NO_ROOM:

@@ -9,10 +9,11 @@ from trigpoint_server.audit.events import record, record_each
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.delivery.destinations import destinations_of
+from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
-from trigpoint_server.models.pacs import Destination
+from trigpoint_server.models.pacs import Destination, Webhook
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.reports import Report
 from trigpoint_server.projects import lock_project
@@ -214,3 +215,37 @@ def delivery_problems(session: Session) -> list[DeliveryProblem]:
 
 def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
     return func.count().filter(condition)
+
+
+# By then an attempt that was under way has arrived or timed out, so a withdrawal cannot overtake it.
+_LONGEST_ATTEMPT = timedelta(minutes=2)
+
+
+def deliver_everywhere(session: Session, report: Report) -> None:
+    for destination in session.scalars(destinations_of(report.project_id)).all():
+        if report.results or isinstance(destination.target, Webhook):
+            enqueue(session, delivery_job(JobKind.DELIVER, report.id, destination))
+
+
+def withdraw_everywhere(session: Session, report: Report) -> None:
+    """What has not gone yet never goes. Each destination that may have the report is told to withdraw it."""
+    of_report = select(Job).where(Job.report_id == report.id, Job.kind == JobKind.DELIVER).order_by(Job.id)
+    # Locked, so that no worker claims one between this look and its end.
+    deliveries = session.scalars(of_report.with_for_update()).all()
+    holders = {job.destination_id for job in deliveries if may_have_arrived(job)}
+    busy = {job.destination_id for job in deliveries if job.state is JobState.RUNNING}
+    for job in deliveries:
+        if job.state in UNFINISHED:
+            job.state, job.finished_at = JobState.FAILED, now()
+            job.error = "it was withdrawn before it was delivered"
+    # A report that is withdrawn for a second, graver reason needs only the later note.
+    end_superseded_jobs(session, Job.report_id == report.id, Job.kind == JobKind.WITHDRAW)
+    for destination in session.scalars(destinations_of(report.project_id)).all():
+        if destination.id in holders:
+            withdrawal = enqueue(session, delivery_job(JobKind.WITHDRAW, report.id, destination))
+            withdrawal.due_at = now() + _LONGEST_ATTEMPT if destination.id in busy else None
+
+
+def may_have_arrived(delivery: Job) -> bool:
+    """An attempt that seemed to fail may have arrived, unless it made no connection."""
+    return delivery.attempts > unconnected_attempts(delivery)

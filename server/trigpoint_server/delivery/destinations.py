@@ -7,13 +7,13 @@ from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import NotFoundError, RefusalError
+from trigpoint_server.core.errors import NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.delivery.secrets import is_readable, seal, unseal
-from trigpoint_server.delivery.transports import dicomweb, dimse, webhook
-from trigpoint_server.delivery.transports.webhook import new_signing_key
+from trigpoint_server.delivery.kinds import dicomweb, dimse, webhook
+from trigpoint_server.delivery.kinds.webhook import new_signing_key
+from trigpoint_server.delivery.secrets import can_decrypt, decrypt_secret, encrypt_secret
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 from trigpoint_server.models.pacs import Destination, DicomWeb, Dimse, Target, UndeliveredError, Webhook
@@ -57,7 +57,7 @@ def change_destination(
 ) -> None:
     """What waits for it is tried again at once."""
     if isinstance(asked.target, Webhook) != isinstance(destination.target, Webhook):
-        raise RefusalError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")
+        raise RequestError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")
     destination.secret = _secret(settings, asked, destination)
     destination.name, destination.target, destination.switched_off = asked.name, asked.target, False
     waiting = update(Job).where(Job.destination_id == destination.id, Job.state == JobState.QUEUED)
@@ -78,18 +78,18 @@ def _secret(settings: Settings, asked: DestinationIn, before: Destination | None
     """Sealed. A secret never follows a new address: whoever can change that could otherwise learn it."""
     target, given = asked.target, asked.secret.get_secret_value() if asked.secret is not None else None
     if given and not isinstance(target, DicomWeb):
-        raise RefusalError("only a DICOMweb destination is given a secret")
+        raise RequestError("only a DICOMweb destination is given a secret")
     if isinstance(target, Dimse):
         return None
     if isinstance(target, Webhook):
-        if before and before.target == target and is_readable(settings, before.secret):
+        if before and before.target == target and can_decrypt(settings, before.secret):
             return before.secret
-        return seal(settings, new_signing_key())
+        return encrypt_secret(settings, new_signing_key())
     if given is not None:
         usable = _usable(given, is_token=not target.user)
-        return seal(settings, usable) if usable else None
+        return encrypt_secret(settings, usable) if usable else None
     if before and before.secret and before.target != target:
-        raise RefusalError("the address or the user has changed, so give the password or token again")
+        raise RequestError("the address or the user has changed, so give the password or token again")
     return before.secret if before else None
 
 
@@ -97,7 +97,7 @@ def _usable(secret: str, is_token: bool) -> str:
     if is_token:
         secret = secret.strip().removeprefix("Bearer ")
     if len(secret) > _LONGEST_SECRET or not secret.isprintable() or (is_token and not secret.isascii()):
-        raise RefusalError("the password or token is too long, or holds a character that cannot be sent")
+        raise RequestError("the password or token is too long, or holds a character that cannot be sent")
     return secret
 
 
@@ -111,15 +111,15 @@ def send_files(target: DicomWeb | Dimse, secret: str | None, files: list[bytes])
         dicomweb.store(target, secret, files)
 
 
-class Trial(ResponseSchema):
+class DestinationCheck(ResponseSchema):
     works: bool
     detail: str
 
 
-def try_out(settings: Settings, destination: Destination) -> Trial:
+def check_destination(settings: Settings, destination: Destination) -> DestinationCheck:
     """Sends no patient data."""
     try:
-        secret = unseal(settings, destination.secret)
+        secret = decrypt_secret(settings, destination.secret)
         match destination.target:
             case DicomWeb() as target:
                 detail = dicomweb.try_out(target, secret)
@@ -129,5 +129,5 @@ def try_out(settings: Settings, destination: Destination) -> Trial:
                 assert secret
                 detail = webhook.try_out(hook, secret)
     except UndeliveredError as error:
-        return Trial(works=False, detail=str(error))
-    return Trial(works=True, detail=detail)
+        return DestinationCheck(works=False, detail=str(error))
+    return DestinationCheck(works=True, detail=detail)

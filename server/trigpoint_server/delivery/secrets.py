@@ -10,8 +10,8 @@ from tempfile import NamedTemporaryFile
 from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import select, update
 
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.settings import Settings
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.pacs import Destination, UndeliveredError
 
 KEY_FILE = "secret.key"
@@ -19,13 +19,13 @@ KEY_FILE = "secret.key"
 _UNSEALED = "plain:"
 
 
-def seal(settings: Settings, secret: str) -> str:
+def encrypt_secret(settings: Settings, secret: str) -> str:
     if not settings.secret_key:
         _make_key_file(settings)
     return _keys(settings)[0].encrypt(secret.encode()).decode()
 
 
-def unseal(settings: Settings, sealed: str | None) -> str | None:
+def decrypt_secret(settings: Settings, sealed: str | None) -> str | None:
     if sealed is None or sealed.startswith(_UNSEALED):
         return sealed and sealed.removeprefix(_UNSEALED)
     for key in _keys(settings):
@@ -37,23 +37,25 @@ def unseal(settings: Settings, sealed: str | None) -> str | None:
     )
 
 
-def is_readable(settings: Settings, sealed: str | None) -> bool:
+def can_decrypt(settings: Settings, sealed: str | None) -> bool:
     try:
-        unseal(settings, sealed)
+        decrypt_secret(settings, sealed)
     except UndeliveredError:
         return False
     return True
 
 
-def reseal(installation: Installation) -> None:
+def rotate_secrets(installation: Installation) -> None:
     """Brings every secret that can be read under the first key."""
     settings = installation.settings
     with installation.transaction() as session:
         for destination_id, sealed in session.execute(select(Destination.id, Destination.secret)).all():
-            is_behind = sealed and is_readable(settings, sealed) and not _is_under_first_key(settings, sealed)
-            if is_behind and (secret := unseal(settings, sealed)):
+            is_behind = sealed and can_decrypt(settings, sealed) and not _is_under_first_key(settings, sealed)
+            if is_behind and (secret := decrypt_secret(settings, sealed)):
                 unchanged = (Destination.id == destination_id, Destination.secret == sealed)
-                session.execute(update(Destination).where(*unchanged).values(secret=seal(settings, secret)))
+                session.execute(
+                    update(Destination).where(*unchanged).values(secret=encrypt_secret(settings, secret))
+                )
 
 
 def _is_under_first_key(settings: Settings, sealed: str) -> bool:

@@ -7,16 +7,16 @@ from sqlalchemy.orm import Session, aliased
 
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import OPERATOR, WORKER, Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
-from trigpoint_server.erasure.extent import Erasure, extent_of
-from trigpoint_server.erasure.job import carry_out, new_job, require_no_learning
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
+from trigpoint_server.erasure.deletion import BUSY
+from trigpoint_server.erasure.job import new_job, require_no_learning, run_erasure
 from trigpoint_server.erasure.ledger import Entry, Ledger
 from trigpoint_server.erasure.patients import get_patient
-from trigpoint_server.erasure.rows import BUSY
+from trigpoint_server.erasure.preview import Erasure, extent_of
 from trigpoint_server.erasure.scope import Scope
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import JobOut, enqueue
 from trigpoint_server.models.cases import Case
@@ -57,14 +57,14 @@ def erase_patient(
 def work_on(installation: Installation, lease: leases.Lease) -> bool:
     """Whether the erasure is finished. If this process dies, the lease runs out and a worker takes over."""
     try:
-        return carry_out(installation, lease, Progress())
+        return run_erasure(installation, lease, Progress())
     except leases.LeaseLostError:
         return False
     except TRANSIENT_ERRORS as error:
-        if (cause := outage(error)) is None:
+        if (cause := transient_cause(error)) is None:
             raise
         with installation.transaction() as session:
-            leases.wait_out(session, lease, cause)
+            leases.postpone(session, lease, cause)
         return False
 
 

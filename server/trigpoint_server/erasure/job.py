@@ -13,16 +13,19 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.database import truncate_log
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Actor, Role
-from trigpoint_server.erasure.extent import trained_releases
-from trigpoint_server.erasure.files import PAUSE_SECONDS, remove_some_erased_files
+from trigpoint_server.erasure.deletion import (
+    PAUSE_SECONDS,
+    delete_images,
+    erase_former_patients,
+    remove_some_erased_files,
+)
 from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.preview import trained_releases
 from trigpoint_server.erasure.redaction import Mentions, mentions_of, redact_some
-from trigpoint_server.erasure.rows import delete_images, erase_former_patients
 from trigpoint_server.erasure.scope import Scope, among
+from trigpoint_server.installation import Installation, InterruptedByErasureError
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.interruptions import InterruptedByErasureError
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import FormerPatient, Image
@@ -63,7 +66,7 @@ def require_no_learning(session: Session, project_id: int) -> None:
         raise ConflictError(f"job {job_id} is reading this project's images; stop it, or let it end")
 
 
-def carry_out(
+def run_erasure(
     installation: Installation,
     lease: leases.Lease,
     progress: Progress,
@@ -83,7 +86,7 @@ def carry_out(
         raise error.__cause__ or error from None
     except ConflictError as error:
         with installation.transaction() as session:
-            leases.wait_out(session, lease, str(error))
+            leases.postpone(session, lease, str(error))
         return False
     return True
 

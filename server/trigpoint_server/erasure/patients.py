@@ -9,7 +9,7 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import ConflictError, NotFoundError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.core.text_search import folded
+from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient
 from trigpoint_server.models.projects import Project
 
@@ -95,7 +95,7 @@ class Matches(ResponseSchema):
     has_more: bool
 
 
-def search(session: Session, actor: Actor, text: str) -> Matches:
+def search_patients(session: Session, actor: Actor, text: str) -> Matches:
     """By any words of a name, an id or a file's name, in every project."""
     found = list(dict.fromkeys([*_present_patients(session, text), *_former_patients(session, text)]))
     matches = [
@@ -107,7 +107,7 @@ def search(session: Session, actor: Actor, text: str) -> Matches:
 
 
 def _present_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
-    words = [Image.search_text.contains(word, autoescape=True) for word in folded(text).split()]
+    words = [Image.search_text.contains(word, autoescape=True) for word in fold_text(text).split()]
     by_key = Image.patient_id.in_(select(Patient.id).where(_may_have_key(text)))
     found = (
         select(Image.project_id, Image.patient_id)
@@ -120,7 +120,7 @@ def _present_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
 
 def _former_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
     """Compared here, since SQLite knows the letter case of ASCII alone. They are few."""
-    words = folded(text).split()
+    words = fold_text(text).split()
     formers = (
         select(Image.project_id, Patient.id, Patient.name, Patient.identifier)
         .select_from(FormerPatient)
@@ -128,7 +128,7 @@ def _former_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
         .join(Patient, Patient.id == FormerPatient.patient_id)
     )
     for project_id, patient_id, name, identifier in session.execute(formers.order_by(Patient.id)).all():
-        if words and all(word in folded(f"{name} {identifier}") for word in words):
+        if words and all(word in fold_text(f"{name} {identifier}") for word in words):
             yield project_id, patient_id
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Select, String, cast, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from trigpoint_server.cases import workflow
-from trigpoint_server.core.text_search import folded
+from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.erasure.patients import has_image
 from trigpoint_server.erasure.scope import Scope, among
 from trigpoint_server.models.audit import Event
@@ -29,7 +29,9 @@ class Mentions:
     """Whole words in a row, whatever their letter case, their accents and the marks between them."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._phrases = {tuple(map(folded, _WORD.findall(text))) for text in texts if len(text) >= _SHORTEST}
+        self._phrases = {
+            tuple(map(fold_text, _WORD.findall(text))) for text in texts if len(text) >= _SHORTEST
+        }
         self._lengths = sorted({len(each) for each in self._phrases} - {0}, reverse=True)
 
     def is_in(self, text: str) -> bool:
@@ -37,7 +39,7 @@ class Mentions:
 
     def without(self, text: str) -> str:
         words = list(_WORD.finditer(text))
-        plain = tuple(folded(word[0]) for word in words)
+        plain = tuple(fold_text(word[0]) for word in words)
         kept, copied_to = "", 0
         for index, word in enumerate(words):
             fitting = (n for n in self._lengths if index + n <= len(words))

@@ -19,12 +19,12 @@ from trigpoint_ml.uncertainty.estimate import Reason
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.blind_reads import record_exposures, withheld_from
 from trigpoint_server.cases.lookup import count_cases
-from trigpoint_server.core.child_process import in_child_process
-from trigpoint_server.core.errors import RefusalError
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
+from trigpoint_server.exchange.child_process import in_child_process
 from trigpoint_server.exchange.labels import StoredImages, labels_of, said_by_people
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
@@ -103,7 +103,7 @@ def export_labels(
             labels.append(pseudonyms.applied(label, case.image) if pseudonymise else label)
             exported[labels[-1].image] = path
     if not labels:
-        raise RefusalError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
+        raise RequestError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
 
     def grid_of(label: Label) -> Grid:
         with images.local(exported[label.image]) as file:

@@ -19,12 +19,12 @@ from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import behind_new_images
 from trigpoint_server.core.database import is_sqlite
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.core.permissions import OPERATOR, Actor
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.exchange.changes import Changes, Stored, store_labels
 from trigpoint_server.ingest.corrections import restore_spacing
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.accounts import Account
@@ -97,7 +97,7 @@ def new_import(
     except BaseException as error:
         # With the database away, the lease runs out and a worker takes the job.
         with suppress(leases.LeaseLostError, *TRANSIENT_ERRORS), installation.transaction() as session:
-            leases.fail(session, lease, outage(error) or "it was interrupted")
+            leases.fail(session, lease, transient_cause(error) or "it was interrupted")
         raise
 
 

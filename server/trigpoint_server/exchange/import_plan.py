@@ -18,11 +18,11 @@ from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.labelled_images import LabelledImage, attach_to
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.child_process import in_child_process
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.exchange.changes import Changes, Stored
+from trigpoint_server.exchange.child_process import in_child_process
 from trigpoint_server.exchange.labels import StoredImages
 from trigpoint_server.ingest.validation import Arrival, examine
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import FrameLabels
 from trigpoint_server.models.projects import Project

@@ -9,11 +9,11 @@ from sqlalchemy import select
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange import import_job
 from trigpoint_server.exchange.import_plan import ChangedFrame, Plan, PlannedImage, UploadPlan, plan_import
 from trigpoint_server.ingest.images import Ingested, ingest_all
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import Lease
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import FrameLabels

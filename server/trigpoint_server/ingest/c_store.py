@@ -20,12 +20,12 @@ from trigpoint_ml.imaging.dicom.decoder import readable_syntaxes
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, AeTitle, Failure, application_entity
 from trigpoint_server.core.errors import ConflictError, NotFoundError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.multipart import LARGEST_BODY
 from trigpoint_server.core.permissions import NOBODY, Actor, Role
 from trigpoint_server.core.schemas import RequestSchema
-from trigpoint_server.core.transient_errors import outage
+from trigpoint_server.core.transient_errors import transient_cause
 from trigpoint_server.ingest.receiver import Receiver, store_instances
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.pacs import Caller
 from trigpoint_server.models.projects import Project
 
@@ -82,7 +82,7 @@ def _admit(event: evt.Event, installation: Installation) -> None:
     except Exception as error:
         # After a permanent rejection, a PACS would drop the images that it was about to send.
         rejection = _TEMPORARY_CONGESTION
-        if cause := outage(error):
+        if cause := transient_cause(error):
             log.warning("A DICOM caller was told to try again: %s.", cause)
         else:
             log.exception("A DICOM caller could not be looked up, and was told to try again.")
@@ -100,7 +100,7 @@ def _store(event: evt.Event, installation: Installation) -> Dataset:
             return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
         (receipt,) = store_instances(receiver, [event.dataset_path])
     except Exception as error:
-        if cause := outage(error):
+        if cause := transient_cause(error):
             log.warning("An instance that came by C-STORE was refused: %s.", cause)
             return _status(Failure.OUT_OF_RESOURCES, f"{cause}; try again soon")
         log.exception("An instance that came by C-STORE could not be stored.")

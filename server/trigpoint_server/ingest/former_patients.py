@@ -9,10 +9,10 @@ from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases.signatures import withdraw_misfiled
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.core.store import Store
 from trigpoint_server.ingest.patients import Identity, file_images
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image, SupersededFile
 from trigpoint_server.projects import lock_project

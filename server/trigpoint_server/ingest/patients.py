@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.text_search import folded
+from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient, Series, Study
 
 _FILING_LOCK = int.from_bytes(b"patient")
@@ -46,7 +46,7 @@ def contradicts(one: Patient | Identity, other: Patient | Identity) -> bool:
 def _spelt_alike(who: Patient | Identity) -> tuple[list[str], str]:
     # A name may be followed by its ideographic and phonetic spellings, and old dates have dots.
     name = next(filter(None, who.name.split("=")), "")
-    return folded(name).split(), "".join(filter(str.isdecimal, who.birth_date))
+    return fold_text(name).split(), "".join(filter(str.isdecimal, who.birth_date))
 
 
 def file_images(session: Session, identities: Mapping[Image, Identity]) -> None:

@@ -19,12 +19,12 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.cases.lookup import is_own_result
 from trigpoint_server.core.dicom_network import Failure
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.multipart import Part
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.ingest.images import Ingested, ingest, ingest_all
 from trigpoint_server.ingest.validation import Arrival, examine
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project
 

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, or_, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.cases import workflow
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import Job, JobState
@@ -82,12 +82,12 @@ def give_back(session: Session, lease: Lease, crashes: int) -> None:
     _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now(), crashes=crashes)
 
 
-def wait_out(session: Session, lease: Lease, outage: str) -> None:
+def postpone(session: Session, lease: Lease, outage: str) -> None:
     """For as long as it takes, since the job is not at fault."""
     _put_off(session, lease, outage, LONGEST_PAUSE_IN_AN_OUTAGE)
 
 
-def try_later(session: Session, lease: Lease, error: str) -> None:
+def retry_later(session: Session, lease: Lease, error: str) -> None:
     if now() - lease.job.created_at > GIVE_UP_AFTER:
         fail(session, lease, f"{error}; given up after {GIVE_UP_AFTER.days} days")
     else:
@@ -124,7 +124,7 @@ def recover(installation: Installation, which: ColumnElement[bool], crash: str |
 def _recover(session: Session, lease: Lease, crash: str | None) -> None:
     crashes = lease.job.crashes + bool(crash)
     if crash and lease.job.destination_id is not None:
-        try_later(session, lease, "the worker stopped during this job")
+        retry_later(session, lease, "the worker stopped during this job")
     elif crashes >= MOST_CRASHES:
         reason = f"a worker stopped during this job {crashes} times; the last {crash}"
         fail(session, lease, reason, crashes=crashes)

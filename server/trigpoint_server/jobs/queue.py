@@ -35,7 +35,7 @@ def copy_of(job: Job) -> Job:
     )
 
 
-def end_overtaken(session: Session, *which: ColumnElement[bool]) -> None:
+def end_superseded_jobs(session: Session, *which: ColumnElement[bool]) -> None:
     """Their work is no longer needed. A worker that has one finds its lease gone, and stops."""
     overtaken = update(Job).where(Job.state.in_(UNFINISHED), *which)
     session.execute(overtaken.values(state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now()))

@@ -8,16 +8,9 @@ from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.config.settings import Settings
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Json, Row, now
 from trigpoint_server.models.releases import Training
-
-
-class Queue(StrEnum):
-    """Three, so that neither a training nor a silent PACS holds up the worklist."""
-
-    PREDICT = "predict"
-    TRAIN = "train"
-    DELIVER = "deliver"
 
 
 class JobKind(StrEnum):

@@ -6,8 +6,8 @@ from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from trigpoint_ml.uncertainty.drift import Evidence, Sign
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Base, Json, Row
-from trigpoint_server.models.jobs import Queue
 
 Sums = dict[str, tuple[float, int]]
 """By what is measured, a total and the number of things that it is a total of."""

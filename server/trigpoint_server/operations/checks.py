@@ -13,38 +13,37 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.progress import Progress
 from trigpoint_server.backup.tables import named_files
-from trigpoint_server.core.broker import Broker
+from trigpoint_server.core.broker import Broker, Queue
 from trigpoint_server.core.database import connect, is_sqlite, known_revisions, revision_of
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store
-from trigpoint_server.delivery.secrets import is_readable
+from trigpoint_server.delivery.secrets import can_decrypt
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.jobs import Queue
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
-from trigpoint_server.operations.workers import workers_alive
+from trigpoint_server.operations.workers import count_live_workers
 
 LEAST_FREE_BYTES = 2 * 10**9
 _MOST_LISTED = 100
 _FROM_A_BACKUP = "run `trigpoint restore --files-only BACKUP`"
 
 
-class FaultError(Exception):
+class CheckFailedError(Exception):
     def __init__(self, found: str, mend: str) -> None:
         self.found, self.mend = found, mend
 
 
-class NoDatabaseError(FaultError):
+class NoDatabaseError(CheckFailedError):
     """It stands in the way of other checks too."""
 
 
 @contextmanager
-def mending(advice: str, fault: type[FaultError] = FaultError) -> Iterator[None]:
+def advice_on_failure(advice: str, fault: type[CheckFailedError] = CheckFailedError) -> Iterator[None]:
     try:
         yield
-    except FaultError:
+    except CheckFailedError:
         raise
     except ImportError as error:
         raise fault(str(error), "run pip install 'trigpoint[postgresql,s3]'") from error
@@ -53,77 +52,82 @@ def mending(advice: str, fault: type[FaultError] = FaultError) -> Iterator[None]
         raise fault(cause or type(error).__name__, advice) from error
 
 
-def database(settings: Settings) -> str:
+def check_database(settings: Settings) -> str:
     with _session(settings) as session:
         connection = session.connection()
         if is_sqlite(connection):
-            with mending("restore a backup"):
+            with advice_on_failure("restore a backup"):
                 verdict = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
             if verdict != "ok":
-                raise FaultError("its file is damaged", "restore a backup")
+                raise CheckFailedError("its file is damaged", "restore a backup")
         dialect = connection.dialect
         return f"{dialect.name} {'.'.join(map(str, dialect.server_version_info or ()))}, up to date"
 
 
-def broker(settings: Settings) -> str:
+def check_broker(settings: Settings) -> str:
     advice = "start Redis, or correct TRIGPOINT_BROKER_URL" if settings.broker_url else _about_home(settings)
-    with mending(advice), Broker(settings.broker_url, settings.home).celery.connection_for_write() as link:
+    with (
+        advice_on_failure(advice),
+        Broker(settings.broker_url, settings.home).celery.connection_for_write() as link,
+    ):
         link.ensure_connection(max_retries=0)
     return "Redis answers" if settings.broker_url else "embedded"
 
 
-def store(settings: Settings, progress: Progress) -> str:
+def check_store(settings: Settings, progress: Progress) -> str:
     if not (settings.store_url or settings.home.is_dir()):
-        raise FaultError("there is no data folder", _about_home(settings))
+        raise CheckFailedError("there is no data folder", _about_home(settings))
     advice = (
         "point TRIGPOINT_STORE_URL at this database's store, and allow listing, reading, writing and deleting"
         if settings.store_url
         else f"mount {settings.home / 'store'} and let this user write to it; if it is lost, {_FROM_A_BACKUP}"
     )
-    with mending(advice), TemporaryDirectory() as folder:
+    with advice_on_failure(advice), TemporaryDirectory() as folder:
         files = Store(settings.store_url or str(settings.home / "store"), Path(folder))
         (probe := Path(folder, "probe")).write_bytes(secrets.token_bytes())
         checksum = files.put(probe)
         is_whole = files.is_whole(checksum)
         files.delete(checksum)
         if not is_whole:
-            raise FaultError("a file came back changed", advice)
+            raise CheckFailedError("a file came back changed", advice)
         count = _verify_files(settings, files, progress)
     return f"it writes, reads and deletes, and all {count} files match their checksums"
 
 
-def workers(settings: Settings) -> str:
+def check_workers(settings: Settings) -> str:
     with _session(settings) as session:
-        alive = workers_alive(session)
+        alive = count_live_workers(session)
     if idle := [queue for queue in Queue if not alive[queue]]:
-        raise FaultError(f"none for: {', '.join(idle)}", "start `trigpoint serve` or `trigpoint worker`")
+        raise CheckFailedError(
+            f"none for: {', '.join(idle)}", "start `trigpoint serve` or `trigpoint worker`"
+        )
     return ", ".join(f"{alive[queue]} {queue}" for queue in Queue)
 
 
-def workers_here(settings: Settings) -> str:
+def check_local_workers(settings: Settings) -> str:
     with _session(settings) as session:
-        alive = workers_alive(session, socket.gethostname())
+        alive = count_live_workers(session, socket.gethostname())
     if not alive:
-        raise FaultError("none on this machine", "start `trigpoint worker`")
+        raise CheckFailedError("none on this machine", "start `trigpoint worker`")
     return f"{alive.total()} on this machine"
 
 
-def disk(settings: Settings) -> str:
+def check_disk(settings: Settings) -> str:
     store_folder = (settings.store_url or "").removeprefix("file://")
     folders = [settings.home, *([Path(store_folder)] if store_folder and "://" not in store_folder else [])]
-    with mending(_about_home(settings)):
+    with advice_on_failure(_about_home(settings)):
         free, folder = min((shutil.disk_usage(folder).free, folder) for folder in folders)
     found = f"{free / 1e9:.1f} GB free for {folder}"
     if free < LEAST_FREE_BYTES:
-        raise FaultError(found, "free some space, or move to a larger disk")
+        raise CheckFailedError(found, "free some space, or move to a larger disk")
     return found
 
 
-def key(settings: Settings) -> str:
+def check_key(settings: Settings) -> str:
     with _session(settings) as session:
         sealed = session.execute(select(Destination.name, Destination.secret)).all()
-    if locked := [name for name, secret in sealed if not is_readable(settings, secret)]:
-        raise FaultError(
+    if locked := [name for name, secret in sealed if not can_decrypt(settings, secret)]:
+        raise CheckFailedError(
             f"it does not open the secrets of: {', '.join(locked)}",
             "set TRIGPOINT_SECRET_KEY to the key that stored them, or save these destinations again",
         )
@@ -147,7 +151,7 @@ def _verify_files(settings: Settings, files: Store, progress: Progress) -> int:
     if faulty == named:
         mend = f"point TRIGPOINT_STORE_URL at this database's store; or {mend}"
     found = f"{len(faulty)} of {len(named)} files are damaged or lost"
-    raise FaultError("\n        ".join([found, *lines]), mend)
+    raise CheckFailedError("\n        ".join([found, *lines]), mend)
 
 
 def _use_of(session: Session, checksum: str) -> str:
@@ -171,7 +175,7 @@ def _session(settings: Settings) -> Iterator[Session]:
         mend = "correct TRIGPOINT_HOME, or create one with `trigpoint migrate`"
         raise NoDatabaseError(f"there is none in {settings.home}", mend)
     advice = "start PostgreSQL, or correct TRIGPOINT_DATABASE_URL"
-    with mending(advice if settings.database_url else "restore a backup", NoDatabaseError):
+    with advice_on_failure(advice if settings.database_url else "restore a backup", NoDatabaseError):
         engine = connect(settings.database_url or URL.create("sqlite", database=str(embedded)))
         with engine.connect() as connection:
             revision, known = revision_of(connection), known_revisions(connection)

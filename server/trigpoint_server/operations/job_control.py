@@ -36,7 +36,7 @@ def cancel(session: Session, actor: Actor, job: Job) -> None:
 def retry(session: Session, actor: Actor, job: Job) -> Job:
     """As a new job, so that the failure stays on record."""
     lock_project(session, job.project_id)
-    if reason := why_not_retried(session, job):
+    if reason := retry_blocked_reason(session, job):
         raise ConflictError(reason)
     if job.destination_id:
         return resend(session, actor, job)
@@ -50,7 +50,7 @@ def retry(session: Session, actor: Actor, job: Job) -> Job:
     return again
 
 
-def why_not_retried(session: Session, job: Job) -> str | None:
+def retry_blocked_reason(session: Session, job: Job) -> str | None:
     """None where trying it again can work."""
     if job.state is not JobState.FAILED:
         return f"job {job.id} has not failed"

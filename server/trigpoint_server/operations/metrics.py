@@ -12,12 +12,13 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.broker import Queue
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, CaseState
-from trigpoint_server.models.jobs import Job, JobKind, JobState, Queue
+from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.monitoring import RequestCount
-from trigpoint_server.operations.workers import workers_alive
+from trigpoint_server.operations.workers import count_live_workers
 
 _RECENT_JOBS = 100
 
@@ -86,7 +87,7 @@ def _job_times(session: Session) -> Metric:
 
 def _workers(session: Session) -> Metric:
     family = GaugeMetricFamily("trigpoint_workers", "Workers that are alive.", labels=["queue"])
-    alive = workers_alive(session)
+    alive = count_live_workers(session)
     for queue in Queue:
         family.add_metric([queue], alive[queue])
     return family

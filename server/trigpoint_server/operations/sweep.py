@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.core.broker import Broker
 from trigpoint_server.core.disk import remove_stale
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.periodic_tasks import periodic_task
-from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, outage
+from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.leases import recover
 from trigpoint_server.jobs.queue import enqueue
@@ -85,7 +85,7 @@ def _is_flooded(session: Session, broker: Broker, kind: JobKind) -> bool:
     return broker.length(kind.queue) > queued + _HEAD_OF_QUEUE
 
 
-def sweeping(installation: Installation) -> AbstractContextManager[None]:
+def periodic_sweep(installation: Installation) -> AbstractContextManager[None]:
     # While the database was away nobody could renew a lease, so the workers get one round to do it.
     was_away = True
 
@@ -95,7 +95,7 @@ def sweeping(installation: Installation) -> AbstractContextManager[None]:
         try:
             sweep(installation, trust_leases)
         except TRANSIENT_ERRORS as error:
-            if (cause := outage(error)) is None:
+            if (cause := transient_cause(error)) is None:
                 raise
             was_away = True
             log.warning("The sweep waits, since %s.", cause)

@@ -10,28 +10,28 @@ from functools import partial
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.periodic_tasks import periodic_task
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import Queue
 from trigpoint_server.models.monitoring import Worker
 
 _EVERY = timedelta(seconds=10)
 SILENT_FOR = timedelta(seconds=35)
 
 
-def present(installation: Installation, queue: Queue) -> AbstractContextManager[None]:
-    return periodic_task(partial(announce, installation, queue), _EVERY)
+def periodic_heartbeat(installation: Installation, queue: Queue) -> AbstractContextManager[None]:
+    return periodic_task(partial(record_heartbeat, installation, queue), _EVERY)
 
 
-def announce(installation: Installation, queue: Queue) -> None:
+def record_heartbeat(installation: Installation, queue: Queue) -> None:
     with installation.transaction() as session:
         session.merge(Worker(host=socket.gethostname(), process=os.getpid(), queue=queue, seen_at=now()))
     with installation.transaction() as session:
         session.execute(delete(Worker).where(Worker.seen_at < now() - timedelta(hours=1)))
 
 
-def workers_alive(session: Session, host: str | None = None) -> Counter[Queue]:
+def count_live_workers(session: Session, host: str | None = None) -> Counter[Queue]:
     """A time far ahead was written before the clock was set back, by a worker that has not spoken since."""
     alive = select(Worker.queue).where(Worker.seen_at.between(now() - SILENT_FOR, now() + SILENT_FOR))
     return Counter(session.scalars(alive.where(Worker.host == host) if host else alive))

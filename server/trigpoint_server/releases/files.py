@@ -14,10 +14,10 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.gate import Verdict
 from trigpoint_ml.pipeline.card import pack_model, unpack_model
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import DamagedFileError, Store
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project

@@ -12,10 +12,10 @@ from trigpoint_ml.protocols.protocol import disagreement
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import start_refresh
-from trigpoint_server.core.errors import ConflictError, NotFoundError, RefusalError
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project
@@ -59,7 +59,7 @@ def complete_old_releases(installation: Installation) -> None:
 def card_for(project: Project, folder: Path) -> Card:
     card = read_card(folder)
     if reason := disagreement(card.protocol, project.protocol):
-        raise RefusalError(f"{folder}: {reason}")
+        raise RequestError(f"{folder}: {reason}")
     return card
 
 
@@ -102,7 +102,7 @@ def activate_through_gate(session: Session, actor: Actor, release: Release, reas
         verdict = release.verdict_against(active)
         if not (verdict and verdict.passes):
             finding = f"the gate says '{verdict}' of" if verdict else "the gate has not compared"
-            raise RefusalError(
+            raise RequestError(
                 f"{finding} release {release.number} against release {active.number}; give a reason to "
                 f"activate it all the same"
             )

@@ -8,9 +8,9 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import Actor, Role
 from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.imports import ImportedLabels

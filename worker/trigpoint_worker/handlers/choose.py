@@ -10,7 +10,7 @@ from trigpoint_ml.pipeline.selection import choose_varied, thumbnail
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.pixels import stored_pixels
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image

@@ -6,8 +6,8 @@ from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.compare import compare
 from trigpoint_ml.pipeline.model import Model
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import WORKER
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.projects import Project

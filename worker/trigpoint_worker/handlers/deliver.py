@@ -5,13 +5,13 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.delivery.deliveries import count_unconnected_attempt, pause_destination
 from trigpoint_server.delivery.destinations import send_files
 from trigpoint_server.delivery.dicom.results import write_results
-from trigpoint_server.delivery.secrets import unseal
-from trigpoint_server.delivery.transports import webhook
+from trigpoint_server.delivery.kinds import webhook
+from trigpoint_server.delivery.secrets import decrypt_secret
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.pacs import Destination, GoneError, UnconnectedError, UndeliveredError, Webhook
@@ -44,7 +44,7 @@ def deliver(installation: Installation, lease: leases.Lease, progress: Progress)
         raise InputError("the webhook is switched off, since it answered with status 410")
 
     try:
-        secret = unseal(installation.settings, destination.secret)
+        secret = decrypt_secret(installation.settings, destination.secret)
         if isinstance(destination.target, Webhook):
             assert secret
             webhook.send(destination.target, secret, event)
@@ -68,7 +68,7 @@ def _follow_failure(session: Session, lease: leases.Lease, error: UndeliveredErr
         destination.switched_off = True
         record(session, WORKER, "destination.switched_off", destination)
         return
-    leases.try_later(session, lease, str(error))
+    leases.retry_later(session, lease, str(error))
     if isinstance(error, UnconnectedError):
         count_unconnected_attempt(session.get_one(Job, lease.job.id))
     if error.not_before:

@@ -1,8 +1,8 @@
 """Storing an import's labels, or taking them back, behind the predictions of new images."""
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.exchange.import_job import advance
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.jobs import Job

@@ -13,7 +13,7 @@ from trigpoint_server.cases import workflow
 from trigpoint_server.cases.flags import flags_of
 from trigpoint_server.cases.pixels import stored_pixels
 from trigpoint_server.cases.predictions import PredictionInputs, needs_prediction, untouched_cases
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.cases import Case

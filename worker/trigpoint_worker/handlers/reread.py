@@ -5,9 +5,9 @@ import logging
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.ingest.corrections import follow_new_reading
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.images import Image
 from trigpoint_server.projects import lock_project

@@ -21,8 +21,8 @@ from trigpoint_ml.pipeline.model import Model, save_model, validate_model
 from trigpoint_ml.pipeline.recalibrate import recalibrate
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.store import StoreUnavailableError
+from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Training

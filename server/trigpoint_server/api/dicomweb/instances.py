@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.cases.blind_reads import withheld_from
-from trigpoint_server.core.errors import BrokenBodyError
+from trigpoint_server.core.errors import BadRequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.reports import Report, Result
@@ -135,7 +135,7 @@ def keyword_of(key: str) -> str:
 
 def matches(column: ColumnElement[str], keyword: str, value: str) -> ColumnElement[bool]:
     if len(value) > _MOST_CHARACTERS or "\0" in value:
-        raise BrokenBodyError(f"{keyword} is too long, or holds a NUL")
+        raise BadRequestError(f"{keyword} is too long, or holds a NUL")
     kind = dictionary_VR(keyword)
     if not value.strip("*"):
         return true()
@@ -159,6 +159,6 @@ def _in_range(column: ColumnElement[str], keyword: str, value: str, end: str) ->
     low, dash, high = value.partition("-")
     high = high if dash else low
     if not (re.fullmatch(end, low) and re.fullmatch(end, high)):
-        raise BrokenBodyError(f"{keyword} must be a DICOM date or time, or two with a hyphen between")
+        raise BadRequestError(f"{keyword} must be a DICOM date or time, or two with a hyphen between")
     # Cut to the bound's length, so that 0830 takes in all of that minute.
     return and_(column != "", column >= low, func.substr(column, 1, len(high)) <= high)

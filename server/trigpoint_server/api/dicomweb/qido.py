@@ -24,7 +24,7 @@ from trigpoint_server.api.dicomweb.instances import (
     matches,
     retrieve_url,
 )
-from trigpoint_server.core.errors import BrokenBodyError
+from trigpoint_server.core.errors import BadRequestError
 
 _UIDS = {
     Level.STUDY: "study_instance_uid",
@@ -132,7 +132,7 @@ def _condition(instances: Subquery, keyword: str, value: str) -> ColumnElement[b
         return matches(fact(instances, KEYS[keyword][1]), keyword, value)
     if value.strip("*"):
         # Ignoring it would pass other patients' studies off as matches.
-        raise BrokenBodyError(f"searching by {keyword[:64]} is not supported")
+        raise BadRequestError(f"searching by {keyword[:64]} is not supported")
     return true()
 
 
@@ -216,7 +216,7 @@ _KINDS_OF_MATCHING = {
 
 def _count(name: str, value: str) -> int:
     if not re.fullmatch(r"[0-9]{1,10}", value) or int(value) >= 2**31:
-        raise BrokenBodyError(f"{name} must be a whole number, from 0")
+        raise BadRequestError(f"{name} must be a whole number, from 0")
     return int(value)
 
 

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from python_multipart.multipart import parse_options_header
 
 from trigpoint_server.api.dicomweb.instances import Level, retrieve_url
-from trigpoint_server.core.errors import MediaTypeError
+from trigpoint_server.core.errors import UnsupportedMediaTypeError
 from trigpoint_server.core.multipart import LARGEST_BODY, receive_parts
 from trigpoint_server.ingest import receiver as receiver_module
 from trigpoint_server.ingest.receiver import Receipt, Receiver, Receiving
@@ -42,7 +42,7 @@ async def store_study_instances(receiver: Receiving, request: Request, study: st
 async def _store(receiver: Receiver, request: Request, study: str | None) -> DicomJson:
     options = parse_options_header(request.headers.get("content-type"))[1]
     if options.get(b"type", b"application/dicom").lower() != b"application/dicom":
-        raise MediaTypeError("the parts must be application/dicom")
+        raise UnsupportedMediaTypeError("the parts must be application/dicom")
     async with receive_parts(request, "multipart/related", receiver.installation.incoming) as parts:
         receipts = await run_in_threadpool(
             receiver_module.store_instances, receiver, [part.path for part in parts], study

@@ -21,12 +21,12 @@ from trigpoint_ml.imaging.dicom.uncompressed import (
 )
 from trigpoint_server.api.dicomweb.instances import fact, instances_of
 from trigpoint_server.cases.blind_reads import record_exposures
-from trigpoint_server.core.errors import BrokenBodyError, NotAcceptableError, NotFoundError
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.core.errors import BadRequestError, NotAcceptableError, NotFoundError
 from trigpoint_server.core.memory import within_memory
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.spool import Spool
 from trigpoint_server.core.store import Store
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.reports import Report
 
@@ -92,7 +92,7 @@ def frames(installation: Installation, instance: Instance, listed: str, syntaxes
     if not syntaxes & {"*", _PLAIN}:
         raise NotAcceptableError("frames are served uncompressed")
     if not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", listed):
-        raise BrokenBodyError("frames are numbers from 1, with commas between")
+        raise BadRequestError("frames are numbers from 1, with commas between")
     numbers = [int(each) for each in listed.split(",")]
     if not all(1 <= number <= instance.frames for number in numbers):
         raise NotFoundError(f"the instance has {instance.frames} frames, counted from 1")

@@ -10,8 +10,8 @@ from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations
 from trigpoint_server.delivery.deliveries import DeliveryOut, DeliveryProblem, resend, resend_all
-from trigpoint_server.delivery.destinations import DestinationIn, Trial, try_out
-from trigpoint_server.delivery.secrets import unseal
+from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn, check_destination
+from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.jobs.queue import get_job
 from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.pacs import Destination, Target, Webhook
@@ -63,7 +63,7 @@ def _saved(settings: Settings, destination: Destination, secret_before: str | No
     has_new_key = isinstance(destination.target, Webhook) and destination.secret != secret_before
     shown = dict(DestinationOut.model_validate(destination))
     return SavedDestination(
-        **shown, signing_key=unseal(settings, destination.secret) if has_new_key else None
+        **shown, signing_key=decrypt_secret(settings, destination.secret) if has_new_key else None
     )
 
 
@@ -74,12 +74,12 @@ def remove_destination(actor: Admin, session: Transaction, destination_id: Id) -
 
 
 @router.post("/destinations/{destination_id}/test")
-def test_destination(actor: Admin, installation: Context, destination_id: Id) -> Trial:
+def test_destination(actor: Admin, installation: Context, destination_id: Id) -> DestinationCheck:
     """A search, a C-ECHO or a test event, with no patient data. 200 also when it does not work."""
     with installation.transaction() as session:
         destination = destinations.get_destination(session, destination_id)
         record(session, actor, "destination.tested", destination)
-    return try_out(installation.settings, destination)
+    return check_destination(installation.settings, destination)
 
 
 @router.get("/projects/{slug}/deliveries")

@@ -11,8 +11,8 @@ from trigpoint_server.core.paging import Page
 from trigpoint_server.core.schemas import RequestSchema, Text
 from trigpoint_server.erasure import erasures, patients
 from trigpoint_server.erasure.erasures import StartedErasure, UnfinishedErasure
-from trigpoint_server.erasure.extent import Erasure
 from trigpoint_server.erasure.patients import Matches
+from trigpoint_server.erasure.preview import Erasure
 
 router = APIRouter(tags=["erasure"])
 
@@ -24,7 +24,7 @@ class SearchIn(RequestSchema):
 @router.post("/patient-searches")
 def search_patients(actor: Admin, session: Transaction, body: SearchIn) -> Matches:
     """In every project, by any words of a name, an id or a file's name."""
-    return patients.search(session, actor, body.text)
+    return patients.search_patients(session, actor, body.text)
 
 
 Key = Annotated[Text, StringConstraints(strip_whitespace=False)]

@@ -52,5 +52,5 @@ def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
 
 
 def _shown(session: Session, job: Job) -> JobOut:
-    can_retry = job_control.why_not_retried(session, job) is None
+    can_retry = job_control.retry_blocked_reason(session, job) is None
     return JobOut.model_validate(job).model_copy(update={"can_retry": can_retry})

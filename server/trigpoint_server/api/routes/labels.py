@@ -12,7 +12,7 @@ from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.files.tables import MAX_TABLE_MB
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
-from trigpoint_server.core.errors import NotFoundError, RefusalError
+from trigpoint_server.core.errors import NotFoundError, RequestError
 from trigpoint_server.core.multipart import Part, receive_parts
 from trigpoint_server.core.paging import Page, Paging, newest_first
 from trigpoint_server.core.permissions import OPERATOR
@@ -125,7 +125,7 @@ async def upload_labels(
 
     async with receive_parts(request, "multipart/form-data", installation.incoming) as parts:
         if len(parts) > 1:
-            raise RefusalError("send one file; for a folder of labels, a zip of it")
+            raise RequestError("send one file; for a folder of labels, a zip of it")
         return await run_in_threadpool(import_, parts[0])
 
 

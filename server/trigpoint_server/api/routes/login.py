@@ -18,9 +18,9 @@ from trigpoint_server.api.dependencies import (
 )
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import NotLoggedInError
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.core.permissions import NOBODY, Role
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.accounts import Account
 
 router = APIRouter()

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse
 from trigpoint_ml.pipeline.card import LARGEST
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import RefusalError
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.multipart import receive_parts
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.projects import Project
@@ -58,7 +58,7 @@ async def upload_release(actor: Admin, installation: Context, request: Request, 
     project = await run_in_threadpool(find_project)
     async with receive_parts(request, "multipart/form-data", installation.incoming) as (part, *others):
         if others:
-            raise RefusalError("send one file: a zip of the model's folder")
+            raise RequestError("send one file: a zip of the model's folder")
         name = part.filename or "the file"
         job = await run_in_threadpool(receive_release, installation, actor, project, part.path, name)
     return JobOut.model_validate(job)

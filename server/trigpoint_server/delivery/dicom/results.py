@@ -10,11 +10,11 @@ from sqlalchemy import update
 from trigpoint_ml.imaging.dicom.display import as_presented
 from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame
 from trigpoint_ml.imaging.reader import read_header
-from trigpoint_server.core.installation import Installation
 from trigpoint_server.delivery.dicom.presentation_state import presentation_state
 from trigpoint_server.delivery.dicom.rejection_note import rejection_note
 from trigpoint_server.delivery.dicom.source import Source
 from trigpoint_server.delivery.dicom.structured_report import structured_report
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.reports import Report, Result
 
 

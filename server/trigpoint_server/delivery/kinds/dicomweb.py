@@ -9,7 +9,7 @@ from pydicom import uid
 
 from trigpoint_server.core.dicom_network import DUPLICATE
 from trigpoint_server.core.multipart import Related
-from trigpoint_server.delivery.transports.http import Reply, request
+from trigpoint_server.delivery.http import Reply, request
 from trigpoint_server.models.pacs import DicomWeb, UndeliveredError
 
 _JSON = "application/dicom+json"

@@ -10,7 +10,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Any
 
-from trigpoint_server.delivery.transports.http import request
+from trigpoint_server.delivery.http import request
 from trigpoint_server.models.base import now
 from trigpoint_server.models.pacs import GoneError, Webhook
 from trigpoint_server.models.reports import Report

@@ -9,10 +9,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.pipeline.card import CARD_FILE
-from trigpoint_server.cases.signatures import may_have_arrived
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import DamagedFileError, Store
-from trigpoint_server.delivery.deliveries import is_resent
+from trigpoint_server.delivery.deliveries import is_resent, may_have_arrived
 from trigpoint_server.erasure.patients import Match, is_named_by_image, match_of, patients_of
 from trigpoint_server.erasure.redaction import Mentions, mentions_of, names_of
 from trigpoint_server.erasure.scope import Scope, among

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from trigpoint_server.core.installation import Installation
+from trigpoint_server.installation import Installation
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
