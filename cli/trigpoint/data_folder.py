@@ -19,11 +19,11 @@ def open_installation() -> "Installation":
 
     from trigpoint_server.core.disk import require_room
     from trigpoint_server.core.settings import read_settings
-    from trigpoint_server.operations.upgrade import open_installation
+    from trigpoint_server.operations.upgrade import open_and_upgrade
 
     settings = read_settings()
     try:
-        return open_installation(settings)
+        return open_and_upgrade(settings)
     except ImportError as error:
         extra = "postgresql" if error.name == "psycopg" else "s3"
         raise InputError(f"{error}: run pip install 'trigpoint[{extra}]'") from error

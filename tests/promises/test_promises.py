@@ -19,7 +19,7 @@ from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.pacs import Destination
-from trigpoint_server.operations.upgrade import open_installation
+from trigpoint_server.operations.upgrade import open_and_upgrade
 from trigpoint_worker.runner import run_job
 
 SAMPLES = sorted(KEPT.glob("*.tar.xz"))
@@ -58,7 +58,7 @@ def as_far_as(old, new):
 
 def assert_whole(sample, settings):
     expected = json.loads((sample / "expected.json").read_text())
-    installation = open_installation(settings)
+    installation = open_and_upgrade(settings)
     with installation.transaction() as session:
         upgrades = session.scalars(select(Job.id).where(Job.kind == JobKind.REREAD)).all()
     for job_id in upgrades:

@@ -23,7 +23,7 @@ from trigpoint_server.backup.restore import restore
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.models.images import Patient
 from trigpoint_server.models.jobs import Job, JobState
-from trigpoint_server.operations.upgrade import open_installation
+from trigpoint_server.operations.upgrade import open_and_upgrade
 from trigpoint_worker.runner import run_job
 
 pytestmark = pytest.mark.sql
@@ -51,11 +51,11 @@ def upgraded(request, tmp_path, monkeypatch, database_url):
         archive.extractall(tmp_path, filter="data")
     if request.param == "backup":
         monkeypatch.setattr("os.environ", environment(home=tmp_path / "new", database_url=database_url))
-        installation = open_installation(Settings())
+        installation = open_and_upgrade(Settings())
         restore(installation, tmp_path / "backup", Progress())
     else:
         monkeypatch.setattr("os.environ", environment(home=tmp_path / "home"))
-        installation = open_installation(Settings())
+        installation = open_and_upgrade(Settings())
     yield Upgraded(installation, json.loads((tmp_path / "expected.json").read_text()))
     installation.engine.dispose()
 

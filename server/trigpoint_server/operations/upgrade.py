@@ -6,7 +6,7 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.releases.releases import complete_old_releases
 
 
-def open_installation(settings: Settings) -> Installation:
+def open_and_upgrade(settings: Settings) -> Installation:
     """Its tables are migrated, and its projects have the corrections to the built-in protocols."""
     installation = Installation(settings)
     with installation.transaction() as session:
