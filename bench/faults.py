@@ -33,11 +33,10 @@ from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import worker_name
-from trigpoint_server.models.cases import Case, Prediction
+from trigpoint_server.models.cases import Case, Prediction, Report, Result
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report, Result
 from trigpoint_server.models.reviews import Review
 
 MACHINES, REVIEWERS = 2, 3

@@ -24,7 +24,7 @@ from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
-from trigpoint_server.models.monitoring import Check, Tally
+from trigpoint_server.models.monitoring import BlindReadScore, DailyTotals
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.reviews import BlindRead
 from trigpoint_server.projects import add_project
@@ -66,7 +66,7 @@ def fill(session: Session, project: Project, cases: int, blind_share: float) -> 
         count, key = len(ids), {"project_id": project.id, "day": day, "scanner": scanner}
         sums = {f"{CORRECTION}{number}": (random.gamma(count * number / 3), count) for number in range(1, 6)}
         sums[FLAGS] = random.binomial(count * len(names), 0.2), count * len(names)
-        made[Tally].append(
+        made[DailyTotals].append(
             key | {"sums": sums | {PREDICTED: (0, count), SECONDS: (random.gamma(40 * count), count)}}
         )
         for case in filter(lambda _: random.random() < blind_share, ids):
@@ -83,7 +83,7 @@ def fill(session: Session, project: Project, cases: int, blind_share: float) -> 
                 "points": len(names),
                 "regions": len(names),
             }
-            made[Check].append(key | drawn | {name: int(each) for name, each in found.items()})
+            made[BlindReadScore].append(key | drawn | {name: int(each) for name, each in found.items()})
             read = {
                 "project_id": project.id,
                 "case_id": case,

@@ -9,11 +9,11 @@ from sqlalchemy import bindparam, select, text
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.protocols.protocol import Protocol, built_in_names, load_protocol
+from trigpoint_ml.protocols.protocol import Facing, Measurement, Protocol, built_in_names, load_protocol
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.core.schemas import RequestSchema
+from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
 from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.models.releases import Release, ReleaseState
 
@@ -87,7 +87,7 @@ class ProjectIn(RequestSchema):
 # JOINED: The protocol of a project that is added over HTTP.
 
 
-def chosen_protocol(asked: ProjectIn) -> Protocol:
+def load_requested_protocol(asked: ProjectIn) -> Protocol:
     """A name is never taken for a path: a request must not read the server's files."""
     if asked.protocol_yaml is None and asked.protocol in built_in_names():
         return load_protocol(asked.protocol)
@@ -100,3 +100,19 @@ def chosen_protocol(asked: ProjectIn) -> Protocol:
             return load_protocol(str(path))
         except InputError as error:
             raise RequestError(str(error).replace(str(path), "the protocol")) from error
+
+
+class LandmarkDefinition(ResponseSchema):
+    name: str
+    title: str
+    definition: str
+
+
+class ProtocolOut(ResponseSchema):
+    name: str
+    title: str
+    tolerance_mm: float
+    landmarks: list[LandmarkDefinition]
+    facing: Facing | None
+    measurements: list[Measurement]
+    norms: str | None

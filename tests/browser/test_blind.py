@@ -14,7 +14,7 @@ from trigpoint_ml.uncertainty.estimate import Doubt
 from trigpoint_server.core.database import connect
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, Prediction
-from trigpoint_server.models.monitoring import Watch
+from trigpoint_server.models.monitoring import DriftTest
 
 PLACES = {
     name: (10 + 15 * index, 100 - 4 * index) for index, name in enumerate(load_protocol("ceph19").names)
@@ -108,7 +108,7 @@ def test_from_setting_a_share_to_a_warning_that_offers_to_recalibrate(page, proj
 
     def warn(session):
         release_id = session.get_one(Case, drawn["id"]).prediction.release_id
-        session.scalar(select(Watch).filter_by(release_id=release_id, sign="coverage")).warned_at = now()
+        session.scalar(select(DriftTest).filter_by(release_id=release_id, sign="coverage")).warned_at = now()
 
     change_rows(project, warn)
     page.get_by_role("link", name="Worklist").click()

@@ -12,7 +12,7 @@ from harness.service import wait_for
 from tests.browser.test_blind import change_rows
 from tests.browser.test_viewer import grey_at
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.projects import find_project
 
@@ -147,7 +147,7 @@ def test_a_signed_case_keeps_its_protocol_and_an_open_one_takes_the_next(
     protocol.write_text(built_in.replace("name: MW", "name: GAP"))
     change_rows(
         project,
-        lambda session: add_version(
+        lambda session: add_protocol_version(
             session, OPERATOR, find_project(session, project.slug), load_protocol(str(protocol))
         ),
     )

@@ -22,11 +22,11 @@ from trigpoint_server.api.app import create_app
 from trigpoint_server.core.database import connect, migrate
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.exchange.folder_import import import_folder
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.projects import add_project
-from trigpoint_server.releases.releases import activate, add_release
+from trigpoint_server.releases.releases import activate_release, add_release
 from trigpoint_worker.runner import run_job
 
 DATABASES = os.environ.get("TRIGPOINT_TEST_DATABASES", "sqlite").split(",")
@@ -104,12 +104,12 @@ class Site:
         with self.installation.transaction() as session:
             release = add_release(session, self.installation.store, OPERATOR, self.project, folder)
             if active:
-                activate(session, OPERATOR, release)
+                activate_release(session, OPERATOR, release)
             return release.id
 
     def import_(self, paths, labels=None, spacing_mm=None):
         given = read_labels(labels, self.project.protocol) if labels else []
-        return import_images(self.installation, OPERATOR, self.project, paths, given, spacing_mm, Progress())
+        return import_folder(self.installation, OPERATOR, self.project, paths, given, spacing_mm, Progress())
 
     def rows(self, table, *conditions):
         query = select(table).where(*conditions).order_by(table.id).options(undefer("*"))

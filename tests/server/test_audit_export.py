@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 
 pytestmark = pytest.mark.sql
 
@@ -31,7 +31,7 @@ def test_days_are_included_and_names_stay_text_in_a_spreadsheet(site):
     with site.installation.transaction() as session:
         for moment in moments:
             created_at = datetime.fromisoformat(moment).replace(tzinfo=UTC)
-            session.add(Event(created_at=created_at, actor=AWKWARD, action="a", details={"to": "a\nb"}))
+            session.add(AuditEvent(created_at=created_at, actor=AWKWARD, action="a", details={"to": "a\nb"}))
     content = export(site, since="2020-03-01", until="2020-03-02")
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.permissions import OPERATOR
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.projects import Project
 
 pytestmark = pytest.mark.sql
@@ -53,7 +53,9 @@ def test_a_download_that_was_recorded_by_its_uids_alone_is_found(site):
     did_not = [study | {"series_instance_uid": "1.2"}, series | {"sop_instance_uid": "1.2"}, {"cases": [11]}]
     with site.installation.transaction() as session:
         for details in held_it + did_not:
-            session.add(Event(actor="a", action="study.retrieved", subject="projects/1", details=details))
+            session.add(
+                AuditEvent(actor="a", action="study.retrieved", subject="projects/1", details=details)
+            )
 
     assert [each["details"] for each in events(site, subject="cases/1", action="study.")] == held_it
 
@@ -90,7 +92,7 @@ def test_days_are_those_of_the_time_zone_that_is_given(site):
     with site.installation.transaction() as session:
         for hour in (14, 15):  # Tokyo is nine hours ahead, so its 2 March begins at 15:00.
             moment = datetime(2020, 3, 1, hour, tzinfo=UTC)
-            session.add(Event(created_at=moment, actor="a", action=f"at.{hour}", details={}))
+            session.add(AuditEvent(created_at=moment, actor="a", action=f"at.{hour}", details={}))
 
     assert actions(site, since="2020-03-02", until="2020-03-02", time_zone="Asia/Tokyo") == ["at.15"]
     assert actions(site, since="0001-01-01", until="2020-03-01", time_zone="Asia/Tokyo") == ["at.14"]
@@ -105,7 +107,9 @@ def test_a_case_has_its_referral_its_exports_and_its_new_protocol(site):
     site.admin.get("/api/v1/projects/ceph/export?format=csv").raise_for_status()
     with site.installation.transaction() as session:
         project = session.get(Project, site.project.id)
-        add_version(session, OPERATOR, project, project.protocol.model_copy(update={"tolerance_mm": 3.0}))
+        add_protocol_version(
+            session, OPERATOR, project, project.protocol.model_copy(update={"tolerance_mm": 3.0})
+        )
 
     of_signed, of_referred = (
         set(actions(site, subject=f"cases/{each['id']}")) for each in (signed, referred)

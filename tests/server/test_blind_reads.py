@@ -15,7 +15,7 @@ from tests.server.watched import (
     tracing,
 )
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_server.releases.snapshot import examples_of, take_snapshot
+from trigpoint_server.releases.snapshot import take_snapshot, to_examples
 
 pytestmark = pytest.mark.sql
 
@@ -193,7 +193,7 @@ def test_a_second_opinion_and_the_points_that_the_asker_moved_teach_how_readers_
     save(first, 1, [], sign=True).raise_for_status()
     with site.installation.transaction() as session:
         snapshot = take_snapshot(session, site.project.id)
-        (example,) = examples_of(snapshot, Split.TRAIN, site.installation.store, NAMES)
+        (example,) = to_examples(snapshot, Split.TRAIN, site.installation.store, NAMES)
 
     sella, *others = np.ptp(example.by_rater[..., 0], axis=0) * example.spacing.x
     assert sella == pytest.approx(0.5)

@@ -16,9 +16,9 @@ from harness.needs import dcmtk
 from harness.programs import Postgres
 from harness.service import wait_for
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.ingest.c_store import listening
+from trigpoint_server.ingest.c_store import serve_c_store
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.reports import Result
 
 PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)
 
@@ -30,7 +30,7 @@ def allow(site, slug="ceph", **changes):
 
 @pytest.fixture
 def port(site):
-    with listening(site.installation, "127.0.0.1", 0) as port:
+    with serve_c_store(site.installation, "127.0.0.1", 0) as port:
         yield port
 
 
@@ -46,7 +46,7 @@ def associate(port):
 
 
 def test_it_is_off_until_configured(site):
-    with listening(site.installation, "127.0.0.1", None) as port:
+    with serve_c_store(site.installation, "127.0.0.1", None) as port:
         assert port is site.get("/projects/ceph/callers")["port"] is None
 
 
@@ -142,7 +142,7 @@ def test_while_the_database_is_down_a_caller_is_told_to_try_again(site, tmp_path
     with Postgres(fsync="off") as database:
         site = type(site)(Settings(home=tmp_path / "cluster", database_url=database.url()))
         allow(site).raise_for_status()
-        with listening(site.installation, "127.0.0.1", 0) as port:
+        with serve_c_store(site.installation, "127.0.0.1", 0) as port:
             association = associate(port)
             database.kill()
             answer = association.send_c_store(dicom_dataset(PIXELS))

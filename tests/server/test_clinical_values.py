@@ -20,11 +20,11 @@ from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.pipeline.card import read_card
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.calibration import Familiarity
-from trigpoint_server.cases.protocol_versions import follow_built_in_protocols
+from trigpoint_server.cases.protocol_versions import update_built_in_protocols
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Result
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations" / "trigpoint_migrations" / "versions"
 ASPECT_ONLY = {"PixelSpacing": None, "PixelAspectRatio": [2, 1]}
@@ -228,7 +228,7 @@ def test_a_released_project_and_model_take_the_corrected_norms_and_signatures_ke
     with site.installation.transaction() as session:
         session.get_one(Project, project.id).built_in = "ceph19"
     with site.installation.transaction() as session:
-        follow_built_in_protocols(session)
+        update_built_in_protocols(session)
 
     assert value(site.case(signed["id"]), "ANB") == (2, "below", None)
     for case in (site.case(unsigned["id"]), arrives()):

@@ -17,10 +17,10 @@ from trigpoint_server.erasure.deletion import ERASED_TABLES, FILE_COLUMNS, remov
 from trigpoint_server.erasure.redaction import Mentions, names_of
 from trigpoint_server.ingest import images
 from trigpoint_server.models.base import Base
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image, SplitGroup
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.releases import ReleaseExample, Training
-from trigpoint_server.models.reports import Result
 from trigpoint_server.models.reviews import Note
 
 pytestmark = pytest.mark.sql

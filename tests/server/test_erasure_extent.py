@@ -15,11 +15,11 @@ from tests.server.test_erasure import ID, NAME, comment, erase, post, radiograph
 from tests.server.test_upload import upload
 from trigpoint.main import app
 from trigpoint_server.core.database import alembic_config
-from trigpoint_server.ingest.patients import delete_unused
+from trigpoint_server.ingest.patients import delete_unused_patients
 from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Report
 from trigpoint_server.models.images import FormerPatient, Image
 from trigpoint_server.models.jobs import Job, JobKind
-from trigpoint_server.models.reports import Report
 from trigpoint_server.models.reviews import Note
 
 OTHER = {"PatientID": "OTHER-1", "PatientName": "Ashdown^Bo"}
@@ -131,7 +131,7 @@ def test_a_name_that_only_an_earlier_file_holds_is_found_by_the_upgrades_job(sit
         correct(site, dataset, **correction)
     with site.installation.transaction() as session:
         (hers,) = session.scalars(delete(FormerPatient).returning(FormerPatient.patient_id))
-        delete_unused(session, [hers])
+        delete_unused_patients(session, [hers])
         session.add_all(Job(project_id=site.project.id, kind=JobKind.FORMER_PATIENTS) for _ in range(2))
     assert search(site, "quillfeather") == []
 

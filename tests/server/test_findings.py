@@ -12,7 +12,7 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.reports import items_named
 from tests.server.test_flags import release_changed
 from tests.server.watched import ask, confirmed, read, save
-from trigpoint_server.models.reports import Report, Result
+from trigpoint_server.models.cases import Report, Result
 
 PIXELS = np.add.outer(np.arange(400), np.arange(320)).astype(np.uint16)
 

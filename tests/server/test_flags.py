@@ -13,7 +13,7 @@ from trigpoint_ml.pipeline.model import Model
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.cases.predictions import PredictionInputs
-from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.cases.workflow import predict_again, store_prediction
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.cases import Case, Prediction
@@ -151,7 +151,9 @@ def test_the_price_says_nothing_of_a_case_that_waits_for_a_blind_reader(site):
 def test_a_lower_tolerance_flags_everything_until_the_release_is_recalibrated(site, case):
     with site.installation.transaction() as session:
         project = get_project(session, OPERATOR, "ceph")
-        add_version(session, OPERATOR, project, project.protocol.model_copy(update={"tolerance_mm": 1}))
+        add_protocol_version(
+            session, OPERATOR, project, project.protocol.model_copy(update={"tolerance_mm": 1})
+        )
     site.work()
     assert (site.case(case["id"])["flags"], cost(site)["needs_recalibration"]) == (19, True)
 

@@ -10,9 +10,9 @@ from tests.server.exchange import HEADER, NAMES, add_picture, export, full_set, 
 from trigpoint_ml.labels.consensus import agreed
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.points import teaching_points
+from trigpoint_server.cases.points import training_points
 from trigpoint_server.exchange import export as exporting
-from trigpoint_server.exchange import import_job, import_plan
+from trigpoint_server.exchange import import_job, label_upload
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.leases import recover
 from trigpoint_server.models.cases import Case, Prediction
@@ -28,7 +28,7 @@ SPACINGS = "image,spacing_x,spacing_y"
 
 @pytest.fixture(autouse=True)
 def pictures(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(import_job, "FRAMES_A_BATCH", 1)
+    monkeypatch.setattr(import_job, "FRAMES_PER_BATCH", 1)
     for seed, name in enumerate("abc"):
         add_picture(site, tmp_path, f"{name}.png", seed)
 
@@ -60,7 +60,7 @@ def first_batch(site, import_id):
     job_id = site.get(f"/imports/{import_id}")["job"]["id"]
     with site.installation.transaction() as session:
         lease = leases.claim(session, job_id)
-    assert import_job.advance(site.installation, lease, Progress())
+    assert import_job.run_next_batch(site.installation, lease, Progress())
     return lease
 
 
@@ -85,7 +85,7 @@ def test_after_a_crash_the_job_goes_on_and_stores_no_frame_twice(site):
 
     recover(site.installation, true(), "fell silent")
     with pytest.raises(leases.LeaseLostError):
-        import_job.advance(site.installation, lease, Progress())
+        import_job.run_next_batch(site.installation, lease, Progress())
     site.work()
 
     assert (state(site, import_id), [row.case_id for row in site.rows(ImportedLabels)]) == (
@@ -153,7 +153,7 @@ def test_an_erasure_takes_the_labels_that_still_wait(site):
 
 
 def test_an_upload_of_too_many_points_is_refused(site, monkeypatch):
-    monkeypatch.setattr(import_plan, "MOST_POINTS", 2)
+    monkeypatch.setattr(label_upload, "MAX_POINTS", 2)
     assert "the limit is about 2 points" in upload(site, ONE_POINT_EACH).json()["detail"]
 
 
@@ -161,8 +161,8 @@ def test_an_upload_of_too_many_points_is_refused(site, monkeypatch):
 def test_a_large_file_is_read_in_another_process_with_the_same_answers(site, monkeypatch):
     files = table("a.png,sella,1,2,Zo\xeb,,note", header=f"{HEADER},extra"), table("z.png,sella,1,2")
     here = [upload(site, each, dry_run=True).json() for each in files]
-    monkeypatch.setattr(import_plan, "SMALL_BYTES", 0)
-    monkeypatch.delattr(import_plan, "read_labels")
+    monkeypatch.setattr(label_upload, "SMALL_BYTES", 0)
+    monkeypatch.delattr(label_upload, "read_labels")
     assert [upload(site, each).json() for each in files] == [here[0] | {"id": 1}, here[1]]
     assert (sellas(site)[0], here[0]["raters"], here[1]["status"]) == ((1, 2), ["Zo\xeb"], 422)
 
@@ -205,7 +205,7 @@ def test_an_import_under_way_is_stopped_by_its_undoing(site):
     lease = first_batch(site, import_id)
     undo(site, import_id)
     with pytest.raises(leases.LeaseLostError):
-        import_job.advance(site.installation, lease, Progress())
+        import_job.run_next_batch(site.installation, lease, Progress())
 
     assert site.admin.post(f"/api/v1/jobs/{lease.job.id}/retry").status_code == 409
     assert (state(site, import_id), sellas(site), site.rows(WaitingLabels)) == ("undone", [None] * 3, [])
@@ -254,7 +254,7 @@ def test_exports_and_trainings_keep_what_was_signed_whatever_becomes_of_the_impo
 
     exported = agreed(read_labels(saved(export(site), tmp_path), site.project.protocol))
     with site.installation.transaction() as session:
-        taught = teaching_points(session.get(Case, 1))
+        taught = training_points(session.get(Case, 1))
     assert {name: each.point for name, each in exported.items()} == taught == points(site, 1) == signed
 
 

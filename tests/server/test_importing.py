@@ -90,7 +90,7 @@ def test_an_interrupted_import_leaves_no_image_without_its_labels(site, paths, l
         if any(isinstance(row, ImportedLabels) and row.case_id == 2 for row in session.new):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(import_job, "FRAMES_A_BATCH", 1)
+    monkeypatch.setattr(import_job, "FRAMES_PER_BATCH", 1)
     file = labels("a.png,sella,2,4", "b.png,sella,3,5")
     event.listen(Session, "after_flush", interrupt_at_the_second_label)
     try:
@@ -108,7 +108,7 @@ def test_an_interrupted_import_leaves_no_image_without_its_labels(site, paths, l
 
 
 def test_a_folders_images_are_predicted_behind_a_new_one(site, paths, monkeypatch):
-    monkeypatch.setattr(import_job, "FRAMES_A_BATCH", 1)
+    monkeypatch.setattr(import_job, "FRAMES_PER_BATCH", 1)
     site.release()
     site.import_(paths)
     site.stow(dicom_bytes(dicom_dataset(np.eye(60, 40, dtype=np.uint8))))

@@ -8,7 +8,7 @@ from trigpoint.commands.exchange import export
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import LEASE, Case
-from trigpoint_server.models.monitoring import Tally
+from trigpoint_server.models.monitoring import DailyTotals
 
 pytestmark = pytest.mark.sql
 
@@ -25,7 +25,7 @@ def monitoring(site, **query):
 def test_flags_are_counted_once_by_day_and_scanner(site):
     arrive(site, [estimates(2), estimates(4)], count=2, Manufacturer="Old")
     with site.installation.transaction() as session:
-        session.execute(update(Tally).values(day=now().date() - timedelta(8)))
+        session.execute(update(DailyTotals).values(day=now().date() - timedelta(8)))
     arrive(site, [estimates(12)], Manufacturer="New", StationName="Room 2")
     site.release()
     site.work()

@@ -6,7 +6,7 @@ import pytest
 from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import tracing
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_server.cases.points import teaching_points
+from trigpoint_server.cases.points import training_points
 from trigpoint_server.models.images import Image, Patient, Series, Study
 from trigpoint_server.releases.snapshot import take_snapshot
 
@@ -65,9 +65,9 @@ def test_a_reviewer_saves_while_a_training_reads_its_labels(site, monkeypatch):
 
     def read_while_somebody_saves(case):
         saves.append(site.review(site.case(2), *tracing()).status_code)
-        return teaching_points(case)
+        return training_points(case)
 
-    monkeypatch.setattr("trigpoint_server.releases.snapshot.teaching_points", read_while_somebody_saves)
+    monkeypatch.setattr("trigpoint_server.releases.snapshot.training_points", read_while_somebody_saves)
     with site.installation.transaction() as session:
         assert [each.case.id for each in take_snapshot(session, site.project.id)] == [1]
     assert saves == [200]

@@ -3,7 +3,7 @@
 import pytest
 
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.projects import Project
@@ -11,7 +11,7 @@ from trigpoint_server.models.projects import Project
 
 def next_version(site, protocol):
     with site.installation.transaction() as session:
-        add_version(session, OPERATOR, session.get_one(Project, site.project.id), protocol)
+        add_protocol_version(session, OPERATOR, session.get_one(Project, site.project.id), protocol)
 
 
 @pytest.mark.sql

@@ -13,8 +13,8 @@ from pydicom import Dataset, uid
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.needs import program, real_data
 from harness.reports import as_moved, groups_in, items_named, placed, points_in, validator_errors
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.jobs import Job
-from trigpoint_server.models.reports import Result
 
 PIXELS = np.random.default_rng(0).integers(0, 4096, (48, 30), np.uint16)
 CINE = np.stack([PIXELS, PIXELS // 2, PIXELS // 4])

@@ -21,7 +21,7 @@ from trigpoint_server.core.database import migrate
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.settings import Settings, read_settings
 from trigpoint_server.core.store import DamagedFileError, Store, StoreUnavailableError
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.base import Base
 
 
@@ -60,7 +60,7 @@ def test_what_only_sqlite_would_take_is_stored_alike_on_both(site):
         record(session, OPERATOR, "a\0b", text="\\u0000\0", number=math.inf)
 
     assert site.cases(sop_instance_uid="\0") == []
-    (event,) = site.rows(Event, Event.action == "a\0b")
+    (event,) = site.rows(AuditEvent, AuditEvent.action == "a\0b")
     assert (event.action, event.details) == ("a\ufffdb", {"text": "\\u0000\ufffd", "number": "Infinity"})
 
 

@@ -22,8 +22,8 @@ from tests.server.watched import (
 )
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.labels.writer import Format
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.releases import ReleaseExample, Training
-from trigpoint_server.models.reports import Result
 from trigpoint_server.models.reviews import Exposure
 
 pytestmark = pytest.mark.sql

@@ -10,11 +10,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.server.watched import NAMES
-from trigpoint_server.cases.protocol_versions import add_version
+from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.permissions import OPERATOR
+from trigpoint_server.models.cases import Report
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report
 
 MOST_IMAGES = 4
 # These say who is dealing with a case, and nothing of its content.
@@ -167,7 +167,7 @@ class Department(RuleBasedStateMachine):
         protocol = self.site.project.protocol
         shorter = protocol.model_copy(update={"measurements": protocol.measurements[:kept]})
         with self.site.installation.transaction() as session:
-            add_version(session, OPERATOR, session.get_one(Project, self.site.project.id), shorter)
+            add_protocol_version(session, OPERATOR, session.get_one(Project, self.site.project.id), shorter)
 
     @rule(patient=patients)
     def erase(self, patient):

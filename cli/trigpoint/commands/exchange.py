@@ -13,7 +13,7 @@ from trigpoint_ml.labels.writer import Format
 from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
-    from trigpoint_server.exchange.import_plan import Plan
+    from trigpoint_server.exchange.folder_import import FolderPlan as Plan
 
 
 def import_(
@@ -26,8 +26,8 @@ def import_(
     """Add images to a project. Those with labels serve for training; the others go to the worklist."""
     from trigpoint_ml.labels.image_files import ImageFiles
     from trigpoint_ml.labels.reader import read_labels
-    from trigpoint_server.exchange.import_plan import plan_import
-    from trigpoint_server.exchange.imports import carry_out
+    from trigpoint_server.exchange.folder_import import plan_folder_import as plan_import
+    from trigpoint_server.exchange.folder_import import run_folder_import as carry_out
     from trigpoint_server.projects import get_project
 
     installation = open_installation()

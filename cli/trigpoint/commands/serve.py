@@ -27,7 +27,7 @@ def serve(
     """Run the web server, with one worker each for predictions, trainings and deliveries."""
     from trigpoint.web_server import listen, run_server
     from trigpoint_server.core.broker import Queue
-    from trigpoint_server.ingest.c_store import listening
+    from trigpoint_server.ingest.c_store import serve_c_store as listening
     from trigpoint_server.operations.sweep import periodic_sweep
     from trigpoint_worker.supervisor import supervise_workers
 

@@ -13,7 +13,7 @@ from trigpoint_server.accounts import accounts
 from trigpoint_server.cases.blind_reads import set_blind_share
 from trigpoint_server.cases.lookup import count_cases
 from trigpoint_server.core.permissions import OPERATOR, Role
-from trigpoint_server.exchange.imports import import_images
+from trigpoint_server.exchange.folder_import import import_folder
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import CaseState
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
@@ -45,7 +45,7 @@ def prepare_project(
             )
             # A blind read is handed out first, and would hide what the demo is there to show.
             set_blind_share(session, OPERATOR, session.get_one(Project, project.id), 0)
-        imported = import_images(
+        imported = import_folder(
             installation, OPERATOR, project, images.paths, images.labels, images.spacing_mm, importing
         )
     for problem in (*imported.problems, *imported.left_out):
@@ -56,7 +56,7 @@ def prepare_project(
     job = _train(installation, project, steps, training)
     with installation.transaction() as session:
         assert job.release_id
-        releases.activate(session, OPERATOR, releases.get_release(session, OPERATOR, job.release_id))
+        releases.activate_release(session, OPERATOR, releases.get_release(session, OPERATOR, job.release_id))
     _await_predictions(installation, project, predicting)
 
 

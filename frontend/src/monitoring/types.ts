@@ -6,5 +6,5 @@ export type Closeness = Schemas["Closeness"];
 export type DriftWarning = Schemas["DriftWarning"];
 export type Monitoring = Schemas["Monitoring"];
 export type Period = Schemas["Period"];
-export type Series = Schemas["Series"];
+export type Series = Schemas["ScannerSeries"];
 export type Share = Schemas["Share"];

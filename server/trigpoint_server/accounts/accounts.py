@@ -7,7 +7,7 @@ from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.accounts import login_throttle
-from trigpoint_server.accounts.credentials import hash_password, issue, revoke_all
+from trigpoint_server.accounts.credentials import hash_password, issue_credential, revoke_all_credentials
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor, Role
@@ -17,7 +17,7 @@ from trigpoint_server.models.cases import Case
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 
 
 def add_user(
@@ -28,7 +28,7 @@ def add_user(
         raise ConflictError(f"there is already a user named {name!r}")
     password_hash = hash_password(password)
     account = _add_account(session, actor, name, role, slugs)
-    account.login, account.password_hash = login_of(name), password_hash
+    account.login, account.password_hash = normalise_login(name), password_hash
     return account
 
 
@@ -38,11 +38,11 @@ def require_a_persons_role(role: Role) -> None:
 
 
 def add_token(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> str:
-    return issue(session, _add_account(session, actor, name, role, slugs), lasts=None)
+    return issue_credential(session, _add_account(session, actor, name, role, slugs), lasts=None)
 
 
 def find_user(session: Session, name: str) -> Account | None:
-    return session.scalar(select(Account).where(Account.login == login_of(name)))
+    return session.scalar(select(Account).where(Account.login == normalise_login(name)))
 
 
 def set_password(session: Session, actor: Actor, name: str, password: str) -> None:
@@ -51,15 +51,15 @@ def set_password(session: Session, actor: Actor, name: str, password: str) -> No
     if account is None:
         raise NotFoundError(f"there is no user named {name!r}")
     account.password_hash = hash_password(password)
-    revoke_all(session, account)
-    login_throttle.forgive(session, login_throttle.name_hash(login_of(name)))
+    revoke_all_credentials(session, account)
+    login_throttle.clear_attempts(session, login_throttle.hash_login(normalise_login(name)))
     record(session, actor, "account.password_changed", account)
 
 
 def _add_account(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> Account:
     name = name.strip()
-    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-        raise RequestError(f"a name needs 1 to {LONGEST_NAME} printable characters")
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise RequestError(f"a name needs 1 to {MAX_NAME_LENGTH} printable characters")
     projects = [get_project(session, actor, slug) for slug in dict.fromkeys(slugs)]
     account = Account(name=name, role=role, projects=projects)
     session.add(account)
@@ -67,7 +67,7 @@ def _add_account(session: Session, actor: Actor, name: str, role: Role, slugs: S
     return account
 
 
-def login_of(name: str) -> str:
+def normalise_login(name: str) -> str:
     return name.strip().casefold()
 
 
@@ -106,7 +106,7 @@ def change_account(session: Session, actor: Actor, account_id: int, change: Acco
     if change.disabled is not None:
         account.disabled = change.disabled
     if account.disabled:
-        revoke_all(session, account)
+        revoke_all_credentials(session, account)
     if change.password is not None:
         set_password(session, actor, account.name, change.password)
     if details := change.model_dump(exclude={"password"}, exclude_none=True):
@@ -119,13 +119,13 @@ def _return_referrals(session: Session, account: Account) -> None:
     """A case that waits for someone who can no longer review it would be handed to nobody."""
     theirs = Case.referred_to_id == account.id
     for project_id in session.scalars(select(Case.project_id).where(theirs).distinct()).all():
-        if session.scalar(reviewers_of(project_id).where(Account.id == account.id)) is None:
+        if session.scalar(select_reviewers(project_id).where(Account.id == account.id)) is None:
             session.execute(
                 update(Case).where(theirs, Case.project_id == project_id).values(referred_to_id=None)
             )
 
 
-def reviewers_of(project_id: int) -> Select[Account]:
+def select_reviewers(project_id: int) -> Select[Account]:
     """The people, and not the programs, who may review there."""
     is_member = (Account.role == Role.REVIEWER) & Account.projects.any(Project.id == project_id)
     return select(Account).where(

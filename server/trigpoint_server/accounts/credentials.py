@@ -19,7 +19,7 @@ from trigpoint_server.models.base import now
 # JOINED: Argon2id, at the library's own cost.
 
 
-SHORTEST_PASSWORD = 8
+MIN_PASSWORD_LENGTH = 8
 
 _hasher = PasswordHasher()
 # Each hash takes 64 MiB, so a morning's logins must not all run at once.
@@ -27,13 +27,13 @@ _one_at_a_time = threading.Lock()
 
 
 def hash_password(password: str) -> str:
-    if len(password) < SHORTEST_PASSWORD:
-        raise RequestError(f"a password needs at least {SHORTEST_PASSWORD} characters")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise RequestError(f"a password needs at least {MIN_PASSWORD_LENGTH} characters")
     with _one_at_a_time:
         return _hasher.hash(password)
 
 
-def is_right(known_hash: str | None, password: str) -> bool:
+def verify_password(known_hash: str | None, password: str) -> bool:
     """An unknown name takes as long as a wrong password, and so is not given away."""
     known_hash = known_hash or _decoy_hash()
     try:
@@ -69,7 +69,7 @@ _BY_HASH = (
 )
 
 
-def issue(session: Session, account: Account, lasts: timedelta | None) -> str:
+def issue_credential(session: Session, account: Account, lasts: timedelta | None) -> str:
     secret = f"trig_{secrets.token_urlsafe(32)}"
     credential = Credential(account=account, secret_hash=_hash(secret))
     if lasts:
@@ -95,11 +95,11 @@ def authenticate(session: Session, secret: str, idle: timedelta, longest_idle: t
     return Actor(first.id, first.name, first.role, project_ids)
 
 
-def revoke(session: Session, secret: str) -> None:
+def revoke_credential(session: Session, secret: str) -> None:
     session.execute(delete(Credential).where(Credential.secret_hash == _hash(secret)))
 
 
-def revoke_all(session: Session, account: Account) -> None:
+def revoke_all_credentials(session: Session, account: Account) -> None:
     session.execute(delete(Credential).where(Credential.account_id == account.id))
 
 

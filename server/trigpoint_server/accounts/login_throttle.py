@@ -36,16 +36,16 @@ class LoginAttemptSource:
     is_marked: bool
 
 
-def name_hash(login: str) -> str:
+def hash_login(login: str) -> str:
     """Passwords get typed into the name's field, so no name is kept."""
     return hashlib.sha256(login.encode()).hexdigest()
 
 
-def new_mark(account: Account) -> str:
+def new_device_cookie(account: Account) -> str:
     return _mark(account, secrets.token_hex(8))
 
 
-def is_mark_of(account: Account, mark: str) -> bool:
+def is_device_cookie_of(account: Account, mark: str) -> bool:
     return hmac.compare_digest(_mark(account, mark.partition(".")[0]).encode(), mark.encode())
 
 
@@ -55,7 +55,7 @@ def _mark(account: Account, nonce: str) -> str:
     return f"{nonce}.{hmac.digest(account.password_hash.encode(), nonce.encode(), 'sha256').hex()[:32]}"
 
 
-def admit(installation: Installation, guesser: LoginAttemptSource) -> None:
+def admit_attempt(installation: Installation, guesser: LoginAttemptSource) -> None:
     """Counts the attempt as failed before it is judged, so that many at once gain nothing."""
     with installation.transaction() as session:
         if wait := _wait(session, guesser, true()):
@@ -69,7 +69,7 @@ def admit(installation: Installation, guesser: LoginAttemptSource) -> None:
         raise ThrottledError(wait)
 
 
-def forgive(session: Session, hashed_name: str, source: str | None = None) -> None:
+def clear_attempts(session: Session, hashed_name: str, source: str | None = None) -> None:
     attempts = delete(LoginAttempt).where(LoginAttempt.name_hash == hashed_name)
     session.execute(attempts if source is None else attempts.where(LoginAttempt.source == source))
 

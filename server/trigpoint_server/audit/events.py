@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.base import Row, now
 from trigpoint_server.models.projects import Project
 
@@ -26,7 +26,7 @@ def record_each(
     if subjects:
         session.flush()
     session.add_all(
-        Event(
+        AuditEvent(
             account_id=actor.account_id,
             actor=actor.name,
             action=action,
@@ -38,14 +38,14 @@ def record_each(
     )
 
 
-def record_look(session: Session, actor: Actor, action: str, subject: Row) -> None:
+def record_view(session: Session, actor: Actor, action: str, subject: Row) -> None:
     """A page that refreshes itself is one look, not hundreds."""
-    same_look = select(Event.id).where(
-        Event.subject == _name(subject),
-        Event.account_id == actor.account_id,
+    same_look = select(AuditEvent.id).where(
+        AuditEvent.subject == _name(subject),
+        AuditEvent.account_id == actor.account_id,
         # Once a clock is set back, earlier looks lie ahead of it.
-        Event.created_at.between(now() - _ONE_LOOK, now() + _ONE_LOOK),
-        Event.action == action,
+        AuditEvent.created_at.between(now() - _ONE_LOOK, now() + _ONE_LOOK),
+        AuditEvent.action == action,
     )
     if session.scalar(same_look.limit(1)) is None:
         record(session, actor, action, subject)
@@ -145,6 +145,6 @@ DESCRIPTIONS = {
 }
 
 
-def description_of(action: str) -> str:
+def describe_action(action: str) -> str:
     """An action that is not listed is described by its own words."""
     return DESCRIPTIONS.get(action) or action.replace(".", ": ").replace("_", " ").capitalize()

@@ -15,29 +15,30 @@ from trigpoint_server.audit.events import DESCRIPTIONS
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.audit import Event
-from trigpoint_server.models.cases import Case
+from trigpoint_server.models.audit import AuditEvent
+from trigpoint_server.models.cases import Case, Report, Result
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
-from trigpoint_server.models.reports import Report, Result
 
 
 def touching_case(session: Session, case_id: int) -> ColumnElement[bool]:
     case = session.get(Case, case_id)
     if case is None:  # It may have been erased.
-        return (Event.subject == f"cases/{case_id}") | _lists(case_id)
+        return (AuditEvent.subject == f"cases/{case_id}") | _lists(case_id)
     reports = select(Report.id).where(Report.case_id == case_id)
     jobs = session.scalars(select(Job.id).where((Job.case_id == case_id) | Job.report_id.in_(reports)))
     subjects = [f"cases/{case_id}", f"images/{case.image_id}", *(f"jobs/{job_id}" for job_id in jobs)]
-    on_project = Event.subject == f"projects/{case.project_id}"
-    return Event.subject.in_(subjects) | on_project & (_lists(case_id) | _retrieved_by_uid(session, case))
+    on_project = AuditEvent.subject == f"projects/{case.project_id}"
+    return AuditEvent.subject.in_(subjects) | on_project & (
+        _lists(case_id) | _retrieved_by_uid(session, case)
+    )
 
 
 def _lists(case_id: int) -> ColumnElement[bool]:
     """Whether the details' `cases` holds the id. As text, since each database has its own JSON search."""
-    listed: ColumnElement[str] = Event.details["cases"].as_string()
+    listed: ColumnElement[str] = AuditEvent.details["cases"].as_string()
     for mark in "[] ":
         listed = func.replace(listed, mark, ",", type_=String)
     return listed.contains(f",{case_id},")
@@ -46,7 +47,7 @@ def _lists(case_id: int) -> ColumnElement[bool]:
 def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
     """Retrievals that were recorded with the UIDs that were asked for, and with no list of cases."""
     study, series, instance = (
-        Event.details[f"{level}_instance_uid"].as_string() for level in ("study", "series", "sop")
+        AuditEvent.details[f"{level}_instance_uid"].as_string() for level in ("study", "series", "sop")
     )
     results = session.scalars(select(Result).join(Report).where(Report.case_id == case.id)).all()
     stored = [(each.dicom, each.created_at) for each in results]
@@ -54,7 +55,7 @@ def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
         stored.append((case.image.dicom, case.image.created_at))
     asked_for = (
         and_(
-            Event.created_at >= since,
+            AuditEvent.created_at >= since,
             or_(
                 instance == facts.sop_instance_uid,
                 instance.is_(None) & (series == facts.series_instance_uid),
@@ -63,8 +64,8 @@ def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
         )
         for facts, since in stored
     )
-    unlisted = Event.details["cases"].as_string().is_(None)
-    return and_(Event.action == "study.retrieved", unlisted, or_(false(), *asked_for))
+    unlisted = AuditEvent.details["cases"].as_string().is_(None)
+    return and_(AuditEvent.action == "study.retrieved", unlisted, or_(false(), *asked_for))
 
 
 # JOINED: Finding events: by their fields, or by plain words such as "signed case 17".
@@ -93,22 +94,24 @@ class Filters:
         str | None, Query(description="Of those days, such as `Europe/Oslo`. UTC if none is given.")
     ] = None
 
-    def events(self, session: Session) -> Select[Event]:
-        events = select(Event)
+    def events(self, session: Session) -> Select[AuditEvent]:
+        events = select(AuditEvent)
         if self.search:
             events = events.where(*(_about(session, each) for each in _NUMBERED.finditer(self.search)))
             events = events.where(*(_with(session, word) for word in _NUMBERED.sub("", self.search).split()))
         if self.subject:
             numbered = _NUMBERED.fullmatch(self.subject)
-            events = events.where(_about(session, numbered) if numbered else Event.subject == self.subject)
+            events = events.where(
+                _about(session, numbered) if numbered else AuditEvent.subject == self.subject
+            )
         if self.actor:
-            events = events.where(Event.actor.icontains(self.actor, autoescape=True))
+            events = events.where(AuditEvent.actor.icontains(self.actor, autoescape=True))
         if self.action:
-            events = events.where(("." + Event.action).icontains("." + self.action, autoescape=True))
+            events = events.where(("." + AuditEvent.action).icontains("." + self.action, autoescape=True))
         if self.since:
-            events = events.where(Event.created_at >= self._in_utc(self.since, time.min))
+            events = events.where(AuditEvent.created_at >= self._in_utc(self.since, time.min))
         if self.until:
-            events = events.where(Event.created_at <= self._in_utc(self.until, time.max))
+            events = events.where(AuditEvent.created_at <= self._in_utc(self.until, time.max))
         return events
 
     def stated(self) -> list[str]:
@@ -132,7 +135,7 @@ def _about(session: Session, numbered: re.Match[str]) -> ColumnElement[bool]:
     # People know a release by its number in its project.
     by_number = select(Release.id).where(Release.number == number)
     ids = session.scalars(by_number).all() if noun == "release" and not is_id else [number]
-    return Event.subject.in_([f"{noun}s/{each}" for each in ids])
+    return AuditEvent.subject.in_([f"{noun}s/{each}" for each in ids])
 
 
 def _with(session: Session, word: str) -> ColumnElement[bool]:
@@ -146,13 +149,15 @@ def _with(session: Session, word: str) -> ColumnElement[bool]:
     subjects = [f"accounts/{each}" for each in accounts]
     subjects += [f"destinations/{each}" for each in named(select(Destination.id, Destination.name))]
     # A search of a case's details would tell what a blind reader must not know.
-    not_on_a_case = ~func.coalesce(Event.subject, "").startswith("cases/")
+    not_on_a_case = ~func.coalesce(AuditEvent.subject, "").startswith("cases/")
     return or_(
-        Event.account_id.in_(accounts),
-        Event.actor.icontains(word, autoescape=True),
-        Event.action.icontains(word, autoescape=True),
-        Event.action.in_([action for action, words in DESCRIPTIONS.items() if plain in fold_text(words)]),
-        Event.subject.in_(subjects),
-        Event.project_id.in_(named(select(Project.id, Project.slug))),
-        not_on_a_case & cast(Event.details, String).icontains(word, autoescape=True),
+        AuditEvent.account_id.in_(accounts),
+        AuditEvent.actor.icontains(word, autoescape=True),
+        AuditEvent.action.icontains(word, autoescape=True),
+        AuditEvent.action.in_(
+            [action for action, words in DESCRIPTIONS.items() if plain in fold_text(words)]
+        ),
+        AuditEvent.subject.in_(subjects),
+        AuditEvent.project_id.in_(named(select(Project.id, Project.slug))),
+        not_on_a_case & cast(AuditEvent.details, String).icontains(word, autoescape=True),
     )

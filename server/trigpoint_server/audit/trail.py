@@ -13,14 +13,14 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.files.cells import escape
-from trigpoint_server.audit.events import description_of, record
+from trigpoint_server.audit.events import describe_action, record
 from trigpoint_server.audit.search import Filters
-from trigpoint_server.cases.blind_reads import withheld_from
+from trigpoint_server.cases.blind_reads import select_withheld_cases
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.pacs import Caller, Destination
 from trigpoint_server.models.projects import Project
@@ -60,9 +60,9 @@ class EventOut(ResponseSchema):
 _WITHHELD = {"withheld": "until the case's blind read"}
 
 
-def show_events(session: Session, reader: Actor, events: Sequence[Event]) -> list[EventOut]:
+def show_events(session: Session, reader: Actor, events: Sequence[AuditEvent]) -> list[EventOut]:
     """While a case is withheld from the reader, so are its events' details, which tell what was moved."""
-    withheld = {f"cases/{case_id}" for case_id in session.scalars(withheld_from(reader))}
+    withheld = {f"cases/{case_id}" for case_id in session.scalars(select_withheld_cases(reader))}
     accounts = session.scalars(select(Account)).all()
     kinds = {each.id: ActorKind.TOKEN if each.is_program else ActorKind.PERSON for each in accounts}
     slugs = dict(session.execute(select(Project.id, Project.slug)).all())
@@ -80,7 +80,7 @@ def show_events(session: Session, reader: Actor, events: Sequence[Event]) -> lis
             subject=event.subject,
             details=_WITHHELD if event.details and event.subject in withheld else _named(event, names),
             actor_kind=kinds[event.account_id] if event.account_id else ActorKind.NO_ACCOUNT,
-            description=description_of(event.action),
+            description=describe_action(event.action),
             project=slugs[event.project_id] if event.project_id else None,
             subject_name=event.subject and (names.get(event.subject) or event.subject.replace("s/", " ")),
         )
@@ -88,7 +88,7 @@ def show_events(session: Session, reader: Actor, events: Sequence[Event]) -> lis
     ]
 
 
-def _subject_names(session: Session, events: Sequence[Event]) -> dict[str, str]:
+def _subject_names(session: Session, events: Sequence[AuditEvent]) -> dict[str, str]:
     ids: dict[str, set[int]] = defaultdict(set)
     for subject in filter(None, (event.subject for event in events)):
         table_name, _, number = subject.partition("/")
@@ -112,7 +112,7 @@ def _subject_names(session: Session, events: Sequence[Event]) -> dict[str, str]:
     return names
 
 
-def _named(event: Event, names: dict[str, str]) -> dict[str, Any]:
+def _named(event: AuditEvent, names: dict[str, str]) -> dict[str, Any]:
     """The details, with `from_name` beside `from_account`, and so on."""
     return event.details | {
         f"{key.removesuffix('_account')}_name": names[f"accounts/{value}"]
@@ -138,17 +138,19 @@ def export_events(
     """Oldest first. The export is itself an event, which is recorded before any of it is given."""
     with installation.transaction() as session:
         record(session, actor, "audit.exported", format=to, filters=filters.stated())
-        last = session.scalar(select(func.max(Event.id)))
-        events = filters.events(session).where(Event.id <= last)
+        last = session.scalar(select(func.max(AuditEvent.id)))
+        events = filters.events(session).where(AuditEvent.id <= last)
     return (_as_csv if to is AuditFormat.CSV else _as_json_lines)(_batches(installation, actor, events))
 
 
-def _batches(installation: Installation, actor: Actor, events: Select[Event]) -> Iterator[list[EventOut]]:
+def _batches(
+    installation: Installation, actor: Actor, events: Select[AuditEvent]
+) -> Iterator[list[EventOut]]:
     """Each in a transaction of its own, so that a slow download holds no connection."""
-    events, after = events.order_by(Event.id).limit(_AT_ONCE), 0
+    events, after = events.order_by(AuditEvent.id).limit(_AT_ONCE), 0
     while True:
         with installation.transaction() as session:
-            batch = show_events(session, actor, session.scalars(events.where(Event.id > after)).all())
+            batch = show_events(session, actor, session.scalars(events.where(AuditEvent.id > after)).all())
         if not batch:
             return
         yield batch

@@ -19,7 +19,7 @@ from trigpoint_server.backup import tables as rows
 from trigpoint_server.backup import tables as schema
 from trigpoint_server.backup.create import BackupSummary
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.protocol_versions import follow_built_in_protocols
+from trigpoint_server.cases.protocol_versions import update_built_in_protocols
 from trigpoint_server.core.database import alembic_config, changing_schema, is_sqlite, known_revisions
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import Store
@@ -54,7 +54,7 @@ def restore(
             raise InputError(f"{source}: {error}. Nothing was restored") from None
     with installation.transaction() as session:
         record(session, OPERATOR, "backup.restored", rows=contents.rows, files=contents.files)
-        follow_built_in_protocols(session)
+        update_built_in_protocols(session)
     return replace(contents, erased_again=tuple(erase_again(installation, since)))
 
 
@@ -97,7 +97,7 @@ def restore_files(installation: Installation, source: Path, progress: Progress) 
             # Their predictions may have failed for want of these files.
             active = select(Release.project_id).where(Release.state == ReleaseState.ACTIVE)
             for project_id in sorted(session.scalars(active)):
-                workflow.follow_release(session, project_id)
+                workflow.apply_new_release(session, project_id)
     return BackupSummary(0, len(mended), sorted(wanted - mended))
 
 

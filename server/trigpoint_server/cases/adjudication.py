@@ -1,30 +1,10 @@
 """Where two opinions differ, and how the case stands until that is settled."""
 
-import numpy as np
-
-from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.cases.points import imported_decisions
-from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, RowId
+from trigpoint_server.cases.points import imported_decisions, landmark_distances, predicted_decisions
+from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Awaited, Case
-from trigpoint_server.models.reviews import BlindRead, Decision, Decisions, Review
-
-
-def model_points(case: Case) -> Decisions:
-    estimates = case.prediction.estimates if case.prediction else []
-    return {each.name: Decision(status=Status.UNCHECKED, x=each.x, y=each.y) for each in estimates}
-
-
-def distances_between(case: Case, first: Decisions, second: Decisions) -> dict[str, float | None]:
-    """In mm, so there are none without a spacing. None for a landmark that only one of the two could see."""
-    found: dict[str, float | None] = {}
-    for name in first if case.image.spacing else ():
-        ends = np.array([(each[name].x, each[name].y) for each in (first, second)], float)
-        if np.isfinite(ends).all():
-            found[name] = float(distances(ends[0], ends[1], case.image.spacing))
-        elif np.isfinite(ends).any():
-            found[name] = None
-    return found
+from trigpoint_server.models.reviews import BlindRead, Decisions, Review
 
 
 def is_within(distance: float | None, tolerance_mm: float) -> bool:
@@ -33,14 +13,14 @@ def is_within(distance: float | None, tolerance_mm: float) -> bool:
 
 def first_opinion(case: Case, review: Review) -> Decisions:
     """Every point as the first reader left it, their own or not."""
-    return model_points(case) | imported_decisions(case) | review.decisions
+    return predicted_decisions(case) | imported_decisions(case) | review.decisions
 
 
 def compare_opinions(
     case: Case, first: Review, second: Decisions
 ) -> tuple[dict[str, float | None], list[str]]:
     """The distances to the points that the first reader checked, and the landmarks in dispute."""
-    protocol, apart = case.project.protocol, distances_between(case, first_opinion(case, first), second)
+    protocol, apart = case.project.protocol, landmark_distances(case, first_opinion(case, first), second)
     disputed = [name for name in protocol.names if not is_within(apart.get(name, 0), protocol.tolerance_mm)]
     return {name: distance for name, distance in apart.items() if name in first.decisions}, disputed
 
@@ -53,7 +33,7 @@ class Opinion(ResponseSchema):
     y: float | None
 
 
-def opinions_in_dispute(case: Case) -> dict[str, list[Opinion]]:
+def disputed_opinions(case: Case) -> dict[str, list[Opinion]]:
     dispute = _dispute(case)
     if not (dispute and (review := dispute.first_opinion)):
         return {}
@@ -70,7 +50,7 @@ def opinions_in_dispute(case: Case) -> dict[str, list[Opinion]]:
     }
 
 
-def standing_decisions(case: Case) -> Decisions:
+def current_decisions(case: Case) -> Decisions:
     """The last review's, without those that a second opinion has disputed since: they are decided anew."""
     if case.review is None:
         return {}
@@ -81,14 +61,3 @@ def standing_decisions(case: Case) -> Decisions:
 
 def _dispute(case: Case) -> BlindRead | None:
     return case.second_opinions[-1] if case.awaits is Awaited.ADJUDICATION else None
-
-
-class Point(ResponseSchema):
-    x: float
-    y: float
-
-
-class SecondOpinionIn(RequestSchema):
-    revision: int
-    colleague_id: RowId | None = None
-    """With none, it goes to whoever is next and has not seen the points."""

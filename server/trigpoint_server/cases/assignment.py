@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session, aliased
 
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.blind_reads import blocked_reason, is_eligible
+from trigpoint_server.cases.states import Transition, allows_transition
 from trigpoint_server.cases.worklist import ORDERS
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.models.base import now
-from trigpoint_server.models.cases import LEASE, LEASE_HORIZON, Awaited, Case, CaseState, Change
+from trigpoint_server.models.cases import LEASE, LEASE_HORIZON, Awaited, Case, CaseState
 from trigpoint_server.models.reviews import Note, NoteKind
 from trigpoint_server.projects import active_release, lock_project
 
@@ -26,11 +27,15 @@ def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = Fal
     Another's lease stands unless it is taken over, and a finished case needs none.
     """
     is_taken = case.holder is not None and case.holder.id != actor.account_id
-    if not case.allows(Change.SAVE) or (is_taken and not take_over) or blocked_reason(session, actor, case):
+    if (
+        not allows_transition(case, Transition.SAVE)
+        or (is_taken and not take_over)
+        or blocked_reason(session, actor, case)
+    ):
         return
     if is_taken:
         record(session, actor, "case.taken_over", case, from_account=case.leased_to_id)
-    stop_clock(case)
+    add_lease_time(case)
     case.leased_to_id, case.leased_until = actor.account_id, now() + LEASE
     session.flush()
     session.expire(case, ["leased_to"])
@@ -38,11 +43,11 @@ def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = Fal
 
 def end_lease(actor: Actor, case: Case) -> None:
     if case.leased_to_id == actor.account_id:
-        stop_clock(case)
+        add_lease_time(case)
         case.leased_to, case.leased_until = None, None
 
 
-def stop_clock(case: Case) -> None:
+def add_lease_time(case: Case) -> None:
     """Before a lease is renewed or ended. Of one that ran out, nobody knows when its holder left."""
     if case.leased_until and timedelta() < (left := case.leased_until - now()) <= LEASE:
         case.seconds_open += (LEASE - left).total_seconds()
@@ -56,7 +61,7 @@ SKIP_LASTS = timedelta(hours=12)
 Priority = Literal["riskiest", "instructive"]
 
 
-def next_in_line(
+def find_next_case(
     session: Session, actor: Actor, project_id: int, after: int | None, order: Priority | None
 ) -> Case | None:
     """One query a line, so that each can follow an index and stop at its first row."""
@@ -82,11 +87,11 @@ def next_in_line(
     return next(filter(None, (session.scalar(line.limit(1)) for line in lines)), None)
 
 
-def hand_out(
+def assign_next_case(
     session: Session, actor: Actor, project_id: int, after: int | None, order: Priority | None
 ) -> Case | None:
     lock_project(session, project_id)
-    case = next_in_line(session, actor, project_id, after, order)
+    case = find_next_case(session, actor, project_id, after, order)
     if case:
         take_lease(session, actor, case)
     return case

@@ -7,7 +7,7 @@ from itertools import islice
 from sqlalchemy import ColumnElement, Select, SQLColumnExpression, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
-from trigpoint_server.accounts.accounts import reviewers_of
+from trigpoint_server.accounts.accounts import select_reviewers
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.permissions import PERMISSIONS, Actor, Permission, Role
 from trigpoint_server.models.accounts import Account
@@ -54,7 +54,7 @@ def has_seen(
     return exists().where(Exposure.case_id == case_id, Exposure.account_id == account_id)
 
 
-def withheld_from(actor: Actor) -> Select[int]:
+def select_withheld_cases(actor: Actor) -> Select[int]:
     """The ids of the cases whose points this person must not be sent.
 
     A drawn case is withheld from everybody, so that nobody can choose which ones get their blind read. One
@@ -119,11 +119,13 @@ def blocked_reason(session: Session, actor: Actor, case: Case) -> str | None:
     return None if is_turn else _HINDRANCES[case.awaits]
 
 
-def second_readers(actor: Actor, case: Case) -> Select[Account]:
-    return reviewers_of(case.project_id).where(Account.id != actor.account_id, ~has_seen(Account.id, case.id))
+def select_second_readers(actor: Actor, case: Case) -> Select[Account]:
+    return select_reviewers(case.project_id).where(
+        Account.id != actor.account_id, ~has_seen(Account.id, case.id)
+    )
 
 
-def draft_of(actor: Actor, case: Case) -> Decisions:
+def blind_draft(actor: Actor, case: Case) -> Decisions:
     """Each blind reader has their own, so whoever takes a case over starts afresh."""
     own = (each.decisions for each in reversed(case.blind_saves) if each.account_id == actor.account_id)
     return next(own, {})

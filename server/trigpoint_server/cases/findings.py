@@ -8,15 +8,14 @@ from typing import Literal
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.uncertainty.intervals import Interval
-from trigpoint_server.api.routes.projects import ProtocolOut
 from trigpoint_server.cases.blind_reads import is_withheld, record_exposures
 from trigpoint_server.cases.measurements import LandmarkOut, signed_measurements
 from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.models.cases import Case, CaseState
-from trigpoint_server.models.findings import Findings, Placed, Value
-from trigpoint_server.models.reports import Report
+from trigpoint_server.models.cases import Case, CaseState, Report
+from trigpoint_server.models.findings import Findings, SignedLandmark, SignedMeasurement
+from trigpoint_server.projects import ProtocolOut
 
 
 class Signer(ResponseSchema):
@@ -113,7 +112,7 @@ def _changes(before: Findings, after: Findings) -> Iterator[str]:
             yield f"{value.title} went from {was} to {is_now}."
 
 
-def _point_change(before: Placed, after: Placed, findings: Findings) -> str | None:
+def _point_change(before: SignedLandmark, after: SignedLandmark, findings: Findings) -> str | None:
     if before.point == after.point:
         if before.status.is_human_point == after.status.is_human_point:
             return None
@@ -128,7 +127,7 @@ def _point_change(before: Placed, after: Placed, findings: Findings) -> str | No
     return f"was moved by {math.hypot(dx, dy * findings.pixel_aspect):.0f} pixels"
 
 
-def _in_words(value: Value | None) -> str:
+def _in_words(value: SignedMeasurement | None) -> str:
     if value is None:
         return "no value"
     number = {"deg": f"{value.value:.1f}°", "ratio": f"{value.value:.2f}"}

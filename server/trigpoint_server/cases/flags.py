@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, GROSS_TOLERANCES, Flag, FlagPolicy, find_flags
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.predictions import start_refresh
+from trigpoint_server.cases.predictions import queue_refresh
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import BLIND, Case, CaseState, Prediction
@@ -19,7 +19,7 @@ from trigpoint_server.projects import lock_project
 # JOINED: A case's flags, from its stored prediction and its project's policy. They need no model.
 
 
-def flags_of(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]:
+def flag_points(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]:
     """Under its project's policy, unless another is given."""
     if (prediction := case.prediction) is None:
         return {}
@@ -35,16 +35,16 @@ def flags_of(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]:
 _CASES_PRICED = 100
 
 
-def set_flagging(session: Session, actor: Actor, project: Project, flagging: FlagPolicy) -> None:
+def change_flag_policy(session: Session, actor: Actor, project: Project, flagging: FlagPolicy) -> None:
     lock_project(session, project.id)
     if flagging == project.flagging:
         return
     before, project.flagging = project.flagging, flagging
     record(session, actor, "project.flags_changed", project, before=dict(before), after=dict(flagging))
-    start_refresh(session, project.id)
+    queue_refresh(session, project.id)
 
 
-class Cost(ResponseSchema):
+class FlagPolicyCost(ResponseSchema):
     release: int
     reviewed: float
     """The share of all points that is flagged, for any reason. Where `cases` is 0, it is `budget`."""
@@ -65,16 +65,20 @@ class Cost(ResponseSchema):
     """Whether the protocol's tolerance is now under the one that the release was calibrated for."""
 
 
-def cost_of(session: Session, policy: FlagPolicy, project: Project, release: Release) -> Cost:
+def estimate_policy_cost(
+    session: Session, policy: FlagPolicy, project: Project, release: Release
+) -> FlagPolicyCost:
     calibration, protocol = release.flag_calibration, project.protocol
     table, budget = calibration.risk_table, calibration.budget(policy, protocol)
-    shares = [len(flags_of(case, policy)) / len(protocol.names) for case in _latest_cases(session, release)]
+    shares = [
+        len(flag_points(case, policy)) / len(protocol.names) for case in _latest_cases(session, release)
+    ]
     is_stale = not calibration.holds_for(protocol)
     missed = risk = None
     if table and table.of_gross_errors and calibration.points and policy.rule != "top-bin" and not is_stale:
         unflagged = table.unflagged(budget)
         missed, risk = unflagged / len(table.of_gross_errors), unflagged / calibration.points
-    return Cost(
+    return FlagPolicyCost(
         release=release.number,
         reviewed=fmean(shares) if shares else budget,
         cases=len(shares),

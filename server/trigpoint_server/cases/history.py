@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session, undefer
 
 from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.cases.adjudication import first_opinion, model_points
+from trigpoint_server.cases.adjudication import first_opinion
 from trigpoint_server.cases.blind_reads import is_withheld, record_exposures
-from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.cases.points import imported_decisions, predicted_decisions
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Case
@@ -29,7 +29,7 @@ class LandmarkChange(ResponseSchema):
     """In mm, or in pixels where the spacing is unknown."""
 
 
-class Entry(ResponseSchema):
+class HistoryEntry(ResponseSchema):
     at: datetime
     by: str
     kind: NoteKind | Literal["prediction", "save", "signature", "blind_read", "second_opinion"]
@@ -39,18 +39,18 @@ class Entry(ResponseSchema):
 
 
 class History(ResponseSchema):
-    entries: list[Entry]
+    entries: list[HistoryEntry]
     """Oldest first."""
 
 
-def history_of(session: Session, actor: Actor, case: Case) -> History:
+def show_history(session: Session, actor: Actor, case: Case) -> History:
     """A blind reader gets their own notes alone, since another's words can give a point away."""
     if is_withheld(session, actor, case):
         return History(
             entries=[_note(case, note) for note in case.notes if note.account_id == actor.account_id]
         )
     predictions = (
-        Entry(at=each.created_at, by=f"release {each.release.number}", kind="prediction")
+        HistoryEntry(at=each.created_at, by=f"release {each.release.number}", kind="prediction")
         for each in case.predictions
     )
     opinions = (_second_opinion(case, each) for each in case.second_opinions)
@@ -60,9 +60,9 @@ def history_of(session: Session, actor: Actor, case: Case) -> History:
     return History(entries=sorted(entries, key=lambda entry: entry.at))
 
 
-def _reviews(session: Session, case: Case) -> Iterator[Entry]:
+def _reviews(session: Session, case: Case) -> Iterator[HistoryEntry]:
     whole = select(Review).where(Review.case_id == case.id).options(undefer(Review.decisions))
-    reviews, model = session.scalars(whole.order_by(Review.revision)).all(), model_points(case)
+    reviews, model = session.scalars(whole.order_by(Review.revision)).all(), predicted_decisions(case)
     order = {name: place for place, name in enumerate(case.project.protocol.names)}
     disputes = {read.first_opinion_id: read.disputed for read in case.second_opinions}
     # What stood when the last entry was told, and what lies beneath where nothing stands.
@@ -85,21 +85,21 @@ def _reviews(session: Session, case: Case) -> Iterator[Entry]:
         ]
         at, by = review.created_at, review.account.name
         if review.signed and case.blind_read and review is reviews[0]:
-            yield Entry(at=at, by=by, kind="blind_read", changes=changes)
+            yield HistoryEntry(at=at, by=by, kind="blind_read", changes=changes)
         elif review.signed or changes:
-            yield Entry(at=at, by=by, kind="signature" if review.signed else "save", changes=changes)
+            yield HistoryEntry(at=at, by=by, kind="signature" if review.signed else "save", changes=changes)
         # A disputed point waits to be decided anew, and nobody has taken it back.
         disputed = disputes.get(review.id, ())
         told = {name: each for name, each in review.decisions.items() if name not in disputed}
         undecided |= {name: review.decisions[name] for name in disputed if name in review.decisions}
 
 
-def _second_opinion(case: Case, read: BlindRead) -> Entry:
+def _second_opinion(case: Case, read: BlindRead) -> HistoryEntry:
     """With the points that it disputes."""
     assert read.first_opinion
     first = first_opinion(case, read.first_opinion)
     changes = [_change(case, name, first[name], read.decisions[name]) for name in read.disputed]
-    return Entry(at=read.created_at, by=read.account.name, kind="second_opinion", changes=changes)
+    return HistoryEntry(at=read.created_at, by=read.account.name, kind="second_opinion", changes=changes)
 
 
 def _continues(changed: set[str], review: Review, following: Review) -> bool:
@@ -130,8 +130,8 @@ def _change(case: Case, name: str, before: Decision | None, after: Decision) -> 
     return LandmarkChange(name=name, before=before, after=after, distance=distance)
 
 
-def _note(case: Case, note: Note) -> Entry:
-    return Entry(
+def _note(case: Case, note: Note) -> HistoryEntry:
+    return HistoryEntry(
         at=note.created_at,
         by=note.account.name if note.account else OPERATOR.name,
         kind=note.kind,

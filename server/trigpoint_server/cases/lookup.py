@@ -7,10 +7,9 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.models.cases import Awaited, Case, CaseState
+from trigpoint_server.models.cases import Awaited, Case, CaseState, Result
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Result
 
 
 def get_case(session: Session, actor: Actor, case_id: int) -> Case:
@@ -20,7 +19,7 @@ def get_case(session: Session, actor: Actor, case_id: int) -> Case:
     return case
 
 
-def phases_of(session: Session, case: Case) -> dict[int, tuple[int, int]]:
+def find_cine_phases(session: Session, case: Case) -> dict[int, tuple[int, int]]:
     """The phases of its cine as `CaseOut.phases` lists them, with each one's image and frame."""
     image = case.image
     if image.cine is not None:

@@ -20,11 +20,10 @@ from trigpoint_ml.protocols.operations import Unit, landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Doubt, Reason, Region
 from trigpoint_ml.uncertainty.intervals import Interval, intervals
-from trigpoint_server.cases.adjudication import Opinion, Point
+from trigpoint_server.cases.adjudication import Opinion
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.models.cases import Prediction
+from trigpoint_server.models.cases import Prediction, Report
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.reports import Report
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,18 @@ class TypicalError(ResponseSchema):
     high: float | None
 
 
+class PointOut(ResponseSchema):
+    x: float
+    y: float
+
+
 class LandmarkOut(ResponseSchema):
     name: str
     x: float | None
     """The person's point where there is one, else the model's. Null when not visible."""
     y: float | None
     status: Status
-    predicted: Point | None = None
+    predicted: PointOut | None = None
     uncertainty: float | None = None
     bin: int | None = None
     flagged: bool = False

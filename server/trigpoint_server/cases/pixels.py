@@ -14,7 +14,7 @@ from trigpoint_server.core.store import Store
 from trigpoint_server.models.images import Image
 
 
-def stored_pixels(store: Store, image: Image, frame: int, file: str | None = None) -> Pixels:
+def read_stored_pixels(store: Store, image: Image, frame: int, file: str | None = None) -> Pixels:
     """For workers. The web process spools what it reads, so that its memory stays bounded."""
     with _path_of(store, image, file) as path:
         return read_pixels(path, frame, _called(image))

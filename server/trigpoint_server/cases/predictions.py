@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.geometry import Spacing
 from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
-from trigpoint_server.models.cases import UNFINISHED, Case, CaseState
+from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Case, CaseState
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release
@@ -40,8 +40,10 @@ def needs_prediction(case: Case, release: Release) -> bool:
     return case.is_untouched and not is_current
 
 
-def untouched_cases(project_id: int) -> Select[int]:
-    return select(Case.id).where(Case.project_id == project_id, Case.state.in_(UNFINISHED), ~Case.touched)
+def select_untouched_cases(project_id: int) -> Select[int]:
+    return select(Case.id).where(
+        Case.project_id == project_id, Case.state.in_(UNFINISHED_CASE_STATES), ~Case.touched
+    )
 
 
 def queue_prediction(session: Session, case: Case) -> None:
@@ -56,7 +58,7 @@ def prediction_job(case: Case) -> Job:
 
 
 @contextmanager
-def behind_new_images(session: Session, project_id: int) -> Iterator[None]:
+def defer_predictions(session: Session, project_id: int) -> Iterator[None]:
     """Cases that come to need a prediction in this block get no job each, but a refresh, which gives way."""
     deferred = session.info[_DEFERRED] = list[Case]()
     yield
@@ -73,8 +75,8 @@ def behind_new_images(session: Session, project_id: int) -> Iterator[None]:
             job.payload = {"after": min(job.payload["after"], min(ids) - 1)}
 
 
-def start_refresh(session: Session, project_id: int) -> None:
+def queue_refresh(session: Session, project_id: int) -> None:
     """One job brings every untouched case up to the active release, the flag policy and the protocol."""
-    if active_release(session, project_id) and session.scalar(untouched_cases(project_id).limit(1)):
+    if active_release(session, project_id) and session.scalar(select_untouched_cases(project_id).limit(1)):
         end_superseded_jobs(session, Job.project_id == project_id, Job.kind == JobKind.REFRESH)
         enqueue(session, Job(project_id=project_id, kind=JobKind.REFRESH))

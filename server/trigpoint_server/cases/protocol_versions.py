@@ -12,7 +12,7 @@ from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.projects import lock_project
 
 
-def add_version(session: Session, actor: Actor, project: Project, protocol: Protocol) -> None:
+def add_protocol_version(session: Session, actor: Actor, project: Project, protocol: Protocol) -> None:
     """Signed cases keep their version, and all others take this one."""
     lock_project(session, project.id)
     if protocol.names != project.protocol.names:
@@ -20,11 +20,11 @@ def add_version(session: Session, actor: Actor, project: Project, protocol: Prot
     project.protocol_version += 1
     session.add(ProtocolVersion(project_id=project.id, number=project.protocol_version, protocol=protocol))
     session.expire(project, ["latest"])
-    cases = workflow.follow_protocol(session, project.id)
+    cases = workflow.apply_new_protocol(session, project.id)
     record(session, actor, "project.protocol_changed", project, version=project.protocol_version, cases=cases)
 
 
-def follow_built_in_protocols(session: Session) -> None:
+def update_built_in_protocols(session: Session) -> None:
     """A correction to a built-in protocol reaches the projects that use it. Any process may call this."""
     for project in session.scalars(select(Project).where(Project.built_in.is_not(None))).all():
         corrected = load_protocol(str(project.built_in))
@@ -32,7 +32,7 @@ def follow_built_in_protocols(session: Session) -> None:
         if _is_new(session, project, corrected):
             lock_project(session, project.id)
             if _is_new(session, project, corrected):
-                add_version(session, OPERATOR, project, corrected)
+                add_protocol_version(session, OPERATOR, project, corrected)
 
 
 def _is_new(session: Session, project: Project, protocol: Protocol) -> bool:

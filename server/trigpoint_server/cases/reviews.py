@@ -8,7 +8,7 @@ from trigpoint_ml.names import unknown_landmark
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.errors import RequestError
-from trigpoint_server.core.schemas import RequestSchema, Text
+from trigpoint_server.core.schemas import RequestSchema, RowId, Text
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.reviews import Decision, Decisions
 
@@ -43,7 +43,7 @@ class ReasonIn(RequestSchema):
 _ROUNDING_PIXELS = 1.0
 
 
-def decided(
+def apply_changes(
     case: Case, in_view: Prediction | None, before: Decisions, changes: dict[str, LandmarkIn]
 ) -> Decisions:
     estimates = {estimate.name: estimate for estimate in in_view.estimates} if in_view else {}
@@ -67,7 +67,7 @@ def require_checked(
         raise RequestError(f"the case cannot be {deed} while these are unchecked: {', '.join(waiting)}")
 
 
-def by_name(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
+def resolve_landmarks(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
     protocol = case.project.protocol
     changes: dict[str, LandmarkIn] = {}
     for landmark in landmarks:
@@ -98,3 +98,9 @@ def _decide(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decisi
         size = f"{case.image.width} pixels wide and {case.image.height} high"
         raise RequestError(f"{name} at ({x:g}, {y:g}) is outside the image, which is {size}")
     return Decision(status=change.status, x=x, y=y)
+
+
+class SecondOpinionIn(RequestSchema):
+    revision: int
+    colleague_id: RowId | None = None
+    """With none, it goes to whoever is next and has not seen the points."""

@@ -7,25 +7,30 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.views import whole_case
+from trigpoint_server.cases.views import show_whole_case
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.delivery.deliveries import deliver_everywhere, withdraw_everywhere
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
-from trigpoint_server.models.cases import Case
-from trigpoint_server.models.findings import Findings, PatientFacts, Placed, StudyFacts, Value
+from trigpoint_server.models.cases import Case, Report, Result
+from trigpoint_server.models.findings import (
+    Findings,
+    PatientFacts,
+    SignedLandmark,
+    SignedMeasurement,
+    StudyFacts,
+)
 from trigpoint_server.models.jobs import Job, JobKind
-from trigpoint_server.models.reports import Report, Result
 from trigpoint_server.models.reviews import Review
 
 # Above the numbers that scanners give, so that viewers list the images first.
 _SERIES_NUMBERS = {"SR": "9001", "PR": "9002", "KO": "9003"}
 
 
-def report_signature(session: Session, actor: Actor, case: Case, review: Review) -> None:
+def create_report(session: Session, actor: Actor, case: Case, review: Review) -> None:
     """Freezes the case as its page shows it."""
     findings, replaced = _findings(session, case, review), case.report
-    withdraw_misfiled(session, actor, case)
+    withdraw_misfiled_reports(session, actor, case)
     report = Report(
         project_id=case.project_id,
         revision=case.revision,
@@ -49,7 +54,7 @@ def report_signature(session: Session, actor: Actor, case: Case, review: Review)
     deliver_everywhere(session, report)
 
 
-def withdraw(session: Session, actor: Actor, case: Case, reason: str, is_misfiled: bool) -> None:
+def withdraw_reports(session: Session, actor: Actor, case: Case, reason: str, is_misfiled: bool) -> None:
     """All of the case's reports so far. A misfiled one lies under the wrong patient or study."""
     for each in case.reports:
         # An archive may go on showing what was rejected for its quality, and must hide what is misfiled.
@@ -57,7 +62,7 @@ def withdraw(session: Session, actor: Actor, case: Case, reason: str, is_misfile
             _withdraw(session, actor, each, reason, is_misfiled)
 
 
-def withdraw_misfiled(session: Session, actor: Actor, case: Case) -> None:
+def withdraw_misfiled_reports(session: Session, actor: Actor, case: Case) -> None:
     """Those of its reports that name another patient or study than its image now does."""
     for each in case.reports:
         if not each.is_misfiled and _is_misfiled(each, case):
@@ -103,7 +108,7 @@ def _result(report: Report, source: DicomFacts, modality: str, sop_class: str) -
 
 
 def _findings(session: Session, case: Case, review: Review) -> Findings:
-    shown, protocol = whole_case(session, case), case.project.protocol
+    shown, protocol = show_whole_case(session, case), case.project.protocol
     landmarks = {each.name: each.title for each in protocol.landmarks}
     measurements = {each.name: each for each in protocol.measurements}
     return Findings(
@@ -123,7 +128,7 @@ def _findings(session: Session, case: Case, review: Review) -> Findings:
         spacing=case.image.spacing,
         pixel_aspect=case.image.header.aspect,
         landmarks=[
-            Placed(
+            SignedLandmark(
                 name=each.name,
                 title=landmarks[each.name],
                 status=each.status,
@@ -132,7 +137,7 @@ def _findings(session: Session, case: Case, review: Review) -> Findings:
             for each in shown.landmarks
         ],
         measurements=[
-            Value(
+            SignedMeasurement(
                 name=each.name,
                 title=measurements[each.name].title,
                 value=each.value,

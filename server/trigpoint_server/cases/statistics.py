@@ -1,7 +1,6 @@
 """What is counted for monitoring as cases are predicted, signed and read blind."""
 
 from collections.abc import Iterable
-from datetime import datetime
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -9,12 +8,10 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.uncertainty.drift import Evidence, Sign, alpha_for, inside_regions, share_in_top_bin
 from trigpoint_ml.uncertainty.estimate import Reason
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
-from trigpoint_server.cases.adjudication import distances_between, model_points
-from trigpoint_server.cases.points import points_in
-from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.cases.points import landmark_distances, predicted_decisions, visible_points
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, Prediction
-from trigpoint_server.models.monitoring import Check, Sums, Tally, Watch
+from trigpoint_server.models.monitoring import BlindReadScore, DailyTotals, DriftTest, Totals
 from trigpoint_server.models.releases import Release
 from trigpoint_server.models.reviews import BlindRead, Review
 
@@ -29,8 +26,8 @@ CORRECTION = "mm in bin "
 """With the bin's number after it."""
 
 
-def added(parts: Iterable[Sums]) -> Sums:
-    sums: Sums = {}
+def add_totals(parts: Iterable[Totals]) -> Totals:
+    sums: Totals = {}
     for part in parts:
         for name, (total, count) in part.items():
             total_before, count_before = sums.get(name, (0, 0))
@@ -38,11 +35,11 @@ def added(parts: Iterable[Sums]) -> Sums:
     return sums
 
 
-def count_of(sums: Sums, name: str) -> int:
+def count_of(sums: Totals, name: str) -> int:
     return sums[name][1] if name in sums else 0
 
 
-def mean_of(sums: Sums, name: str) -> float | None:
+def mean_of(sums: Totals, name: str) -> float | None:
     return sums[name][0] / sums[name][1] if name in sums else None
 
 
@@ -54,7 +51,7 @@ def count_prediction(session: Session, case: Case, release: Release, prediction:
 
     A drawn case's flags stay out, since on a quiet day the rate would give them away.
     """
-    sums: Sums = {PREDICTED: (0, 1)}
+    sums: Totals = {PREDICTED: (0, 1)}
     if not case.awaits_blind_reader:
         sums[FLAGS] = len(case.flagged), len(prediction.estimates)
     _tally(session, case, sums)
@@ -65,19 +62,21 @@ def count_prediction(session: Session, case: Case, release: Release, prediction:
 
 def count_signature(session: Session, case: Case, review: Review) -> None:
     """A case's first. A confirmed point is a correction of nothing, and says nothing of coverage."""
-    parts: list[Sums] = []
+    parts: list[Totals] = []
     if case.seconds_open:
         parts.append({BLIND_SECONDS if case.blind_chance else SECONDS: (case.seconds_open, 1)})
     if case.prediction and review.prediction_id:
-        checked = {name: point for name, point in model_points(case).items() if name in review.decisions}
-        moved = distances_between(case, checked, review.decisions)
+        checked = {
+            name: point for name, point in predicted_decisions(case).items() if name in review.decisions
+        }
+        moved = landmark_distances(case, checked, review.decisions)
         parts += [
             {f"{CORRECTION}{each.bin}": (distance, 1)}
             for each in case.prediction.estimates
             if each.bin and (distance := moved.get(each.name)) is not None
         ]
     if parts:
-        _tally(session, case, added(parts))
+        _tally(session, case, add_totals(parts))
 
 
 def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
@@ -91,9 +90,9 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
         for each in prediction.estimates
         if each.reason not in (Reason.NO_SPACING, Reason.IMPLAUSIBLE_SCALE)
     ]
-    inside = inside_regions(calibrated, points_in(read.decisions)) if case.image.spacing else []
+    inside = inside_regions(calibrated, visible_points(read.decisions)) if case.image.spacing else []
     session.add(
-        Check(
+        BlindReadScore(
             project_id=case.project_id,
             case_id=case.id,
             split_group_id=case.image.split_group_id,
@@ -111,10 +110,10 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
         watch(session, prediction.release, Sign.COVERAGE, case, 1 - sum(inside) / len(inside))
 
 
-def _tally(session: Session, case: Case, sums: Sums) -> None:
+def _tally(session: Session, case: Case, sums: Totals) -> None:
     key = {"project_id": case.project_id, "day": now().date(), "scanner": scanner_of(case)}
-    tally = session.scalar(select(Tally).filter_by(**key)) or Tally(**key, sums={})
-    tally.sums = added([tally.sums, sums])
+    tally = session.scalar(select(DailyTotals).filter_by(**key)) or DailyTotals(**key, sums={})
+    tally.sums = add_totals([tally.sums, sums])
     session.add(tally)
 
 
@@ -130,10 +129,10 @@ def scanner_of(case: Case) -> str:
 def watch(session: Session, release: Release, sign: Sign, case: Case, value: float) -> None:
     """Of a run of one patient's cases, such as a cine's frames, the first counts: the others repeat it."""
     key, scanner = {"release_id": release.id, "sign": sign}, scanner_of(case)
-    own = session.scalar(select(Watch).filter_by(**key, scanner=scanner))
+    own = session.scalar(select(DriftTest).filter_by(**key, scanner=scanner))
     if own is None:
-        earlier = session.scalar(select(func.count(Watch.id)).filter_by(**key)) or 0
-        own = Watch(**key, scanner=scanner, alpha=alpha_for(earlier + 1), evidence=Evidence())
+        earlier = session.scalar(select(func.count(DriftTest.id)).filter_by(**key)) or 0
+        own = DriftTest(**key, scanner=scanner, alpha=alpha_for(earlier + 1), evidence=Evidence())
         session.add(own)
     if own.warned_at or own.last_patient == case.image.split_group_id:
         return
@@ -144,34 +143,3 @@ def watch(session: Session, release: Release, sign: Sign, case: Case, value: flo
         own.rising_since = case.image.created_at
     if own.evidence.is_convincing(own.alpha):
         own.warned_at = now()
-
-
-class DriftWarning(ResponseSchema):
-    sign: Sign
-    scanner: str
-    at: datetime
-    since: datetime
-    """When the image arrived with which the change seems to have begun."""
-    cases: int
-    """From then until the warning."""
-    seen: float
-    """The share of those cases' points that was in the top bin, or outside its region."""
-    expected: float
-
-
-def warnings_of(session: Session, release: Release | None) -> list[DriftWarning]:
-    if release is None:
-        return []
-    raised = select(Watch).where(Watch.release_id == release.id, Watch.warned_at.is_not(None))
-    return [
-        DriftWarning(
-            sign=each.sign,
-            scanner=each.scanner,
-            at=each.warned_at,
-            since=each.rising_since,
-            cases=each.evidence.run,
-            seen=each.evidence.mean_of_run,
-            expected=each.sign.expected(release.settings.bins),
-        )
-        for each in session.scalars(raised.order_by(Watch.warned_at))
-    ]

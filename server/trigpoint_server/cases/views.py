@@ -11,13 +11,13 @@ from trigpoint_ml.protocols.measurements import Caveat
 from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate
 from trigpoint_ml.uncertainty.flags import Flag
 from trigpoint_ml.uncertainty.intervals import Factors
-from trigpoint_server.api.routes.projects import ProtocolOut
-from trigpoint_server.cases.adjudication import Opinion, Point, opinions_in_dispute, standing_decisions
-from trigpoint_server.cases.blind_reads import blocked_reason, draft_of, is_withheld, record_exposures
-from trigpoint_server.cases.lookup import phases_of
+from trigpoint_server.cases.adjudication import Opinion, current_decisions, disputed_opinions
+from trigpoint_server.cases.blind_reads import blind_draft, blocked_reason, is_withheld, record_exposures
+from trigpoint_server.cases.lookup import find_cine_phases
 from trigpoint_server.cases.measurements import (
     LandmarkOut,
     MeasuredOut,
+    PointOut,
     Scale,
     describe_scale,
     measure_case,
@@ -26,9 +26,9 @@ from trigpoint_server.cases.measurements import (
 from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.models.cases import Awaited, Case, CaseState, Prediction
-from trigpoint_server.models.reports import Report
+from trigpoint_server.models.cases import Awaited, Case, CaseState, Prediction, Report
 from trigpoint_server.models.reviews import Decision, Decisions
+from trigpoint_server.projects import ProtocolOut
 
 
 class CaseSummary(ResponseSchema):
@@ -132,24 +132,24 @@ class CaseOut(CaseSummary):
 def show_case(session: Session, actor: Actor, case: Case) -> CaseOut:
     """As this person may see it. A blind reader gets their own points and no others."""
     if blind := is_withheld(session, actor, case):
-        shown = _laid_over(session, case, decisions=draft_of(actor, case))
-    elif (shown := whole_case(session, case)).landmarks:
+        shown = _laid_over(session, case, decisions=blind_draft(actor, case))
+    elif (shown := show_whole_case(session, case)).landmarks:
         record_exposures(session, actor, [case.id])
     return shown.model_copy(update={"blind": blind, "hindrance": blocked_reason(session, actor, case)})
 
 
-def without_points(session: Session, case: Case) -> CaseOut:
+def show_case_without_points(session: Session, case: Case) -> CaseOut:
     return _laid_over(session, case, decisions={})
 
 
-def whole_case(session: Session, case: Case) -> CaseOut:
+def show_whole_case(session: Session, case: Case) -> CaseOut:
     """With nothing withheld, so not for a route to answer with."""
     prediction = None if case.state is CaseState.LABELLED else case.prediction
     if case.state is CaseState.SIGNED and case.report:
         shown = _as_signed(session, case, case.report)
     else:
-        own, imported = standing_decisions(case), imported_decisions(case)
-        disputes = opinions_in_dispute(case)
+        own, imported = current_decisions(case), imported_decisions(case)
+        disputes = disputed_opinions(case)
         beneath = {name: each for name, each in imported.items() if name not in own and name not in disputes}
         shown = _laid_over(session, case, beneath | own, prediction, disputes, beneath)
     findings = case.report.findings if case.report else None
@@ -164,7 +164,7 @@ def whole_case(session: Session, case: Case) -> CaseOut:
     )
 
 
-def shown_file(case: Case) -> str:
+def shown_file_checksum(case: Case) -> str:
     """The checksum of the file whose pixels a page shows: for a signed case, the one that was signed."""
     if case.state is CaseState.SIGNED and case.report:
         return case.report.findings.file_checksum
@@ -219,7 +219,7 @@ def _laid_over(
         for name in protocol.names
         if name in estimates or name in decisions or name in disputes
     ]
-    phases, scale = phases_of(session, case), Scale.of(image)
+    phases, scale = find_cine_phases(session, case), Scale.of(image)
     return CaseOut(
         **dict(summarise_case(case)),
         blind=False,
@@ -239,7 +239,7 @@ def _laid_over(
         saved_by=None,
         protocol_version=case.project.protocol_version,
         protocol=None,
-        image_version=shown_file(case)[:16],
+        image_version=shown_file_checksum(case)[:16],
         amendment=None if case.awaits_blind_reader else case.amendment,
         interval_factors=prediction.release.flag_calibration.factors_under(protocol) if prediction else {},
         measurements=measure_case(protocol, scale, prediction, landmarks) if is_measured else [],
@@ -256,7 +256,7 @@ def _landmark(
     is_imported: bool,
 ) -> LandmarkOut:
     shown = decision or estimate or Decision(status=Status.UNCHECKED)
-    said = dict(estimate) | {"predicted": Point(x=estimate.x, y=estimate.y)} if estimate else {}
+    said = dict(estimate) | {"predicted": PointOut(x=estimate.x, y=estimate.y)} if estimate else {}
     said |= {"flagged": True, **dict(flag)} if flag else {"flagged": False, "reason": None, "decides": []}
     if estimate and estimate.reason in OUTSIDE_CALIBRATION:
         said["typical_error_mm"] = None  # Predictions of release 0.1.0 hold one.

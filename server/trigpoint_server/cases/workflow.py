@@ -13,51 +13,44 @@ from sqlalchemy import bindparam, exists, select, update
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_server.accounts.accounts import reviewers_of
+from trigpoint_server.accounts.accounts import select_reviewers
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.adjudication import (
-    SecondOpinionIn,
-    compare_opinions,
-    distances_between,
-    model_points,
-    opinions_in_dispute,
-    standing_decisions,
-)
-from trigpoint_server.cases.assignment import end_lease, stop_clock
+from trigpoint_server.cases.adjudication import compare_opinions, current_decisions, disputed_opinions
+from trigpoint_server.cases.assignment import add_lease_time, end_lease
 from trigpoint_server.cases.blind_reads import (
+    blind_draft,
     blocked_reason,
-    draft_of,
     record_exposures,
     sample_for_blind_read,
-    second_readers,
+    select_second_readers,
 )
-from trigpoint_server.cases.flags import flags_of
-from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.cases.flags import flag_points
+from trigpoint_server.cases.points import imported_decisions, landmark_distances, predicted_decisions
 from trigpoint_server.cases.predictions import (
     PredictionInputs,
     needs_prediction,
     prediction_job,
     queue_prediction,
-    start_refresh,
+    queue_refresh,
 )
-from trigpoint_server.cases.reviews import LandmarkIn, ReviewIn, by_name, decided, require_checked
-from trigpoint_server.cases.signatures import report_signature, withdraw
+from trigpoint_server.cases.reviews import (
+    LandmarkIn,
+    ReviewIn,
+    SecondOpinionIn,
+    apply_changes,
+    require_checked,
+    resolve_landmarks,
+)
+from trigpoint_server.cases.signatures import create_report, withdraw_reports
+from trigpoint_server.cases.states import TRANSITIONS, Transition, allows_transition, require_transition
 from trigpoint_server.cases.statistics import count_blind_read, count_prediction, count_signature
-from trigpoint_server.cases.worklist import rank
+from trigpoint_server.cases.worklist import rank_case
 from trigpoint_server.core.errors import ConflictError, RequestError
 from trigpoint_server.core.permissions import WORKER, Actor
 from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models import jobs
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.cases import (
-    TRANSITIONS,
-    UNFINISHED,
-    Awaited,
-    Case,
-    CaseState,
-    Change,
-    Prediction,
-)
+from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Awaited, Case, CaseState, Prediction
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import ImportedLabels, RaterLabels
 from trigpoint_server.models.jobs import Job, JobKind
@@ -69,33 +62,38 @@ _OF_IMAGES = select(Case).where(Case.image_id.in_(bindparam("images"))).order_by
 
 @contextmanager
 def _changing(
-    session: Session, actor: Actor, case: Case, action: str, change: Change | None, seen: int | None = None
+    session: Session,
+    actor: Actor,
+    case: Case,
+    action: str,
+    change: Transition | None,
+    seen: int | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yields the details of the audit event. `seen` is the revision that the person had before them.
 
     A refusal inside the block ends the transaction, and so takes the whole change back.
     """
-    lock(session, case, seen)
+    lock_case(session, case, seen)
     if change:
         _move(case, change)
     case.revision += 1
     details = {"revision": case.revision}
     yield details
-    rank(case)
+    rank_case(case)
     record(session, actor, action, case, **details)
 
 
-def lock(session: Session, case: Case, seen: int | None = None) -> None:
+def lock_case(session: Session, case: Case, seen: int | None = None) -> None:
     """Until the commit nobody else changes the case. Refuses a change decided on an older revision."""
     lock_project(session, case.project_id)
     if seen not in (None, case.revision):
         raise ConflictError(f"case {case.id} has changed: it is at revision {case.revision}, not {seen}")
 
 
-def _move(case: Case, change: Change) -> None:
-    case.require(change)
+def _move(case: Case, change: Transition) -> None:
+    require_transition(case, change)
     case.state, case.error = TRANSITIONS[change][1], None
-    if case.state not in UNFINISHED:
+    if case.state not in UNFINISHED_CASE_STATES:
         case.leased_to = case.leased_until = case.referred_to = None
 
 
@@ -104,13 +102,13 @@ def _note(actor: Actor, case: Case, kind: NoteKind, **content: Any) -> None:
 
 
 def _reviewer(session: Session, case: Case, account_id: int | None) -> Account | None:
-    return session.scalar(reviewers_of(case.project_id).where(Account.id == account_id))
+    return session.scalar(select_reviewers(case.project_id).where(Account.id == account_id))
 
 
 # Images
 
 
-class Correction(NamedTuple):
+class ImageCorrection(NamedTuple):
     """What has changed in an image."""
 
     reason: str
@@ -121,7 +119,7 @@ class Correction(NamedTuple):
     """Results that were sent are filed under the wrong patient or study."""
 
 
-def open_cases(session: Session, wanted: Mapping[Image, Collection[int]]) -> dict[Image, list[Case]]:
+def ensure_cases(session: Session, wanted: Mapping[Image, Collection[int]]) -> dict[Image, list[Case]]:
     """The cases of one project's images, with one more for each wanted frame that has none."""
     cases: dict[Image, list[Case]] = {image: [] for image in wanted}
     for case in session.scalars(_OF_IMAGES, {"images": [image.id for image in cases]}):
@@ -140,30 +138,30 @@ def open_cases(session: Session, wanted: Mapping[Image, Collection[int]]) -> dic
     return cases
 
 
-def follow_correction(session: Session, actor: Actor, image: Image, correction: Correction) -> None:
+def apply_image_correction(session: Session, actor: Actor, image: Image, correction: ImageCorrection) -> None:
     """A signature stays as it is. Where it no longer holds, an amendment opens that says why."""
     for case in session.scalars(_OF_IMAGES, {"images": [image.id]}).all():
         is_signed = case.state is CaseState.SIGNED
         if is_signed and not correction.changes_findings:
             continue
-        with _changing(session, actor, case, "case.corrected", Change.AMEND if is_signed else None):
+        with _changing(session, actor, case, "case.corrected", Transition.AMEND if is_signed else None):
             _note(actor, case, NoteKind.CORRECTION, text=correction.reason)
             if case.report and correction.changes_findings:
                 case.amendment = " ".join(dict.fromkeys(filter(None, (case.amendment, correction.reason))))
                 case.must_be_signed_again = True
                 if correction.changes_identity:
-                    withdraw(session, actor, case, correction.reason, is_misfiled=True)
+                    withdraw_reports(session, actor, case, correction.reason, is_misfiled=True)
             if correction.changes_prediction:
                 _predict_if_untouched(session, case)
 
 
-def follow_erasure(session: Session, case: Case, without_name: Callable[[str], str]) -> None:
+def redact_case(session: Session, case: Case, without_name: Callable[[str], str]) -> None:
     """For a case that stays, where an erased patient was named in it, or in a report of it that is gone."""
-    lock(session, case)
+    lock_case(session, case)
     signed, report = case.signed_review, case.report
     has_lost_signature = signed is not None and (report is None or report.revision < signed.revision)
     reopens = has_lost_signature and case.state is CaseState.SIGNED
-    with _changing(session, WORKER, case, "case.name_erased", Change.AMEND if reopens else None):
+    with _changing(session, WORKER, case, "case.name_erased", Transition.AMEND if reopens else None):
         if reopens:
             case.amendment = "The patient was corrected."
         case.amendment = case.amendment and without_name(case.amendment)
@@ -190,42 +188,42 @@ def store_prediction(
     session: Session, case: Case, inputs: PredictionInputs, estimates: Sequence[Estimate]
 ) -> None:
     """Dropped if overtaken: by a person, or by a new release or a correction, which has its own job."""
-    lock(session, case)
+    lock_case(session, case)
     release = active_release(session, case.project_id)
     if not (release and needs_prediction(case, release) and inputs == PredictionInputs.of(case, release)):
         return
-    with _changing(session, WORKER, case, "case.predicted", Change.PREDICTED) as details:
+    with _changing(session, WORKER, case, "case.predicted", Transition.PREDICTED) as details:
         details["release"] = release.number
         is_first = not case.predictions
         case.predictions.append(Prediction(release=release, estimates=list(estimates)))
-        case.flagged = flags_of(case)
+        case.flagged = flag_points(case)
         if is_first:
             if not case.imports and (chance := sample_for_blind_read(case)):
                 case.awaits, case.blind_chance = Awaited.BLIND_READ, chance
             count_prediction(session, case, release, case.predictions[-1])
 
 
-def flag_again(session: Session, case: Case) -> None:
+def update_flags(session: Session, case: Case) -> None:
     """Under the project's present policy and protocol. A case that a person has begun keeps its flags."""
-    lock(session, case)
-    if case.is_untouched and (flagged := flags_of(case)) != case.flagged:
+    lock_case(session, case)
+    if case.is_untouched and (flagged := flag_points(case)) != case.flagged:
         with _changing(session, WORKER, case, "case.flagged", None):
             case.flagged = flagged
 
 
 def predict_again(session: Session, actor: Actor, case: Case) -> Job:
-    with _changing(session, actor, case, "case.prediction_asked", Change.PREDICT):
+    with _changing(session, actor, case, "case.prediction_asked", Transition.PREDICT):
         return enqueue(session, prediction_job(case))
 
 
 def fail_prediction(session: Session, case: Case, error: str) -> None:
-    lock(session, case)
-    if case.allows(Change.FAIL):
-        with _changing(session, WORKER, case, "case.prediction_failed", Change.FAIL):
+    lock_case(session, case)
+    if allows_transition(case, Transition.FAIL):
+        with _changing(session, WORKER, case, "case.prediction_failed", Transition.FAIL):
             case.error = error
 
 
-def follow_failed_job(session: Session, job: Job, error: str) -> None:
+def fail_waiting_cases(session: Session, job: Job, error: str) -> None:
     """No case is left waiting for a job that has ended."""
     if job.case_id:
         fail_prediction(session, session.get_one(Case, job.case_id), error)
@@ -235,21 +233,21 @@ def follow_failed_job(session: Session, job: Job, error: str) -> None:
         _change_all(session, job.project_id, *waiting, state=CaseState.FAILED, error=error)
 
 
-def follow_release(session: Session, project_id: int) -> None:
+def apply_new_release(session: Session, project_id: int) -> None:
     """Cases that have points stay open until their turn comes. Those that have none wait for them."""
     unpredicted = (Case.state.in_((CaseState.OPEN, CaseState.FAILED)), ~Case.touched, ~Case.predictions.any())
     _change_all(session, project_id, *unpredicted, state=CaseState.PREDICTING, error=None)
-    start_refresh(session, project_id)
+    queue_refresh(session, project_id)
 
 
-def follow_protocol(session: Session, project_id: int) -> list[int]:
+def apply_new_protocol(session: Session, project_id: int) -> list[int]:
     """The cases that it changed. A signed case keeps the version that it was signed under."""
     changed = _change_all(session, project_id, Case.state != CaseState.SIGNED)
-    start_refresh(session, project_id)
+    queue_refresh(session, project_id)
     return changed
 
 
-def put_first(session: Session, project_id: int, case_ids: Sequence[int]) -> None:
+def prioritise_cases(session: Session, project_id: int, case_ids: Sequence[int]) -> None:
     """Orders the worklist of a project with no model. No page of a case changes, and so no revision."""
     lock_project(session, project_id)
     if active_release(session, project_id) is None:
@@ -272,7 +270,7 @@ def _predict_if_untouched(session: Session, case: Case) -> None:
 
 
 def _ask_for_prediction(session: Session, case: Case) -> None:
-    _move(case, Change.PREDICT)
+    _move(case, Transition.PREDICT)
     queue_prediction(session, case)
 
 
@@ -290,7 +288,7 @@ def add_labels(
         _note(actor, case, NoteKind.IMPORT, text=f"{count} {'point' if count == 1 else 'points'}")
         record_exposures(session, actor, [case.id])
         if _is_labelled_whole(case):
-            _move(case, Change.LABEL)
+            _move(case, Transition.LABEL)
             case.awaits = None
         elif case.state is CaseState.OPEN and not case.predictions:
             _predict_if_untouched(session, case)
@@ -306,9 +304,9 @@ def remove_labels(session: Session, actor: Actor, case: Case, import_id: int) ->
         session.expire(case, ["imports"])
         _note(actor, case, NoteKind.IMPORT_UNDONE)
         if case.state is CaseState.LABELLED:
-            _move(case, Change.UNLABEL)
+            _move(case, Transition.UNLABEL)
             if _is_labelled_whole(case):
-                _move(case, Change.LABEL)
+                _move(case, Transition.LABEL)
             _predict_if_untouched(session, case)
 
 
@@ -320,8 +318,8 @@ def _is_labelled_whole(case: Case) -> bool:
 
 
 def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
-    lock(session, case, saved.revision)
-    case.require(Change.SAVE)
+    lock_case(session, case, saved.revision)
+    require_transition(case, Transition.SAVE)
     if reason := blocked_reason(session, actor, case):
         raise ConflictError(reason)
     if saved.blind not in (None, case.awaits_blind_reader):
@@ -331,7 +329,7 @@ def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> 
     if not case.awaits_blind_reader:
         _save_with_points_in_view(session, actor, case, saved)
     elif not saved.sign:
-        with _changing(session, actor, case, "case.saved_blind", Change.SAVE, saved.revision) as details:
+        with _changing(session, actor, case, "case.saved_blind", Transition.SAVE, saved.revision) as details:
             details["blind"] = True
             _add_blind_read(actor, case, saved)
     elif case.awaits is Awaited.SECOND_OPINION:
@@ -340,19 +338,19 @@ def save_review(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> 
         _sign_blind_read(session, actor, case, saved)
 
 
-def amend(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
+def start_amendment(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
     """The signature stands until the next one. Meanwhile the case waits for this person."""
-    with _changing(session, actor, case, "case.amendment", Change.AMEND, revision):
+    with _changing(session, actor, case, "case.amendment", Transition.AMEND, revision):
         case.amendment = reason
         case.referred_to = _reviewer(session, case, actor.account_id)
         _note(actor, case, NoteKind.AMENDMENT, text=reason)
 
 
 def cancel_amendment(session: Session, actor: Actor, case: Case, revision: int) -> None:
-    lock(session, case, revision)
+    lock_case(session, case, revision)
     if reason := case.why_amendment_stays:
         raise ConflictError(reason)
-    with _changing(session, actor, case, "case.amendment_cancelled", Change.SIGN):
+    with _changing(session, actor, case, "case.amendment_cancelled", Transition.SIGN):
         signed = case.signed_review
         assert signed
         if case.review is not signed:
@@ -361,31 +359,31 @@ def cancel_amendment(session: Session, actor: Actor, case: Case, revision: int) 
         _note(actor, case, NoteKind.AMENDMENT_CANCELLED)
 
 
-def reject(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
-    with _changing(session, actor, case, "case.rejection", Change.REJECT, revision):
+def reject_case(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
+    with _changing(session, actor, case, "case.rejection", Transition.REJECT, revision):
         _note(actor, case, NoteKind.REJECTION, text=reason)
         if case.report:
             case.must_be_signed_again = True
-            withdraw(session, actor, case, "The image was rejected.", is_misfiled=False)
+            withdraw_reports(session, actor, case, "The image was rejected.", is_misfiled=False)
 
 
-def reopen(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
-    with _changing(session, actor, case, "case.reopening", Change.REOPEN, revision):
+def reopen_case(session: Session, actor: Actor, case: Case, revision: int, reason: str) -> None:
+    with _changing(session, actor, case, "case.reopening", Transition.REOPEN, revision):
         _note(actor, case, NoteKind.REOPENING, text=reason)
         if _is_labelled_whole(case):
-            _move(case, Change.LABEL)
+            _move(case, Transition.LABEL)
             case.awaits = None
         _predict_if_untouched(session, case)
 
 
 def _save_with_points_in_view(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
-    changes = by_name(case, saved.landmarks)
-    decisions = decided(case, case.prediction, standing_decisions(case), changes)
+    changes = resolve_landmarks(case, saved.landmarks)
+    decisions = apply_changes(case, case.prediction, current_decisions(case), changes)
     action = "case.signed" if saved.sign else "case.saved"
-    with _changing(session, actor, case, action, Change.SAVE) as details:
+    with _changing(session, actor, case, action, Transition.SAVE) as details:
         details["landmarks"] = {name: change.status for name, change in changes.items()}
         if saved.sign:
-            require_checked(case, decisions, "signed", opinions_in_dispute(case))
+            require_checked(case, decisions, "signed", disputed_opinions(case))
             _sign(session, actor, case, decisions, case.prediction)
         else:
             _add_review(actor, case, decisions, case.prediction)
@@ -410,15 +408,15 @@ def _add_review(
 def _sign(
     session: Session, actor: Actor, case: Case, decisions: Decisions, in_view: Prediction | None
 ) -> None:
-    stop_clock(case)
+    add_lease_time(case)
     review = _add_review(actor, case, decisions, in_view, signed=True)
     case.awaits = None
     session.flush()
     if case.report is None:
         count_signature(session, case, review)
     # While the case is open, since a signed one shows only what this makes.
-    report_signature(session, actor, case, review)
-    _move(case, Change.SIGN)
+    create_report(session, actor, case, review)
+    _move(case, Transition.SIGN)
     case.amendment, case.must_be_signed_again = None, False
 
 
@@ -427,7 +425,9 @@ def _sign(
 
 def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: SecondOpinionIn) -> None:
     """The points as they stand are this person's opinion, and stay so until the second is given."""
-    with _changing(session, actor, case, "case.second_opinion_asked", Change.SAVE, asked.revision) as details:
+    with _changing(
+        session, actor, case, "case.second_opinion_asked", Transition.SAVE, asked.revision
+    ) as details:
         details["to_account"] = asked.colleague_id
         if case.awaits:
             raise ConflictError(f"case {case.id} still waits for its {case.awaits.replace('_', ' ')}")
@@ -435,11 +435,13 @@ def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: Se
             raise RequestError(
                 "opinions are compared in mm, and the spacing is unknown; calibrate on a ruler first"
             )
-        decisions = standing_decisions(case)
+        decisions = current_decisions(case)
         require_checked(case, decisions, "sent for a second opinion")
         colleague = None
         if asked.colleague_id is not None:
-            colleague = session.scalar(second_readers(actor, case).where(Account.id == asked.colleague_id))
+            colleague = session.scalar(
+                select_second_readers(actor, case).where(Account.id == asked.colleague_id)
+            )
             if colleague is None:
                 raise RequestError(
                     f"account {asked.colleague_id} has seen these points, or may not review here"
@@ -450,7 +452,7 @@ def ask_for_second_opinion(session: Session, actor: Actor, case: Case, asked: Se
         _note(actor, case, NoteKind.SECOND_OPINION_ASKED, colleague=colleague)
 
 
-def withdraw_request(session: Session, actor: Actor, case: Case) -> None:
+def cancel_second_opinion(session: Session, actor: Actor, case: Case) -> None:
     with _changing(session, actor, case, "case.second_opinion_withdrawn", None):
         if case.awaits is not Awaited.SECOND_OPINION:
             raise ConflictError(f"case {case.id} waits for no second opinion")
@@ -460,7 +462,7 @@ def withdraw_request(session: Session, actor: Actor, case: Case) -> None:
 
 def _give_second_opinion(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
     """Within the tolerance throughout, the case returns to the first reader to be signed."""
-    with _changing(session, actor, case, "case.second_opinion_given", Change.SAVE) as details:
+    with _changing(session, actor, case, "case.second_opinion_given", Transition.SAVE) as details:
         details["blind"] = True
         read = _add_blind_read(actor, case, saved)
         assert read.first_opinion
@@ -473,16 +475,16 @@ def _give_second_opinion(session: Session, actor: Actor, case: Case, saved: Revi
 
 def _sign_blind_read(session: Session, actor: Actor, case: Case, saved: ReviewIn) -> None:
     """The read of a drawn case is a whole tracing by a person, so its signature signs the case."""
-    with _changing(session, actor, case, "case.signed", Change.SAVE) as details:
+    with _changing(session, actor, case, "case.signed", Transition.SAVE) as details:
         details["blind"] = True
         read = _add_blind_read(actor, case, saved)
-        read.distances = distances_between(case, model_points(case), read.decisions)
+        read.distances = landmark_distances(case, predicted_decisions(case), read.decisions)
         count_blind_read(session, case, read)
         _sign(session, actor, case, read.decisions, in_view=None)
 
 
 def _add_blind_read(actor: Actor, case: Case, saved: ReviewIn) -> BlindRead:
-    decisions = decided(case, None, draft_of(actor, case), by_name(case, saved.landmarks))
+    decisions = apply_changes(case, None, blind_draft(actor, case), resolve_landmarks(case, saved.landmarks))
     if saved.sign:
         require_checked(case, decisions, "signed", is_blind=True)
     read = BlindRead(
@@ -506,20 +508,20 @@ def _pass_on(actor: Actor, case: Case, awaits: Awaited | None, to: Account | Non
 
 
 def add_note(session: Session, actor: Actor, case: Case, kind: NoteKind, **content: Any) -> None:
-    lock(session, case)
+    lock_case(session, case)
     _note(actor, case, kind, **content)
     to = {"to_account": content["colleague"].id} if "colleague" in content else {}
     record(session, actor, f"case.{kind}", case, **to)
 
 
-def skip(session: Session, actor: Actor, case: Case) -> None:
+def skip_case(session: Session, actor: Actor, case: Case) -> None:
     add_note(session, actor, case, NoteKind.SKIP)
     end_lease(actor, case)
 
 
-def refer(session: Session, actor: Actor, case: Case, colleague_id: int, text: str) -> None:
-    lock(session, case)
-    if case.state not in UNFINISHED:
+def refer_case(session: Session, actor: Actor, case: Case, colleague_id: int, text: str) -> None:
+    lock_case(session, case)
+    if case.state not in UNFINISHED_CASE_STATES:
         raise ConflictError(f"case {case.id} is {case.state}, and so cannot be referred")
     colleague = _reviewer(session, case, colleague_id)
     if colleague is None:
@@ -532,9 +534,9 @@ def refer(session: Session, actor: Actor, case: Case, colleague_id: int, text: s
     add_note(session, actor, case, NoteKind.REFERRAL, text=text, colleague=colleague)
 
 
-def set_aside(session: Session, actor: Actor, case: Case, landmarks: list[LandmarkIn]) -> None:
+def set_points_aside(session: Session, actor: Actor, case: Case, landmarks: list[LandmarkIn]) -> None:
     decisions = {
         name: Decision(status=each.status, x=each.x, y=each.y)
-        for name, each in by_name(case, landmarks).items()
+        for name, each in resolve_landmarks(case, landmarks).items()
     }
     add_note(session, actor, case, NoteKind.SET_ASIDE, decisions=decisions)

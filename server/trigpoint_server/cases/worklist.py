@@ -16,10 +16,9 @@ from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.paging import SortKey
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.text_search import fold_text
-from trigpoint_server.models.cases import BLIND, Awaited, Case, CaseState
+from trigpoint_server.models.cases import BLIND, Awaited, Case, CaseState, Report
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report
 
 Order = Literal["riskiest", "instructive", "safest", "newest", "oldest"]
 Only = Literal["referred_to_me", "started", "untouched", "flagged", "unflagged", "earlier_protocol"]
@@ -88,7 +87,7 @@ Worklist = Annotated[_Worklist, Depends()]
 # JOINED: The numbers by which worklists are filtered and sorted.
 
 
-def rank(case: Case) -> None:
+def rank_case(case: Case) -> None:
     """A case that awaits a blind reader comes first, with numbers that say nothing of its prediction.
 
     So no filter, order or cursor can give its flags away, and hard cases are read no sooner than easy ones.

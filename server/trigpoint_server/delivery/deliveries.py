@@ -12,10 +12,10 @@ from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.delivery.destinations import destinations_of
 from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Report
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
 from trigpoint_server.models.pacs import Destination, Webhook
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report
 from trigpoint_server.projects import lock_project
 
 

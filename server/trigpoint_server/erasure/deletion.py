@@ -12,15 +12,14 @@ from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.erasure.patients import key_of, patients_with_key
 from trigpoint_server.erasure.redaction import Mentions
 from trigpoint_server.erasure.scope import names_its_patient
-from trigpoint_server.ingest.patients import delete_unused
-from trigpoint_server.ingest.splits import forget_groups
+from trigpoint_server.ingest.patients import delete_unused_patients
+from trigpoint_server.ingest.splits import anonymise_split_groups
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base, now
-from trigpoint_server.models.cases import Case
+from trigpoint_server.models.cases import Case, Report, Result
 from trigpoint_server.models.images import ErasedFile, Image, Patient, SplitGroup, SupersededFile
 from trigpoint_server.models.jobs import JobState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report, Result
 from trigpoint_server.projects import lock_project
 
 # Named, and not all that a foreign key reaches, so that someone decides of each new table whether it may go.
@@ -56,7 +55,9 @@ def delete_images(session: Session, project: Project, images: Collection[Image])
     # On PostgreSQL, a request that holds no lock could otherwise add a row to a case just before it goes.
     session.execute(select(Case.id).where(Case.image_id.in_(image_ids)).with_for_update())
     delete_rows(session, "images", image_ids)
-    forget_groups(session, project.id, filed_under, ~exists().where(Image.split_group_id == SplitGroup.id))
+    anonymise_split_groups(
+        session, project.id, filed_under, ~exists().where(Image.split_group_id == SplitGroup.id)
+    )
     forget_patients(session, project, patients)
 
 
@@ -64,8 +65,8 @@ def forget_patients(session: Session, project: Project, patients: Collection[Pat
     """Of these, the patients that no image names any longer."""
     keys = {key_of(each, project) for each in patients}
     unused = [key for key in keys if not patients_with_key(session, project, key)]
-    forget_groups(session, project.id, SplitGroup.key.in_(unused))
-    delete_unused(session, [each.id for each in patients])
+    anonymise_split_groups(session, project.id, SplitGroup.key.in_(unused))
+    delete_unused_patients(session, [each.id for each in patients])
 
 
 def delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None:
@@ -131,7 +132,7 @@ def erase_former_patients(
         session, image, {each.findings.file_checksum for case in cases for each in case.reports}
     )
     for case in cases:
-        workflow.follow_erasure(session, case, mentions.without)
+        workflow.redact_case(session, case, mentions.without)
     forget_patients(session, project, formers)
 
 

@@ -19,10 +19,9 @@ from trigpoint_server.erasure.scope import Scope
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import JobOut, enqueue
-from trigpoint_server.models.cases import Case
+from trigpoint_server.models.cases import Case, Report
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report
 from trigpoint_server.projects import get_project, lock_project
 
 

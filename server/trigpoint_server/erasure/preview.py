@@ -15,14 +15,13 @@ from trigpoint_server.delivery.deliveries import is_resent, may_have_arrived
 from trigpoint_server.erasure.patients import Match, is_named_by_image, match_of, patients_of
 from trigpoint_server.erasure.redaction import Mentions, mentions_of, names_of
 from trigpoint_server.erasure.scope import Scope, among
-from trigpoint_server.ingest.patients import contradicts
-from trigpoint_server.models.cases import Case
+from trigpoint_server.ingest.patients import is_other_person
+from trigpoint_server.models.cases import Case, Report
 from trigpoint_server.models.images import FormerPatient, Image, Patient
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
-from trigpoint_server.models.reports import Report
 
 
 class Relation(StrEnum):
@@ -218,9 +217,9 @@ def _by_identity(
     for patient in leaving:
         if patient.identifier:
             for other in session.scalars(patients_of(project).filter_by(identifier=patient.identifier)).all():
-                is_other = contradicts(patient, other)
+                is_other = is_other_person(patient, other)
                 yield other.id, Relation.SAME_ID_OTHER_PERSON if is_other else Relation.SAME_ID
         if patient.name and patient.birth_date:
             for other in session.scalars(patients_of(project).filter_by(birth_date=patient.birth_date)).all():
-                if other.name and not contradicts(patient, other):
+                if other.name and not is_other_person(patient, other):
                     yield other.id, Relation.SAME_NAME

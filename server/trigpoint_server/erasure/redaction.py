@@ -12,7 +12,7 @@ from trigpoint_server.cases import workflow
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.erasure.patients import has_image
 from trigpoint_server.erasure.scope import Scope, among
-from trigpoint_server.models.audit import Event
+from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image, Patient
 from trigpoint_server.models.jobs import Job
@@ -74,7 +74,7 @@ def redact_some(session: Session, project_id: int, mentions: Mentions, read_to: 
         if column.class_ is not Case:
             session.execute(update(column.class_).filter_by(id=row_id).values({column: redacted}))
         elif case := session.get(Case, row_id):
-            workflow.follow_erasure(session, case, mentions.without)
+            workflow.redact_case(session, case, mentions.without)
     return has_more
 
 
@@ -89,12 +89,12 @@ def _free_text(project_id: int) -> list[tuple[InstrumentedAttribute[Any], Select
         (Activation.reason, select(Activation.id).where(Activation.release_id.in_(releases))),
         # Events on cases and images, which are most, hold ids and numbers alone.
         (
-            Event.details,
-            select(Event.id).where(
-                Event.project_id == project_id,
-                ~Event.subject.startswith("cases/"),
-                ~Event.subject.startswith("images/"),
-                cast(Event.details, String) != "{}",
+            AuditEvent.details,
+            select(AuditEvent.id).where(
+                AuditEvent.project_id == project_id,
+                ~AuditEvent.subject.startswith("cases/"),
+                ~AuditEvent.subject.startswith("images/"),
+                cast(AuditEvent.details, String) != "{}",
             ),
         ),
     ]

@@ -8,9 +8,8 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from trigpoint_ml.types import Record
 from trigpoint_server.erasure.patients import is_named_by_image
-from trigpoint_server.models.cases import Case
+from trigpoint_server.models.cases import Case, Report
 from trigpoint_server.models.images import FormerPatient, Image, Patient
-from trigpoint_server.models.reports import Report
 
 T = TypeVar("T")
 

@@ -13,9 +13,9 @@ from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_ml.labels.examples import patient_of
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.points import by_rater
+from trigpoint_server.cases.points import imports_by_rater
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.exchange.labels import said_by_people
+from trigpoint_server.exchange.labels import decisions_by_rater
 from trigpoint_server.ingest.corrections import correct_image
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image
@@ -26,7 +26,7 @@ from trigpoint_server.models.reviews import Decision
 _SAME_PIXELS = 0.01
 
 
-class Stored(NamedTuple):
+class ImageWithCases(NamedTuple):
     """An image as the project has it."""
 
     image: Image
@@ -45,7 +45,7 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Changes:
+class LabelChanges:
     images: int = 0
     added: int = 0
     replaced: int = 0
@@ -71,14 +71,14 @@ class Changes:
             f"{self.outranked_spacings}."
         ]
 
-    def count(self, stored: Stored | None, frames: list[FrameLabels]) -> list[FrameLabels]:
+    def count(self, stored: ImageWithCases | None, frames: list[FrameLabels]) -> list[FrameLabels]:
         """For one image's labels. Gives the frames that change something."""
         self.images += 1
         changes_image = stored and self._count_image(stored, frames[0])
         news = [each for each in frames if self._count_frame(stored and stored.cases.get(each.frame), each)]
         return news or (frames[:1] if changes_image else [])
 
-    def _count_image(self, stored: Stored, labels: FrameLabels) -> bool:
+    def _count_image(self, stored: ImageWithCases, labels: FrameLabels) -> bool:
         spacing, patient = _new_spacing(stored, labels), _new_patient(stored.image, labels)
         if spacing:
             self.spacings += 1
@@ -89,7 +89,7 @@ class Changes:
         return bool(spacing or patient)
 
     def _count_frame(self, case: Case | None, labels: FrameLabels) -> bool:
-        before, news = said_by_people(case) if case else {}, _news(case, labels)
+        before, news = decisions_by_rater(case) if case else {}, _news(case, labels)
         for each in news:
             replaced = len(each.decisions.keys() & before.get(each.rater, ()))
             self.replaced += replaced
@@ -98,12 +98,14 @@ class Changes:
         self.unchecked += labels.unchecked
         self.raters |= {each.rater for each in labels.raters if each.rater}
         if news and case and case.is_untouched:
-            decided = set[str]().union(*by_rater(case).values(), *(each.decisions for each in news))
+            decided = set[str]().union(*imports_by_rater(case).values(), *(each.decisions for each in news))
             self.leaving_worklist += decided >= set(case.project.protocol.names)
         return bool(news)
 
 
-def store_labels(session: Session, actor: Actor, import_id: int, stored: Stored, labels: FrameLabels) -> None:
+def store_labels(
+    session: Session, actor: Actor, import_id: int, stored: ImageWithCases, labels: FrameLabels
+) -> None:
     """Under the project's lock. A labelled frame becomes a case, whatever the protocol takes."""
     image, before = stored.image, stored.image.spacing
     spacing, patient = _new_spacing(stored, labels), _new_patient(image, labels)
@@ -113,13 +115,13 @@ def store_labels(session: Session, actor: Actor, import_id: int, stored: Stored,
         session.add(ImportedSpacing(import_id=import_id, image_id=image.id, before=before, after=spacing))
     if news := _news(stored.cases.get(labels.frame), labels):
         if labels.frame not in stored.cases:
-            cases = workflow.open_cases(session, {image: [labels.frame]})[image]
+            cases = workflow.ensure_cases(session, {image: [labels.frame]})[image]
             stored.cases.update({case.frame: case for case in cases})
             image.left_out = None
         workflow.add_labels(session, actor, stored.cases[labels.frame], import_id, news)
 
 
-def _new_spacing(stored: Stored, labels: FrameLabels) -> Spacing | None:
+def _new_spacing(stored: ImageWithCases, labels: FrameLabels) -> Spacing | None:
     """An export holds the spacing that was signed, and must not take back a correction made since."""
     if labels.spacing is None:
         return None
@@ -139,7 +141,7 @@ def _new_patient(image: Image, labels: FrameLabels) -> str | None:
 
 def _news(case: Case | None, labels: FrameLabels) -> list[RaterLabels]:
     """A signed review that comes back in its own export is no news, and must not turn into a blind read."""
-    before, news = said_by_people(case) if case else {}, []
+    before, news = decisions_by_rater(case) if case else {}, []
     for each in labels.raters:
         earlier = before.get(each.rater, {})
         if own := {name: new for name, new in each.decisions.items() if not _is_same(new, earlier.get(name))}:

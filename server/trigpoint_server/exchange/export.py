@@ -17,18 +17,17 @@ from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.writer import Format, render
 from trigpoint_ml.uncertainty.estimate import Reason
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.blind_reads import record_exposures, withheld_from
+from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases
 from trigpoint_server.cases.lookup import count_cases
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
 from trigpoint_server.exchange.child_process import in_child_process
-from trigpoint_server.exchange.labels import StoredImages, labels_of, said_by_people
+from trigpoint_server.exchange.labels import StoredImages, case_labels, decisions_by_rater
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.cases import Case, CaseState, Report
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.reports import Report
 from trigpoint_server.projects import get_project
 
 # This many are exported sooner than a process starts.
@@ -36,7 +35,7 @@ FEW_CASES = 200
 
 
 @dataclass(frozen=True)
-class Exported:
+class LabelExport:
     content: str | Folder
     key: dict[str, str]
     """What each pseudonym stands for."""
@@ -89,7 +88,7 @@ def export_labels(
     format_: Format,
     pseudonymise: bool,
     dropped_bins: int = 0,
-) -> Exported:
+) -> LabelExport:
     cases, warnings = _chosen(session, actor, project, dropped_bins)
     images, pseudonyms = StoredImages(session, store, project), Pseudonyms()
     paths = {image: path for path, image in images.rows.items()}
@@ -97,7 +96,7 @@ def export_labels(
     exported: dict[str, Path] = {}
     for case in cases:
         path = paths[case.image]
-        for label in labels_of(case, images.names[path]):
+        for label in case_labels(case, images.names[path]):
             if images.needs_checksum(path):
                 label = replace(label, pixel_checksum=case.image.pixel_checksum)
             labels.append(pseudonyms.applied(label, case.image) if pseudonymise else label)
@@ -126,14 +125,14 @@ def export_labels(
         cases=case_ids,
         dropped_bins=dropped_bins,
     )
-    return Exported(content, pseudonyms.key, warnings)
+    return LabelExport(content, pseudonyms.key, warnings)
 
 
 def _chosen(
     session: Session, actor: Actor, project: Project, dropped_bins: int
 ) -> tuple[list[Case], list[str]]:
     """The cases to export, and what is left out."""
-    everything, withheld = _cases(session, project), set(session.scalars(withheld_from(actor)))
+    everything, withheld = _cases(session, project), set(session.scalars(select_withheld_cases(actor)))
     shown = [case for case in everything if case.id not in withheld]
     kept = trustworthy(shown, project.protocol.names, dropped_bins) if dropped_bins else shown
     left_out = {
@@ -194,7 +193,7 @@ def trustworthy(cases: Sequence[Case], names: Sequence[str], dropped_bins: int) 
 def _uncertainties(case: Case, names: Sequence[str]) -> list[float]:
     """A person's point needs no trust. On an unfamiliar image the model's own doubt deserves none."""
     estimates = case.prediction.estimates if case.prediction and case.state is not CaseState.LABELLED else []
-    decided = set[str]().union(*said_by_people(case).values())
+    decided = set[str]().union(*decisions_by_rater(case).values())
     own = {
         each.name: np.nan
         if each.uncertainty is None or each.reason is Reason.UNFAMILIAR

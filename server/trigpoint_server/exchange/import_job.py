@@ -16,13 +16,13 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.predictions import behind_new_images
+from trigpoint_server.cases.predictions import defer_predictions
 from trigpoint_server.core.database import is_sqlite
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
-from trigpoint_server.exchange.changes import Changes, Stored, store_labels
+from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges, store_labels
 from trigpoint_server.ingest.corrections import restore_spacing
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
@@ -43,7 +43,7 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.operations.job_control import cancel
 from trigpoint_server.projects import lock_project
 
-FRAMES_A_BATCH = 10
+FRAMES_PER_BATCH = 10
 _STORING = "Storing labels"
 _INTERRUPTED = "it was interrupted before all of its labels were read; import them again, or undo it"
 
@@ -53,18 +53,18 @@ _LONGEST_PAUSE_SECONDS = 0.11
 
 
 @contextmanager
-def batch(installation: Installation, project_id: int) -> Iterator[Session]:
+def batch_transaction(installation: Installation, project_id: int) -> Iterator[Session]:
     """A transaction, and then a pause in which the writers that it held up get their turn."""
     began = time.monotonic()
-    with installation.transaction() as session, behind_new_images(session, project_id):
+    with installation.transaction() as session, defer_predictions(session, project_id):
         yield session
     if is_sqlite(installation.engine):
         time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
 
 
 @contextmanager
-def new_import(
-    installation: Installation, actor: Actor, project: Project, changes: Changes, frames: int
+def start_import(
+    installation: Installation, actor: Actor, project: Project, changes: LabelChanges, frames: int
 ) -> Iterator[leases.Lease]:
     """Its job is this process's, until the block ends it or hands it to a worker."""
     with installation.transaction() as session:
@@ -101,7 +101,7 @@ def new_import(
         raise
 
 
-def hold(session: Session, lease: leases.Lease) -> Import:
+def lock_import(session: Session, lease: leases.Lease) -> Import:
     """Locks the project, and raises if the job has been stopped or has gone to another process."""
     lock_project(session, lease.job.project_id)
     leases.extend(session, lease)
@@ -110,13 +110,13 @@ def hold(session: Session, lease: leases.Lease) -> Import:
 
 def add_waiting(session: Session, lease: leases.Lease, frames: Iterable[tuple[int, FrameLabels]]) -> None:
     """Each with its image's id."""
-    import_id = hold(session, lease).id
+    import_id = lock_import(session, lease).id
     if rows := [{"import_id": import_id, "image_id": id_, "labels": labels} for id_, labels in frames]:
         session.execute(insert(WaitingLabels), rows)
 
 
 def end_receiving(session: Session, lease: leases.Lease, hand_over: bool = False) -> None:
-    hold(session, lease).state = ImportState.IMPORTING
+    lock_import(session, lease).state = ImportState.IMPORTING
     if hand_over:
         leases.give_back(session, lease, crashes=0)
         enqueue(session, session.get_one(Job, lease.job.id))
@@ -124,11 +124,11 @@ def end_receiving(session: Session, lease: leases.Lease, hand_over: bool = False
 
 def store_waiting(session: Session, lease: leases.Lease, progress: Progress) -> bool:
     """One batch. Gives whether more labels wait."""
-    import_ = hold(session, lease)
+    import_ = lock_import(session, lease)
     waiting = select(WaitingLabels).where(WaitingLabels.import_id == import_.id).order_by(WaitingLabels.id)
-    rows = session.scalars(waiting.limit(FRAMES_A_BATCH + 1)).all()
-    now, actor = rows[:FRAMES_A_BATCH], _actor(import_.account)
-    stored = Stored.by_id(session, {row.image_id for row in now})
+    rows = session.scalars(waiting.limit(FRAMES_PER_BATCH + 1)).all()
+    now, actor = rows[:FRAMES_PER_BATCH], _actor(import_.account)
+    stored = ImageWithCases.by_id(session, {row.image_id for row in now})
     for row in now:
         store_labels(session, actor, import_.id, stored[row.image_id], row.labels)
         session.delete(row)
@@ -136,12 +136,12 @@ def store_waiting(session: Session, lease: leases.Lease, progress: Progress) -> 
     return len(rows) > len(now)
 
 
-def advance(installation: Installation, lease: leases.Lease, progress: Progress) -> bool:
+def run_next_batch(installation: Installation, lease: leases.Lease, progress: Progress) -> bool:
     """One batch of whatever the import needs next. With the last, the job ends and this gives False."""
-    with batch(installation, lease.job.project_id) as session:
-        import_ = hold(session, lease)
+    with batch_transaction(installation, lease.job.project_id) as session:
+        import_ = lock_import(session, lease)
         if import_.state is ImportState.UNDOING:
-            if done := take_back(session, _actor(import_.undone_by), import_, FRAMES_A_BATCH):
+            if done := take_back(session, _actor(import_.undone_by), import_, FRAMES_PER_BATCH):
                 _report(session, lease, progress, import_, done, "Taking labels back")
                 return True
             import_.state = ImportState.UNDONE
@@ -155,11 +155,11 @@ def advance(installation: Installation, lease: leases.Lease, progress: Progress)
     raise InputError(_INTERRUPTED)
 
 
-def finish(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+def finish_import(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     """In the process that read the labels, once they all wait."""
     with installation.transaction() as session:
         end_receiving(session, lease)
-    while advance(installation, lease, progress):
+    while run_next_batch(installation, lease, progress):
         pass
 
 
@@ -182,7 +182,7 @@ def _actor(account: Account | None) -> Actor:
 _DROPPED_A_BATCH = 500
 
 
-def start_undoing(session: Session, actor: Actor, import_: Import) -> None:
+def start_undo(session: Session, actor: Actor, import_: Import) -> None:
     """An import that is still under way is stopped first."""
     lock_project(session, import_.project_id)
     under_way = [job for job in import_.jobs if job.state in UNFINISHED]

@@ -13,7 +13,12 @@ from trigpoint_ml.geometry import Size
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_server.cases.points import Raters, by_rater, imported_signer, signed_decisions
+from trigpoint_server.cases.points import (
+    DecisionsByRater,
+    imported_signer,
+    imports_by_rater,
+    signed_decisions,
+)
 from trigpoint_server.core.store import Store
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.findings import PatientFacts
@@ -23,21 +28,21 @@ from trigpoint_server.models.projects import Project
 # JOINED: A case's points as labels, each with who placed it.
 
 
-def said_by_people(case: Case) -> Raters:
+def decisions_by_rater(case: Case) -> DecisionsByRater:
     """By each imported rater, and by whoever signed. A draft is nobody's word."""
-    raters = by_rater(case)
+    raters = imports_by_rater(case)
     if case.report:
         signer = case.report.findings.signed_by
         raters[signer] = raters.get(signer, {}) | signed_decisions(case)
     return raters
 
 
-def labels_of(case: Case, name: str) -> Iterator[Label]:
+def case_labels(case: Case, name: str) -> Iterator[Label]:
     """People's points, and the model's for the landmarks that nobody has decided.
 
     The patient and the spacing of a case that has been signed are those of its findings.
     """
-    image, report, raters = case.image, case.report, said_by_people(case)
+    image, report, raters = case.image, case.report, decisions_by_rater(case)
     signer = report.findings.signed_by if report else imported_signer(case)
     blank = Label(
         name,

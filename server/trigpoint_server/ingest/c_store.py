@@ -3,31 +3,23 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
 from pydicom import Dataset
 from pynetdicom import AllStoragePresentationContexts, VerificationPresentationContexts, _config, evt
 from pynetdicom.association import Association
 from pynetdicom.pdu_primitives import A_ASSOCIATE
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom.decoder import readable_syntaxes
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, AeTitle, Failure, application_entity
-from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, Failure, application_entity
 from trigpoint_server.core.multipart import LARGEST_BODY
 from trigpoint_server.core.permissions import NOBODY, Actor, Role
-from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.core.transient_errors import transient_cause
+from trigpoint_server.ingest.callers import allowed_caller
 from trigpoint_server.ingest.receiver import Receiver, store_instances
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.pacs import Caller
-from trigpoint_server.models.projects import Project
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +31,7 @@ _TEMPORARY_CONGESTION = (2, 3, 1)
 
 
 @contextmanager
-def listening(installation: Installation, host: str, port: int | None) -> Iterator[int | None]:
+def serve_c_store(installation: Installation, host: str, port: int | None) -> Iterator[int | None]:
     """Gives the port that it has bound. With no port, it does nothing."""
     if port is None:
         yield None
@@ -135,53 +127,3 @@ def _status(status: int, comment: str) -> Dataset:
     if comment:
         answer.ErrorComment = comment
     return answer
-
-
-def _network(text: str) -> str:
-    try:
-        return str(ip_network(text.strip(), strict=False))
-    except ValueError:
-        raise ValueError("give an IP address, or a network as ADDRESS/BITS") from None
-
-
-class CallerIn(RequestSchema):
-    calling_title: AeTitle
-    called_title: AeTitle = OWN_TITLE
-    network: Annotated[str, Field(max_length=100), AfterValidator(_network)]
-    """The IP address or network that it calls from."""
-
-
-# JOINED: The list of those who may send by C-STORE.
-
-
-def add_caller(session: Session, actor: Actor, project: Project, asked: CallerIn) -> Caller:
-    if other := _by_titles(session, asked.calling_title, asked.called_title):
-        raise ConflictError(
-            f"{asked.calling_title} calling {asked.called_title} already sends to {other.project.slug}; "
-            "let it call another title"
-        )
-    caller = Caller(project_id=project.id, **asked.model_dump())
-    session.add(caller)
-    record(session, actor, "caller.added", caller, **asked.model_dump())
-    return caller
-
-
-def remove_caller(session: Session, actor: Actor, caller_id: int) -> None:
-    caller = session.get(Caller, caller_id)
-    if caller is None:
-        raise NotFoundError(f"there is no caller {caller_id}")
-    record(session, actor, "caller.removed", caller, calling_title=caller.calling_title)
-    session.delete(caller)
-
-
-def allowed_caller(session: Session, calling_title: str, called_title: str, address: str) -> Caller | None:
-    caller, origin = _by_titles(session, calling_title, called_title), ip_address(address)
-    if isinstance(origin, IPv6Address) and origin.ipv4_mapped:
-        origin = origin.ipv4_mapped
-    return caller if caller and origin in ip_network(caller.network) else None
-
-
-def _by_titles(session: Session, calling: str, called: str) -> Caller | None:
-    return session.scalar(
-        select(Caller).where(Caller.calling_title == calling, Caller.called_title == called)
-    )

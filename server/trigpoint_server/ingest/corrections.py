@@ -22,14 +22,15 @@ from trigpoint_ml.imaging.spacing import (
 )
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
+from trigpoint_server.cases.states import Transition, require_transition
 from trigpoint_server.core.memory import within_memory
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.core.store import Store, checksum_of
-from trigpoint_server.ingest.patients import Identity, file_images
-from trigpoint_server.ingest.splits import regroup
-from trigpoint_server.ingest.validation import Arrival
-from trigpoint_server.models.cases import Case, CaseState, Change
+from trigpoint_server.ingest.patients import PatientIdentity, link_to_patients
+from trigpoint_server.ingest.splits import move_to_split_group
+from trigpoint_server.ingest.validation import IncomingImage
+from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.findings import PatientFacts, StudyFacts
 from trigpoint_server.models.images import Image, SupersededFile
 from trigpoint_server.models.projects import Project
@@ -65,7 +66,7 @@ class HeaderComparison:
     """The stored file's own, which a ruler's may have replaced."""
 
 
-def compare_headers(store: Store, image: Image, arrival: Arrival) -> HeaderComparison:
+def compare_headers(store: Store, image: Image, arrival: IncomingImage) -> HeaderComparison:
     """Reads both files, so call it before taking the project's lock."""
     checksum = image.latest_file_checksum
     if arrival.header.dicom is None or checksum_of(arrival.path) == checksum:
@@ -73,7 +74,7 @@ def compare_headers(store: Store, image: Image, arrival: Arrival) -> HeaderCompa
     return within_memory(lambda: _compare_files(store, image, arrival))
 
 
-def _compare_files(store: Store, image: Image, arrival: Arrival) -> HeaderComparison:
+def _compare_files(store: Store, image: Image, arrival: IncomingImage) -> HeaderComparison:
     checksum = image.latest_file_checksum
     before: dict[str, object] = {}
     stated = None
@@ -109,12 +110,12 @@ def _values(dataset: Dataset) -> dict[str, object]:
     return values
 
 
-def apply_corrections(
+def correct_from_resent_file(
     session: Session,
     store: Store,
     actor: Actor,
     image: Image,
-    arrival: Arrival,
+    arrival: IncomingImage,
     compared: HeaderComparison | None,
 ) -> None:
     """For the same pixels, sent again."""
@@ -148,7 +149,7 @@ def restore_spacing(session: Session, actor: Actor, image: Image, spacing: Spaci
     _correct(session, actor, image, spacing, None)
 
 
-def follow_new_reading(session: Session, actor: Actor, image: Image, header: Header) -> None:
+def apply_reread_header(session: Session, actor: Actor, image: Image, header: Header) -> None:
     """For the stored file's own header, as this version reads it."""
     assert image.dicom
     assert header.dicom
@@ -204,14 +205,14 @@ def _correct(
     if is_shaded_anew:
         reasons.append("The window or the polarity was corrected.")
     if reasons or attributes or image.spacing != spacing_before:
-        correction = workflow.Correction(
+        correction = workflow.ImageCorrection(
             " ".join(reasons) or "The image's description was corrected.",
             changes_findings=any(in_findings.values()),
             # A prediction that is under way is dropped once its file or spacing is no longer the image's.
             changes_prediction=bool(attributes) or is_reshaped or image.spacing != spacing_before,
             changes_identity=is_misfiled,
         )
-        workflow.follow_correction(session, actor, image, correction)
+        workflow.apply_image_correction(session, actor, image, correction)
 
 
 def _file_again(
@@ -223,9 +224,11 @@ def _file_again(
     former = image.patient
     # Whom the labels named, a file that names nobody does not take back.
     named = patient or (None if before and before.patient_id else former.identifier or None)
-    file_images(session, {image: Identity.of(image, named, session.get_one(Project, image.project_id).slug)})
+    link_to_patients(
+        session, {image: PatientIdentity.of(image, named, session.get_one(Project, image.project_id).slug)}
+    )
     if patient:
-        regroup(session, image, patient)
+        move_to_split_group(session, image, patient)
     if image.patient is not former:
         if former not in image.former_patients:
             image.former_patients.append(former)
@@ -267,9 +270,9 @@ class RulerIn(RequestSchema):
 # JOINED: A spacing from two points on a ruler. It replaces any other.
 
 
-def calibrate(session: Session, actor: Actor, case: Case, ruler: RulerIn) -> None:
-    workflow.lock(session, case, ruler.revision)
-    case.require(Change.SAVE)
+def set_spacing_from_ruler(session: Session, actor: Actor, case: Case, ruler: RulerIn) -> None:
+    workflow.lock_case(session, case, ruler.revision)
+    require_transition(case, Transition.SAVE)
     start, end = ((each.x, each.y) for each in (ruler.start, ruler.end))
     spacing = spacing_on_ruler(case.image.header, start, end, ruler.millimetres, actor.name)
     text = f"{ruler.millimetres:g} mm over {math.dist(start, end):.1f} pixels"

@@ -8,10 +8,10 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.signatures import withdraw_misfiled
+from trigpoint_server.cases.signatures import withdraw_misfiled_reports
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.core.store import Store
-from trigpoint_server.ingest.patients import Identity, file_images
+from trigpoint_server.ingest.patients import PatientIdentity, link_to_patients
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image, SupersededFile
@@ -34,12 +34,12 @@ def recover_former_patients(installation: Installation, project_id: int, progres
             if image := session.get(Image, image_id):
                 for dicom in earlier:
                     as_it_was = Image(dicom=dicom)
-                    file_images(session, {as_it_was: Identity.of(as_it_was, None, "")})
+                    link_to_patients(session, {as_it_was: PatientIdentity.of(as_it_was, None, "")})
                     if as_it_was.patient not in (image.patient, *image.former_patients):
                         image.former_patients.append(as_it_was.patient)
                         session.flush()
                 for case in session.scalars(select(Case).where(Case.image_id == image_id)).all():
-                    withdraw_misfiled(session, WORKER, case)
+                    withdraw_misfiled_reports(session, WORKER, case)
 
 
 def _facts(store: Store, checksums: list[str]) -> Iterator[DicomFacts]:

@@ -15,14 +15,14 @@ from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_ml.protocols.protocol import ImageFilter
 from trigpoint_server.audit.events import record, record_each
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.workflow import open_cases
+from trigpoint_server.cases.workflow import ensure_cases
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
-from trigpoint_server.ingest.corrections import apply_corrections, compare_headers
-from trigpoint_server.ingest.patients import Identity, file_images
-from trigpoint_server.ingest.splits import groups_by_key
-from trigpoint_server.ingest.validation import Arrival
+from trigpoint_server.ingest.corrections import compare_headers, correct_from_resent_file
+from trigpoint_server.ingest.patients import PatientIdentity, link_to_patients
+from trigpoint_server.ingest.splits import get_split_groups
+from trigpoint_server.ingest.validation import IncomingImage
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import ErasedFile, Image, SplitGroup, SupersededFile
 from trigpoint_server.models.projects import Project
@@ -38,32 +38,32 @@ Key = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True)
-class Ingested:
+class IngestedImage:
     image: Image
     cases: list[Case]
     is_new: bool
 
 
-def ingest(
+def ingest_image(
     session: Session,
     store: Store,
     actor: Actor,
     project: Project,
-    arrival: Arrival,
-) -> Ingested:
-    (outcome,) = ingest_all(session, store, actor, project, [arrival])
+    arrival: IncomingImage,
+) -> IngestedImage:
+    (outcome,) = ingest_images(session, store, actor, project, [arrival])
     if isinstance(outcome, ConflictError):
         raise outcome
     return outcome
 
 
-def ingest_all(
+def ingest_images(
     session: Session,
     store: Store,
     actor: Actor,
     project: Project,
-    arrivals: Sequence[Arrival],
-) -> list[Ingested | ConflictError]:
+    arrivals: Sequence[IncomingImage],
+) -> list[IngestedImage | ConflictError]:
     project_id, slug, takes = project.id, project.slug, project.protocol.takes
     # The files before the rows, and before the lock, so that a slow disk holds up nobody else.
     known = _stored_before(session, project_id, arrivals)
@@ -78,10 +78,12 @@ def ingest_all(
     keep_files(session, store, {checksum: arrival.path for arrival, checksum in files.values()})
     images = _stored_before(session, project_id, arrivals)
     new = {key: arrival for key, (arrival, _) in files.items() if key not in images}
-    groups = groups_by_key(session, project_id, {_split_key(each) for each in new.values()})
+    groups = get_split_groups(session, project_id, {_split_key(each) for each in new.values()})
     for key, arrival in new.items():
         images[key] = _image(project_id, arrival, files[key][1], groups[_split_key(arrival)])
-    file_images(session, {images[key]: Identity.of(images[key], new[key].patient, slug) for key in new})
+    link_to_patients(
+        session, {images[key]: PatientIdentity.of(images[key], new[key].patient, slug) for key in new}
+    )
     session.add_all(images[key] for key in new)
     record_each(session, actor, "image.stored", [images[key] for key in new])
 
@@ -93,7 +95,7 @@ def ingest_all(
     for image, arrival in again:
         if checksums := lost.pop(image, None):
             repair(session, store, actor, image, arrival.path, checksums)
-        apply_corrections(session, store, actor, image, arrival, compared.get(arrival.path))
+        correct_from_resent_file(session, store, actor, image, arrival, compared.get(arrival.path))
     record_each(session, actor, "image.sent_again", [image for image, _ in again])
 
     accepted = {images[key]: True for key in new}
@@ -102,7 +104,7 @@ def ingest_all(
     return [
         ConflictError(f"{each.called}: an image with other pixels has this UID, and is kept")
         if _clashes(image := images[_key(each)], each)
-        else Ingested(image, cases[image], is_new=new.get(_key(each)) is each)
+        else IngestedImage(image, cases[image], is_new=new.get(_key(each)) is each)
         for each in arrivals
     ]
 
@@ -119,23 +121,23 @@ def _open_cases(
             elif is_new:
                 give_way_to(session, actor, image)
     wanted = {image: () if refusal else takes.frames_of(image.header) for image, refusal in refusals.items()}
-    cases = open_cases(session, wanted)
+    cases = ensure_cases(session, wanted)
     for image, refusal in refusals.items():
         image.left_out = None if cases[image] else refusal
     return cases
 
 
-def _key(image: Arrival | Image) -> Key:
+def _key(image: IncomingImage | Image) -> Key:
     """A DICOM image is known by its UID, any other by its pixels."""
-    uid = image.uid if isinstance(image, Arrival) else image.sop_instance_uid
+    uid = image.uid if isinstance(image, IncomingImage) else image.sop_instance_uid
     return (uid, None) if uid else (None, image.pixel_checksum)
 
 
-def _clashes(image: Image, arrival: Arrival) -> bool:
+def _clashes(image: Image, arrival: IncomingImage) -> bool:
     return image.pixel_checksum != arrival.pixel_checksum
 
 
-def _stored_before(session: Session, project_id: int, arrivals: Sequence[Arrival]) -> dict[Key, Image]:
+def _stored_before(session: Session, project_id: int, arrivals: Sequence[IncomingImage]) -> dict[Key, Image]:
     uids = [each.uid for each in arrivals if each.uid]
     checksums = [each.pixel_checksum for each in arrivals if not each.uid]
     return {
@@ -147,10 +149,10 @@ def _stored_before(session: Session, project_id: int, arrivals: Sequence[Arrival
 
 
 def _store_new_files(
-    store: Store, arrivals: Sequence[Arrival], known: Collection[Key]
-) -> dict[Key, tuple[Arrival, str]]:
+    store: Store, arrivals: Sequence[IncomingImage], known: Collection[Key]
+) -> dict[Key, tuple[IncomingImage, str]]:
     """The first arrival of each image that is not known, with its file's checksum."""
-    first: dict[Key, Arrival] = {}
+    first: dict[Key, IncomingImage] = {}
     for arrival in arrivals:
         if _key(arrival) not in known:
             first.setdefault(_key(arrival), arrival)
@@ -162,11 +164,11 @@ def _store_new_files(
         return dict(zip(first, zip(first.values(), checksums, strict=True), strict=True))
 
 
-def _split_key(arrival: Arrival) -> str:
+def _split_key(arrival: IncomingImage) -> str:
     return arrival.patient or arrival.pixel_checksum
 
 
-def _image(project_id: int, arrival: Arrival, file_checksum: str, group: SplitGroup) -> Image:
+def _image(project_id: int, arrival: IncomingImage, file_checksum: str, group: SplitGroup) -> Image:
     header = arrival.header
     image = Image(
         project_id=project_id,
@@ -220,7 +222,7 @@ def _is_nobodys(case: Case) -> bool:
 # JOINED: Putting a file that is sent again in place of one that the store has damaged or lost.
 
 
-_REPAIRED = workflow.Correction(
+_REPAIRED = workflow.ImageCorrection(
     "The image's file was damaged or lost, and has been sent again.", changes_prediction=True
 )
 
@@ -242,10 +244,10 @@ def repair(session: Session, store: Store, actor: Actor, image: Image, file: Pat
         image.corrected_file_checksum = checksum
     record(session, actor, "image.repaired", image)
     if was_unusable:
-        workflow.follow_correction(session, actor, image, _REPAIRED)
+        workflow.apply_image_correction(session, actor, image, _REPAIRED)
 
 
-def surviving_file(store: Store, image: Image, signed: str) -> str:
+def readable_file_checksum(store: Store, image: Image, signed: str) -> str:
     """The file that was signed, or if that is lost, the latest, which has the same pixels."""
     latest = image.latest_file_checksum
     return signed if signed == latest or store.is_whole(signed) else latest

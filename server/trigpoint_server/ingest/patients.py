@@ -17,7 +17,7 @@ _PATIENTS = select(Patient).where(
 _STUDIES = select(Study, Series).outerjoin(Series).where(Study.uid.in_(bindparam("uids")))
 
 
-class Identity(NamedTuple):
+class PatientIdentity(NamedTuple):
     """What one image says of its patient."""
 
     identifier: str
@@ -38,18 +38,18 @@ class Identity(NamedTuple):
         return cls("", f"pixels {image.pixel_checksum}", *person)
 
 
-def contradicts(one: Patient | Identity, other: Patient | Identity) -> bool:
+def is_other_person(one: Patient | PatientIdentity, other: Patient | PatientIdentity) -> bool:
     """Whether both state a name, or a birth date, and the two differ. Then one id is two people's."""
     return any(a and b and a != b for a, b in zip(_spelt_alike(one), _spelt_alike(other), strict=True))
 
 
-def _spelt_alike(who: Patient | Identity) -> tuple[list[str], str]:
+def _spelt_alike(who: Patient | PatientIdentity) -> tuple[list[str], str]:
     # A name may be followed by its ideographic and phonetic spellings, and old dates have dots.
     name = next(filter(None, who.name.split("=")), "")
     return fold_text(name).split(), "".join(filter(str.isdecimal, who.birth_date))
 
 
-def file_images(session: Session, identities: Mapping[Image, Identity]) -> None:
+def link_to_patients(session: Session, identities: Mapping[Image, PatientIdentity]) -> None:
     """Sets each image's patient and series, and adds those that are new."""
     if not identities:
         return
@@ -59,7 +59,7 @@ def file_images(session: Session, identities: Mapping[Image, Identity]) -> None:
         _find_series(session, [image for image in identities if image.study_instance_uid])
 
 
-def delete_unused(session: Session, patient_ids: Collection[int]) -> None:
+def delete_unused_patients(session: Session, patient_ids: Collection[int]) -> None:
     """Of these patients, their studies and their series: those that nothing in any project names."""
     _lock_filing(session)
     theirs = Study.patient_id.in_(patient_ids)
@@ -76,7 +76,7 @@ def _lock_filing(session: Session) -> None:
         session.execute(select(func.pg_advisory_xact_lock(_FILING_LOCK)))
 
 
-def _find_patients(session: Session, identities: Mapping[Image, Identity]) -> None:
+def _find_patients(session: Session, identities: Mapping[Image, PatientIdentity]) -> None:
     wanted = {
         "identifiers": list({each.identifier for each in identities.values()}),
         "issuers": list({each.issuer for each in identities.values()}),
@@ -86,7 +86,7 @@ def _find_patients(session: Session, identities: Mapping[Image, Identity]) -> No
         known[patient.identifier, patient.issuer].append(patient)
     for image, identity in identities.items():
         namesakes = known[identity.identifier, identity.issuer]
-        fitting = [each for each in namesakes if not contradicts(each, identity)]
+        fitting = [each for each in namesakes if not is_other_person(each, identity)]
         if len(fitting) > 1:
             # An image that could be either's is given to neither.
             fitting = [each for each in fitting if _spelt_alike(each) == _spelt_alike(identity)]

@@ -22,8 +22,8 @@ from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.multipart import Part
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest.images import Ingested, ingest, ingest_all
-from trigpoint_server.ingest.validation import Arrival, examine
+from trigpoint_server.ingest.images import IngestedImage, ingest_image, ingest_images
+from trigpoint_server.ingest.validation import IncomingImage, validate_image
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project
@@ -42,13 +42,13 @@ class Receiver:
     installation: Installation
     project: Project
 
-    def store(self, arrival: Arrival) -> Ingested:
+    def store(self, arrival: IncomingImage) -> IngestedImage:
         with self.installation.transaction() as session:
-            return ingest(session, self.installation.store, self.actor, self.project, arrival)
+            return ingest_image(session, self.installation.store, self.actor, self.project, arrival)
 
-    def store_all(self, arrivals: Sequence[Arrival]) -> list[Ingested | ConflictError]:
+    def store_all(self, arrivals: Sequence[IncomingImage]) -> list[IngestedImage | ConflictError]:
         with self.installation.transaction() as session:
-            return ingest_all(session, self.installation.store, self.actor, self.project, arrivals)
+            return ingest_images(session, self.installation.store, self.actor, self.project, arrivals)
 
     def has_come_back(self, error: InputError, uid: str) -> bool:
         """A PACS that forwards everything sends us our own results, and would retry a refusal for ever."""
@@ -130,8 +130,8 @@ def _store_batch(receiver: Receiver, paths: Sequence[Path], study: str | None) -
     return [receipts[path] for path in paths]
 
 
-def _examine(path: Path, study: str | None) -> Arrival:
-    arrival = examine(path, _CALLED, name=None)
+def _examine(path: Path, study: str | None) -> IncomingImage:
+    arrival = validate_image(path, _CALLED, name=None)
     dicom = arrival.header.dicom
     if not dicom or not dicom.sop_instance_uid:
         raise InputError("not a DICOM file with a SOP Instance UID")
@@ -187,7 +187,7 @@ class Upload:
 
     def _store_image(self, path: Path, called: str, name: str | None) -> UploadedFile:
         try:
-            ingested = self.receiver.store(examine(path, called, name=name, spacing=self.spacing))
+            ingested = self.receiver.store(validate_image(path, called, name=name, spacing=self.spacing))
         except InputError as error:
             if self.receiver.has_come_back(error, identify(path)[1]):
                 return UploadedFile(name=called, result="already_stored", reason=_OWN_RESULT)

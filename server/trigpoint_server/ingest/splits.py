@@ -15,27 +15,27 @@ from trigpoint_ml.evaluation.splits import Split, draw_splits
 from trigpoint_server.models.images import Image, SplitGroup
 from trigpoint_server.projects import lock_project
 
-SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
+SPLIT_SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
 _BY_KEY = select(SplitGroup).where(
     SplitGroup.project_id == bindparam("project"), SplitGroup.key.in_(bindparam("keys"))
 )
 
 
-def groups_by_key(session: Session, project_id: int, keys: Collection[str]) -> dict[str, SplitGroup]:
+def get_split_groups(session: Session, project_id: int, keys: Collection[str]) -> dict[str, SplitGroup]:
     """Those that are new are stored with the first image that names them."""
     known = {each.key: each for each in session.scalars(_BY_KEY, {"project": project_id, "keys": list(keys)})}
     return {key: known.get(key) or SplitGroup(project_id=project_id, key=key) for key in keys}
 
 
-def regroup(session: Session, image: Image, key: str) -> None:
+def move_to_split_group(session: Session, image: Image, key: str) -> None:
     """Moves an image to its patient's group, unless that would carry it from one split into another."""
-    before, after = image.split_group, groups_by_key(session, image.project_id, [key])[key]
+    before, after = image.split_group, get_split_groups(session, image.project_id, [key])[key]
     after.split = after.split or before.split
     if before.split in (None, after.split):
         image.split_group = after
 
 
-def forget_groups(session: Session, project_id: int, *which: ColumnElement[bool]) -> None:
+def anonymise_split_groups(session: Session, project_id: int, *which: ColumnElement[bool]) -> None:
     """The rows stay, nameless: another patient's corrected image may be filed under one for its split."""
     has_images = exists().where(Image.split_group_id == SplitGroup.id)
     groups = select(SplitGroup, has_images).where(SplitGroup.project_id == project_id, *which)
@@ -43,7 +43,7 @@ def forget_groups(session: Session, project_id: int, *which: ColumnElement[bool]
         group.key, group.split_by_lot = f"erased-{uuid4()}", group.split_by_lot and is_used
 
 
-def fix_splits(
+def assign_splits(
     session: Session, project_id: int, independent: Collection[SplitGroup], assisted: Collection[SplitGroup]
 ) -> None:
     """Gives a split to the groups that have none yet.
@@ -58,13 +58,13 @@ def fix_splits(
     groups = select(SplitGroup).where(SplitGroup.project_id == project_id)
     session.scalars(groups.execution_options(populate_existing=True)).all()
     waiting = {group.key: group for group in independent if group.split is None}
-    for key, split in draw_splits(waiting, SHARES, count_drawn(session, project_id)).items():
+    for key, split in draw_splits(waiting, SPLIT_SHARES, count_sampled_groups(session, project_id)).items():
         waiting[key].split, waiting[key].split_by_lot = split, True
     for group in assisted:
         group.split = group.split or Split.TRAIN
 
 
-def count_drawn(session: Session, project_id: int) -> Counter[Split]:
+def count_sampled_groups(session: Session, project_id: int) -> Counter[Split]:
     """The groups that drew lots, by split."""
     drawn = select(SplitGroup.split, func.count()).where(
         SplitGroup.project_id == project_id, SplitGroup.split_by_lot

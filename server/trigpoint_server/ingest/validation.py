@@ -15,7 +15,7 @@ _LONGEST_KEY = 600
 
 
 @dataclass(frozen=True)
-class Arrival:
+class IncomingImage:
     path: Path
     name: str | None
     called: str
@@ -31,12 +31,12 @@ class Arrival:
         return self.header.dicom.sop_instance_uid or None if self.header.dicom else None
 
 
-def examine(
+def validate_image(
     path: Path, called: str, *, name: str | None, spacing: Spacing | None = None, patient: str | None = None
-) -> Arrival:
+) -> IncomingImage:
     """Decodes every frame, so call it outside any transaction. Raises `InputError`."""
     header, checksum = within_memory(lambda: header_and_checksum(path, called), arriving=called)
-    arrival = Arrival(path, name, called, header, checksum, spacing, patient_of(header, patient))
+    arrival = IncomingImage(path, name, called, header, checksum, spacing, patient_of(header, patient))
     study = header.dicom.study_instance_uid if header.dicom else None
     for key in filter(None, (arrival.patient, arrival.uid, study)):
         if len(key) > _LONGEST_KEY or "\0" in key:

@@ -74,7 +74,7 @@ def succeed(session: Session, lease: Lease, **results: Any) -> None:
 
 
 def fail(session: Session, lease: Lease, error: str, **counts: int) -> None:
-    workflow.follow_failed_job(session, lease.job, error)
+    workflow.fail_waiting_cases(session, lease.job, error)
     _change(session, lease, state=JobState.FAILED, error=error, finished_at=now(), **counts)
 
 

@@ -11,6 +11,5 @@ from trigpoint_server.models import (  # noqa: F401
     pacs,
     projects,
     releases,
-    reports,
     reviews,
 )

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from trigpoint_server.models.base import Row
 
 
-class Event(Row):
+class AuditEvent(Row):
     """Append-only, but for the UIDs that an erasure takes out. It names a case by id, and never a patient."""
 
     __tablename__ = "audit_events"

@@ -2,26 +2,22 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_ml.uncertainty.flags import Flag
-from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.base import Json, Row, now
-from trigpoint_server.models.images import Image
-from trigpoint_server.models.projects import Project
+from trigpoint_server.models.findings import Findings
+from trigpoint_server.models.images import Image, Patient
+from trigpoint_server.models.imports import ImportedLabels
+from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.models.releases import Release
-from trigpoint_server.models.reviews import BlindRead, Note
-
-if TYPE_CHECKING:
-    from trigpoint_server.models.imports import ImportedLabels
-    from trigpoint_server.models.reports import Report
-    from trigpoint_server.models.reviews import Review
-
+from trigpoint_server.models.reviews import BlindRead, Note, Review
 
 # JOINED: A case's life, as one table.
 
@@ -46,36 +42,7 @@ class Awaited(StrEnum):
 BLIND = (Awaited.BLIND_READ, Awaited.SECOND_OPINION)
 
 
-class Change(StrEnum):
-    PREDICT = "predict"
-    PREDICTED = "predicted"
-    FAIL = "fail"
-    SAVE = "save"
-    SIGN = "sign"
-    LABEL = "label"
-    UNLABEL = "unlabel"
-    AMEND = "amend"
-    REJECT = "reject"
-    REOPEN = "reopen"
-
-
-UNFINISHED = (CaseState.PREDICTING, CaseState.OPEN, CaseState.FAILED)
-_UNSIGNED = (*UNFINISHED, CaseState.LABELLED)
-
-# Each change: the states that allow it, and the state that it leads to. A person may save while a
-# prediction is under way, since a new release must not take a case from under their hands.
-TRANSITIONS: dict[Change, tuple[tuple[CaseState, ...], CaseState]] = {
-    Change.PREDICT: (UNFINISHED, CaseState.PREDICTING),
-    Change.PREDICTED: (UNFINISHED, CaseState.OPEN),
-    Change.FAIL: ((CaseState.PREDICTING,), CaseState.FAILED),
-    Change.SAVE: (_UNSIGNED, CaseState.OPEN),
-    Change.SIGN: ((CaseState.OPEN,), CaseState.SIGNED),
-    Change.LABEL: (UNFINISHED, CaseState.LABELLED),
-    Change.UNLABEL: ((CaseState.LABELLED,), CaseState.OPEN),
-    Change.AMEND: ((CaseState.SIGNED,), CaseState.OPEN),
-    Change.REJECT: (_UNSIGNED, CaseState.REJECTED),
-    Change.REOPEN: ((CaseState.REJECTED,), CaseState.OPEN),
-}
+UNFINISHED_CASE_STATES = (CaseState.PREDICTING, CaseState.OPEN, CaseState.FAILED)
 
 
 LEASE = timedelta(minutes=2)
@@ -143,8 +110,8 @@ class Case(Row):
     project: Mapped[Project] = relationship()
     image: Mapped[Image] = relationship(lazy="joined", innerjoin=True)
     predictions: Mapped[list[Prediction]] = relationship(order_by=Prediction.id)
-    reviews: Mapped[list["Review"]] = relationship(order_by="Review.revision")
-    imports: Mapped[list["ImportedLabels"]] = relationship(
+    reviews: Mapped[list[Review]] = relationship(order_by="Review.revision")
+    imports: Mapped[list[ImportedLabels]] = relationship(
         primaryjoin="(Case.id == ImportedLabels.case_id) & ~ImportedLabels.is_undone",
         order_by="ImportedLabels.id",
     )
@@ -156,11 +123,11 @@ class Case(Row):
         return self.predictions[-1] if self.predictions else None
 
     @property
-    def review(self) -> "Review | None":
+    def review(self) -> Review | None:
         return self.reviews[-1] if self.reviews else None
 
     @property
-    def signed_review(self) -> "Review | None":
+    def signed_review(self) -> Review | None:
         """The last signature stands until the next, whatever has been saved since."""
         return next((each for each in reversed(self.reviews) if each.signed), None)
 
@@ -172,7 +139,7 @@ class Case(Row):
     @property
     def is_untouched(self) -> bool:
         """Whether a release may still predict it."""
-        return self.state in UNFINISHED and not self.touched
+        return self.state in UNFINISHED_CASE_STATES and not self.touched
 
     @property
     def why_amendment_stays(self) -> str | None:
@@ -202,9 +169,65 @@ class Case(Row):
         is_leased = self.leased_until and now() < self.leased_until < now() + LEASE_HORIZON
         return self.leased_to if is_leased else None
 
-    def allows(self, change: Change) -> bool:
-        return self.state in TRANSITIONS[change][0]
 
-    def require(self, change: Change) -> None:
-        if not self.allows(change):
-            raise ConflictError(f"case {self.id} is {self.state}, and so cannot be changed")
+# JOINED: A signature's report, and the DICOM files that are written from it.
+
+
+class Result(Row):
+    """One DICOM instance of ours. Its UIDs are fixed at signing, and a job writes its file."""
+
+    __tablename__ = "results"
+    __table_args__ = (Index(None, "project_id", "study_instance_uid"),)
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    report_id: Mapped[int] = mapped_column(ForeignKey("reports.id"), index=True)
+    sop_instance_uid: Mapped[str] = mapped_column(unique=True)
+    study_instance_uid: Mapped[str]
+    dicom: Mapped[DicomFacts] = mapped_column(Json(DicomFacts))
+    file_checksum: Mapped[str | None] = mapped_column(index=True)
+
+
+class Report(Row):
+    """One signature."""
+
+    __tablename__ = "reports"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    revision: Mapped[int]
+    replaces_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"), index=True)
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    """Whose the image was at the time."""
+    protocol_version: Mapped[int]
+    findings: Mapped[Findings] = mapped_column(Json(Findings))
+    withdrawn_at: Mapped[datetime | None]
+    withdrawal: Mapped[str | None]
+    """Why its findings no longer stand, where a later signature does not simply replace them."""
+    is_misfiled: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether it was withdrawn for lying under the wrong patient or study."""
+
+    case: Mapped[Case] = relationship(back_populates="reports")
+    patient: Mapped[Patient] = relationship()
+    version: Mapped[ProtocolVersion] = relationship(
+        primaryjoin="(foreign(Report.project_id) == ProtocolVersion.project_id)"
+        " & (foreign(Report.protocol_version) == ProtocolVersion.number)",
+        viewonly=True,
+    )
+    replaces: Mapped["Report | None"] = relationship(remote_side="Report.id")
+    results: Mapped[list[Result]] = relationship(order_by=Result.id)
+    """None for an image that is in no study."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.version.protocol
+
+    @property
+    def signed_results(self) -> list[Result]:
+        return [each for each in self.results if each.dicom.modality != "KO"]
+
+    @property
+    def rejection_notes(self) -> list[Result]:
+        return [each for each in self.results if each.dicom.modality == "KO"]
+
+    def result(self, modality: str) -> DicomFacts | None:
+        return next((each.dicom for each in self.results if each.dicom.modality == modality), None)

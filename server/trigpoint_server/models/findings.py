@@ -10,7 +10,7 @@ from trigpoint_ml.protocols.measurements import Caveat, Class
 from trigpoint_ml.types import Record
 
 
-class Placed(Record):
+class SignedLandmark(Record):
     name: str
     title: str
     status: Status
@@ -18,7 +18,7 @@ class Placed(Record):
     """None where it is not visible."""
 
 
-class Value(Record):
+class SignedMeasurement(Record):
     name: str
     title: str
     value: float
@@ -89,5 +89,5 @@ class Findings(Record):
     spacing: Spacing | None
     pixel_aspect: float = 1
     """A pixel's height over its width, where there is no spacing to tell."""
-    landmarks: list[Placed]
-    measurements: list[Value]
+    landmarks: list[SignedLandmark]
+    measurements: list[SignedMeasurement]

@@ -9,11 +9,11 @@ from trigpoint_ml.uncertainty.drift import Evidence, Sign
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Base, Json, Row
 
-Sums = dict[str, tuple[float, int]]
+Totals = dict[str, tuple[float, int]]
 """By what is measured, a total and the number of things that it is a total of."""
 
 
-class Tally(Row):
+class DailyTotals(Row):
     """One scanner's day."""
 
     __tablename__ = "tallies"
@@ -22,10 +22,10 @@ class Tally(Row):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     day: Mapped[date]
     scanner: Mapped[str]
-    sums: Mapped[Sums] = mapped_column(Json(Sums))
+    sums: Mapped[Totals] = mapped_column(Json(Totals))
 
 
-class Check(Row):
+class BlindReadScore(Row):
     """A prediction as judged by the blind read of a drawn case, in numbers of points."""
 
     __tablename__ = "checks"
@@ -45,7 +45,7 @@ class Check(Row):
     covered: Mapped[int]
 
 
-class Watch(Row):
+class DriftTest(Row):
     """The evidence of one sign, from one scanner's cases, against one release's calibration."""
 
     __tablename__ = "watches"

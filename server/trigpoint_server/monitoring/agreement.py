@@ -57,7 +57,7 @@ class Agreement(ResponseSchema):
     landmarks: list[LandmarkAgreement]
 
 
-def agreement_in(session: Session, project: Project) -> Agreement:
+def measure_agreement(session: Session, project: Project) -> Agreement:
     names, tolerance = project.protocol.names, project.protocol.tolerance_mm
     readers = _pairs(session, project, BlindRead.first_opinion_id.is_not(None))
     model = _pairs(session, project, BlindRead.first_opinion_id.is_(None))

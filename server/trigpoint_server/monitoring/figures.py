@@ -13,34 +13,34 @@ from trigpoint_ml.evaluation.shares import Share, estimate_share
 from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 from trigpoint_server.cases import statistics
-from trigpoint_server.cases.statistics import DriftWarning, warnings_of
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.base import now
-from trigpoint_server.models.monitoring import Check, Sums, Tally
+from trigpoint_server.models.monitoring import BlindReadScore, DailyTotals, Totals
 from trigpoint_server.models.projects import Project
+from trigpoint_server.monitoring.drift import DriftWarning, list_drift_warnings
 from trigpoint_server.projects import active_release
 
 _MOST_SCANNERS = 20
 _NUMBERS = (
-    Check.chance,
-    Check.split_group_id,
-    Check.points,
-    Check.gross,
-    Check.missed,
-    Check.regions,
-    Check.covered,
+    BlindReadScore.chance,
+    BlindReadScore.split_group_id,
+    BlindReadScore.points,
+    BlindReadScore.gross,
+    BlindReadScore.missed,
+    BlindReadScore.regions,
+    BlindReadScore.covered,
 )
 
 
 class _Day(NamedTuple):
     day: date
     scanner: str
-    sums: Sums
+    sums: Totals
     checks: Floats
     """One row a blind read, with the columns of `_NUMBERS`."""
 
 
-class Correction(ResponseSchema):
+class BinCorrection(ResponseSchema):
     bin: int
     points: int
     """That reviewers checked with the prediction in view."""
@@ -52,7 +52,7 @@ class Period(ResponseSchema):
     cases: int
     """That were first predicted."""
     flag_rate: float | None
-    corrections: list[Correction]
+    corrections: list[BinCorrection]
     seconds_a_case: float | None
     seconds_a_blind_read: float | None
     blind_reads: int
@@ -66,7 +66,7 @@ class Period(ResponseSchema):
     """How many unflagged gross errors that makes in the cases that had no blind read."""
 
 
-class Series(ResponseSchema):
+class ScannerSeries(ResponseSchema):
     scanner: str | None
     """Null for all together, and empty for images that name none."""
     whole: Period
@@ -78,12 +78,12 @@ class Monitoring(ResponseSchema):
     gross_mm: float
     warnings: list[DriftWarning]
     """Of the active release, whenever they were raised."""
-    overall: Series
-    scanners: list[Series]
+    overall: ScannerSeries
+    scanners: list[ScannerSeries]
     """The 20 with the most cases."""
 
 
-def monitor(session: Session, project: Project, days: int) -> Monitoring:
+def show_monitoring(session: Session, project: Project, days: int) -> Monitoring:
     """Whole periods, of which the last ends today."""
     step = 1 if days <= 31 else 7 if days <= 200 else 30
     starts = [now().date() - timedelta(back + step - 1) for back in reversed(range(0, days, step))]
@@ -92,29 +92,29 @@ def monitor(session: Session, project: Project, days: int) -> Monitoring:
     for each in all_days:
         cases[each.scanner] += statistics.count_of(each.sums, statistics.PREDICTED)
 
-    def series(scanner: str | None) -> Series:
+    def series(scanner: str | None) -> ScannerSeries:
         own = [each for each in all_days if scanner in (None, each.scanner)]
         by_period = defaultdict(list)
         for each in own:
             by_period[(each.day - starts[0]).days // step].append(each)
         periods = [_period(start, by_period[number]) for number, start in enumerate(starts)]
-        return Series(scanner=scanner, whole=_period(starts[0], own), periods=periods)
+        return ScannerSeries(scanner=scanner, whole=_period(starts[0], own), periods=periods)
 
     return Monitoring(
         days_a_period=step,
         gross_mm=GROSS_TOLERANCES * project.protocol.tolerance_mm,
-        warnings=warnings_of(session, active_release(session, project.id)),
+        warnings=list_drift_warnings(session, active_release(session, project.id)),
         overall=series(None),
         scanners=[series(scanner) for scanner, _ in cases.most_common(_MOST_SCANNERS)],
     )
 
 
 def _days(session: Session, project_id: int, first: date) -> list[_Day]:
-    tallies = select(Tally.day, Tally.scanner, Tally.sums).where(
-        Tally.project_id == project_id, Tally.day >= first
+    tallies = select(DailyTotals.day, DailyTotals.scanner, DailyTotals.sums).where(
+        DailyTotals.project_id == project_id, DailyTotals.day >= first
     )
-    checks = select(Check.day, Check.scanner, *_NUMBERS).where(
-        Check.project_id == project_id, Check.day >= first
+    checks = select(BlindReadScore.day, BlindReadScore.scanner, *_NUMBERS).where(
+        BlindReadScore.project_id == project_id, BlindReadScore.day >= first
     )
     tallied = {(day, scanner): own for day, scanner, own in session.execute(tallies)}
     checked = defaultdict(list)
@@ -127,13 +127,13 @@ def _days(session: Session, project_id: int, first: date) -> list[_Day]:
 
 
 def _period(start: date, days: Sequence[_Day]) -> Period:
-    totals = statistics.added(each.sums for each in days)
+    totals = statistics.add_totals(each.sums for each in days)
     checks = np.concatenate([np.empty((0, len(_NUMBERS))), *(each.checks for each in days)])
     chance, patient, points, gross, missed, regions, covered = checks.T
     share_missed = estimate_share(missed, points, chance, patient)
     assisted_points = statistics.count_of(totals, statistics.FLAGS)
     corrections = (
-        Correction(bin=int(name.removeprefix(statistics.CORRECTION)), points=count, mean_mm=total / count)
+        BinCorrection(bin=int(name.removeprefix(statistics.CORRECTION)), points=count, mean_mm=total / count)
         for name, (total, count) in totals.items()
         if name.startswith(statistics.CORRECTION)
     )

@@ -10,13 +10,12 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.delivery.deliveries import resend, why_not_resent
 from trigpoint_server.jobs.queue import copy_of, enqueue
 from trigpoint_server.models.base import now
-from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.cases import Case, CaseState, Report
 from trigpoint_server.models.imports import Import
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
 from trigpoint_server.models.pacs import Destination
-from trigpoint_server.models.reports import Report
 from trigpoint_server.projects import lock_project
-from trigpoint_server.releases.trainings import prepare_to_resume, why_not_resumed
+from trigpoint_server.releases.trainings import prepare_to_resume, resume_blocked_reason
 
 
 def cancel(session: Session, actor: Actor, job: Job) -> None:
@@ -29,7 +28,7 @@ def cancel(session: Session, actor: Actor, job: Job) -> None:
     failing = unfinished.values(state=JobState.FAILED, error=error, finished_at=now())
     if session.scalar(failing.returning(Job.id)) is None:
         raise ConflictError(f"job {job.id} has already ended")
-    workflow.follow_failed_job(session, job, error)
+    workflow.fail_waiting_cases(session, job, error)
     record(session, actor, "job.cancelled", job)
 
 
@@ -62,4 +61,4 @@ def retry_blocked_reason(session: Session, job: Job) -> str | None:
         return why_not_resent(
             job, session.get_one(Report, job.report_id), session.get_one(Destination, job.destination_id)
         )
-    return why_not_resumed(session, job.training) if job.training else None
+    return resume_blocked_reason(session, job.training) if job.training else None

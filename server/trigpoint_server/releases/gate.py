@@ -9,12 +9,12 @@ from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
 from trigpoint_ml.evaluation.splits import Split, draw_splits, patients_for_tests
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import Store
-from trigpoint_server.ingest.splits import SHARES, count_drawn
+from trigpoint_server.ingest.splits import SPLIT_SHARES, count_sampled_groups
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image, SplitGroup
 from trigpoint_server.models.reviews import BlindRead, Review
 from trigpoint_server.projects import active_release
-from trigpoint_server.releases.releases import card_of
+from trigpoint_server.releases.model_files import read_release_card
 
 _HAS_INDEPENDENT_LABELS = or_(
     Case.imports.any(),
@@ -35,7 +35,7 @@ class GateOut(ResponseSchema):
     """How many new patients with independent labels it takes to get there. Not all of them go to test."""
 
 
-def gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
+def show_gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
     """Patients who have no split yet are dealt out as the next training will deal them. Nothing is stored."""
     images = session.execute(
         select(SplitGroup.key, SplitGroup.split, Image.pixel_checksum, Image.spacing)
@@ -45,17 +45,19 @@ def gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
         .where(Case.project_id == project_id, Case.state != CaseState.REJECTED, _HAS_INDEPENDENT_LABELS)
         .where(or_(SplitGroup.split.is_(None), SplitGroup.split == Split.TEST))
     ).all()
-    drawn = count_drawn(session, project_id)
-    dealt = draw_splits((each.key for each in images if each.split is None), SHARES, drawn)
+    drawn = count_sampled_groups(session, project_id)
+    dealt = draw_splits((each.key for each in images if each.split is None), SPLIT_SHARES, drawn)
     tests = [each for each in images if (each.split or dealt[each.key]) is Split.TEST]
 
     active = active_release(session, project_id)
-    learned = set(card_of(store, active).learned_from) if active else set()
+    learned = set(read_release_card(store, active).learned_from) if active else set()
     known = {each.key for each in tests if each.pixel_checksum in learned}
     usable = len({each.key for each in tests if each.spacing} - known)
     return GateOut(
         patients=usable,
         unusable=len({each.key for each in tests}) - usable,
         fewest_patients=FEWEST_PATIENTS,
-        more_patients=patients_for_tests(FEWEST_PATIENTS - usable, SHARES, drawn + Counter(dealt.values())),
+        more_patients=patients_for_tests(
+            FEWEST_PATIENTS - usable, SPLIT_SHARES, drawn + Counter(dealt.values())
+        ),
     )

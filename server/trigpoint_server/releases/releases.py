@@ -7,11 +7,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, Card, parse_card, read_card
-from trigpoint_ml.protocols.protocol import disagreement
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.predictions import start_refresh
+from trigpoint_server.cases.predictions import queue_refresh
 from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
@@ -21,17 +19,9 @@ from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Activation, Release, ReleaseState
 from trigpoint_server.projects import active_release, lock_project
+from trigpoint_server.releases.model_files import read_matching_card, read_release_card, store_model
 
 log = logging.getLogger(__name__)
-
-
-# JOINED: A release's card, which the store keeps and the release's row repeats in part.
-
-
-def card_of(store: Store, release: Release) -> Card:
-    called = f"{CARD_FILE} of release {release.number}"
-    with store.local_path(release.files[CARD_FILE], called) as path:
-        return parse_card(path.read_bytes(), called)
 
 
 def complete_old_releases(installation: Installation) -> None:
@@ -43,7 +33,7 @@ def complete_old_releases(installation: Installation) -> None:
         releases = session.scalars(select(Release).where(Release.held_out_points.is_(None))).all()
     for old in releases:
         try:
-            card = card_of(installation.store, old)
+            card = read_release_card(installation.store, old)
         except (InputError, OSError) as error:
             log.warning("The card of release %d could not be read: %s", old.number, error)
             continue
@@ -53,22 +43,11 @@ def complete_old_releases(installation: Installation) -> None:
             release.protocol, release.interval_factors = card.protocol, card.interval_factors
             release.held_out_points = card.flag_calibration.points
             if release.state is ReleaseState.ACTIVE:
-                start_refresh(session, release.project_id)
-
-
-def card_for(project: Project, folder: Path) -> Card:
-    card = read_card(folder)
-    if reason := disagreement(card.protocol, project.protocol):
-        raise RequestError(f"{folder}: {reason}")
-    return card
-
-
-def store_model(store: Store, folder: Path) -> dict[str, str]:
-    return {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
+                queue_refresh(session, release.project_id)
 
 
 def add_release(session: Session, store: Store, actor: Actor, project: Project, folder: Path) -> Release:
-    card, files = card_for(project, folder), store_model(store, folder)
+    card, files = read_matching_card(project, folder), store_model(store, folder)
     lock_project(session, project.id)
     last = session.scalar(select(func.max(Release.number)).where(Release.project_id == project.id)) or 0
     release = Release(
@@ -106,21 +85,21 @@ def activate_through_gate(session: Session, actor: Actor, release: Release, reas
                 f"{finding} release {release.number} against release {active.number}; give a reason to "
                 f"activate it all the same"
             )
-    activate(session, actor, release, reason)
+    activate_release(session, actor, release, reason)
 
 
-def roll_back(session: Session, actor: Actor, release: Release) -> Release:
+def roll_back_release(session: Session, actor: Actor, release: Release) -> Release:
     """Names the release to leave, so that a second click does not go back twice."""
     lock_project(session, release.project_id)
     if release.state is not ReleaseState.ACTIVE:
         raise ConflictError(f"release {release.number} is not the active one")
     if (predecessor := release.predecessor) is None:
         raise ConflictError(f"release {release.number} replaced none, so there is nothing to go back to")
-    activate(session, actor, predecessor, is_rollback=True)
+    activate_release(session, actor, predecessor, is_rollback=True)
     return predecessor
 
 
-def activate(
+def activate_release(
     session: Session, actor: Actor, release: Release, reason: str | None = None, is_rollback: bool = False
 ) -> None:
     """Whatever the gate says. A retired release may be activated again."""
@@ -147,7 +126,7 @@ def activate(
         verdict=verdict,
         reason=reason,
     )
-    workflow.follow_release(session, release.project_id)
+    workflow.apply_new_release(session, release.project_id)
 
 
 def start_comparison(session: Session, actor: Actor, release: Release) -> Job:

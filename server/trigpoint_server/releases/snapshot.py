@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.labels.examples import Example, patient_of
 from trigpoint_ml.types import Floats
-from trigpoint_server.cases.pixels import stored_pixels
-from trigpoint_server.cases.points import Points, independent_points, independent_reads, teaching_points
+from trigpoint_server.cases.pixels import read_stored_pixels
+from trigpoint_server.cases.points import Points, independent_points, independent_reads, training_points
 from trigpoint_server.core.store import Store
-from trigpoint_server.ingest.splits import fix_splits
+from trigpoint_server.ingest.splits import assign_splits
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image
@@ -50,13 +50,13 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
         .order_by(Case.id)
     ).all()
     independent = {case: independent_points(case) for case in cases}
-    teaching = {case: teaching_points(case) for case in cases}
+    teaching = {case: training_points(case) for case in cases}
     several = {case: reads for case in cases if len(reads := independent_reads(case)) > 1}
     # These proved to be a patient's from another split, so they belong on neither side.
     strays = {
         case for case in cases if patient_of(case.image.header) not in (None, case.image.split_group.key)
     }
-    fix_splits(
+    assign_splits(
         session,
         project_id,
         independent={case.image.split_group for case in cases if independent[case]},
@@ -78,7 +78,7 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
     return snapshot
 
 
-def record_snapshot(session: Session, training: Training, snapshot: Sequence[LabelledCase]) -> None:
+def save_snapshot(session: Session, training: Training, snapshot: Sequence[LabelledCase]) -> None:
     """So that a resumed training has the labels that it began with."""
     examples = [
         {"case_id": each.case.id, "split": each.split, "points": each.points, "reads": each.reads}
@@ -90,7 +90,7 @@ def record_snapshot(session: Session, training: Training, snapshot: Sequence[Lab
     training.snapshot_at = now()
 
 
-def recorded_snapshot(session: Session, training: Training) -> list[LabelledCase]:
+def load_snapshot(session: Session, training: Training) -> list[LabelledCase]:
     recorded = session.execute(
         select(Case, ReleaseExample)
         .join(ReleaseExample)
@@ -107,7 +107,7 @@ def _is_used(labelled: LabelledCase, training: Training) -> bool:
     return labelled.split is Split.TRAIN and not training.only_calibrates
 
 
-def examples_of(
+def to_examples(
     snapshot: Sequence[LabelledCase], split: Split, store: Store, names: Sequence[str]
 ) -> list[Example]:
     return [
@@ -120,7 +120,7 @@ def examples_of(
             aspect=each.case.image.header.aspect,
             points=_in_order(each.points, names),
             by_rater=np.array([_in_order(read, names) for read in each.reads]) if each.reads else None,
-            read=partial(stored_pixels, store, each.case.image, each.case.frame),
+            read=partial(read_stored_pixels, store, each.case.image, each.case.frame),
         )
         for each in snapshot
         if each.split is split

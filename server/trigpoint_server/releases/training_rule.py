@@ -21,9 +21,9 @@ from trigpoint_server.models.reviews import Review
 from trigpoint_server.projects import active_release, lock_project
 from trigpoint_server.releases.trainings import (
     TRAINING_KINDS,
-    ExactRequest,
+    StrictRequest,
     TrainingIn,
-    job_under_way,
+    find_unfinished_job,
     start_training,
 )
 
@@ -39,26 +39,26 @@ class RuleOut(ResponseSchema):
     """The cases signed since the last training."""
 
 
-def read_rule(session: Session, project: Project) -> RuleOut:
+def show_rule(session: Session, project: Project) -> RuleOut:
     rule = _rule_of(session, project)
     chosen = RuleIn.model_validate(rule, from_attributes=True) if rule else RuleIn()
     return RuleOut(**dict(chosen), new_reviews=_new_cases(session, project.id, Review))
 
 
 # In UTC, since SQLite would drop the zone and keep the digits.
-Moment = Annotated[
+UtcDatetime = Annotated[
     AwareDatetime,
     Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
     AfterValidator(lambda moment: moment.astimezone(UTC)),
 ]
 
 
-class RuleIn(ExactRequest):
+class RuleIn(StrictRequest):
     after_reviews: int | None = Field(default=None, ge=1, le=1_000_000)
     """Train once so many cases have been signed since the last training."""
     every_days: int | None = Field(default=None, ge=1, le=366)
     """Train this often, if there is any new label."""
-    next_at: Moment | None = None
+    next_at: UtcDatetime | None = None
     """The schedule's next time. With none, one period from now. With no period, its only time."""
     from_active: bool = True
 
@@ -86,7 +86,7 @@ def start_due_trainings(installation: Installation) -> None:
 
 
 def _is_due(session: Session, rule: TrainingRule) -> bool:
-    if job_under_way(session, rule.project_id, *TRAINING_KINDS, JobKind.IMPORT):
+    if find_unfinished_job(session, rule.project_id, *TRAINING_KINDS, JobKind.IMPORT):
         return False
     if rule.next_at and rule.next_at <= now():
         return True

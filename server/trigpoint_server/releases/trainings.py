@@ -22,12 +22,12 @@ from trigpoint_server.projects import active_release, lock_project
 TRAINING_KINDS = (JobKind.TRAIN, JobKind.RECALIBRATE)
 
 
-class ExactRequest(RequestSchema):
+class StrictRequest(RequestSchema):
     # A misspelt key would otherwise cost a whole training.
     model_config = ConfigDict(extra="forbid")
 
 
-class TrainingIn(ExactRequest):
+class TrainingIn(StrictRequest):
     preset: Preset | None = None
     """With none, the active release's settings, or `quick` where there is no release."""
     settings: dict[str, Any] = Field(default_factory=dict)
@@ -67,7 +67,7 @@ def start_recalibration(session: Session, actor: Actor, project: Project, since:
     return job
 
 
-def start_choosing(session: Session, actor: Actor, project: Project) -> Job:
+def start_image_selection(session: Session, actor: Actor, project: Project) -> Job:
     lock_project(session, project.id)
     require_idle(session, project.id, JobKind.CHOOSE)
     if active_release(session, project.id):
@@ -77,7 +77,7 @@ def start_choosing(session: Session, actor: Actor, project: Project) -> Job:
     return job
 
 
-def why_not_resumed(session: Session, training: Training) -> str | None:
+def resume_blocked_reason(session: Session, training: Training) -> str | None:
     """None where resuming can work."""
     if training.release_id:
         return "this training has been resumed already, and has made its release"
@@ -100,7 +100,7 @@ def get_training(session: Session, training_id: int) -> Training:
     return training
 
 
-def job_under_way(session: Session, project_id: int, *kinds: JobKind) -> int | None:
+def find_unfinished_job(session: Session, project_id: int, *kinds: JobKind) -> int | None:
     jobs = select(Job.id).where(Job.project_id == project_id, Job.kind.in_(kinds), Job.state.in_(UNFINISHED))
     return session.scalar(jobs.limit(1))
 
@@ -111,7 +111,7 @@ def require_idle(session: Session, project_id: int, *kinds: JobKind) -> None:
 
 
 def _why_busy(session: Session, project_id: int, *kinds: JobKind) -> str | None:
-    job_id = job_under_way(session, project_id, *kinds)
+    job_id = find_unfinished_job(session, project_id, *kinds)
     return f"this project is already at that, in job {job_id}; wait for it or stop it" if job_id else None
 
 

@@ -9,7 +9,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.pipeline.selection import choose_varied, thumbnail
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.pixels import stored_pixels
+from trigpoint_server.cases.pixels import read_stored_pixels
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case, CaseState
@@ -34,11 +34,11 @@ def choose_handful(installation: Installation, lease: leases.Lease, progress: Pr
     for case in progress.over(cases, "Looking at the images"):
         # Nobody could place points on an image that does not decode.
         with suppress(InputError):
-            pixels = stored_pixels(installation.store, case.image, case.frame)
+            pixels = read_stored_pixels(installation.store, case.image, case.frame)
             thumbnails[case.id] = thumbnail(pixels, case.image.spacing)
     seen = list(thumbnails)
     chosen = [seen[index] for index in choose_varied(np.array(list(thumbnails.values())), HANDFUL)]
 
     with installation.transaction() as session:
-        workflow.put_first(session, project_id, chosen)
+        workflow.prioritise_cases(session, project_id, chosen)
         leases.succeed(session, lease)

@@ -14,7 +14,7 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseComparison, Training
 from trigpoint_server.projects import active_release
 from trigpoint_server.releases.releases import add_release
-from trigpoint_server.releases.snapshot import examples_of, take_snapshot
+from trigpoint_server.releases.snapshot import take_snapshot, to_examples
 from trigpoint_worker.handlers.predict import model_of
 
 
@@ -56,7 +56,7 @@ def _against_active(
         project = session.get_one(Project, job.project_id)
         protocol, policy = project.protocol, project.flagging
     baseline = active if active and active.id != job.release_id else None
-    tests = examples_of(snapshot, Split.TEST, installation.store, model.card.protocol.names)
+    tests = to_examples(snapshot, Split.TEST, installation.store, model.card.protocol.names)
     return ReleaseComparison(
         baseline_id=baseline.id if baseline else None,
         result=compare(

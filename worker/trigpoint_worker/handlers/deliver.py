@@ -13,9 +13,9 @@ from trigpoint_server.delivery.kinds import webhook
 from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
+from trigpoint_server.models.cases import Report
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.pacs import Destination, GoneError, UnconnectedError, UndeliveredError, Webhook
-from trigpoint_server.models.reports import Report
 
 
 def write_report(installation: Installation, lease: leases.Lease, progress: Progress) -> None:

@@ -1,7 +1,7 @@
 """Storing an import's labels, or taking them back, behind the predictions of new images."""
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.exchange.import_job import advance
+from trigpoint_server.exchange.import_job import run_next_batch
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
@@ -11,7 +11,7 @@ from trigpoint_worker.handlers.predict import new_image_waits
 
 def advance_import(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     """Goes to the back of its queue whenever a new image waits. Each turn does a batch, so the job ends."""
-    while advance(installation, lease, progress):
+    while run_next_batch(installation, lease, progress):
         with installation.transaction() as session:
             if new_image_waits(session):
                 leases.give_back(session, lease, lease.job.crashes)

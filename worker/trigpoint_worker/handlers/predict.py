@@ -10,9 +10,9 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.pipeline.model import Model, load_model
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.flags import flags_of
-from trigpoint_server.cases.pixels import stored_pixels
-from trigpoint_server.cases.predictions import PredictionInputs, needs_prediction, untouched_cases
+from trigpoint_server.cases.flags import flag_points
+from trigpoint_server.cases.pixels import read_stored_pixels
+from trigpoint_server.cases.predictions import PredictionInputs, needs_prediction, select_untouched_cases
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
@@ -20,7 +20,7 @@ from trigpoint_server.models.cases import Case
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release
-from trigpoint_server.releases.files import model_folder
+from trigpoint_server.releases.model_files import model_folder
 
 
 class _UnreadableImageError(InputError):
@@ -39,7 +39,7 @@ def refresh_cases(installation: Installation, lease: leases.Lease, progress: Pro
     job = lease.job
     after = job.payload["after"] if job.payload else 0
     with installation.transaction() as session:
-        ids = session.scalars(untouched_cases(job.project_id).order_by(Case.id)).all()
+        ids = session.scalars(select_untouched_cases(job.project_id).order_by(Case.id)).all()
     # A turn that follows a pause does one case at least, so that the job ends however busy the day is.
     may_pause = lease.attempt == 1
     for done, case_id in enumerate(ids):
@@ -76,13 +76,13 @@ def _bring_up_to_date(installation: Installation, lease: leases.Lease, case_id: 
             return None
         if not needs_prediction(case, release):
             # Asked before the lock too, since most cases keep their flags.
-            if flags_of(case) != case.flagged:
-                workflow.flag_again(session, case)
+            if flag_points(case) != case.flagged:
+                workflow.update_flags(session, case)
             return None
         inputs = PredictionInputs.of(case, release)
 
     try:
-        pixels = stored_pixels(installation.store, case.image, case.frame)
+        pixels = read_stored_pixels(installation.store, case.image, case.frame)
     except InputError as error:
         raise _UnreadableImageError(str(error)) from error
     estimates = model_of(installation, release).predict(pixels, inputs.spacing, aspect=inputs.aspect)

@@ -6,7 +6,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import WORKER
-from trigpoint_server.ingest.corrections import follow_new_reading
+from trigpoint_server.ingest.corrections import apply_reread_header
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.images import Image
@@ -38,4 +38,4 @@ def _reread(installation: Installation, project_id: int, image_id: int) -> None:
     with installation.transaction() as session:
         lock_project(session, project_id)
         if (image := session.get(Image, image_id)) and image.latest_file_checksum == checksum:
-            follow_new_reading(session, WORKER, image, header)
+            apply_reread_header(session, WORKER, image, header)

@@ -26,8 +26,8 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Training
-from trigpoint_server.releases.files import model_folder
-from trigpoint_server.releases.snapshot import examples_of, record_snapshot, recorded_snapshot, take_snapshot
+from trigpoint_server.releases.model_files import model_folder
+from trigpoint_server.releases.snapshot import load_snapshot, save_snapshot, take_snapshot, to_examples
 from trigpoint_worker.handlers.compare import add_candidate
 from trigpoint_worker.handlers.predict import model_of
 
@@ -95,13 +95,13 @@ def _prepare(
     # Each write has a transaction of its own, so that saves get in between.
     if taken is not None:
         with installation.transaction() as session:
-            record_snapshot(session, session.get_one(Training, training.id), taken)
+            save_snapshot(session, session.get_one(Training, training.id), taken)
     with installation.transaction() as session:
         training = session.get_one(Training, lease.job.training_id)
-        snapshot = recorded_snapshot(session, training)
+        snapshot = load_snapshot(session, training)
         project, parent = session.get_one(Project, training.project_id), training.parent
     examples = {
-        each: examples_of(snapshot, each, installation.store, project.protocol.names) for each in Split
+        each: to_examples(snapshot, each, installation.store, project.protocol.names) for each in Split
     }
     return project, training, examples, model_of(installation, parent) if parent else None
 

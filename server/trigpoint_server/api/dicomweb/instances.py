@@ -20,11 +20,11 @@ from sqlalchemy import (
 )
 
 from trigpoint_ml.imaging.header import DicomFacts
-from trigpoint_server.cases.blind_reads import withheld_from
+from trigpoint_server.cases.blind_reads import select_withheld_cases
 from trigpoint_server.core.errors import BadRequestError
 from trigpoint_server.core.permissions import Actor
+from trigpoint_server.models.cases import Report, Result
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.reports import Report, Result
 
 
 def instances_of(actor: Actor, project_id: int) -> Subquery:
@@ -45,7 +45,7 @@ def instances_of(actor: Actor, project_id: int) -> Subquery:
         cast(null(), Integer).label("report_id"),
     ).where(Image.project_id == project_id, Image.study_instance_uid.is_not(None))
     withheld = select(Report.id).where(
-        Report.case_id.in_(withheld_from(actor)) | Report.withdrawn_at.is_not(None)
+        Report.case_id.in_(select_withheld_cases(actor)) | Report.withdrawn_at.is_not(None)
     )
     results = select(
         null(),

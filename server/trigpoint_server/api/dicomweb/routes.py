@@ -12,7 +12,7 @@ from trigpoint_server.api.dicomweb import qido, wado
 from trigpoint_server.api.dicomweb.instances import KEYS, Level, instances_of
 from trigpoint_server.api.dicomweb.qido import Search
 from trigpoint_server.api.dicomweb.stow import DicomJson, root_of
-from trigpoint_server.audit.events import record, record_look
+from trigpoint_server.audit.events import record, record_view
 from trigpoint_server.core.errors import NotAcceptableError
 from trigpoint_server.core.multipart import Related
 from trigpoint_server.projects import get_project
@@ -53,7 +53,7 @@ def _search_for(level: Level) -> Callable[..., Response]:
         project = get_project(session, actor, slug)
         asked = Search.of([*_uids(request).items(), *request.query_params.multi_items()])
         found = qido.search(session, instances_of(actor, project.id), level, asked, root_of(request))
-        record_look(session, actor, "studies.searched", project)
+        record_view(session, actor, "studies.searched", project)
 
         response = DicomJson(found.documents) if found.documents else Response(status_code=204)
         more = ["There are additional results that can be requested"] * found.has_more

@@ -27,8 +27,7 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.spool import Spool
 from trigpoint_server.core.store import Store
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.cases import Case
-from trigpoint_server.models.reports import Report
+from trigpoint_server.models.cases import Case, Report
 
 DICOM, OCTETS = "application/dicom", "application/octet-stream"
 _PLAIN = uid.ExplicitVRLittleEndian

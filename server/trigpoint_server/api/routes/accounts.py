@@ -6,7 +6,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from trigpoint_server.accounts import accounts as accounts_module
-from trigpoint_server.accounts.accounts import LONGEST_NAME, AccountChange, change_account, reviewers_of
+from trigpoint_server.accounts.accounts import (
+    MAX_NAME_LENGTH,
+    AccountChange,
+    change_account,
+    select_reviewers,
+)
 from trigpoint_server.api.dependencies import Admin, Id, Reviewer, Transaction
 from trigpoint_server.api.routes import login
 from trigpoint_server.core.paging import Page, Paging, SortKey
@@ -27,7 +32,7 @@ class Colleague(ResponseSchema):
 @router.get("/projects/{slug}/reviewers")
 def list_reviewers(actor: Reviewer, session: Transaction, slug: str, paging: Paging) -> Page[Colleague]:
     """Those to whom a case can be referred."""
-    reviewers = reviewers_of(get_project(session, actor, slug).id)
+    reviewers = select_reviewers(get_project(session, actor, slug).id)
     return paging.read(session, reviewers, [SortKey(Account.id)], Colleague.model_validate)
 
 
@@ -51,7 +56,7 @@ def list_accounts(_: Admin, session: Transaction, paging: Paging) -> Page[Accoun
 
 
 class TokenIn(RequestSchema):
-    name: str = Field(max_length=LONGEST_NAME)
+    name: str = Field(max_length=MAX_NAME_LENGTH)
     role: Role
     projects: list[str] = Field(default_factory=list)
     """Slugs. An admin reaches every project."""

@@ -4,14 +4,14 @@ from pydantic import Field
 from trigpoint_server.api.dependencies import Admin, Id, Reader, Reviewer, Transaction
 from trigpoint_server.api.routes.accounts import Colleague
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.adjudication import SecondOpinionIn
-from trigpoint_server.cases.blind_reads import second_readers, set_blind_share
+from trigpoint_server.cases.blind_reads import select_second_readers, set_blind_share
 from trigpoint_server.cases.lookup import get_case
+from trigpoint_server.cases.reviews import SecondOpinionIn
 from trigpoint_server.cases.views import CaseOut, show_case
 from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.monitoring.agreement import Agreement, agreement_in
+from trigpoint_server.monitoring.agreement import Agreement, measure_agreement
 from trigpoint_server.projects import get_project
 
 router = APIRouter(tags=["blind reads"])
@@ -31,7 +31,7 @@ def change_blind_share(actor: Admin, session: Transaction, slug: str, body: Blin
 @router.get("/projects/{slug}/agreement")
 def read_agreement(actor: Reader, session: Transaction, slug: str) -> Agreement:
     """Over the latest 2,000 second opinions, and as many blind reads."""
-    return agreement_in(session, get_project(session, actor, slug))
+    return measure_agreement(session, get_project(session, actor, slug))
 
 
 @router.get("/cases/{case_id}/second-readers")
@@ -39,7 +39,7 @@ def list_second_readers(
     actor: Reviewer, session: Transaction, case_id: Id, paging: Paging
 ) -> Page[Colleague]:
     """The colleagues who have not seen its points."""
-    readers = second_readers(actor, get_case(session, actor, case_id))
+    readers = select_second_readers(actor, get_case(session, actor, case_id))
     return paging.read(session, readers, [SortKey(Account.id)], Colleague.model_validate)
 
 
@@ -57,5 +57,5 @@ def ask_for_second_opinion(
 def withdraw_second_opinion(actor: Reviewer, session: Transaction, case_id: Id) -> CaseOut:
     """Takes back a request that has not been answered."""
     case = get_case(session, actor, case_id)
-    workflow.withdraw_request(session, actor, case)
+    workflow.cancel_second_opinion(session, actor, case)
     return show_case(session, actor, case)

@@ -4,8 +4,8 @@ from sqlalchemy import select
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest import c_store
-from trigpoint_server.ingest.c_store import CallerIn
+from trigpoint_server.ingest import callers
+from trigpoint_server.ingest.callers import CallerIn
 from trigpoint_server.models.pacs import Caller
 from trigpoint_server.projects import get_project
 
@@ -37,10 +37,10 @@ def list_callers(
 def add_caller(actor: Admin, session: Transaction, slug: str, body: CallerIn) -> CallerOut:
     """Lets it send to this project by C-STORE. 409 where the two titles already lead to a project."""
     return CallerOut.model_validate(
-        c_store.add_caller(session, actor, get_project(session, actor, slug), body)
+        callers.add_caller(session, actor, get_project(session, actor, slug), body)
     )
 
 
 @router.delete("/callers/{caller_id}", status_code=204)
 def remove_caller(actor: Admin, session: Transaction, caller_id: Id) -> None:
-    c_store.remove_caller(session, actor, caller_id)
+    callers.remove_caller(session, actor, caller_id)

@@ -3,27 +3,27 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Transaction
-from trigpoint_server.audit.events import record_look
+from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases import assignment
-from trigpoint_server.cases.assignment import Priority, hand_out, next_in_line
+from trigpoint_server.cases.assignment import Priority, assign_next_case, find_next_case
 from trigpoint_server.cases.findings import FindingsOut, show_findings
-from trigpoint_server.cases.lookup import get_case, phases_of
+from trigpoint_server.cases.lookup import find_cine_phases, get_case
 from trigpoint_server.cases.pixels import spool_levels, spool_png
 from trigpoint_server.cases.views import (
     CaseOut,
     CaseSummary,
     show_case,
-    shown_file,
+    show_case_without_points,
+    shown_file_checksum,
     summarise_case,
-    without_points,
 )
 from trigpoint_server.cases.worklist import Worklist
 from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.paging import Page, Paging
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.spool import Spool, Spooled
-from trigpoint_server.ingest.corrections import RulerIn, calibrate
-from trigpoint_server.ingest.images import surviving_file
+from trigpoint_server.ingest.corrections import RulerIn, set_spacing_from_ruler
+from trigpoint_server.ingest.images import readable_file_checksum
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
 from trigpoint_server.projects import get_project, lock_project
@@ -46,7 +46,7 @@ def list_cases(
     """The worklist. By default riskiest first, then oldest first."""
     project = get_project(session, actor, slug)
     page = paging.read(session, worklist.cases(actor, project.id), worklist.sort_keys, summarise_case)
-    record_look(session, actor, "worklist.viewed", project)
+    record_view(session, actor, "worklist.viewed", project)
     return page
 
 
@@ -62,11 +62,11 @@ def foresee_next_case(
 
     It takes no lease, and has no points: whoever is sent those can no longer give a blind read.
     """
-    case = next_in_line(session, actor, get_project(session, actor, slug).id, after, order)
+    case = find_next_case(session, actor, get_project(session, actor, slug).id, after, order)
     if case is None:
         return NextCase(case=None)
-    record_look(session, actor, "case.prefetched", case)
-    return NextCase(case=without_points(session, case))
+    record_view(session, actor, "case.prefetched", case)
+    return NextCase(case=show_case_without_points(session, case))
 
 
 @router.post("/projects/{slug}/next-case")
@@ -78,7 +78,7 @@ def take_next_case(
     Referrals come first, then blind reads and adjudications, then the others in `order`. By default that is
     `riskiest`, or `instructive` while no release is active.
     """
-    case = hand_out(session, actor, get_project(session, actor, slug).id, after, order)
+    case = assign_next_case(session, actor, get_project(session, actor, slug).id, after, order)
     session.commit()  # frees the project's lock, so that nobody waits while the answer is built
     return NextCase(case=case and _viewed(actor, session, case))
 
@@ -90,7 +90,7 @@ def read_case(actor: Reader, session: Transaction, case_id: Id) -> CaseOut:
 
 def _viewed(actor: Reader, session: Transaction, case: Case) -> CaseOut:
     shown = show_case(session, actor, case)
-    record_look(session, actor, "case.viewed", case)
+    record_view(session, actor, "case.viewed", case)
     return shown
 
 
@@ -109,7 +109,7 @@ def read_findings(actor: Reader, session: Transaction, case_id: Id) -> FindingsO
     """What the last signature said, with every signer. It never changes. 404 before the first."""
     case = get_case(session, actor, case_id)
     findings = show_findings(session, actor, case)
-    record_look(session, actor, "case.viewed", case)
+    record_view(session, actor, "case.viewed", case)
     return findings
 
 
@@ -144,7 +144,7 @@ def end_lease(actor: Reviewer, session: Transaction, case_id: Id) -> None:
 def calibrate_on_ruler(actor: Reviewer, session: Transaction, case_id: Id, body: RulerIn) -> CaseOut:
     """It replaces any other spacing. An untouched case is then predicted again."""
     case = get_case(session, actor, case_id)
-    calibrate(session, actor, case, body)
+    set_spacing_from_ruler(session, actor, case, body)
     return show_case(session, actor, case)
 
 
@@ -181,14 +181,14 @@ def _looked_at(
     """The image, frame and file. In a transaction of its own, so that decoding holds no connection."""
     with installation.transaction() as session:
         case = get_case(session, actor, case_id)
-        record_look(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
+        record_view(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
         image, frame = case.image, case.frame
         if phase is not None:
-            phases = phases_of(session, case)
+            phases = find_cine_phases(session, case)
             if phase not in phases:
                 raise NotFoundError(f"{phase} is no phase of this case's cine")
             image_id, frame = phases[phase]
             if image_id != image.id:
                 return session.get_one(Image, image_id), frame, None
-        file = shown_file(case)
-    return image, frame, surviving_file(installation.store, image, file)
+        file = shown_file_checksum(case)
+    return image, frame, readable_file_checksum(installation.store, image, file)

@@ -6,7 +6,7 @@ from pydantic import Field
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.flags import FlagPolicy, RuleName
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
-from trigpoint_server.cases.flags import Cost, cost_of, set_flagging
+from trigpoint_server.cases.flags import FlagPolicyCost, change_flag_policy, estimate_policy_cost
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.projects import active_release, get_project
 
@@ -21,7 +21,7 @@ def read_flag_policy(actor: Reader, session: Transaction, slug: str) -> FlagPoli
 @router.put("/flag-policy")
 def set_flag_policy(actor: Admin, session: Transaction, slug: str, body: FlagPolicy) -> FlagPolicy:
     """A job then flags anew the cases that nobody has touched."""
-    set_flagging(session, actor, get_project(session, actor, slug), body)
+    change_flag_policy(session, actor, get_project(session, actor, slug), body)
     return body
 
 
@@ -34,7 +34,7 @@ class PolicyQuery(Record):
 
 
 class CostOut(ResponseSchema):
-    cost: Cost | None
+    cost: FlagPolicyCost | None
     """Null with no active release."""
 
 
@@ -46,4 +46,4 @@ def read_flag_cost(
     project = get_project(session, actor, slug)
     release = active_release(session, project.id)
     policy = FlagPolicy.chosen(asked.rule, asked.share, asked.doubtful_classes, "the policy")
-    return CostOut(cost=cost_of(session, policy, project, release) if release else None)
+    return CostOut(cost=estimate_policy_cost(session, policy, project, release) if release else None)

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from trigpoint_ml.errors import refuse_if_any
 from trigpoint_ml.geometry import Spacing
 from trigpoint_server.api.dependencies import Reader, Transaction
-from trigpoint_server.audit.events import record_look
+from trigpoint_server.audit.events import record_view
 from trigpoint_server.core.multipart import LARGEST_BODY, receive_parts
 from trigpoint_server.core.paging import Page, Paging, newest_first
 from trigpoint_server.core.schemas import ResponseSchema
@@ -76,5 +76,5 @@ def list_left_out(actor: Reader, session: Transaction, slug: str, paging: Paging
     project = get_project(session, actor, slug)
     images = select(Image).where(Image.project_id == project.id, Image.left_out.is_not(None))
     page = paging.read(session, images, newest_first(Image), LeftOut.of)
-    record_look(session, actor, "worklist.viewed", project)
+    record_view(session, actor, "worklist.viewed", project)
     return page

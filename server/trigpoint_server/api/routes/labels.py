@@ -18,9 +18,8 @@ from trigpoint_server.core.paging import Page, Paging, newest_first
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.exchange.export import export_as_file
-from trigpoint_server.exchange.import_job import start_undoing
-from trigpoint_server.exchange.import_plan import UploadPlan, plan_upload
-from trigpoint_server.exchange.imports import import_upload
+from trigpoint_server.exchange.import_job import start_undo
+from trigpoint_server.exchange.label_upload import UploadPlan, import_upload, plan_upload
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.imports import Import, ImportState
 from trigpoint_server.models.jobs import JobState
@@ -184,7 +183,7 @@ def read_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
 def undo_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
     """A job takes back its points and spacings. Images and signatures stay. 409 if that was asked before."""
     import_ = _get_import(session, import_id)
-    start_undoing(session, actor, import_)
+    start_undo(session, actor, import_)
     return ImportOut.of(import_)
 
 

@@ -8,7 +8,7 @@ from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.core.paging import Page
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest.patients import contradicts
+from trigpoint_server.ingest.patients import is_other_person
 from trigpoint_server.models.images import Image, Patient
 
 router = APIRouter(tags=["cases"])
@@ -27,5 +27,7 @@ def list_namesakes(actor: Reader, session: Transaction, case_id: Id) -> Page[Nam
     if actor.role is not Role.ADMIN:
         has_image = has_image.where(Image.project_id.in_(actor.project_ids))
     same_id = select(Patient).filter_by(identifier=patient.identifier, issuer=patient.issuer).where(has_image)
-    others = (each for each in session.scalars(same_id.order_by(Patient.id)) if contradicts(each, patient))
+    others = (
+        each for each in session.scalars(same_id.order_by(Patient.id)) if is_other_person(each, patient)
+    )
     return Page(items=list(map(Namesake.model_validate, others)), next=None)

@@ -25,7 +25,7 @@ def comment_on_case(actor: Reviewer, session: Transaction, case_id: Id, body: Co
 @router.post("/skip", status_code=204)
 def skip_case(actor: Reviewer, session: Transaction, case_id: Id) -> None:
     """It stays on the worklist, and is not handed to this person again for twelve hours."""
-    workflow.skip(session, actor, get_case(session, actor, case_id))
+    workflow.skip_case(session, actor, get_case(session, actor, case_id))
 
 
 class ReferralIn(RequestSchema):
@@ -37,14 +37,14 @@ class ReferralIn(RequestSchema):
 @router.post("/referral", status_code=204)
 def refer_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReferralIn) -> None:
     """It is handed to that colleague first, and to nobody else."""
-    workflow.refer(session, actor, get_case(session, actor, case_id), body.colleague_id, body.text)
+    workflow.refer_case(session, actor, get_case(session, actor, case_id), body.colleague_id, body.text)
 
 
 @router.post("/rejection")
 def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """The image is unfit. Its points are kept, and teach nothing."""
     case = get_case(session, actor, case_id)
-    workflow.reject(session, actor, case, body.revision, body.reason)
+    workflow.reject_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -52,7 +52,7 @@ def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: Reason
 def reopen_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Takes a rejection back."""
     case = get_case(session, actor, case_id)
-    workflow.reopen(session, actor, case, body.revision, body.reason)
+    workflow.reopen_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -63,4 +63,4 @@ class SetAsideIn(RequestSchema):
 @router.post("/set-aside", status_code=204)
 def set_version_aside(actor: Reviewer, session: Transaction, case_id: Id, body: SetAsideIn) -> None:
     """Keeps in the history the decisions that gave way in a conflict. The case's points do not change."""
-    workflow.set_aside(session, actor, get_case(session, actor, case_id), body.landmarks)
+    workflow.set_points_aside(session, actor, get_case(session, actor, case_id), body.landmarks)

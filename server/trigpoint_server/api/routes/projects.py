@@ -1,34 +1,25 @@
 from fastapi import APIRouter
 from sqlalchemy import select
 
-from trigpoint_ml.protocols.protocol import Facing, Measurement, built_in_names, load_protocol
+from trigpoint_ml.protocols.protocol import built_in_names, load_protocol
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
 from trigpoint_server.cases.lookup import count_awaited, count_cases
-from trigpoint_server.cases.statistics import warnings_of
 from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Awaited, CaseState
 from trigpoint_server.models.projects import Project
-from trigpoint_server.projects import ProjectIn, active_release, add_project, chosen_protocol, get_project
+from trigpoint_server.monitoring.drift import list_drift_warnings
+from trigpoint_server.projects import (
+    ProjectIn,
+    ProtocolOut,
+    active_release,
+    add_project,
+    get_project,
+    load_requested_protocol,
+)
 
 router = APIRouter(tags=["projects"])
-
-
-class LandmarkDefinition(ResponseSchema):
-    name: str
-    title: str
-    definition: str
-
-
-class ProtocolOut(ResponseSchema):
-    name: str
-    title: str
-    tolerance_mm: float
-    landmarks: list[LandmarkDefinition]
-    facing: Facing | None
-    measurements: list[Measurement]
-    norms: str | None
 
 
 class ProjectSummary(ResponseSchema):
@@ -54,7 +45,9 @@ def list_projects(actor: Reader, session: Transaction, paging: Paging) -> Page[P
 
 @router.post("/projects", status_code=201)
 def create_project(actor: Admin, session: Transaction, body: ProjectIn) -> ProjectSummary:
-    return ProjectSummary.model_validate(add_project(session, actor, body.slug, chosen_protocol(body)))
+    return ProjectSummary.model_validate(
+        add_project(session, actor, body.slug, load_requested_protocol(body))
+    )
 
 
 @router.get("/protocols")
@@ -84,5 +77,5 @@ def read_project(actor: Reader, session: Transaction, slug: str) -> ProjectOut:
         active_release=release.number if release else None,
         cases=count_cases(session, project),
         awaited=count_awaited(session, project),
-        calibration_in_doubt=bool(warnings_of(session, release)),
+        calibration_in_doubt=bool(list_drift_warnings(session, release)),
     )

@@ -15,7 +15,7 @@ from trigpoint_server.core.multipart import receive_parts
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project
-from trigpoint_server.releases.files import pack_release, receive_release
+from trigpoint_server.releases.model_files import pack_release, receive_release
 from trigpoint_server.releases.releases import get_release
 
 router = APIRouter()

@@ -10,14 +10,15 @@ from trigpoint_ml.pipeline.card import Report
 from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
 from trigpoint_server.api.routes import release_files, trainings
-from trigpoint_server.cases.blind_reads import record_exposures, withheld_from
+from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases
 from trigpoint_server.core.paging import Page, Paging, SortKey, newest_first
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
 from trigpoint_server.projects import get_project
 from trigpoint_server.releases import releases as releases_module
-from trigpoint_server.releases.files import Named, ProvenanceOut, provenance_of, verify_release
+from trigpoint_server.releases.model_files import verify_release
+from trigpoint_server.releases.provenance import ProvenanceOut, ReleaseRef, show_provenance
 
 router = APIRouter(tags=["releases"])
 router.include_router(trainings.router)
@@ -41,7 +42,7 @@ class ReleaseOut(ResponseSchema):
     report: Report
     comparison: ComparisonOut | None
     """The latest."""
-    predecessor: Named | None
+    predecessor: ReleaseRef | None
     """What a rollback from it brings back."""
 
 
@@ -62,7 +63,9 @@ def read_release(actor: Reader, session: Transaction, release_id: Id) -> Release
 def read_provenance(
     actor: Admin, session: Transaction, installation: Context, release_id: Id
 ) -> ProvenanceOut:
-    return provenance_of(session, installation.store, releases_module.get_release(session, actor, release_id))
+    return show_provenance(
+        session, installation.store, releases_module.get_release(session, actor, release_id)
+    )
 
 
 class ExampleOut(ResponseSchema):
@@ -76,7 +79,7 @@ def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Pa
     """The points that trained and calibrated it. Empty for a model that was trained elsewhere."""
     release = releases_module.get_release(session, actor, release_id)
     examples = select(ReleaseExample).join(Training).where(Training.release_id == release.id)
-    examples = examples.where(ReleaseExample.case_id.not_in(withheld_from(actor)))
+    examples = examples.where(ReleaseExample.case_id.not_in(select_withheld_cases(actor)))
     page = paging.read(session, examples, [SortKey(ReleaseExample.id)], ExampleOut.model_validate)
     record_exposures(session, actor, (example.case_id for example in page.items))
     return page
@@ -117,4 +120,4 @@ def roll_back_release(
     release = releases_module.get_release(session, actor, release_id)
     if release.predecessor:
         verify_release(installation.store, release.predecessor)
-    return ReleaseOut.model_validate(releases_module.roll_back(session, actor, release))
+    return ReleaseOut.model_validate(releases_module.roll_back_release(session, actor, release))

@@ -1,9 +1,9 @@
 from fastapi import APIRouter
 
 from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Transaction
-from trigpoint_server.audit.events import record_look
+from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases import workflow
-from trigpoint_server.cases.history import History, history_of
+from trigpoint_server.cases.history import History, show_history
 from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.cases.reviews import ReasonIn, ReviewIn
 from trigpoint_server.cases.views import CaseOut, show_case
@@ -31,7 +31,7 @@ def review_case(
 def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Opens a signed case for a new review. Its signature stands until the next."""
     case = get_case(session, actor, case_id)
-    workflow.amend(session, actor, case, body.revision, body.reason)
+    workflow.start_amendment(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -46,6 +46,6 @@ def cancel_amendment(actor: Reviewer, session: Transaction, case_id: Id, revisio
 @router.get("/cases/{case_id}/history")
 def read_history(actor: Reader, session: Transaction, case_id: Id) -> History:
     case = get_case(session, actor, case_id)
-    history = history_of(session, actor, case)
-    record_look(session, actor, "case.viewed", case)
+    history = show_history(session, actor, case)
+    record_view(session, actor, "case.viewed", case)
     return history

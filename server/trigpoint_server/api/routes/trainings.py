@@ -8,10 +8,10 @@ from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.projects import get_project
 from trigpoint_server.releases import training_rule, trainings
-from trigpoint_server.releases.files import TrainingOut
-from trigpoint_server.releases.gate import GateOut, gate_needs
-from trigpoint_server.releases.training_rule import Moment, RuleIn, RuleOut
-from trigpoint_server.releases.trainings import ExactRequest, TrainingIn
+from trigpoint_server.releases.gate import GateOut, show_gate_needs
+from trigpoint_server.releases.provenance import TrainingOut
+from trigpoint_server.releases.training_rule import RuleIn, RuleOut, UtcDatetime
+from trigpoint_server.releases.trainings import StrictRequest, TrainingIn
 
 router = APIRouter()
 
@@ -19,7 +19,9 @@ router = APIRouter()
 @router.post("/projects/{slug}/first-handful", status_code=202)
 def choose_first_handful(actor: Reviewer, session: Transaction, slug: str) -> JobOut:
     """The job puts varied cases first in the order for learning. 409 once there is an active release."""
-    return JobOut.model_validate(trainings.start_choosing(session, actor, get_project(session, actor, slug)))
+    return JobOut.model_validate(
+        trainings.start_image_selection(session, actor, get_project(session, actor, slug))
+    )
 
 
 class ChoicesOut(ResponseSchema):
@@ -40,8 +42,8 @@ def start_training(actor: Admin, session: Transaction, slug: str, body: Training
     return JobOut.model_validate(trainings.start_training(session, actor, project, body or TrainingIn()))
 
 
-class RecalibrationIn(ExactRequest):
-    since: Moment | None = None
+class RecalibrationIn(StrictRequest):
+    since: UtcDatetime | None = None
     """Use only the images that came at this time or later, as after a change of scanner."""
 
 
@@ -61,12 +63,12 @@ def read_training(actor: Admin, session: Transaction, training_id: Id) -> Traini
 
 @router.get("/projects/{slug}/gate")
 def read_gate_needs(actor: Admin, session: Transaction, installation: Context, slug: str) -> GateOut:
-    return gate_needs(session, installation.store, get_project(session, actor, slug).id)
+    return show_gate_needs(session, installation.store, get_project(session, actor, slug).id)
 
 
 @router.get("/projects/{slug}/training-rule")
 def read_training_rule(actor: Admin, session: Transaction, slug: str) -> RuleOut:
-    return training_rule.read_rule(session, get_project(session, actor, slug))
+    return training_rule.show_rule(session, get_project(session, actor, slug))
 
 
 @router.put("/projects/{slug}/training-rule")
@@ -74,4 +76,4 @@ def set_training_rule(actor: Admin, session: Transaction, slug: str, body: RuleI
     """An empty body turns it off."""
     project = get_project(session, actor, slug)
     training_rule.set_rule(session, actor, project, body)
-    return training_rule.read_rule(session, project)
+    return training_rule.show_rule(session, project)

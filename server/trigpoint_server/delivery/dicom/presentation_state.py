@@ -13,7 +13,7 @@ from trigpoint_ml.geometry import TO_DICOM, pixel_size
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.delivery.dicom.source import Source, line, person
-from trigpoint_server.models.findings import Placed
+from trigpoint_server.models.findings import SignedLandmark
 
 _GREEN, _AMBER = (80.0, -55.0, 35.0), (80.0, 15.0, 75.0)
 
@@ -60,7 +60,9 @@ def _srgb() -> bytes:
     return display[:12] + b"scnr" + display[16:]
 
 
-def _annotation(image: Dataset, layer: pr.GraphicLayer, landmarks: list[Placed]) -> pr.GraphicAnnotation:
+def _annotation(
+    image: Dataset, layer: pr.GraphicLayer, landmarks: list[SignedLandmark]
+) -> pr.GraphicAnnotation:
     # A model may put a point beyond the edge, where a presentation state can have none.
     points = TO_DICOM.points(np.array([each.point for each in landmarks])).clip(
         0, [image.Columns, image.Rows]

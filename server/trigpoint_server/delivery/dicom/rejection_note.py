@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.delivery.dicom.source import Source
-from trigpoint_server.models.reports import Report
+from trigpoint_server.models.cases import Report
 
 
 def rejection_note(source: Source, own: DicomFacts, report: Report) -> Dataset:

@@ -15,7 +15,7 @@ from trigpoint_server.delivery.dicom.rejection_note import rejection_note
 from trigpoint_server.delivery.dicom.source import Source
 from trigpoint_server.delivery.dicom.structured_report import structured_report
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.reports import Report, Result
+from trigpoint_server.models.cases import Report, Result
 
 
 def write_results(installation: Installation, report_id: int) -> None:

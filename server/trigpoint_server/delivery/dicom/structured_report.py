@@ -13,7 +13,7 @@ from trigpoint_ml.geometry import TO_DICOM
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.delivery.dicom.source import Source, line, paragraph, person
-from trigpoint_server.models.findings import Findings, Placed, Value
+from trigpoint_server.models.findings import Findings, SignedLandmark, SignedMeasurement
 
 _SCHEME = "99TRIGPOINT"
 _STATUSES = {
@@ -82,7 +82,7 @@ def _observer(findings: Findings) -> sr.ObservationContext:
 
 
 def _landmark(
-    source: Source, landmark: Placed
+    source: Source, landmark: SignedLandmark
 ) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations | sr.MeasurementsAndQualitativeEvaluations:
     image = source.stand_in()
     tracking, finding = _tracking(source, "landmark", landmark.name), _code(landmark.name, landmark.title)
@@ -110,7 +110,7 @@ def _landmark(
     )
 
 
-def _measurement(source: Source, value: Value) -> sr.MeasurementsAndQualitativeEvaluations:
+def _measurement(source: Source, value: SignedMeasurement) -> sr.MeasurementsAndQualitativeEvaluations:
     basis = (
         ("partly_unchecked", "Some of its points were not checked")
         if value.unchecked
@@ -136,7 +136,7 @@ def _measurement(source: Source, value: Value) -> sr.MeasurementsAndQualitativeE
     return group
 
 
-def _normality(value: Value) -> sr.MeasurementProperties | None:
+def _normality(value: SignedMeasurement) -> sr.MeasurementProperties | None:
     """The class, with the range that it was judged by (TID 310 and 312)."""
     if value.class_ is None or value.normal is None:
         return None

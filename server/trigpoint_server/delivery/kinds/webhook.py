@@ -12,8 +12,8 @@ from typing import Any
 
 from trigpoint_server.delivery.http import request
 from trigpoint_server.models.base import now
+from trigpoint_server.models.cases import Report
 from trigpoint_server.models.pacs import GoneError, Webhook
-from trigpoint_server.models.reports import Report
 
 _KEY_PREFIX = "whsec_"
 

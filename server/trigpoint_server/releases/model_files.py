@@ -1,78 +1,53 @@
-"""A release as files: read for its provenance, packed to leave, and taken in from elsewhere."""
+"""The files of a release."""
 
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.gate import Verdict
-from trigpoint_ml.pipeline.card import pack_model, unpack_model
+from trigpoint_ml.pipeline.card import (
+    CARD_FILE,
+    WEIGHTS_FILE,
+    Card,
+    pack_model,
+    parse_card,
+    read_card,
+    unpack_model,
+)
+from trigpoint_ml.protocols.protocol import disagreement
 from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import DamagedFileError, Store
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project
-from trigpoint_server.models.releases import Curves, Release, Training
-from trigpoint_server.releases.releases import card_for, card_of, store_model
+from trigpoint_server.models.releases import Release
+
+# JOINED: A release's card, which the store keeps and the release's row repeats in part.
 
 
-class Named(ResponseSchema):
-    id: int
-    number: int
+def read_release_card(store: Store, release: Release) -> Card:
+    called = f"{CARD_FILE} of release {release.number}"
+    with store.local_path(release.files[CARD_FILE], called) as path:
+        return parse_card(path.read_bytes(), called)
 
 
-class TrainingOut(ResponseSchema):
-    id: int
-    started_by: str | None
-    parent: Named | None
-    """The release whose weights it started from."""
-    only_calibrates: bool
-    since: datetime | None
-    snapshot_at: datetime | None
-    curves: Curves
-    """For each stage, the steps done and the loss there."""
-    seconds_left: float | None
+def read_matching_card(project: Project, folder: Path) -> Card:
+    card = read_card(folder)
+    if reason := disagreement(card.protocol, project.protocol):
+        raise RequestError(f"{folder}: {reason}")
+    return card
 
 
-class ActivationOut(ResponseSchema):
-    created_at: datetime
-    by: str
-    replaced: Named | None
-    verdict: Verdict | None
-    reason: str | None
-    is_rollback: bool
+def store_model(store: Store, folder: Path) -> dict[str, str]:
+    return {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
 
 
-class ProvenanceOut(ResponseSchema):
-    code_version: str
-    files: dict[str, str]
-    """Each file's SHA-256."""
-    images_learned_from: int
-    """With those of the releases that it went on from."""
-    training: TrainingOut | None
-    """Null for a model that was trained elsewhere."""
-    activations: list[ActivationOut]
-
-
-def provenance_of(session: Session, store: Store, release: Release) -> ProvenanceOut:
-    card = card_of(store, release)
-    training = session.scalar(select(Training).where(Training.release_id == release.id))
-    return ProvenanceOut(
-        code_version=card.code_version,
-        files=release.files,
-        images_learned_from=len(card.learned_from),
-        training=TrainingOut.model_validate(training) if training else None,
-        activations=[ActivationOut.model_validate(each) for each in release.activations],
-    )
+# JOINED: A release as files: read for its provenance, packed to leave, and taken in from elsewhere.
 
 
 def verify_release(store: Store, release: Release) -> None:
@@ -93,7 +68,7 @@ def receive_release(installation: Installation, actor: Actor, project: Project, 
     """It becomes a release only once a worker has seen it predict."""
     with _scratch(installation, name) as folder:
         unpack_model(file, name, folder)
-        card_for(project, folder)
+        read_matching_card(project, folder)
         files = store_model(installation.store, folder)
     with installation.transaction() as session:
         job = enqueue(session, Job(project_id=project.id, kind=JobKind.VET, files=files))

@@ -1,0 +1,128 @@
+"""Importing an uploaded file of labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.labels.labelled_images import attach_to
+from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.progress import Progress
+from trigpoint_server.core.permissions import Actor
+from trigpoint_server.exchange import import_job
+from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges
+from trigpoint_server.exchange.child_process import in_child_process
+from trigpoint_server.exchange.labels import StoredImages
+from trigpoint_server.installation import Installation
+from trigpoint_server.jobs.leases import Lease
+from trigpoint_server.models.images import Image
+from trigpoint_server.models.imports import FrameLabels
+from trigpoint_server.models.projects import Project
+
+# JOINED: What an uploaded file of labels would change, found out with nothing stored.
+
+
+# Reading takes up to a kilobyte of memory a point.
+MAX_POINTS = 500_000
+# A file of this size is read sooner than a process starts, unless it is a zip of much more.
+SMALL_BYTES = 50_000
+_IMAGES_AT_ONCE = 100
+
+
+class ChangedFrame(NamedTuple):
+    image_id: int
+    pixel_checksum: str
+    """SQLite gives an erased image's id to the next, so the id alone would not do."""
+    labels: str
+    """`FrameLabels` as JSON, which takes a tenth of the memory."""
+
+
+@dataclass
+class UploadPlan:
+    changes: LabelChanges = field(default_factory=LabelChanges)
+    warnings: list[str] = field(default_factory=list)
+    frames: list[ChangedFrame] = field(default_factory=list)
+
+
+def plan_upload(installation: Installation, project_id: int, file: Path, name: str) -> UploadPlan:
+    """Raises `InputError` on a fault in the labels."""
+    if file.stat().st_size <= SMALL_BYTES and not name.lower().endswith(".zip"):
+        return _plan(installation, project_id, file, name)
+    return in_child_process(_plan, installation, project_id, file, name)
+
+
+def _plan(installation: Installation, project_id: int, file: Path, name: str) -> UploadPlan:
+    with installation.transaction() as session:
+        project = session.get_one(Project, project_id)
+        protocol, images = project.protocol, StoredImages(session, installation.store, project)
+    if not images.paths:
+        raise InputError(f"the project {project.slug} has no images yet; upload them before their labels")
+    plan = UploadPlan()
+    labels = read_labels(
+        file,
+        protocol,
+        images,
+        plan.warnings.append,
+        uploaded_as=name,
+        needs_points=False,
+        most_points=MAX_POINTS,
+    )
+    frames = groupby(attach_to(labels, images, None).images, lambda frame: images.rows[frame.path])
+    by_image = ((image, FrameLabels.of_image(list(own))) for image, own in frames)
+    while some := dict(islice(by_image, _IMAGES_AT_ONCE)):
+        with installation.transaction() as session:
+            stored = ImageWithCases.by_id(session, [image.id for image in some])
+            plan.frames += [
+                ChangedFrame(image.id, image.pixel_checksum, each.model_dump_json())
+                for image, own in some.items()
+                for each in plan.changes.count(stored.get(image.id), own)
+            ]
+    plan.warnings += plan.changes.warnings
+    return plan
+
+
+# JOINED: Importing labels for images that a project already has.
+
+
+_FRAMES_AT_ONCE = 200
+
+
+def import_upload(
+    installation: Installation, actor: Actor, project: Project, plan: UploadPlan, in_background: bool
+) -> int | None:
+    """Gives the import's id, or None where the file holds nothing new."""
+    if not plan.frames:
+        return None
+    with import_job.start_import(installation, actor, project, plan.changes, len(plan.frames)) as lease:
+        for start in range(0, len(plan.frames), _FRAMES_AT_ONCE):
+            _receive(installation, lease, plan.frames[start : start + _FRAMES_AT_ONCE])
+        if in_background:
+            with installation.transaction() as session:
+                import_job.end_receiving(session, lease, hand_over=True)
+        else:
+            import_job.finish_import(installation, lease, Progress())
+    return lease.job.import_id
+
+
+def _receive(installation: Installation, lease: Lease, frames: Sequence[ChangedFrame]) -> None:
+    """Without those whose image has been erased since the file was read."""
+    project_id, labels = (
+        lease.job.project_id,
+        [FrameLabels.model_validate_json(each.labels) for each in frames],
+    )
+    images = select(Image.id, Image.pixel_checksum).where(
+        Image.project_id == project_id, Image.id.in_({each.image_id for each in frames})
+    )
+    with import_job.batch_transaction(installation, project_id) as session:
+        import_job.lock_import(session, lease)
+        checksums = dict(session.execute(images).all())
+        waiting = [
+            (frame.image_id, own)
+            for frame, own in zip(frames, labels, strict=True)
+            if checksums.get(frame.image_id) == frame.pixel_checksum
+        ]
+        import_job.add_waiting(session, lease, waiting)
