@@ -1,4 +1,4 @@
-# See docs/docker.md. The three secrets have no default: put them in .env.
+# See docs/installation.md. The three secrets have no default: put them in .env.
 name: trigpoint
 
 x-trigpoint: &trigpoint
@@ -12,9 +12,9 @@ x-trigpoint: &trigpoint
   logging: &logging
     driver: local
   environment: &environment
-    TRIGPOINT_DATABASE_URL: postgresql://trigpoint:${POSTGRES_PASSWORD:?see docs/docker.md}@postgres:5432/trigpoint
-    TRIGPOINT_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/docker.md}@redis:6379/0
-    TRIGPOINT_SECRET_KEY: ${TRIGPOINT_SECRET_KEY:?see docs/docker.md}
+    TRIGPOINT_DATABASE_URL: postgresql://trigpoint:${POSTGRES_PASSWORD:?see docs/installation.md}@postgres:5432/trigpoint
+    TRIGPOINT_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/installation.md}@redis:6379/0
+    TRIGPOINT_SECRET_KEY: ${TRIGPOINT_SECRET_KEY:?see docs/installation.md}
     # Passed on where .env sets them.
     TRIGPOINT_STORE_URL:
     AWS_ENDPOINT_URL:
@@ -100,7 +100,7 @@ services:
     command: [postgres, -c, log_error_verbosity=terse]
     environment:
       POSTGRES_USER: trigpoint
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/docker.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/installation.md}
       POSTGRES_INITDB_ARGS: --data-checksums
     volumes: ["database:/var/lib/postgresql/data"]
     healthcheck:
@@ -114,9 +114,9 @@ services:
     image: redis:7.2
     restart: unless-stopped
     logging: *logging
-    command: [redis-server, --requirepass, "${REDIS_PASSWORD:?see docs/docker.md}", --save, ""]
+    command: [redis-server, --requirepass, "${REDIS_PASSWORD:?see docs/installation.md}", --save, ""]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/docker.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/installation.md}
     healthcheck:
       test: [CMD, redis-cli, -e, -p, "6379", ping]
       interval: 5s

@@ -36,7 +36,7 @@ class Benchmark:
 def prepare_benchmark(fold: int, out: Path) -> Benchmark:
     root = os.environ.get("TRIGPOINT_TEST_DATA")
     if not root:
-        raise SystemExit("Set TRIGPOINT_TEST_DATA to the folder that holds isbi2015/; see docs/benchmark.md.")
+        raise SystemExit("Set TRIGPOINT_TEST_DATA to the folder that holds isbi2015/; see docs/results.md.")
     data = Path(root).resolve() / "isbi2015"
     folds = read_table(data / "folds.csv", ["image", "fold"]).rows
     held_out = {row.text("image") for row in folds if row.number("fold") == fold}

@@ -22,7 +22,7 @@ def digits(seeds: int = 3, steps: int = 1500) -> None:
     """Of MNIST's 10,000 test digits, the first 8,000 train and the last 2,000 are measured."""
     root = os.environ.get("TRIGPOINT_TEST_DATA")
     if not root:
-        raise SystemExit("Set TRIGPOINT_TEST_DATA to the folder that holds mnist/; see docs/benchmark.md.")
+        raise SystemExit("Set TRIGPOINT_TEST_DATA to the folder that holds mnist/; see docs/results.md.")
     rows = []
     for seed in range(seeds):
         uncertainties, swapped = measure_digits(Path(root) / "mnist", seed, steps)

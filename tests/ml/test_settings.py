@@ -30,7 +30,7 @@ def chosen(tmp_path):
 
 def test_the_docs_list_every_key_with_its_default(chosen):
     listed, example = re.findall(
-        "```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/settings.md").read_text(), re.S
+        "```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/commands.md").read_text(), re.S
     )
     assert chosen(listed) == PRESETS["standard"]
     assert re.findall(r"^ *(\w+):", listed, re.M) == re.findall(r'"(\w+)":', Settings().model_dump_json())
