@@ -13,7 +13,7 @@ class TooFewLabelsError(InputError):
     """The same work would fail again, for as long as it has the same labels."""
 
 
-def refuse_if_any(problems: Sequence[str]) -> None:
+def raise_if_any(problems: Sequence[str]) -> None:
     """Report problems together, so that a file need not be mended one line a run."""
     if not problems:
         return

@@ -58,11 +58,11 @@ TO_DICOM = Transform.shifting(np.array([0.5, 0.5]))
 """Structured reports and presentation states put (0, 0) at the first pixel's outer corner."""
 
 
-Basis = Literal["detector", "ruler"]
+SpacingBasis = Literal["detector", "ruler"]
 """What a file of labels says of its spacing, beside the numbers."""
 
 
-class Origin(IntEnum):
+class SpacingOrigin(IntEnum):
     """Who says what the spacing is, from the least trusted up."""
 
     GIVEN = auto()
@@ -85,7 +85,7 @@ class Spacing:
         return cls(x, y, f"{_RULER} by {by}")
 
     @classmethod
-    def from_labels(cls, x: float, y: float, basis: Basis | None = None) -> Self:
+    def from_labels(cls, x: float, y: float, basis: SpacingBasis | None = None) -> Self:
         spacing = cls(x, y, f"{_RULER}, {_IN_LABELS}" if basis == "ruler" else f"{_GIVEN} {_IN_LABELS}")
         return spacing.at_detector() if basis == "detector" else spacing
 
@@ -93,16 +93,20 @@ class Spacing:
         return replace(self, source=self.source + _AT_DETECTOR)
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> SpacingOrigin:
         if self.source.startswith(_RULER):
-            return Origin.RULER if self.source.startswith(f"{_RULER} by") else Origin.RULER_IN_LABELS
+            return (
+                SpacingOrigin.RULER
+                if self.source.startswith(f"{_RULER} by")
+                else SpacingOrigin.RULER_IN_LABELS
+            )
         if self.source.startswith(_GIVEN):
-            return Origin.LABELS if _IN_LABELS in self.source else Origin.GIVEN
-        return Origin.FILE
+            return SpacingOrigin.LABELS if _IN_LABELS in self.source else SpacingOrigin.GIVEN
+        return SpacingOrigin.FILE
 
     @property
-    def basis(self) -> Basis | None:
-        if self.origin >= Origin.RULER_IN_LABELS:
+    def basis(self) -> SpacingBasis | None:
+        if self.origin >= SpacingOrigin.RULER_IN_LABELS:
             return "ruler"
         return "detector" if self.source.endswith(_AT_DETECTOR) else None
 
@@ -147,3 +151,6 @@ def given_spacing(millimetres: float | None) -> Spacing | None:
     if not 0 < millimetres < math.inf:
         raise InputError(f"the spacing is {millimetres:g} mm; it must be a number above 0")
     return Spacing(millimetres, millimetres, "given by the operator")
+
+
+Point = tuple[float, float]

@@ -1,6 +1,6 @@
 import pytest
 
-from trigpoint_ml.protocols.protocol import Protocol, disagreement
+from trigpoint_ml.protocols.protocol import Protocol, explain_mismatch
 from trigpoint_ml.uncertainty.intervals import factors_for
 
 
@@ -29,7 +29,7 @@ def length(name, *ends, normal=(50, 70)):
     ],
 )
 def test_a_model_cannot_serve_a_protocol_that_means_something_else(served, cause):
-    assert cause in disagreement(hand(), served)
+    assert cause in explain_mismatch(hand(), served)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_model_cannot_serve_a_protocol_that_means_something_else(served, cause
     ],
 )
 def test_a_model_serves_a_corrected_or_copied_protocol(served):
-    assert disagreement(hand(), served) is None
+    assert explain_mismatch(hand(), served) is None
 
 
 def test_an_interval_factor_outlasts_a_new_norm_but_not_a_new_definition():

@@ -12,11 +12,11 @@ from PIL import ExifTags, Image, ImageOps
 from pydicom import uid
 
 from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
-from trigpoint_ml.imaging.dicom.file import inflated
+from trigpoint_ml.imaging.dicom.file import inflate
 from trigpoint_ml.imaging.dicom.image import DicomImage
-from trigpoint_ml.imaging.dicom.uncompressed import plain_attributes
+from trigpoint_ml.imaging.dicom.uncompressed import read_uncompressed_attributes
 from trigpoint_ml.imaging.levels import read_levels
-from trigpoint_ml.imaging.limits import OverAllowance, allowance
+from trigpoint_ml.imaging.limits import MemoryLimitExceeded, memory_limit
 from trigpoint_ml.imaging.reader import pixel_checksum, read_pixels
 
 
@@ -52,7 +52,7 @@ def test_strips_make_up_the_whole_picture(tmp_path, orientation):
 def test_an_inflated_stream_reads_like_its_bytes():
     chance = random.Random(0)
     content = chance.randbytes(300_000) + bytes(900_000) + chance.randbytes(1000)
-    stream = inflated(io.BytesIO(zlib.compress(content, 1, wbits=-15)), "it")
+    stream = inflate(io.BytesIO(zlib.compress(content, 1, wbits=-15)), "it")
     assert stream.seek(0, io.SEEK_END) == len(content)
     for _ in range(40):
         start, size = chance.randrange(len(content) + 10), chance.choice([1, 1000, 700_000])
@@ -96,7 +96,7 @@ def test_the_claim_for_pixels_covers_what_they_take(tmp_path, dtype, shape, attr
     (tmp_path / "a").write_bytes(dicom_bytes(dicom_dataset(pixels, **attributes)))
     for work in (lambda: pixel_checksum(tmp_path / "a"), lambda: read_levels(tmp_path / "a", 1, "it")):
         taken = peak_of(work)
-        with pytest.raises(OverAllowance), allowance(taken):
+        with pytest.raises(MemoryLimitExceeded), memory_limit(taken):
             work()
 
 
@@ -110,6 +110,6 @@ def test_the_claim_for_pixels_covers_what_they_take(tmp_path, dtype, shape, attr
 )
 def test_the_claim_for_a_header_covers_its_json(tmp_path, dataset):
     (tmp_path / "a").write_bytes(dicom_bytes(dataset()))
-    taken = peak_of(lambda: plain_attributes(tmp_path / "a").to_json())
-    with pytest.raises(OverAllowance), allowance(taken):
-        plain_attributes(tmp_path / "a")
+    taken = peak_of(lambda: read_uncompressed_attributes(tmp_path / "a").to_json())
+    with pytest.raises(MemoryLimitExceeded), memory_limit(taken):
+        read_uncompressed_attributes(tmp_path / "a")

@@ -13,8 +13,8 @@ from pydicom.encaps import encapsulate, get_frame
 from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine, item, with_picture
 from harness.needs import dcmtk
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.dicom.display import as_presented
-from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame
+from trigpoint_ml.imaging.dicom.display import presentation_attributes
+from trigpoint_ml.imaging.dicom.uncompressed import read_stored_attributes, read_stored_frame
 from trigpoint_ml.imaging.levels import read_levels
 from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 from trigpoint_ml.protocols.protocol import ImageFilter
@@ -94,7 +94,9 @@ def test_a_window_or_table_that_would_hide_the_picture(save, attributes):
 def test_a_table_with_fewer_bits_than_it_says_keeps_its_curve(save):
     path = save(twelve_bits(**voi_table(16, np.rint(4095 * np.sqrt(np.arange(4096) / 4095)))))
     assert_shows(path, np.sqrt(TWELVE / 4095))
-    (presented,) = as_presented(stored_frame(path, 1), attributes_of(path), 0).SoftcopyVOILUTSequence
+    (presented,) = presentation_attributes(
+        read_stored_frame(path, 1), read_stored_attributes(path), 0
+    ).SoftcopyVOILUTSequence
     assert presented.VOILUTSequence[0].LUTDescriptor == [4096, 0, 12]
 
 
@@ -108,7 +110,9 @@ def test_a_narrow_window_on_a_small_organ_is_kept(save):
 
 def test_a_presentation_state_does_not_repeat_a_window_that_hides_the_picture(save):
     path = save(twelve_bits(WindowCenter=127, WindowWidth=255))
-    (presented,) = as_presented(stored_frame(path, 1), attributes_of(path), 0).SoftcopyVOILUTSequence
+    (presented,) = presentation_attributes(
+        read_stored_frame(path, 1), read_stored_attributes(path), 0
+    ).SoftcopyVOILUTSequence
     assert (presented.WindowCenter, presented.WindowWidth) == (2048, 4096)
 
 
@@ -226,8 +230,8 @@ def test_the_earliest_frame_of_each_slice_in_any_order(save, seed):
     frames = [(place + time / 1e5, time) for place in (0, 10, 20) for time in (0, 200, 400)]
     np.random.default_rng(seed).shuffle(frames)
     header = read_header(save(enhanced_cine([(f"{place:.4f}", time) for place, time in frames])))
-    assert ImageFilter().frames_of(header) == [
+    assert ImageFilter().select_frames(header) == [
         number for number, (_, time) in enumerate(frames, 1) if time == 0
     ]
     assert [[frames[number - 1][1] for number in each] for each in header.slices] == [[0, 200, 400]] * 3
-    assert len(ImageFilter(frames="all").frames_of(header)) == 9
+    assert len(ImageFilter(frames="all").select_frames(header)) == 9

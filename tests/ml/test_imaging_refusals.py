@@ -15,8 +15,8 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.needs import dcmtk
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom import file
-from trigpoint_ml.imaging.dicom.image import identify
-from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError, refusing
+from trigpoint_ml.imaging.dicom.image import read_sop_uids
+from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError, as_input_error
 from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
@@ -162,7 +162,7 @@ def test_a_deflated_file_over_the_limit(refusal, monkeypatch):
 
 def test_identify_gives_what_it_can(tmp_path):
     path = tmp_path / "stored"
-    assert identify(path) == ("", "")
+    assert read_sop_uids(path) == ("", "")
     whole = dicom_bytes(dicom_dataset(NOISE, SOPClassUID="1.2", SOPInstanceUID="1.2.3"))
     for content, uids in [
         (whole[:-9], ("1.2", "1.2.3")),
@@ -170,7 +170,7 @@ def test_identify_gives_what_it_can(tmp_path):
         (encoded("PNG"), ("", "")),
     ]:
         path.write_bytes(content)
-        assert identify(path) == uids
+        assert read_sop_uids(path) == uids
 
 
 # Left in this process, GDCM 3.2 aborts on the first and has a segmentation fault on the second.
@@ -189,5 +189,5 @@ def test_a_decoder_that_takes_too_long_is_ended(refusal, monkeypatch, tmp_path):
 
 
 def test_a_full_disk_is_not_blamed_on_the_file():
-    with pytest.raises(OSError, match="No space"), refusing("scan 7", "is damaged"):
+    with pytest.raises(OSError, match="No space"), as_input_error("scan 7", "is damaged"):
         Path("/dev/full").write_bytes(b"pixels")

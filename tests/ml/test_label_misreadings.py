@@ -11,10 +11,10 @@ from tests.label_files import coco, cvat, cvat_points, keypoint, label_studio, w
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
 from trigpoint_ml.imaging.reader import pixel_checksum
-from trigpoint_ml.labels.consensus import agreed, independent
+from trigpoint_ml.labels.consensus import consensus_labels, independent_labels
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.labels.labelled_images import attach_to
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.labels.writer import Format, convert_labels
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
@@ -155,7 +155,7 @@ def test_labels_of_another_folder_find_no_image(read, tmp_path):
     with pytest.raises(
         InputError, match=r"line 2: .*'patientB/001\.png'; patientA/001\.png is in another folder"
     ):
-        attach_to(read(f"{HEADER}\npatientB/001.png,S,3,4"), files, None)
+        match_to_images(read(f"{HEADER}\npatientB/001.png,S,3,4"), files, None)
     assert {files.find(name, None) for name in ("1", r"D:\old\PATIENTA\001.png")} == {path}
 
 
@@ -186,9 +186,11 @@ def test_a_date_before_a_name_is_not_taken_for_label_studios_digits(tmp_path):
 def test_images_of_one_name_are_told_apart_by_their_pixels(read, tmp_path):
     first, second = (write_picture(tmp_path / f"image-{n}/a.jpg", seed=n) for n in (1, 2))
     rows = f"{HEADER},pixel_checksum\nimage-1/a.jpg,S,3,4,{pixel_checksum(second)}"
-    assert [each.path for each in attach_to(read(rows), ImageFiles([first, second]), None).images] == [second]
+    assert [each.path for each in match_to_images(read(rows), ImageFiles([first, second]), None).images] == [
+        second
+    ]
     with pytest.raises(InputError, match="has the pixel_checksum"):
-        attach_to(read(rows), ImageFiles([first]), None)
+        match_to_images(read(rows), ImageFiles([first]), None)
 
 
 @pytest.mark.parametrize("format_", CARRYING)
@@ -201,8 +203,8 @@ def test_a_signature_overrules_the_other_raters_in_every_format(tmp_path, format
         replace(blank, rater="A", point=(1, 2), landmark="nasion", status=Status.CONFIRMED),
     ]
     read = through(format_, labels, tmp_path)
-    assert agreed(read) == {"sella": ("moved", (90, 50)), "nasion": ("confirmed", (1, 2))}
-    assert agreed(independent(read)) == {"sella": ("moved", (15, 20))}
+    assert decided(read) == {"sella": ("moved", (90, 50)), "nasion": ("confirmed", (1, 2))}
+    assert decided(independent_labels(read)) == {"sella": ("moved", (15, 20))}
 
 
 def test_labels_of_two_folders_never_share_an_image(read, tmp_path):
@@ -210,7 +212,7 @@ def test_labels_of_two_folders_never_share_an_image(read, tmp_path):
     with pytest.raises(
         InputError, match=r"line 3: both patientA/001\.png and patientB/001\.png fit 001\.png"
     ):
-        attach_to(labels, ImageFiles([write_picture(tmp_path / "001.png")]), None)
+        match_to_images(labels, ImageFiles([write_picture(tmp_path / "001.png")]), None)
 
 
 def test_two_spellings_of_an_accent_are_one_patient_and_one_rater(read):
@@ -240,3 +242,7 @@ def test_a_limit_on_points_takes_a_file_up_to_it_and_none_beyond(tmp_path, forma
     assert len(read_labels(tmp_path / "out", protocol, most_points=80)) == 76
     with pytest.raises(InputError, match="the limit is about 75 points"):
         read_labels(tmp_path / "out", protocol, most_points=75)
+
+
+def decided(labels):
+    return {name: (each.status, each.point) for name, each in consensus_labels(labels).items()}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from harness.needs import real_data
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.labels.consensus import consensus
+from trigpoint_ml.labels.consensus import consensus_points
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.protocols.protocol import load_protocol
@@ -125,7 +125,7 @@ def test_any_last_point_is_finite_or_refused_with_a_message(tmp_path_factory, fi
 
 def test_consensus_is_the_mean_of_peoples_points(read):
     rows = ["a,S,0,10,p,moved", "a,S,4,20,q,confirmed", "a,S,90,90,r,unchecked", "a,N,1,1,p,not_visible"]
-    points = consensus(read(HEADER + ",rater,status", *rows), ["nasion", "sella", "menton"])
+    points = consensus_points(read(HEADER + ",rater,status", *rows), ["nasion", "sella", "menton"])
     np.testing.assert_array_equal(points, [[np.nan, np.nan], [2, 15], [np.nan, np.nan]])
 
 

@@ -5,7 +5,7 @@ import pytest
 from harness.needs import real_data
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.protocols.measurements import Measured, measure
+from trigpoint_ml.protocols.measurements import MeasuredValue, measure
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 CEPH = load_protocol("ceph19")
@@ -76,9 +76,9 @@ def test_each_axis_has_its_own_spacing():
 
 def test_without_a_spacing_only_distances_lose_their_class():
     points = {"o": (0, 0), "a": (3, 0), "b": (0, 4)}
-    assert measured({"distance": ["a", "b"]}, points, None, (1, 9)) == Measured("m", 5, "px", None)
+    assert measured({"distance": ["a", "b"]}, points, None, (1, 9)) == MeasuredValue("m", 5, "px", None)
     angle = measured({"angle": [["o", "a"], ["o", "b"]]}, points, None, (80, 100))
-    assert angle == Measured("m", 90, "deg", "normal")
+    assert angle == MeasuredValue("m", 90, "deg", "normal")
 
 
 @pytest.mark.parametrize(("pixels", "class_"), [(19, "below"), (20, "normal"), (45, "normal"), (46, "above")])

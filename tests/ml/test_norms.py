@@ -6,8 +6,8 @@ import pytest
 
 from tests.faces import RELEASED_CEPH19, textbook_face
 from trigpoint_ml.geometry import Size, Spacing
-from trigpoint_ml.protocols.measurements import implausible_scale, measure
-from trigpoint_ml.protocols.protocol import load_protocol, present_version
+from trigpoint_ml.protocols.measurements import check_scale, measure
+from trigpoint_ml.protocols.protocol import current_version, load_protocol
 
 CEPH = load_protocol("ceph19")
 TENTH = Spacing(0.1, 0.1, "PixelSpacing")
@@ -59,9 +59,9 @@ def test_a_doubtful_scale_takes_the_class_from_lengths_alone(spacing, caveat):
 
 def test_a_few_neighbours_say_nothing_of_the_scale_but_the_image_does():
     incisors = {name: point for name, point in textbook_face().items() if "incisor" in name}
-    assert implausible_scale(CEPH, incisors, TENTH, Size(1900, 2400)) is None
-    assert "19 by 24 mm" in implausible_scale(CEPH, {}, Spacing(0.01, 0.01, "given"), Size(1900, 2400))
-    assert "1900 by 2400 mm" in implausible_scale(CEPH, {}, Spacing(1, 1, "given"), Size(1900, 2400))
+    assert check_scale(CEPH, incisors, TENTH, Size(1900, 2400)) is None
+    assert "19 by 24 mm" in check_scale(CEPH, {}, Spacing(0.01, 0.01, "given"), Size(1900, 2400))
+    assert "1900 by 2400 mm" in check_scale(CEPH, {}, Spacing(1, 1, "given"), Size(1900, 2400))
 
 
 def test_a_value_that_rests_on_a_guess_has_no_class():
@@ -76,4 +76,4 @@ def test_a_value_that_rests_on_a_guess_has_no_class():
 def test_only_the_released_built_in_gives_way_to_the_present_one():
     released = load_protocol(RELEASED_CEPH19)
     own = released.model_copy(update={"norms": "Our clinic's"})
-    assert (present_version(released), present_version(own)) == (CEPH, own)
+    assert (current_version(released), current_version(own)) == (CEPH, own)

@@ -118,12 +118,12 @@ def test_merged_settings_are_traced_to_their_line(tmp_path):
     ],
 )
 def test_which_images_are_taken(protocol, modality, description, taken):
-    assert (load_protocol(protocol).takes.refusal(header(modality, description)) is None) == taken
+    assert (load_protocol(protocol).takes.rejection_reason(header(modality, description)) is None) == taken
 
 
 def test_which_frames_are_taken():
-    assert list(ImageFilter().frames_of(header(frames=3))) == [1]
-    assert list(ImageFilter(frames="All").frames_of(header(frames=3))) == [1, 2, 3]
+    assert list(ImageFilter().select_frames(header(frames=3))) == [1]
+    assert list(ImageFilter(frames="All").select_frames(header(frames=3))) == [1, 2, 3]
 
 
 KEYS = st.sampled_from([*Protocol.model_fields, "value", "distance", "sum", "angle", "aliases", "frames"])

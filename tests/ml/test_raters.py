@@ -13,7 +13,7 @@ from harness.needs import real_data
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.labels.consensus import by_rater
+from trigpoint_ml.labels.consensus import points_by_rater
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.pipeline.train import read_by_several
@@ -75,8 +75,8 @@ def test_only_a_point_that_a_rater_placed_is_an_opinion():
         Label("a", "tip", (x, 0), "", status, rater=str(x))
         for x, status in enumerate([Status.CONFIRMED, Status.UNCHECKED, Status.MOVED, Status.MOVED])
     ]
-    assert by_rater(labels, ["tip"]).tolist() == [[[2, 0]], [[3, 0]]]
-    assert by_rater(labels[:3], ["tip"]) is None
+    assert points_by_rater(labels, ["tip"]).tolist() == [[[2, 0]], [[3, 0]]]
+    assert points_by_rater(labels[:3], ["tip"]) is None
 
 
 def test_no_more_images_are_predicted_than_each_landmark_needs():

@@ -14,7 +14,7 @@ from trigpoint_ml.config.plan import make_plan
 from trigpoint_ml.config.settings import PRESETS, ScheduleSettings, Settings, choose_settings
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.labels.examples import share_of
+from trigpoint_ml.labels.examples import sample_patients
 from trigpoint_ml.uncertainty.binning import QuantileBins
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 
@@ -108,9 +108,9 @@ def test_what_is_left_out_stays_the_plans_or_the_methods():
 
 def test_a_share_takes_whole_patients_and_lies_within_a_larger_one():
     examples = [replace(spots(0), patient=str(number // 2)) for number in range(40)]
-    tiny, quarter, half, whole = (share_of(examples, share, 0) for share in (0.001, 0.25, 0.5, 1))
+    tiny, quarter, half, whole = (sample_patients(examples, share, 0) for share in (0.001, 0.25, 0.5, 1))
     assert [len(tiny), len(quarter), len(half)] == [2, 10, 20]
-    assert set(quarter) < set(half) != set(share_of(examples, 0.5, 1))
+    assert set(quarter) < set(half) != set(sample_patients(examples, 0.5, 1))
     assert whole == examples
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import true
 from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from tests.server.exchange import HEADER, NAMES, add_picture, export, full_set, saved, table, upload
-from trigpoint_ml.labels.consensus import agreed
+from trigpoint_ml.labels.consensus import consensus_labels
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases.points import training_points
@@ -252,7 +252,7 @@ def test_exports_and_trainings_keep_what_was_signed_whatever_becomes_of_the_impo
     imported(site, table("a.png,sella,70,70,C"))
     undo(site, import_id)
 
-    exported = agreed(read_labels(saved(export(site), tmp_path), site.project.protocol))
+    exported = consensus_labels(read_labels(saved(export(site), tmp_path), site.project.protocol))
     with site.installation.transaction() as session:
         taught = training_points(session.get(Case, 1))
     assert {name: each.point for name, each in exported.items()} == taught == points(site, 1) == signed
@@ -269,7 +269,9 @@ def test_the_service_and_the_commands_take_the_same_mean(site, tmp_path):
 
     expected = {"sella": (90, 50), "nasion": (2, 4), "porion": (7, 8)}
     for file in (path, saved(export(site), tmp_path)):
-        assert {name: each.point for name, each in agreed(read_labels(file, None)).items()} == expected
+        assert {
+            name: each.point for name, each in consensus_labels(read_labels(file, None)).items()
+        } == expected
     assert points(site, 1) == expected
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.service import wait_for
-from trigpoint_ml.imaging.limits import claim
+from trigpoint_ml.imaging.limits import claim_memory
 from trigpoint_server.core import memory
 from trigpoint_server.core.memory import within_memory
 
@@ -19,7 +19,7 @@ def test_large_work_takes_turns_and_ordinary_work_passes_it():
     running, most, may_end = [], [], threading.Event()
 
     def large():
-        claim(250 * MEGABYTE)
+        claim_memory(250 * MEGABYTE)
         running.append(1)
         most.append(len(running))
         may_end.wait(60)
@@ -28,7 +28,7 @@ def test_large_work_takes_turns_and_ordinary_work_passes_it():
     with ThreadPoolExecutor(5) as threads:
         started = [threads.submit(within_memory, large) for _ in range(5)]
         wait_for(lambda: len(running) == 2, 30)
-        assert within_memory(lambda: claim(70 * MEGABYTE) or "shown") == "shown"
+        assert within_memory(lambda: claim_memory(70 * MEGABYTE) or "shown") == "shown"
         assert len(most) == 2
         may_end.set()
     assert [each.result() for each in started] == [None] * 5
@@ -37,7 +37,7 @@ def test_large_work_takes_turns_and_ordinary_work_passes_it():
 
 def test_a_failure_gives_its_share_back():
     def failing():
-        claim(590 * MEGABYTE)
+        claim_memory(590 * MEGABYTE)
         raise ValueError("damaged")
 
     for _ in range(2):

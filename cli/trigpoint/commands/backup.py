@@ -12,7 +12,7 @@ from typer import Option
 
 from trigpoint.data_folder import open_installation
 from trigpoint.terminal import progress_bar, say
-from trigpoint_ml.errors import refuse_if_any
+from trigpoint_ml.errors import raise_if_any
 
 if TYPE_CHECKING:
     from trigpoint_server.backup.create import BackupSummary
@@ -64,7 +64,7 @@ def _report(done: str, contents: "BackupSummary") -> None:
     if again := contents.erased_again:
         waiting = "" if all(again) else " Not all of it is gone yet: start the service, which finishes it."
         say(f"Erased again: {len(again)} {'patient' if len(again) == 1 else 'patients'}.{waiting}")
-    refuse_if_any(
+    raise_if_any(
         [
             f"the backup lacks the file {each!r}, which is damaged or gone in the store"
             for each in contents.lacking

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from trigpoint.data_folder import open_installation
 from trigpoint.options import LABELS_HELP, LabelsOut, SpacingMm
 from trigpoint.terminal import progress_bar, say, warn
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.core.permissions import OPERATOR
 
@@ -39,7 +39,7 @@ def import_(
         plan = plan_import(installation, project, files, given, spacing_mm, progress)
     (print if dry_run else say)(_describe(plan))
     if dry_run:
-        refuse_if_any(plan.problems)
+        raise_if_any(plan.problems)
         return
     with progress_bar() as progress:
         imported = carry_out(installation, OPERATOR, project, plan, progress)
@@ -49,7 +49,7 @@ def import_(
     if imported.unmeasured:
         warn(f"{imported.unmeasured} images state no spacing. Import them again with --spacing.")
     print(f"{imported.new} images stored, {imported.known} stored before, {imported.labelled} with labels")
-    refuse_if_any(imported.problems)
+    raise_if_any(imported.problems)
 
 
 def _describe(plan: "Plan") -> str:

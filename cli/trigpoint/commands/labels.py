@@ -33,8 +33,8 @@ def convert(
     """Write labels in another format. Their own format is recognised."""
     from trigpoint_ml.files.output import save
     from trigpoint_ml.labels.image_files import images_in
-    from trigpoint_ml.labels.label import by_frame
-    from trigpoint_ml.labels.labelled_images import spacing_of_frame
+    from trigpoint_ml.labels.label import group_by_frame as by_frame
+    from trigpoint_ml.labels.labelled_images import frame_spacing as spacing_of_frame
     from trigpoint_ml.labels.reader import read_labels
     from trigpoint_ml.labels.writer import convert_labels
     from trigpoint_ml.protocols.protocol import load_protocol

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from trigpoint.options import Device, SpacingMm
 from trigpoint.terminal import progress_bar, warn
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, FlagPolicy, RuleName
 
@@ -59,4 +59,4 @@ def predict(
             )
     if frames:
         write_predictions(out, frames)
-    refuse_if_any(problems)
+    raise_if_any(problems)

@@ -10,11 +10,11 @@ from typer import Argument, Option
 from trigpoint.options import Device, Labels, ProtocolName, SpacingMm, Steps
 from trigpoint.terminal import progress_bar, warn
 from trigpoint_ml.config.settings import LocaliserName, Preset, choose_settings
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 
 if TYPE_CHECKING:
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import Attached
+    from trigpoint_ml.labels.labelled_images import LabelledImages as Attached
     from trigpoint_ml.protocols.protocol import Protocol
 
 _CHECKPOINTS = ".checkpoints"
@@ -58,7 +58,7 @@ def train(
         checking, training = progress.split(0.02, 0.98)
         examples, unreadable = examples_from_files(attached, protocol.names, checking)
         if not examples:
-            refuse_if_any(unreadable or [f"{labels}: no point in it was placed or checked by a person"])
+            raise_if_any(unreadable or [f"{labels}: no point in it was placed or checked by a person"])
         if unreadable:
             warn(f"Training without {len(unreadable)} unreadable images, such as {unreadable[0]}")
         model = train(
@@ -80,7 +80,7 @@ def train(
             f"Mean error on the calibration images: {errors.refined:.2f} mm "
             f"(the ensemble alone {errors.ensemble:.2f}, with the fine networks {errors.fine:.2f})"
         )
-    refuse_if_any(unreadable)
+    raise_if_any(unreadable)
 
 
 def cross_validate(
@@ -132,7 +132,7 @@ def _read_inputs(
 ) -> tuple["Protocol", "ImageFiles", "Attached"]:
     from trigpoint_ml.geometry import given_spacing
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import attach_to
+    from trigpoint_ml.labels.labelled_images import match_to_images as attach_to
     from trigpoint_ml.labels.reader import read_labels
     from trigpoint_ml.protocols.measurements import warn_of_scales
     from trigpoint_ml.protocols.protocol import load_protocol

@@ -62,7 +62,7 @@ class Model:
         policy = FlagPolicy.chosen(flag_policy, budget, doubtful_classes, "the flag policy")
         if isinstance(image, str | PathLike):
             header = read_header(path := Path(image))
-            if refusal := self._trained.card.protocol.takes.refusal(header):
+            if refusal := self._trained.card.protocol.takes.rejection_reason(header):
                 raise InputError(f"{path}: {refusal}")
             pixels = read_pixels(path, frame)
             estimates = self._trained.predict(pixels, spacing_of(header, given), policy, aspect=header.aspect)

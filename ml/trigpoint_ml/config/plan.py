@@ -11,7 +11,7 @@ from trigpoint_ml.config.settings import AugmentationSettings, Settings
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Size, pixel_size
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.protocols.measurements import forward
+from trigpoint_ml.protocols.measurements import facing_sign
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Floats, Record
 
@@ -116,7 +116,7 @@ def _rounded(sides: Floats, multiple: int, fewest: int) -> Floats:
 def facing_of(points: Floats, protocol: Protocol) -> float:
     """1 for right, -1 for left, and NaN where the protocol or the points do not tell."""
     placed = {name: (x, y) for name, (x, y) in zip(protocol.names, points, strict=True) if np.isfinite(x)}
-    return forward(protocol.facing, placed)
+    return facing_sign(protocol.facing, placed)
 
 
 def pose_spread(examples: Sequence[Example], protocol: Protocol) -> Floats:

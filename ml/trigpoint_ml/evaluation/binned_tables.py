@@ -11,7 +11,7 @@ import numpy as np
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.bins import Binned, BinScore, rank_correlation, score_bins
-from trigpoint_ml.files.tables import Row, Table, column_key, read_table, write_table
+from trigpoint_ml.files.tables import Table, TableRow, column_key, read_table, write_table
 from trigpoint_ml.names import normalise
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
@@ -31,7 +31,7 @@ class Columns:
     """Rows are binned apart by these: each is a column of the calibration table and one of the test table."""
     merge_middle: bool = False
 
-    def uncertainty_of(self, row: Row) -> float:
+    def uncertainty_of(self, row: TableRow) -> float:
         """NaN where the row has none."""
         value = row.finite_number(self.uncertainty)
         if value is None:
@@ -50,7 +50,7 @@ class BinningReport(Record):
 
 
 class BinnedRow(NamedTuple):
-    row: Row
+    row: TableRow
     group: Group
     uncertainty: float
     error: float | None
@@ -117,7 +117,7 @@ def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) ->
     }
 
 
-def _group(row: Row, columns: Sequence[str]) -> Group:
+def _group(row: TableRow, columns: Sequence[str]) -> Group:
     """A spreadsheet or pandas may have turned fold 1 into 1.0 in one of the tables."""
     cells = (row.text(column) for column in columns)
     return tuple(normalise(whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell) for cell in cells)

@@ -10,13 +10,13 @@ from trigpoint_ml.evaluation.outcomes import Outcome, judge
 from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.labels.consensus import consensus
+from trigpoint_ml.labels.consensus import consensus_points
 from trigpoint_ml.labels.image_files import ImageFiles, ImageIndex, NoSuchImageError, images_in
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled_images import aspect_of, spacing_of_frame
+from trigpoint_ml.labels.labelled_images import frame_aspect, frame_spacing
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.measurements import implausible_scale, warn_of_scales
+from trigpoint_ml.protocols.measurements import check_scale, warn_of_scales
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 from trigpoint_ml.uncertainty.predictions import PredictedFrame, read_predictions
@@ -58,18 +58,16 @@ def judge_files(
         header = _header_of(frame, own, files, predictions) if files and own else None
         # The predictions say of their image what labels would.
         said = [*own, Label(frame.image, "", None, "", spacing=frame.spacing, aspect=frame.aspect)]
-        spacing, aspect = spacing_of_frame(said, header, fallback), aspect_of(said, header)
+        spacing, aspect = frame_spacing(said, header, fallback), frame_aspect(said, header)
         names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
         unused += [label for label in own if label.landmark not in names and label.status.is_human_point]
         key = f"{frame.image}#{frame.frame}"
-        points = consensus(own, names)
+        points = consensus_points(own, names)
         if judged := list(judge(key, frame.estimates, points, spacing, aspect)):
             outcomes += judged
             labelled[key] = replace(frame, spacing=spacing, aspect=aspect)
             if protocol:
-                scales[frame.image] = implausible_scale(
-                    protocol, dict(zip(names, points, strict=True)), spacing
-                )
+                scales[frame.image] = check_scale(protocol, dict(zip(names, points, strict=True)), spacing)
     if not outcomes:
         raise InputError(f"{labels}: no point that a person placed belongs to a prediction in {predictions}")
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
-from trigpoint_ml.files.tables import Row, read_table
+from trigpoint_ml.files.tables import TableRow, read_table
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.image_files import ImageIndex, NoSuchImageError
 
@@ -120,8 +120,8 @@ def read_folds(path: Path, members: Sequence[Member], other_images: Sequence[str
             continue
         if image and listed.setdefault(image, fold) != fold:
             problems.append(f"{row.origin}: {image} is in fold {listed[image]} already")
-    refuse_if_any(problems)
-    refuse_if_any(
+    raise_if_any(problems)
+    raise_if_any(
         [f"{path}: {image} is labelled, but has no fold" for image, _ in members if image not in listed]
     )
 
@@ -129,7 +129,7 @@ def read_folds(path: Path, members: Sequence[Member], other_images: Sequence[str
     for image, patient in members:
         if listed[first := first_of.setdefault(patient, image)] != listed[image]:
             problems.append(f"{path}: {first} and {image} are of one patient, but in different folds")
-    refuse_if_any(problems)
+    raise_if_any(problems)
     folds = {member.image: listed[member.image] for member in members}
     if len(set(folds.values())) < 2:
         raise InputError(f"{path}: all the labelled images are in one fold, which leaves none to train on")
@@ -141,14 +141,14 @@ def _lot(patient: str) -> bytes:
     return hashlib.sha256(f"fold {patient}".encode()).digest()
 
 
-def _fold(row: Row) -> int:
+def _fold(row: TableRow) -> int:
     fold = row.number("fold")
     if fold < 0 or not fold.is_integer():
         raise InputError(f"{row.origin}: fold is {row.text('fold')}; folds are whole numbers from 0")
     return int(fold)
 
 
-def _image(row: Row, index: ImageIndex) -> str | None:
+def _image(row: TableRow, index: ImageIndex) -> str | None:
     try:
         return index.find(row.text("image"))
     except NoSuchImageError:

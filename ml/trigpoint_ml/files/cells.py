@@ -13,12 +13,12 @@ _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(\1[0-9]{3})*
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
-def is_no_number(text: str) -> bool:
+def is_missing(text: str) -> bool:
     """An empty cell, or what a program writes in its place."""
     return text.lower() in _NO_NUMBER
 
 
-def is_plain_number(text: str) -> bool:
+def _is_plain_number(text: str) -> bool:
     return _PLAIN.fullmatch(text) is not None
 
 
@@ -35,7 +35,7 @@ def parse_number(text: str, decimal_comma: bool) -> float:
     if doubt and (doubt[1] == ",") != decimal_comma:
         whole, fraction = plain.replace(doubt[1], ""), plain.replace(doubt[1], "," if decimal_comma else ".")
         raise ValueError(f"{text!r} can be read two ways; write {whole} or {fraction}")
-    if is_plain_number(plain):
+    if _is_plain_number(plain):
         return float(plain.replace(",", "."))
     if grouped := _GROUPED.fullmatch(plain):
         return float(plain.replace(grouped[1], "").replace(",", "."))
@@ -49,7 +49,7 @@ def format_number(number: float) -> str:
 
 
 def _certain_mark(cell: str) -> str | None:
-    if is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell):
+    if _is_plain_number(cell) and not _TWO_READINGS.fullmatch(cell):
         return "," if "," in cell else "."
     grouped = _GROUPED.fullmatch(cell)
     return grouped[3][0] if grouped and grouped[3] else None
@@ -63,13 +63,13 @@ def _certain_mark(cell: str) -> str | None:
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
-def escape(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     return f"'{cell}" if _looks_like_formula(cell) else cell
 
 
-def unescape(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _looks_like_formula(cell[1:]) else cell
 
 
 def _looks_like_formula(cell: str) -> bool:
-    return _FORMULA.match(cell) is not None and not is_plain_number(cell)
+    return _FORMULA.match(cell) is not None and not _is_plain_number(cell)

@@ -6,19 +6,19 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AllowInfNan, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 
 T = TypeVar("T")
-Model = TypeVar("Model", bound=BaseModel)
+R = TypeVar("Model", bound=BaseModel)
 
 Many = Annotated[list[T], Field(fail_fast=True)]
-Length = Annotated[int, Field(ge=0, le=1_000_000)]
+ImageSide = Annotated[int, Field(ge=0, le=1_000_000)]
 """An image's width or height. Some tools write 0 where they do not know it."""
 Coordinate = Annotated[float, AllowInfNan()] | None
 """Python writes NaN for a missing one, and other languages null."""
 
 
-class Foreign(BaseModel):
+class ForeignRecord(BaseModel):
     """The part that Trigpoint reads. The tool's other keys are passed over."""
 
     model_config = ConfigDict(
@@ -34,16 +34,16 @@ def parse_json(text: str, source: str) -> Any:
         raise InputError(f"{source}: not valid JSON: {error}") from error
 
 
-def validated(data: Any, model: type[Model], source: str) -> Model:
+def validate_json(data: Any, model: type[R], source: str) -> R:
     """Tools write JSON as one line, so a fault's place is its path, such as `images[0].id`."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        refuse_if_any([f"{source}{_place(each['loc'])}: {_cause(each['msg'])}" for each in error.errors()])
+        raise_if_any([f"{source}{_place(each['loc'])}: {_cause(each['msg'])}" for each in error.errors()])
         raise
 
 
-def json_text(data: object) -> str:
+def format_json(data: object) -> str:
     return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
 
 

@@ -11,16 +11,16 @@ from uuid import uuid4
 
 from trigpoint_ml.errors import InputError
 
-Folder = dict[PurePosixPath, str]
+FolderContent = dict[PurePosixPath, str]
 """The text of each file."""
 
 # Names come from users' files. They must not lead out of the folder, hide a file, or fail on Windows.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 
 
-def folder_of(files: Iterable[tuple[Sequence[str], str]]) -> Folder:
+def build_folder(files: Iterable[tuple[Sequence[str], str]]) -> FolderContent:
     """From each file's text and the parts of its path. Empty parts are dropped."""
-    folder: Folder = {}
+    folder: FolderContent = {}
     taken = set()
     for parts, text in files:
         path = PurePosixPath(*(_UNSAFE.sub("_", part) for part in parts))
@@ -31,19 +31,19 @@ def folder_of(files: Iterable[tuple[Sequence[str], str]]) -> Folder:
     return folder
 
 
-def save(content: str | Folder, target: Path) -> None:
+def save(content: str | FolderContent, target: Path) -> None:
     """A folder of one file is saved as that file, where `target` has its ending."""
     if isinstance(content, dict) and [path.suffix for path in content] == [target.suffix]:
         (content,) = content.values()
     if isinstance(content, dict):
         _save_folder(content, target)
         return
-    with replacing(target) as file:
+    with open_atomically(target) as file:
         file.write(content)
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[TextIO]:
+def open_atomically(target: Path) -> Iterator[TextIO]:
     with _reporting(target):
         if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
             with target.open("w", encoding="utf-8", newline="") as file:
@@ -60,7 +60,7 @@ def replacing(target: Path) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
-def _save_folder(folder: Folder, target: Path) -> None:
+def _save_folder(folder: FolderContent, target: Path) -> None:
     with _reporting(target):
         # Older files in it would later be read as part of these labels.
         if target.exists() and (not target.is_dir() or any(target.iterdir())):

@@ -14,9 +14,15 @@ from typing import TextIO
 
 import numpy as np
 
-from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.files.cells import escape, is_no_number, parse_number, unescape, uses_decimal_comma
-from trigpoint_ml.files.output import replacing
+from trigpoint_ml.errors import InputError, raise_if_any
+from trigpoint_ml.files.cells import (
+    escape_formula,
+    is_missing,
+    parse_number,
+    unescape_formula,
+    uses_decimal_comma,
+)
+from trigpoint_ml.files.output import open_atomically
 from trigpoint_ml.files.text import read_text
 from trigpoint_ml.names import normalise
 
@@ -28,7 +34,7 @@ _LINES_SEARCHED_FOR_HEADER = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class _Line:
     line: int
     cells: tuple[str, ...]
     """Without padding, and without the empty cells at the end."""
@@ -40,7 +46,7 @@ def column_key(name: str) -> str:
     return normalise(name).replace("_", "")
 
 
-def split_records(text: str, required: Sequence[str], source: str) -> tuple[str, list[Record]]:
+def _split_lines(text: str, required: Sequence[str], source: str) -> tuple[str, list[_Line]]:
     """The delimiter, and the records that are not empty from the header on."""
     # With an empty line at the end, a quote that is never closed always spans lines.
     lines = [*io.StringIO(text, newline=""), "\n"]
@@ -48,12 +54,12 @@ def split_records(text: str, required: Sequence[str], source: str) -> tuple[str,
     return delimiter, [record for record in _records(lines, start, delimiter, source) if record.cells]
 
 
-def header_cells(text: str, likely: Sequence[str]) -> list[str]:
+def read_column_names(text: str, likely: Sequence[str]) -> list[str]:
     """The column names, for choosing which of them to require."""
     lines = list(islice(io.StringIO(text, newline=""), _LINES_SEARCHED_FOR_HEADER))
     start, delimiter = _find_header(lines, likely)
     cells = next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), [])
-    return [unescape(cell.strip()) for cell in cells]
+    return [unescape_formula(cell.strip()) for cell in cells]
 
 
 def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
@@ -66,13 +72,13 @@ def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, st
             continue
         with suppress(csv.Error):
             cells = next(csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True))
-            found = keys.intersection(column_key(unescape(cell)) for cell in cells)
+            found = keys.intersection(column_key(unescape_formula(cell)) for cell in cells)
             ranked.append((-len(found), start, -len(cells), _DELIMITERS.index(delimiter)))
     _, start, _, choice = min(ranked, default=(0, len(lines), 0, 0))
     return start, _DELIMITERS[choice]
 
 
-def _records(lines: Sequence[str], start: int, delimiter: str, source: str) -> Iterator[Record]:
+def _records(lines: Sequence[str], start: int, delimiter: str, source: str) -> Iterator[_Line]:
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     first = start
     try:
@@ -81,10 +87,10 @@ def _records(lines: Sequence[str], start: int, delimiter: str, source: str) -> I
             if end - first > 1:
                 # A stray quote would swallow rows. Only here, since strictness also forbids padding.
                 next(csv.reader(lines[first:end], delimiter=delimiter, skipinitialspace=True, strict=True))
-            cells = [unescape(cell.strip()) for cell in written]
+            cells = [unescape_formula(cell.strip()) for cell in written]
             while cells and not cells[-1]:
                 cells.pop()
-            yield Record(first + 1, tuple(cells))
+            yield _Line(first + 1, tuple(cells))
             first = end
     except csv.Error as error:
         raise InputError(
@@ -107,7 +113,7 @@ class _Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TableRow:
     cells: tuple[str, ...]
     """As written, less the padding; one for each of the table's columns."""
     origin: str
@@ -132,7 +138,7 @@ class Row:
         number = self.optional_number(column)
         return None if number is None or math.isinf(number) else number
 
-    def truth(self, column: str) -> bool:
+    def boolean(self, column: str) -> bool:
         """False for an empty cell."""
         text = self.text(column)
         if text.lower() not in _TRUTHS:
@@ -142,7 +148,7 @@ class Row:
     def optional_number(self, column: str) -> float | None:
         """None for an empty cell, NA or NaN. It may be infinite."""
         text = self.text(column)
-        if is_no_number(text):
+        if is_missing(text):
             return None
         try:
             return parse_number(text, self._columns[column_key(column)].decimal_comma)
@@ -153,7 +159,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     columns: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[TableRow, ...]
     delimiter: str
     decimal_comma: bool
 
@@ -167,7 +173,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     """The header is the first line that names the required columns. There may be no rows under it."""
-    delimiter, records = split_records(text, required, source)
+    delimiter, records = _split_lines(text, required, source)
     if not records:
         raise InputError(f"{source}: the file is empty")
     header = records[0]
@@ -182,12 +188,13 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
         if name
     }
     rows = (
-        Row(cells, f"{source}, line {each.line}", columns) for cells, each in zip(grid, body, strict=True)
+        TableRow(cells, f"{source}, line {each.line}", columns)
+        for cells, each in zip(grid, body, strict=True)
     )
     return Table(header.cells, tuple(rows), delimiter, comma)
 
 
-def _check_header(header: Record, required: Sequence[str], source: str) -> None:
+def _check_header(header: _Line, required: Sequence[str], source: str) -> None:
     origin = f"{source}, line {header.line}"
     counts = Counter(column_key(name) for name in header.cells if name)
     if absent := [name for name in required if column_key(name) not in counts]:
@@ -197,7 +204,7 @@ def _check_header(header: Record, required: Sequence[str], source: str) -> None:
         raise InputError(f"{origin}: two columns are named {repeated[0]!r}; rename or remove one")
 
 
-def _check_body(body: Sequence[Record], header: Record, delimiter: str, source: str) -> None:
+def _check_body(body: Sequence[_Line], header: _Line, delimiter: str, source: str) -> None:
     problems = [
         f"{source}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
         f"name every column, and put quotes around a value that holds {delimiter!r}"
@@ -208,7 +215,7 @@ def _check_body(body: Sequence[Record], header: Record, delimiter: str, source: 
         problems.append(
             f"{source}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it"
         )
-    refuse_if_any(problems)
+    raise_if_any(problems)
 
 
 # JOINED: Writing tables that are safe to open in a spreadsheet.
@@ -218,11 +225,11 @@ def write_table(
     target: Path | TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
 ) -> None:
     """None is an empty cell, and booleans are true and false. A file is replaced whole or not at all."""
-    with replacing(target) if isinstance(target, Path) else nullcontext(target) as file:
+    with open_atomically(target) if isinstance(target, Path) else nullcontext(target) as file:
         _write(file, chain([columns], rows), delimiter)
 
 
-def table_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def format_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO(newline="")
     write_table(text, columns, rows)
     return text.getvalue()
@@ -240,4 +247,4 @@ def _write(file: TextIO, rows: Iterable[Sequence[object]], delimiter: str) -> No
 def _cell(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    return "" if value is None else escape(str(value))
+    return "" if value is None else escape_formula(str(value))

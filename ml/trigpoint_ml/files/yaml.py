@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.files.text import read_text
 
 T = TypeVar("T", bound=BaseModel)
@@ -49,7 +49,7 @@ def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: P
         root = yaml.compose(read_text(lines_from, MAX_YAML_MB), yaml.SafeLoader) if lines_from else None
         # Each is set against all the others, so their number needs a limit.
         details = error.errors()[:1000]
-        refuse_if_any(
+        raise_if_any(
             [
                 f"{source}{_line(root, detail['loc'])}: {_key(data, detail)}{_cause(model, detail)}"
                 for detail in details

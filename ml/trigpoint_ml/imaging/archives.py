@@ -18,7 +18,7 @@ from trigpoint_ml.imaging.folders import (
     is_index_name,
     is_system_name,
 )
-from trigpoint_ml.imaging.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, TooLargeError, refusing
+from trigpoint_ml.imaging.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, TooLargeError, as_input_error
 
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # an entry, and the end of an empty archive
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flag bits
@@ -30,7 +30,7 @@ _BYTES_AN_ENTRY = 1000
 
 
 @dataclass(frozen=True)
-class Member:
+class ZipMember:
     name: str
     """Its path in the archive, for people to read. Nothing is written under that name."""
     _archive: zipfile.ZipFile
@@ -45,7 +45,7 @@ class Member:
             raise InputError(f"{called}: is a zip file in a zip file; upload it by itself")
         with (
             target.open("wb") as file,
-            refusing(called, "is damaged in the zip file"),
+            as_input_error(called, "is damaged in the zip file"),
             self._archive.open(self._entry) as packed,
         ):
             shutil.copyfileobj(packed, file)
@@ -57,36 +57,40 @@ def looks_like_zip(path: Path) -> bool:
 
 
 @contextmanager
-def zipped_images(path: Path, name: str) -> Iterator[list[Member]]:
+def open_zipped_images(path: Path, name: str) -> Iterator[list[ZipMember]]:
     """What `find_images` would take from the unpacked folder. Limits are checked before unpacking."""
-    with _opened(path, name) as archive:
+    with _open_zip(path, name) as archive:
         if _DOCUMENT_PARTS.intersection(archive.namelist()):
             raise InputError(f"{name}: is an office document, and no image")
-        members = sorted(_images(archive, name), key=lambda member: member.name)
+        members = sorted(_find_images(archive, name), key=lambda member: member.name)
         if not members:
             raise InputError(f"{name}: the zip file holds no image (DICOM, PNG, JPEG, BMP or TIFF)")
         yield members
 
 
 @contextmanager
-def zipped_files(path: Path, name: str, wanted: Callable[[PurePosixPath], bool]) -> Iterator[list[Member]]:
+def open_zipped_files(
+    path: Path, name: str, wanted: Callable[[PurePosixPath], bool]
+) -> Iterator[list[ZipMember]]:
     """Files of any kind, under the same limits."""
-    with _opened(path, name) as archive:
+    with _open_zip(path, name) as archive:
         yield [
-            Member(str(inside), archive, entry) for inside, entry in _files(archive, name) if wanted(inside)
+            ZipMember(str(inside), archive, entry)
+            for inside, entry in _list_files(archive, name)
+            if wanted(inside)
         ]
 
 
 @contextmanager
-def _opened(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
-    with _Rationed(path, name) as stream:
-        with refusing(name, "is a zip file that is cut off or damaged"):
+def _open_zip(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
+    with _LimitedReader(path, name) as stream:
+        with as_input_error(name, "is a zip file that is cut off or damaged"):
             archive = zipfile.ZipFile(stream)
         _check_size(archive, name)
         yield archive
 
 
-class _Rationed(io.BufferedReader):
+class _LimitedReader(io.BufferedReader):
     """`zipfile` reads the whole list of entries at once, before they can be counted."""
 
     def __init__(self, path: Path, name: str) -> None:
@@ -111,25 +115,25 @@ def _too_many(name: str) -> TooLargeError:
     return TooLargeError(f"{name}: holds more than the limit of {MAX_ZIP_ENTRIES:,} files and folders")
 
 
-def _images(archive: zipfile.ZipFile, name: str) -> Iterator[Member]:
-    files, discs = list(_files(archive, name)), set(_discs(archive))
+def _find_images(archive: zipfile.ZipFile, name: str) -> Iterator[ZipMember]:
+    files, discs = list(_list_files(archive, name)), set(_find_discs(archive))
     for path, entry in files:
         endings = IMAGE_ENDINGS | {".zip"} if discs.isdisjoint(path.parents) else DICOM_ENDINGS
         if path.suffix.lower() in endings or _may_hold(archive, entry, looks_like_dicom):
-            yield Member(str(path), archive, entry)
+            yield ZipMember(str(path), archive, entry)
 
 
-def _discs(archive: zipfile.ZipFile) -> Iterator[PurePosixPath]:
+def _find_discs(archive: zipfile.ZipFile) -> Iterator[PurePosixPath]:
     for entry in archive.infolist():
-        path = PurePosixPath(_name_of(entry))
+        path = PurePosixPath(_entry_name(entry))
         is_named = is_index_name(path.name) and entry.compress_type in _METHODS
         if is_named and _may_hold(archive, entry, is_disc_index):
             yield path.parent
 
 
-def _files(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[PurePosixPath, zipfile.ZipInfo]]:
+def _list_files(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[PurePosixPath, zipfile.ZipInfo]]:
     for entry in archive.infolist():
-        written = _name_of(entry)
+        written = _entry_name(entry)
         path = PurePosixPath(written)
         if written.endswith("/") or any(map(is_system_name, set(path.parts) - {".."})):
             continue
@@ -140,7 +144,7 @@ def _files(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[PurePosixPath,
         yield path, entry
 
 
-def _name_of(entry: zipfile.ZipInfo) -> str:
+def _entry_name(entry: zipfile.ZipInfo) -> str:
     name = entry.filename
     if not entry.flag_bits & _UTF8_NAME:
         # macOS writes UTF-8 without saying so. Windows means the old code page, as `zipfile` assumes.

@@ -47,7 +47,7 @@ class DicomFacts:
 
 
 @dataclass(frozen=True)
-class Phase:
+class CinePhase:
     """A file's place in a cine that was saved as one file a phase."""
 
     cine: str
@@ -63,7 +63,7 @@ class Header:
     frames: int
     spacing: Spacing | None
     dicom: DicomFacts | None
-    phase: Phase | None = None
+    phase: CinePhase | None = None
 
     @property
     def aspect(self) -> float:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trigpoint_ml.imaging.dicom.display import Shading
+from trigpoint_ml.imaging.dicom.display import GreyPipeline
 from trigpoint_ml.imaging.dicom.image import DicomImage
-from trigpoint_ml.imaging.frame import Converted, Frame, Stored, as_array
-from trigpoint_ml.imaging.reader import opened_at
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, as_array
+from trigpoint_ml.imaging.reader import open_with_frame
 from trigpoint_ml.types import Floats
 
 _HIGHEST = 2**16 - 1
@@ -26,24 +26,24 @@ class Levels:
 
 def read_levels(path: Path, frame: int, name: str) -> Levels:
     """So that a viewer can window them again. Colour, and over 16 bits, are given as displayed."""
-    with opened_at(path, frame, name) as image:
+    with open_with_frame(path, frame, name) as image:
         if isinstance(image, DicomImage) and (shading := image.tabular_shading(frame - 1)):
-            return _unclipped(shading)
-        return Levels(_rounded(image.displayed(frame - 1), np.uint16), 0, _HIGHEST)
+            return _unclipped_levels(shading)
+        return Levels(_quantise(image.displayed(frame - 1), np.uint16), 0, _HIGHEST)
 
 
-def read_bytes_as_shown(path: Path, frame: int, name: str) -> NDArray[np.uint8]:
+def read_8_bit_pixels(path: Path, frame: int, name: str) -> NDArray[np.uint8]:
     """What `read_pixels` gives, from 0 to 255."""
-    with opened_at(path, frame, name) as image:
-        return _rounded(image.displayed(frame - 1), np.uint8)
+    with open_with_frame(path, frame, name) as image:
+        return _quantise(image.displayed(frame - 1), np.uint8)
 
 
-def _rounded(greys: Frame, dtype: type[np.uint8 | np.uint16]) -> Stored:
-    return as_array(Converted(greys, lambda strip: np.rint(strip * np.iinfo(dtype).max)), dtype)
+def _quantise(greys: Frame, dtype: type[np.uint8 | np.uint16]) -> StoredValues:
+    return as_array(MappedFrame(greys, lambda strip: np.rint(strip * np.iinfo(dtype).max)), dtype)
 
 
-def _unclipped(shading: Shading) -> Levels:
-    greys = _continued(shading.greys(shading.levels).astype(np.float64))
+def _unclipped_levels(shading: GreyPipeline) -> Levels:
+    greys = _extend_curve(shading.greys(shading.levels).astype(np.float64))
     # Padding is level 0, which must not be lighter than the window's black.
     darkest = min(float(greys.min()), 0) if shading.has_padding else float(greys.min())
     span = float(greys.max()) - darkest or 1.0
@@ -52,7 +52,7 @@ def _unclipped(shading: Shading) -> Levels:
     return Levels(values, black=-darkest * _HIGHEST / span, white=(1 - darkest) * _HIGHEST / span)
 
 
-def _continued(curve: Floats) -> Floats:
+def _extend_curve(curve: Floats) -> Floats:
     """Carries the curve on past black and white, at its mean slope, where the window had cut it flat."""
     changes = np.flatnonzero(np.diff(curve))
     if not len(changes):

@@ -24,7 +24,7 @@ class TooLargeError(InputError):
 
 
 @contextmanager
-def refusing(name: str, cause: str) -> Iterator[None]:
+def as_input_error(name: str, cause: str) -> Iterator[None]:
     """Report whatever a parser raises on a bad file as that file's fault.
 
     Parsers raise errors of every type, and quote header values in them, so theirs are dropped.
@@ -68,7 +68,7 @@ def check_size(name: str, width: int, height: int, frames: int) -> None:
 # it.
 
 
-class OverAllowance(BaseException):
+class MemoryLimitExceeded(BaseException):
     """No fault of the file's. It is no `Exception`, which parsers would catch and take for damage."""
 
     def __init__(self, needed: int) -> None:
@@ -77,26 +77,26 @@ class OverAllowance(BaseException):
 
 
 @dataclass
-class _Account:
+class _Budget:
     allowed: int
     claimed: int = 0
 
 
-_account: ContextVar[_Account | None] = ContextVar("account", default=None)
+_budget: ContextVar[_Budget | None] = ContextVar("account", default=None)
 
 
 @contextmanager
-def allowance(size: int) -> Iterator[None]:
+def memory_limit(size: int) -> Iterator[None]:
     """Inside, this thread's claims may add up to `size` bytes. Outside, there is no limit."""
-    token = _account.set(_Account(size))
+    token = _budget.set(_Budget(size))
     try:
         yield
     finally:
-        _account.reset(token)
+        _budget.reset(token)
 
 
-def claim(size: int) -> None:
-    if account := _account.get():
+def claim_memory(size: int) -> None:
+    if account := _budget.get():
         account.claimed += size
         if account.claimed > account.allowed:
-            raise OverAllowance(account.claimed)
+            raise MemoryLimitExceeded(account.claimed)

@@ -10,15 +10,15 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, TiffImagePlugin
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.frame import Converted, Frame, Stored, full_range, memory_to_show
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, memory_to_show, stretch_full_range
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.limits import (
     MAX_FRAME_PIXELS,
     MAX_FRAMES,
     TooLargeError,
+    as_input_error,
     check_size,
-    claim,
-    refusing,
+    claim_memory,
 )
 
 _PNG_AND_JPEG = (b"\x89PNG", b"\xff\xd8\xff")
@@ -50,9 +50,9 @@ class Picture:
     def __init__(self, stream: BinaryIO, name: str) -> None:
         # Pillow keeps the comments and private data of these two, which may be most of the file.
         if stream.read(4).startswith(_PNG_AND_JPEG):
-            claim(stream.seek(0, io.SEEK_END))
+            claim_memory(stream.seek(0, io.SEEK_END))
         stream.seek(0)
-        with refusing(name, "its header is cut off or damaged"):
+        with as_input_error(name, "its header is cut off or damaged"):
             try:
                 self._image = Image.open(stream, formats=["PNG", "JPEG", "BMP", "TIFF"])
             except Image.DecompressionBombError:
@@ -74,21 +74,21 @@ class Picture:
         for index in indices:
             self._image.seek(self._pages[index])
             needed = _memory(self._image)
-            claim(max(0, needed - claimed))
+            claim_memory(max(0, needed - claimed))
             claimed = max(needed, claimed)
             self._image.load()
             yield _Page(self._image, self._orientation)
 
     def displayed(self, index: int) -> Frame:
         (frame,) = self.stored(range(index, index + 1))
-        greys = full_range(frame)
+        greys = stretch_full_range(frame)
         # Pillow inverts such a TIFF by itself only up to 8 bits.
         inverted = (
             isinstance(self._image, TiffImagePlugin.TiffImageFile)
             and self._image.mode in _DEEP_MODES
             and self._image.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO
         )
-        return Converted(greys, lambda strip: 1 - strip) if inverted else greys
+        return MappedFrame(greys, lambda strip: 1 - strip) if inverted else greys
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Page:
     def dtype(self) -> np.dtype[Any]:
         return self[:1].dtype
 
-    def __getitem__(self, rows: slice, /) -> Stored:
+    def __getitem__(self, rows: slice, /) -> StoredValues:
         (width, height), is_sideways = self.image.size, self.orientation in _SIDEWAYS
         count = width if is_sideways else height
         start, stop, _ = rows.indices(count)

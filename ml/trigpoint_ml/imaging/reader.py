@@ -13,24 +13,22 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom.attributes import silence_parsers
 from trigpoint_ml.imaging.dicom.file import looks_like_dicom
 from trigpoint_ml.imaging.dicom.image import DicomImage
-from trigpoint_ml.imaging.frame import as_array, checksum_of
+from trigpoint_ml.imaging.frame import as_array, hash_frames
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.imaging.limits import refusing
+from trigpoint_ml.imaging.limits import as_input_error
 from trigpoint_ml.imaging.picture import Picture, looks_like_picture
 from trigpoint_ml.types import Pixels
-
-__all__ = ["header_and_checksum", "pixel_checksum", "read_header", "read_pixels"]
 
 
 def read_header(path: Path, name: str | None = None) -> Header:
     """Size, spacing and DICOM attributes, without decoding any pixels."""
-    with _opened(path, name or str(path)) as image:
+    with _open_image(path, name or str(path)) as image:
         return image.header
 
 
 def read_pixels(path: Path, frame: int = 1, name: str | None = None) -> Pixels:
     """One frame, counted from 1, in grey as a viewer shows it."""
-    with opened_at(path, frame, name or str(path)) as image:
+    with open_with_frame(path, frame, name or str(path)) as image:
         return as_array(image.displayed(frame - 1), np.float32)
 
 
@@ -39,32 +37,32 @@ def pixel_checksum(path: Path, name: str | None = None) -> str:
 
     It decodes every frame, so it also proves the file whole.
     """
-    return header_and_checksum(path, name or str(path))[1]
+    return read_header_and_checksum(path, name or str(path))[1]
 
 
-def header_and_checksum(path: Path, name: str) -> tuple[Header, str]:
+def read_header_and_checksum(path: Path, name: str) -> tuple[Header, str]:
     """Both for one parse, which is most of what a small file costs."""
-    with _opened(path, name) as image:
-        return image.header, checksum_of(image.stored(range(image.header.frames)))
+    with _open_image(path, name) as image:
+        return image.header, hash_frames(image.stored(range(image.header.frames)))
 
 
 @contextmanager
-def opened_at(path: Path, frame: int, name: str) -> Iterator[DicomImage | Picture]:
+def open_with_frame(path: Path, frame: int, name: str) -> Iterator[DicomImage | Picture]:
     """An image that has this frame, counted from 1."""
-    with _opened(path, name) as image:
+    with _open_image(path, name) as image:
         if not 1 <= frame <= image.header.frames:
             raise InputError(f"{name}: has no frame {frame}; frames run from 1 to {image.header.frames}")
         yield image
 
 
 @contextmanager
-def _opened(path: Path, name: str) -> Iterator[DicomImage | Picture]:
+def _open_image(path: Path, name: str) -> Iterator[DicomImage | Picture]:
     silence_parsers()
     try:
         stream = path.open("rb")
     except OSError as error:
         raise InputError(f"{name}: cannot be read: {error.strerror}") from None
-    with stream, refusing(name, "its pixel data is cut off or damaged"):
+    with stream, as_input_error(name, "its pixel data is cut off or damaged"):
         if not stream.peek(1):
             raise InputError(f"{name}: is empty")
         # DICOM first, since its preamble may hold a TIFF header.

@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.geometry import Origin, Spacing
+from trigpoint_ml.geometry import Spacing, SpacingOrigin
 from trigpoint_ml.imaging.header import Header
 
 # Any shorter, and a click that is one pixel off changes every distance by over 5%.
@@ -19,7 +19,7 @@ def choose_spacing(*offers: Spacing | None, aspect: float = 1) -> Spacing | None
     """`aspect` is a pixel's height over its width. Where it is not 1, a single number is the width."""
     chosen = None
     for offer in filter(None, offers):
-        if offer.x == offer.y and offer.origin <= Origin.LABELS:
+        if offer.x == offer.y and offer.origin <= SpacingOrigin.LABELS:
             offer = replace(offer, y=offer.x * aspect)
         if chosen is None or (offer.origin >= chosen.origin and not offer.agrees_with(chosen)):
             chosen = offer
@@ -40,13 +40,13 @@ def spacing_when_sent_again(
         held = None
     elif held and sent.dicom and sent.aspect != stored.aspect and not sent.spacing:
         # A length on the ruler was worked out with the wrong shape of pixel.
-        held = replace(held, y=held.x * sent.aspect) if held.origin <= Origin.LABELS else None
+        held = replace(held, y=held.x * sent.aspect) if held.origin <= SpacingOrigin.LABELS else None
     return choose_spacing(held, sent.spacing, given, aspect=sent.aspect)
 
 
 def spacing_when_read_again(stored: Header, read: Header) -> Spacing | None:
     """For one file, which an earlier version may have misread. What was taken from it then is dropped."""
-    if stored.spacing and stored.spacing.origin is Origin.FILE:
+    if stored.spacing and stored.spacing.origin is SpacingOrigin.FILE:
         return choose_spacing(stored.spacing, read.spacing) if read.spacing else None
     return spacing_when_sent_again(stored, read.spacing, read, None)
 

@@ -5,21 +5,16 @@ The commands and the service both ask here, so that the same labels give the sam
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.labels.label import Label, Point, Status
+from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.types import Floats
 
 
-class Agreed(NamedTuple):
-    status: Status
-    point: Point | None
-
-
-def agreed(labels: Iterable[Label]) -> dict[str, Agreed]:
+def consensus_labels(labels: Iterable[Label]) -> dict[str, Label]:
     """For each landmark that a person decided, the mean of people's points.
 
     A signature overrules the other raters. A landmark is not visible where nobody placed it, and confirmed
@@ -37,13 +32,13 @@ def agreed(labels: Iterable[Label]) -> dict[str, Agreed]:
     }
 
 
-def consensus(labels: Iterable[Label], names: Sequence[str]) -> Floats:
+def consensus_points(labels: Iterable[Label], names: Sequence[str]) -> Floats:
     """The agreed points as `names` by (x, y), with NaN where there is none."""
-    points = {name: each.point for name, each in agreed(labels).items() if each.point}
+    points = {name: each.point for name, each in consensus_labels(labels).items() if each.point}
     return np.array([points.get(name, (np.nan, np.nan)) for name in names], float).reshape(-1, 2)
 
 
-def independent(labels: Iterable[Label]) -> list[Label]:
+def independent_labels(labels: Iterable[Label]) -> list[Label]:
     """Those that may calibrate and test. A confirmed point is a model's own, and a signer saw the others'."""
     labels = list(labels)
     signer = _signer(labels)
@@ -54,23 +49,23 @@ def independent(labels: Iterable[Label]) -> list[Label]:
     ]
 
 
-def by_rater(labels: Iterable[Label], names: Sequence[str]) -> Floats | None:
+def points_by_rater(labels: Iterable[Label], names: Sequence[str]) -> Floats | None:
     """The independent points as raters by `names` by (x, y); None for a lone rater."""
     raters = defaultdict(list)
-    for label in independent(labels):
+    for label in independent_labels(labels):
         if label.point:
             raters[label.rater].append(label)
-    return np.array([consensus(own, names) for own in raters.values()]) if len(raters) > 1 else None
+    return np.array([consensus_points(own, names) for own in raters.values()]) if len(raters) > 1 else None
 
 
 def _signer(labels: Sequence[Label]) -> str | None:
     return next((label.signed_by for label in labels if label.signed_by), None)
 
 
-def _mean(labels: Sequence[Label]) -> Agreed:
+def _mean(labels: Sequence[Label]) -> Label:
     points = [label.point for label in labels if label.point]
     if not points:
-        return Agreed(Status.NOT_VISIBLE, None)
+        return replace(labels[0], status=Status.NOT_VISIBLE)
     x, y = map(fmean, zip(*points, strict=True))
     is_placed = any(label.status is Status.MOVED for label in labels)
-    return Agreed(Status.MOVED if is_placed else Status.CONFIRMED, (x, y))
+    return replace(labels[0], point=(x, y), status=Status.MOVED if is_placed else Status.CONFIRMED)

@@ -12,8 +12,8 @@ from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.reader import pixel_checksum, read_pixels
-from trigpoint_ml.labels.consensus import by_rater, consensus, independent
-from trigpoint_ml.labels.labelled_images import Attached
+from trigpoint_ml.labels.consensus import consensus_points, independent_labels, points_by_rater
+from trigpoint_ml.labels.labelled_images import LabelledImages
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.types import Floats, Pixels
 
@@ -41,7 +41,7 @@ class Example:
         return fit_to_canvas(self.read(), self.spacing, size, self.aspect)
 
 
-def of_new_patients(examples: Sequence[Example], learned: Collection[str]) -> list[Example]:
+def exclude_known_patients(examples: Sequence[Example], learned: Collection[str]) -> list[Example]:
     """The examples whose patients have no image among the `learned` checksums. Only these judge fairly."""
     known = {example.patient for example in examples if example.checksum in learned}
     return [example for example in examples if example.patient not in known]
@@ -50,7 +50,7 @@ def of_new_patients(examples: Sequence[Example], learned: Collection[str]) -> li
 # JOINED: Whose image it is, for keeping one patient's images on one side of a split.
 
 
-def patient_of(header: Header, named_by_labels: str | None = None) -> str | None:
+def patient_key(header: Header, named_by_labels: str | None = None) -> str | None:
     """The DICOM patient id with its issuer (as HL7 joins them), else the labels' patient."""
     if header.dicom and header.dicom.patient_id:
         return "^^^".join(filter(None, (header.dicom.patient_id, header.dicom.patient_issuer)))
@@ -61,12 +61,12 @@ def patient_of(header: Header, named_by_labels: str | None = None) -> str | None
 
 
 def examples_from_files(
-    attached: Attached, names: Sequence[str], progress: Progress
+    attached: LabelledImages, names: Sequence[str], progress: Progress
 ) -> tuple[list[Example], list[str]]:
     """The images that have a human point, and a message for each that could not be read."""
     examples, problems = [], [str(error) for error in attached.unreadable.values()]
     for image in progress.over(attached.images, "Checking images"):
-        points = consensus(image.labels, names)
+        points = consensus_points(image.labels, names)
         if np.isnan(points).all():
             continue
         try:
@@ -77,15 +77,15 @@ def examples_from_files(
         examples.append(
             Example(
                 checksum=checksum,
-                patient=patient_of(image.header, image.patient) or checksum,
+                patient=patient_key(image.header, image.patient) or checksum,
                 width=image.header.width,
                 height=image.header.height,
                 spacing=image.spacing,
                 aspect=image.header.aspect,
                 points=points,
                 read=partial(read_pixels, image.path, image.frame),
-                by_rater=by_rater(image.labels, names),
-                independent=consensus(independent(image.labels), names),
+                by_rater=points_by_rater(image.labels, names),
+                independent=consensus_points(independent_labels(image.labels), names),
             )
         )
     return examples, problems
@@ -94,7 +94,7 @@ def examples_from_files(
 # JOINED: Training on a share of the patients, to see what more labels would be worth.
 
 
-def share_of(examples: Sequence[Example], share: float, seed: int) -> list[Example]:
+def sample_patients(examples: Sequence[Example], share: float, seed: int) -> list[Example]:
     """Whole patients, and at least one. With one seed, a smaller share lies within a larger one."""
     patients = sorted(
         {example.patient for example in examples},

@@ -5,19 +5,19 @@ from typing import Any, Self
 
 from pydantic import PositiveFloat, PositiveInt
 
-from trigpoint_ml.files.json import Foreign
-from trigpoint_ml.geometry import Basis, Size, Spacing
+from trigpoint_ml.files.json import ForeignRecord
+from trigpoint_ml.geometry import Size, Spacing, SpacingBasis
 from trigpoint_ml.labels.label import Label
 
 
-class ImageFacts(Foreign):
+class ImageFacts(ForeignRecord):
     sop_instance_uid: str | None = None
     pixel_checksum: str | None = None
     frame: PositiveInt = 1
     patient: str | None = None
     spacing_x: PositiveFloat | None = None
     spacing_y: PositiveFloat | None = None
-    spacing_basis: Basis | None = None
+    spacing_basis: SpacingBasis | None = None
     pixel_aspect: PositiveFloat | None = None
     signed_by: str | None = None
 
@@ -59,5 +59,5 @@ class ImageFacts(Foreign):
         )
 
 
-def size_of(labels: Sequence[Label]) -> Size | None:
+def stated_size(labels: Sequence[Label]) -> Size | None:
     return next((label.image_size for label in labels if label.image_size), None)

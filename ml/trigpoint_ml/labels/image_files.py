@@ -69,7 +69,7 @@ def folders_agree(name: str, path: str) -> bool:
     return all(first == second for first, second in zip(*folders, strict=False))
 
 
-def file_key(name: str) -> str:
+def _file_key(name: str) -> str:
     """The same for a file's name in any folder and letter case, and with any ending."""
     return "".join(_any_ending(name)[-1:])
 
@@ -202,7 +202,7 @@ class ImageFiles:
 
     def _with_pixels(self, name: str, checksum: str) -> Path:
         """A checksum takes decoding, so only the files of that name are tried, in whichever folder."""
-        key = file_key(name)
+        key = _file_key(name)
         if key not in self._by_pixels:
             self._by_pixels[key] = {}
             for path in self._by_file_key[key]:
@@ -216,7 +216,7 @@ class ImageFiles:
     def _by_file_key(self) -> dict[str, list[Path]]:
         paths = defaultdict(list)
         for path in self.paths:
-            paths[file_key(path.name)].append(path)
+            paths[_file_key(path.name)].append(path)
         return paths
 
     @cached_property

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.geometry import Size, Spacing, given_spacing
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.spacing import choose_spacing
 from trigpoint_ml.labels.image_files import ImageFiles, folders_agree
-from trigpoint_ml.labels.label import Label, contradictions, without_repeats
-from trigpoint_ml.protocols.measurements import implausible_scale
+from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.validation import drop_repeats, find_contradictions
+from trigpoint_ml.protocols.measurements import check_scale
 from trigpoint_ml.protocols.protocol import Protocol
 
 
@@ -29,7 +30,7 @@ class LabelledImage:
 
 
 @dataclass(frozen=True)
-class Attached:
+class LabelledImages:
     images: list[LabelledImage]
     unreadable: dict[Path, InputError]
     """Images that the labels name, and whose headers cannot be read."""
@@ -37,7 +38,7 @@ class Attached:
     def scale_warnings(self, protocol: Protocol) -> dict[str, str | None]:
         """By image, as `warn_of_scales` takes them."""
         return {
-            image.labels[0].image: implausible_scale(
+            image.labels[0].image: check_scale(
                 protocol,
                 {each.landmark: each.point for each in image.labels if each.point and not each.is_guess},
                 image.spacing,
@@ -47,14 +48,16 @@ class Attached:
         }
 
 
-def attach_labels(labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None) -> Attached:
-    return attach_to(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
+def attach_labels(
+    labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None
+) -> LabelledImages:
+    return match_to_images(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
 
 
-def attach_to(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> Attached:
+def match_to_images(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> LabelledImages:
     """One labelled image for each frame that the labels name, in the order of `files`."""
     by_path, problems = _group_by_file(labels, files)
-    attached = Attached([], {})
+    attached = LabelledImages([], {})
     for path in filter(by_path.__contains__, files.paths):
         header = files.header(path)
         if isinstance(header, InputError):
@@ -63,25 +66,23 @@ def attach_to(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | No
         # Two spellings of one image's name can hide a contradiction until here.
         uid = header.dicom.sop_instance_uid or None if header.dicom else None
         own = [replace(each, image=by_path[path][0].image, sop_instance_uid=uid) for each in by_path[path]]
-        problems += [*_misfits(own, header), *contradictions(own)]
+        problems += [*_misfits(own, header), *find_contradictions(own)]
         attached.images.extend(_frames(path, header, own, fallback))
-    refuse_if_any(problems)
+    raise_if_any(problems)
     return attached
 
 
-def aspect_of(labels: Sequence[Label], header: Header | None) -> float:
+def frame_aspect(labels: Sequence[Label], header: Header | None) -> float:
     """The shape of the pixels of one frame that has no spacing."""
     if header and header.dicom:
         return header.aspect
     return next((label.aspect for label in labels if label.aspect != 1), 1)
 
 
-def spacing_of_frame(
-    labels: Sequence[Label], header: Header | None, *others: Spacing | None
-) -> Spacing | None:
+def frame_spacing(labels: Sequence[Label], header: Header | None, *others: Spacing | None) -> Spacing | None:
     """`header` is None where the image is not at hand."""
     offers = (header.spacing if header else None, *(label.spacing for label in labels), *others)
-    return choose_spacing(*offers, aspect=aspect_of(labels, header))
+    return choose_spacing(*offers, aspect=frame_aspect(labels, header))
 
 
 def _group_by_file(labels: Iterable[Label], files: ImageFiles) -> tuple[dict[Path, list[Label]], list[str]]:
@@ -131,5 +132,5 @@ def _frames(
     for label in labels:
         by_frame[label.frame].append(label)
     for frame, own in sorted(by_frame.items()):
-        spacing = spacing_of_frame(own, header, fallback)
-        yield LabelledImage(path, frame, header, spacing, patient, tuple(without_repeats(own)))
+        spacing = frame_spacing(own, header, fallback)
+        yield LabelledImage(path, frame, header, spacing, patient, tuple(drop_repeats(own)))

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 
-def with_protocol_names(labels: Sequence[Label], protocol: Protocol | None) -> list[Label]:
+def resolve_names(labels: Sequence[Label], protocol: Protocol | None) -> list[Label]:
     """With no protocol, names are only normalised."""
     origins = {label.landmark: label.origin for label in reversed(labels)}
     names = {text: protocol.find(text) if protocol else normalise(text) for text in origins}
     unknown = [text for text in dict.fromkeys(label.landmark for label in labels) if not names[text]]
-    refuse_if_any([f"{origins[text]}: {_unknown(text, protocol)}" for text in unknown])
+    raise_if_any([f"{origins[text]}: {_unknown(text, protocol)}" for text in unknown])
     renamed = {text: name for text, name in names.items() if name and name != text}
     return [
         replace(each, landmark=renamed[each.landmark]) if each.landmark in renamed else each

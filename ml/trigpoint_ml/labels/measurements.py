@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trigpoint_ml.errors import refuse_if_any
+from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.labels.consensus import agreed
-from trigpoint_ml.labels.image_facts import size_of
+from trigpoint_ml.labels.consensus import consensus_labels
+from trigpoint_ml.labels.image_facts import stated_size
 from trigpoint_ml.labels.image_files import ImageFiles
-from trigpoint_ml.labels.label import Label, by_frame
-from trigpoint_ml.labels.labelled_images import aspect_of, attach_to, spacing_of_frame
-from trigpoint_ml.protocols.measurements import Measured, implausible_scale, measure
+from trigpoint_ml.labels.label import Label, group_by_frame
+from trigpoint_ml.labels.labelled_images import frame_aspect, frame_spacing, match_to_images
+from trigpoint_ml.protocols.measurements import MeasuredValue, check_scale, measure
 from trigpoint_ml.protocols.operations import landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 
@@ -20,7 +20,7 @@ from trigpoint_ml.protocols.protocol import Protocol
 class MeasuredFrame:
     image: str
     frame: int
-    measurements: list[Measured]
+    measurements: list[MeasuredValue]
     unchecked: set[str]
     """The measurements that rest on a point which no person has checked."""
     scale_warning: str | None
@@ -31,9 +31,9 @@ def measure_labels(
 ) -> list[MeasuredFrame]:
     """With `images`, the labels are checked against them, and the images' own spacings count."""
     if images is None:
-        return [_measure_frame(own, None, protocol, fallback) for own in by_frame(labels)]
-    attached = attach_to(labels, images, fallback)
-    refuse_if_any(list(map(str, attached.unreadable.values())))
+        return [_measure_frame(own, None, protocol, fallback) for own in group_by_frame(labels)]
+    attached = match_to_images(labels, images, fallback)
+    raise_if_any(list(map(str, attached.unreadable.values())))
     return [_measure_frame(each.labels, each.header, protocol, fallback) for each in attached.images]
 
 
@@ -41,17 +41,17 @@ def _measure_frame(
     labels: Sequence[Label], header: Header | None, protocol: Protocol, fallback: Spacing | None
 ) -> MeasuredFrame:
     """Several raters give their mean point. A model's point serves only where no person has decided."""
-    decided = agreed(labels)
+    decided = consensus_labels(labels)
     predicted = {each.landmark: each for each in labels if each.point and each.landmark not in decided}
     points = {name: each.point for name, each in decided.items() if each.point}
     points |= {name: each.point for name, each in predicted.items() if each.point}
     guessed = [name for name, each in predicted.items() if each.is_guess]
-    spacing, aspect = spacing_of_frame(labels, header, fallback), aspect_of(labels, header)
-    size = Size(header.width, header.height) if header else size_of(labels)
+    spacing, aspect = frame_spacing(labels, header, fallback), frame_aspect(labels, header)
+    size = Size(header.width, header.height) if header else stated_size(labels)
     return MeasuredFrame(
         labels[0].image,
         labels[0].frame,
         measure(protocol, points, spacing, aspect=aspect, size=size, guessed=guessed),
         {each.name for each in protocol.measurements if predicted.keys() & landmarks_of(each.value)},
-        implausible_scale(protocol, points, spacing, size, guessed),
+        check_scale(protocol, points, spacing, size, guessed),
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.files.json import parse_json
 from trigpoint_ml.labels.documents import Document, documents_in
 from trigpoint_ml.labels.formats.coco import is_coco, read_coco
@@ -20,8 +20,9 @@ from trigpoint_ml.labels.formats.label_studio import is_label_studio, read_label
 from trigpoint_ml.labels.formats.medimarker import is_medimarker, read_medimarker
 from trigpoint_ml.labels.formats.slicer import SlicerReader, is_fcsv, is_markups, parse_fcsv, parse_markups
 from trigpoint_ml.labels.image_files import ImageFiles
-from trigpoint_ml.labels.label import Label, by_frame, contradictions, without_gaps, without_repeats
-from trigpoint_ml.labels.landmark_names import with_protocol_names
+from trigpoint_ml.labels.label import Label, group_by_frame
+from trigpoint_ml.labels.landmark_names import resolve_names
+from trigpoint_ml.labels.validation import drop_gaps, drop_repeats, find_contradictions
 from trigpoint_ml.protocols.protocol import Protocol
 
 # Close enough that a table's title, such as [draft], is taken for neither.
@@ -58,12 +59,12 @@ def read_labels(
         labels = list(islice(_read_all(documents, protocol, slicer, warn), most_points and most_points + 1))
         if most_points and len(labels) > most_points:
             raise _too_many(source, most_points)
-        labels = without_gaps(with_protocol_names(labels, protocol), warn)
+        labels = drop_gaps(resolve_names(labels, protocol), warn)
     if not labels:
         raise InputError(f"{source}: there are no labels in it")
     labels = list(map(_with_composed_names, labels))
-    refuse_if_any(list(_unstorable(labels)) or _fractions(labels) or contradictions(labels))
-    return without_repeats(labels)
+    raise_if_any(list(_unstorable(labels)) or _fractions(labels) or find_contradictions(labels))
+    return drop_repeats(labels)
 
 
 def _read_all(
@@ -78,7 +79,7 @@ def _read_all(
             yield from _read(document, protocol, slicer, warn)
         except InputError as error:
             problems.append(str(error))
-    refuse_if_any(problems)
+    raise_if_any(problems)
 
 
 def _read(
@@ -138,7 +139,7 @@ def _with_composed_names(label: Label) -> Label:
 
 def _fractions(labels: Sequence[Label]) -> list[str]:
     """Several points within the first pixel, of one frame or of the whole file, are not in pixels."""
-    for own in (*by_frame(labels), labels):
+    for own in (*group_by_frame(labels), labels):
         points = {label.point for label in own if label.point}
         values = [value for point in points for value in point]
         if len(points) > 1 and all(0 <= each <= 1 for each in values) and {*values} - {0, 1}:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from trigpoint_ml.errors import InputError, refuse_if_any
-from trigpoint_ml.files.output import Folder
+from trigpoint_ml.errors import InputError, raise_if_any
+from trigpoint_ml.files.output import FolderContent
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.labels.formats.coco import write_coco
 from trigpoint_ml.labels.formats.csv import write_csv
@@ -14,10 +14,10 @@ from trigpoint_ml.labels.formats.cvat import write_cvat
 from trigpoint_ml.labels.formats.isbi import write_isbi
 from trigpoint_ml.labels.formats.label_studio import write_label_studio
 from trigpoint_ml.labels.formats.slicer import write_slicer
-from trigpoint_ml.labels.formats.slicer_grid import Grid, slicer_grid
+from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, slicer_grid
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled_images import attach_to
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.landmark_names import default_order
 from trigpoint_ml.protocols.protocol import Protocol
 
@@ -42,9 +42,9 @@ def render(
     labels: Sequence[Label],
     format_: Format,
     names: Sequence[str],
-    grid_of: Callable[[Label], Grid],
+    grid_of: Callable[[Label], SlicerGrid],
     warn: Callable[[str], None],
-) -> str | Folder:
+) -> str | FolderContent:
     """`names` is the landmarks' order. `grid_of` opens a label's image, so only Slicer's formats call it."""
     match format_:
         case Format.CSV:
@@ -75,14 +75,14 @@ def convert_labels(
     images: ImageFiles | None,
     warn: Callable[[str], None],
     slicer_spacing_mm: float | None = None,
-) -> str | Folder:
+) -> str | FolderContent:
     """With `images`, labels are checked against them, and take their files' names and sizes."""
     if images:
         labels = _on_images(labels, images)
     elif format_ in (Format.COCO, Format.CVAT) and not all(label.image_size for label in labels):
         warn(f"Some programs need each image's size in {format_}. Give --images to have it written.")
 
-    def grid_of(label: Label) -> Grid:
+    def grid_of(label: Label) -> SlicerGrid:
         if not images:
             raise InputError(f"{format_} needs the images, to turn pixels into millimetres; give --images")
         spacing = (slicer_spacing_mm, slicer_spacing_mm) if slicer_spacing_mm else None
@@ -94,8 +94,8 @@ def convert_labels(
 
 
 def _on_images(labels: Sequence[Label], images: ImageFiles) -> list[Label]:
-    attached = attach_to(labels, images, None)
-    refuse_if_any(list(map(str, attached.unreadable.values())))
+    attached = match_to_images(labels, images, None)
+    raise_if_any(list(map(str, attached.unreadable.values())))
     return [
         replace(
             label,

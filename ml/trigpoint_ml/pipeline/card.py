@@ -12,8 +12,8 @@ from trigpoint_ml.config.plan import Plan
 from trigpoint_ml.config.settings import Settings
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import validate
-from trigpoint_ml.imaging.archives import zipped_files
-from trigpoint_ml.protocols.protocol import Protocol, present_version
+from trigpoint_ml.imaging.archives import open_zipped_files
+from trigpoint_ml.protocols.protocol import Protocol, current_version
 from trigpoint_ml.types import Floats, Record
 from trigpoint_ml.uncertainty.calibration import Calibration, Familiarity, Weights
 from trigpoint_ml.uncertainty.cues import Stages
@@ -128,7 +128,7 @@ def parse_card(content: bytes, source: str) -> Card:
         raise InputError(f"{source}: its landmarks are not those of its protocol")
     if card.readers and len(card.readers.landmarks) != len(card.landmarks):
         raise InputError(f"{source}: its readers are not those of its landmarks")
-    return card.model_copy(update={"protocol": present_version(card.protocol)})
+    return card.model_copy(update={"protocol": current_version(card.protocol)})
 
 
 # JOINED: A model folder as one zip file. Free of torch.
@@ -148,7 +148,7 @@ def pack_model(files: Mapping[str, Path], target: Path) -> None:
 
 def unpack_model(archive: Path, called: str, folder: Path) -> None:
     """Takes the two files from any depth, and leaves the rest. No name in the archive decides a path."""
-    with zipped_files(archive, called, lambda path: path.name in LARGEST) as members:
+    with open_zipped_files(archive, called, lambda path: path.name in LARGEST) as members:
         for name, most in LARGEST.items():
             found = [member for member in members if PurePosixPath(member.name).name == name]
             if not found:

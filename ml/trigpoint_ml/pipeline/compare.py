@@ -9,7 +9,7 @@ from trigpoint_ml.evaluation.gate import Gate, weigh
 from trigpoint_ml.evaluation.outcomes import Outcome, judge
 from trigpoint_ml.evaluation.summary import Summary, summarise
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.labels.examples import Example, of_new_patients
+from trigpoint_ml.labels.examples import Example, exclude_known_patients
 from trigpoint_ml.pipeline.card import Card
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
@@ -47,7 +47,7 @@ def compare(
     models = [candidate, baseline] if baseline else [candidate]
     learned = {checksum for model in models for checksum in model.card.learned_from}
     measurable = [example for example in examples if example.spacing and np.isfinite(example.points).any()]
-    new = set(of_new_patients(examples, learned))
+    new = set(exclude_known_patients(examples, learned))
     fair = [example for example in measurable if example in new]
 
     outcomes: list[list[Outcome]] = [[] for _ in models]

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from trigpoint_ml.config.settings import Settings
-from trigpoint_ml.errors import refuse_if_any
+from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.evaluation.experiment import (
     FOLDS_FILE,
     LABELS_FILE,
@@ -20,10 +20,10 @@ from trigpoint_ml.evaluation.experiment import (
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.files.output import save
 from trigpoint_ml.files.tables import read_table, write_table
-from trigpoint_ml.labels.examples import Example, examples_from_files, patient_of
+from trigpoint_ml.labels.examples import Example, examples_from_files, patient_key
 from trigpoint_ml.labels.formats.csv import COLUMNS, write_csv
 from trigpoint_ml.labels.image_files import ImageFiles
-from trigpoint_ml.labels.labelled_images import Attached, LabelledImage
+from trigpoint_ml.labels.labelled_images import LabelledImage, LabelledImages
 from trigpoint_ml.pipeline.card import CARD_FILE
 from trigpoint_ml.pipeline.model import load_model, save_model
 from trigpoint_ml.pipeline.train import train
@@ -43,7 +43,7 @@ class Subject:
 
     def predicted(self, estimates: list[Estimate]) -> PredictedFrame:
         image = self.image
-        uid, patient = image.labels[0].sop_instance_uid, patient_of(image.header, image.patient)
+        uid, patient = image.labels[0].sop_instance_uid, patient_key(image.header, image.patient)
         return PredictedFrame(
             self.name, image.frame, image.spacing, uid, patient, estimates, image.header.aspect
         )
@@ -118,15 +118,15 @@ def _join(paths: Mapping[int, Path], out: Path) -> None:
 
 
 def subjects_of(
-    attached: Attached, files: ImageFiles, names: Sequence[str], progress: Progress
+    attached: LabelledImages, files: ImageFiles, names: Sequence[str], progress: Progress
 ) -> list[Subject]:
     """An unreadable image is refused, since runs that differ in their images cannot be paired."""
     subjects, problems = [], [str(error) for error in attached.unreadable.values()]
     for image in progress.over(attached.images, "Checking images"):
-        examples, unreadable = examples_from_files(Attached([image], {}), names, Progress())
+        examples, unreadable = examples_from_files(LabelledImages([image], {}), names, Progress())
         subjects += [Subject(files.names[image.path], image, example) for example in examples]
         problems += unreadable
-    refuse_if_any(problems)
+    raise_if_any(problems)
     return subjects
 
 

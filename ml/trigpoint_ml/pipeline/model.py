@@ -14,10 +14,10 @@ from trigpoint_ml.engine.devices import freeze
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
-from trigpoint_ml.imaging.limits import refusing
+from trigpoint_ml.imaging.limits import as_input_error
 from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, Card, LandmarkCard, read_card
 from trigpoint_ml.pipeline.networks import Networks
-from trigpoint_ml.protocols.measurements import implausible_scale
+from trigpoint_ml.protocols.measurements import check_scale
 from trigpoint_ml.types import Floats, Pixels
 from trigpoint_ml.uncertainty.cues import Cues, Stages, cues_of
 from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
@@ -65,7 +65,7 @@ class Model:
         if canvas.spacing is None:
             return Reason.NO_SPACING
         # Risks are judged in mm, so a scale that is far too small would make every point look safe.
-        is_wrong = implausible_scale(self.card.protocol, {}, canvas.image_spacing, canvas.image_size)
+        is_wrong = check_scale(self.card.protocol, {}, canvas.image_spacing, canvas.image_size)
         return Reason.IMPLAUSIBLE_SCALE if is_wrong else None
 
 
@@ -136,7 +136,7 @@ def validate_model(folder: Path, device: torch.device) -> Model:
     if not all(0 < side <= _LONGEST_SIDE for side in sides):
         raise InputError(f"{folder / CARD_FILE}: the plan's sizes must be from 1 to {_LONGEST_SIDE} pixels")
 
-    with refusing(str(folder / CARD_FILE), "describes a model that cannot predict"):
+    with as_input_error(str(folder / CARD_FILE), "describes a model that cannot predict"):
         # Each weight takes at least a byte, so a small file cannot make the worker build a huge network.
         if _count_weights(card) > (folder / WEIGHTS_FILE).stat().st_size:
             raise InputError(f"{folder / WEIGHTS_FILE}: too small for the weights that {CARD_FILE} describes")

@@ -9,12 +9,12 @@ from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.imaging.spacing import spacing_of
-from trigpoint_ml.labels.examples import patient_of
+from trigpoint_ml.labels.examples import patient_key
 from trigpoint_ml.labels.image_files import unique_names
 from trigpoint_ml.pipeline.card import Card
 from trigpoint_ml.pipeline.model import Model
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.protocols.measurements import implausible_scale, warn_of_scales
+from trigpoint_ml.protocols.measurements import check_scale, warn_of_scales
 from trigpoint_ml.uncertainty.estimate import Reason
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.intervals import points_of
@@ -47,19 +47,17 @@ def predict_files(
             frame.estimates.extend(estimates)
             frames.append(frame)
             points = points_of(each for each in estimates if each.reason is not Reason.UNFAMILIAR)
-            scales[frame.image] = implausible_scale(
-                model.card.protocol, points, frame.spacing, canvas.image_size
-            )
+            scales[frame.image] = check_scale(model.card.protocol, points, frame.spacing, canvas.image_size)
     warn_of_scales(scales, progress.warn)
     return frames, problems
 
 
 def _read(card: Card, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Waiting]:
     header, takes = read_header(path), card.protocol.takes
-    if refusal := takes.refusal(header):
+    if refusal := takes.rejection_reason(header):
         raise InputError(f"{path}: {refusal}")
     spacing = spacing_of(header, fallback)
     uid = (header.dicom and header.dicom.sop_instance_uid) or None
-    for frame in takes.frames_of(header):
+    for frame in takes.select_frames(header):
         canvas = fit_to_canvas(read_pixels(path, frame), spacing, card.plan.canvas, header.aspect)
-        yield PredictedFrame(name, frame, spacing, uid, patient_of(header), aspect=header.aspect), canvas
+        yield PredictedFrame(name, frame, spacing, uid, patient_key(header), aspect=header.aspect), canvas

@@ -8,7 +8,7 @@ import numpy as np
 
 from trigpoint_ml.code_version import code_version
 from trigpoint_ml.errors import TooFewLabelsError
-from trigpoint_ml.labels.examples import Example, of_new_patients
+from trigpoint_ml.labels.examples import Example, exclude_known_patients
 from trigpoint_ml.pipeline.calibrate import calibrate_model, with_interval_factors
 from trigpoint_ml.pipeline.card import FORMAT_VERSION
 from trigpoint_ml.pipeline.model import Model
@@ -23,7 +23,7 @@ def recalibrate(model: Model, examples: Sequence[Example], protocol: Protocol, p
     """
     model = _under(protocol, model)
     started, card, seen = time.monotonic(), model.card, model.card.trained_on
-    usable = [example for example in of_new_patients(examples, seen) if example.spacing]
+    usable = [example for example in exclude_known_patients(examples, seen) if example.spacing]
     located = [
         model.networks.locate([each.canvas(card.plan.canvas)])[0]
         for each in progress.over(usable, "Calibrating")

@@ -20,7 +20,7 @@ from trigpoint_ml.engine.heatmaps import as_array, peak_points
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.errors import TooFewLabelsError
 from trigpoint_ml.geometry import given_spacing, pixel_size
-from trigpoint_ml.labels.examples import Example, of_new_patients, share_of
+from trigpoint_ml.labels.examples import Example, exclude_known_patients, sample_patients
 from trigpoint_ml.localisers.pose import align_poses
 from trigpoint_ml.pipeline.calibrate import calibrate_model, with_interval_factors
 from trigpoint_ml.pipeline.card import Card, Report
@@ -62,18 +62,18 @@ def train(
         raise TooFewLabelsError(
             "there is nothing to train on: no training image has a point that a person checked"
         )
-    training = share_of(training, settings.data_share, settings.seed)
+    training = sample_patients(training, settings.data_share, settings.seed)
     if unmeasured := sum(example.spacing is None for example in (*training, *calibration)):
         warn(f"{unmeasured} images state no spacing, so their errors cannot calibrate the model.")
     inherited = start.card.trained_on if start else set()
-    if spent := len(calibration) - len(of_new_patients(calibration, inherited)):
+    if spent := len(calibration) - len(exclude_known_patients(calibration, inherited)):
         warn(
             f"{spent} held-out images cannot calibrate the model, since the earlier model learned from their "
             f"patients. A training that starts afresh can use them."
         )
     # One picture filed under two patients would otherwise vouch for itself.
     seen = {example.checksum for example in training} | inherited
-    calibration = [example for example in of_new_patients(calibration, seen) if example.spacing]
+    calibration = [example for example in exclude_known_patients(calibration, seen) if example.spacing]
 
     torch.manual_seed(settings.seed)
     plan = make_plan(training, protocol, settings)

@@ -7,41 +7,40 @@ from itertools import combinations
 from statistics import fmean
 from typing import Literal, Self
 
-from trigpoint_ml.geometry import Size, Spacing, pixel_size
+from trigpoint_ml.geometry import Point, Size, Spacing, pixel_size
 from trigpoint_ml.protocols import operations
 from trigpoint_ml.protocols.protocol import Facing, Protocol
 
-Class = Literal["below", "normal", "above"]
+NormClass = Literal["below", "normal", "above"]
 Caveat = Literal["unfamiliar image", "implausible scale", "magnified"]
-Points = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredValue:
     name: str
     value: float
     unit: operations.Unit | Literal["px"]
-    class_: Class | None
+    class_: NormClass | None
     caveat: Caveat | None = None
     """Why the value cannot be held against a norm. It then has no class."""
 
 
 def measure(
     protocol: Protocol,
-    points: Points,
+    points: Mapping[str, Point],
     spacing: Spacing | None,
     *,
     aspect: float = 1,
     size: Size | None = None,
     guessed: Collection[str] = (),
-) -> list[Measured]:
+) -> list[MeasuredValue]:
     """Leaves out what has no value: a landmark is missing, or an angle's line has no length.
 
     With no spacing, a pixel is `aspect` times as high as wide, and distances are in widths, with no class.
     `size` is the image's. `guessed` are a model's points on an unfamiliar image that no person has checked.
     """
-    geometry = Geometry.of(protocol, points, spacing, aspect)
-    of_lengths = length_caveat(spacing, implausible_scale(protocol, points, spacing, size, guessed))
+    geometry = ScaledPoints.of(protocol, points, spacing, aspect)
+    of_lengths = length_caveat(spacing, check_scale(protocol, points, spacing, size, guessed))
     results = []
     for measurement in protocol.measurements:
         value, unit = geometry.value(measurement.value), operations.unit_of(measurement.value)
@@ -52,7 +51,7 @@ def measure(
             caveat = "unfamiliar image"
         in_pixels = unit == "mm" and spacing is None
         class_ = None if caveat or in_pixels else _classify(value, measurement.normal)
-        results.append(Measured(measurement.name, value, "px" if in_pixels else unit, class_, caveat))
+        results.append(MeasuredValue(measurement.name, value, "px" if in_pixels else unit, class_, caveat))
     return results
 
 
@@ -64,18 +63,20 @@ def length_caveat(spacing: Spacing | None, scale_warning: str | None) -> Caveat 
 
 
 @dataclass(frozen=True)
-class Geometry:
+class ScaledPoints:
     """Points as x + iy. NaN stands for "no value" and passes through every operation."""
 
     points: Mapping[str, complex]
     forward: float
 
     @classmethod
-    def of(cls, protocol: Protocol, points: Points, spacing: Spacing | None, aspect: float = 1) -> Self:
+    def of(
+        cls, protocol: Protocol, points: Mapping[str, Point], spacing: Spacing | None, aspect: float = 1
+    ) -> Self:
         scale_x, scale_y = pixel_size(spacing, aspect).tolist()
         placed = {name: (x, y) for name, (x, y) in points.items() if math.isfinite(x) and math.isfinite(y)}
         scaled = {name: complex(x * scale_x, y * scale_y) for name, (x, y) in placed.items()}
-        return cls(scaled, forward(protocol.facing, placed))
+        return cls(scaled, facing_sign(protocol.facing, placed))
 
     def value(self, operation: operations.Operation) -> float:
         match operation:
@@ -115,7 +116,7 @@ class Geometry:
         return math.degrees(math.atan2(product.imag, product.real)) if product else math.nan
 
 
-def forward(facing: Facing | None, points: Points) -> float:
+def facing_sign(facing: Facing | None, points: Mapping[str, Point]) -> float:
     """1 where the patient faces right, -1 where left, and NaN where the points do not tell."""
     if facing is None:
         return math.nan
@@ -125,7 +126,7 @@ def forward(facing: Facing | None, points: Points) -> float:
     return math.copysign(1, fmean(front) - fmean(back)) if back and front else math.nan
 
 
-def _classify(value: float, normal: tuple[float, float] | None) -> Class | None:
+def _classify(value: float, normal: tuple[float, float] | None) -> NormClass | None:
     if normal is None:
         return None
     value = round(value, 9)  # 20 pixels of 0.1 mm lie on a bound of 2 mm, not a rounding error beside it
@@ -139,9 +140,9 @@ def _classify(value: float, normal: tuple[float, float] | None) -> Class | None:
 _WIDEST_IMAGE_MM = 1000
 
 
-def implausible_scale(
+def check_scale(
     protocol: Protocol,
-    points: Mapping[str, tuple[float, float]],
+    points: Mapping[str, Point],
     spacing: Spacing | None,
     size: Size | None = None,
     guessed: Collection[str] = (),

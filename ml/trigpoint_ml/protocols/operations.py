@@ -16,7 +16,7 @@ Line = tuple[Name, Name]
 """From one landmark to another."""
 
 
-class Part(BaseModel):
+class ProtocolPart(BaseModel):
     """Databases and model folders keep protocols for ever: add fields with defaults, and rename none."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -30,41 +30,41 @@ class Part(BaseModel):
         return {key: value for key, value in data.items() if value is not None}
 
 
-class Distance(Part):
+class Distance(ProtocolPart):
     distance: Line
 
 
-class SignedDistance(Part):
+class SignedDistance(ProtocolPart):
     """Negative when the second landmark lies behind the first."""
 
     signed_distance: Line
 
 
-class Along(Part):
+class Along(ProtocolPart):
     """How far the first line runs in the direction of the second."""
 
     along: tuple[Line, Line]
 
 
-class Across(Part):
+class Across(ProtocolPart):
     """How far the first line runs at a right angle to the second; clockwise is positive, facing right."""
 
     across: tuple[Line, Line]
 
 
-class Angle(Part):
+class Angle(ProtocolPart):
     """From 0 to 180 degrees."""
 
     angle: tuple[Line, Line]
 
 
-class SignedAngle(Part):
+class SignedAngle(ProtocolPart):
     """Positive when the turn from the first line to the second is clockwise, seen facing right."""
 
     signed_angle: tuple[Line, Line]
 
 
-class _Arithmetic(Part):
+class _Arithmetic(ProtocolPart):
     @property
     def operands(self) -> tuple["Operation", ...]:
         (operands,) = dict(self).values()
@@ -90,7 +90,7 @@ class Ratio(_Arithmetic):
 
 
 def _tag(value: object) -> str | None:
-    keys = dict(value) if isinstance(value, dict | Part) else ()
+    keys = dict(value) if isinstance(value, dict | ProtocolPart) else ()
     return next((f"<{key}>" for key in keys), None)
 
 

@@ -14,10 +14,10 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import read_yaml
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.names import normalise, unknown_landmark
-from trigpoint_ml.protocols.operations import Name, Operation, Part, is_signed, landmarks_of
+from trigpoint_ml.protocols.operations import Name, Operation, ProtocolPart, is_signed, landmarks_of
 
 
-class _Titled(Part):
+class _Titled(ProtocolPart):
     name: Name
     title: str = ""
     """For people to read; the name where none is given."""
@@ -30,7 +30,7 @@ class _Titled(Part):
         return data
 
 
-class Landmark(_Titled):
+class ProtocolLandmark(_Titled):
     definition: str = ""
     aliases: tuple[Name, ...] = ()
 
@@ -50,7 +50,7 @@ class Measurement(_Titled):
         return normal
 
 
-class Facing(Part):
+class Facing(ProtocolPart):
     """Tells which way the patient faces. With several names a side, one hidden landmark does no harm."""
 
     back: tuple[Name, ...] = Field(min_length=1)
@@ -60,7 +60,7 @@ class Facing(Part):
 # JOINED: Which images, and which of their frames, become cases.
 
 
-class ImageFilter(Part):
+class ImageFilter(ProtocolPart):
     modalities: tuple[Name, ...] = ()
     """DICOM modality codes; none means any."""
     series_description: str | None = None
@@ -81,7 +81,7 @@ class ImageFilter(Part):
             raise ValueError(f"not a regular expression: {error}") from error
         return pattern
 
-    def refusal(self, header: Header) -> str | None:
+    def rejection_reason(self, header: Header) -> str | None:
         """Why the image makes no case. What a file does not state is not held against it."""
         if header.dicom is None:
             return None
@@ -93,7 +93,7 @@ class ImageFilter(Part):
             return f"its series description {description!r} does not match the protocol's pattern {pattern}"
         return None
 
-    def frames_of(self, header: Header) -> Sequence[int]:
+    def select_frames(self, header: Header) -> Sequence[int]:
         """Frame numbers, counted from 1: all of them, or the earliest of each slice."""
         if self.frames == "all":
             return range(1, header.frames + 1)
@@ -105,7 +105,7 @@ class Protocol(_Titled):
     tolerance_mm: float = Field(gt=0)
     span_mm: tuple[float, float] | None = None
     """The least and the most that the two landmarks farthest from each other can be apart."""
-    landmarks: tuple[Landmark, ...] = Field(min_length=1)
+    landmarks: tuple[ProtocolLandmark, ...] = Field(min_length=1)
     facing: Facing | None = None
     measurements: tuple[Measurement, ...] = ()
     norms: str | None = None
@@ -140,7 +140,7 @@ class Protocol(_Titled):
 
     @field_validator("landmarks")
     @classmethod
-    def _can_be_told_apart(cls, landmarks: tuple[Landmark, ...]) -> tuple[Landmark, ...]:
+    def _can_be_told_apart(cls, landmarks: tuple[ProtocolLandmark, ...]) -> tuple[ProtocolLandmark, ...]:
         _index(landmarks)
         return landmarks
 
@@ -161,7 +161,7 @@ class Protocol(_Titled):
         return self
 
 
-def _index(landmarks: tuple[Landmark, ...]) -> dict[str, str]:
+def _index(landmarks: tuple[ProtocolLandmark, ...]) -> dict[str, str]:
     names: dict[str, str] = {}
     for landmark in landmarks:
         spellings = {normalise(text): text for text in (landmark.name, landmark.title, *landmark.aliases)}
@@ -193,7 +193,7 @@ def load_protocol(name_or_file: str) -> Protocol:
     return read_yaml(Path(name_or_file), Protocol)
 
 
-def present_version(protocol: Protocol) -> Protocol:
+def current_version(protocol: Protocol) -> Protocol:
     """For the copy that a model carries. A protocol that a user wrote or changed stays as it is."""
     name = _SUPERSEDED.get(_digest(protocol))
     return load_protocol(name) if name else protocol
@@ -205,7 +205,7 @@ def _digest(protocol: Protocol) -> str:
     return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()
 
 
-def disagreement(trained: Protocol, served: Protocol) -> str | None:
+def explain_mismatch(trained: Protocol, served: Protocol) -> str | None:
     """Why the model cannot serve, as a clause. None where it can."""
     if trained.names != served.names:
         return f"the model places the landmarks of {trained.name}, which are not those of {served.name}"

@@ -17,8 +17,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.protocols.measurements import Class, Geometry, Measured, Points, measure
+from trigpoint_ml.geometry import Point, Spacing
+from trigpoint_ml.protocols.measurements import MeasuredValue, NormClass, ScaledPoints, measure
 from trigpoint_ml.protocols.operations import landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Record
@@ -35,7 +35,7 @@ _DEVIATIONS_IN_HALF_AN_INTERVAL = NormalDist().inv_cdf(float(1 + COVERAGE) / 2)
 class Interval(Record):
     low: float
     high: float
-    chances: dict[Class, float] | None
+    chances: dict[NormClass, float] | None
     """Of each class, under the normal distribution that has this interval."""
     hinges_on: str
     """The unchecked landmark that contributes most."""
@@ -43,7 +43,7 @@ class Interval(Record):
 
 def intervals(
     protocol: Protocol,
-    points: Points,
+    points: Mapping[str, Point],
     unchecked: Sequence[Estimate],
     spacing: Spacing | None,
     factors: Mapping[str, float],
@@ -78,7 +78,7 @@ def classes_in_doubt(
 
 
 def calibrate_factors(
-    protocol: Protocol, held_out: Iterable[tuple[Sequence[Estimate], Points, Spacing | None]]
+    protocol: Protocol, held_out: Iterable[tuple[Sequence[Estimate], Mapping[str, Point], Spacing | None]]
 ) -> Factors:
     """From each image's estimates, its labelled points and its spacing."""
     scores = defaultdict(list)
@@ -91,19 +91,19 @@ def calibrate_factors(
     return {name: factor for name, factor in factors.items() if factor is not None}
 
 
-def points_of(estimates: Iterable[Estimate]) -> Points:
+def points_of(estimates: Iterable[Estimate]) -> Mapping[str, Point]:
     return {estimate.name: (estimate.x, estimate.y) for estimate in estimates}
 
 
 def _contributions(
-    protocol: Protocol, points: Points, unchecked: Sequence[Estimate], spacing: Spacing | None
-) -> Iterator[tuple[Measured, dict[str, float]]]:
+    protocol: Protocol, points: Mapping[str, Point], unchecked: Sequence[Estimate], spacing: Spacing | None
+) -> Iterator[tuple[MeasuredValue, dict[str, float]]]:
     """Each landmark's part of spread^2, for each measurement whose unchecked points have sound regions."""
     if spacing is None:
         return
     shaken = {
         each.name: [
-            Geometry.of(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
+            ScaledPoints.of(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
             for dx, dy in _axis_ends(each.region)
         ]
         for each in unchecked
@@ -130,7 +130,7 @@ def _axis_ends(region: Region) -> list[tuple[float, float]]:
     return [(dx, dy) for dx, dy in (*ends.tolist(), *(-ends).tolist())]
 
 
-def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[Class, float]:
+def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[NormClass, float]:
     low, high = map(NormalDist(value, half / _DEVIATIONS_IN_HALF_AN_INTERVAL).cdf, normal)
     return {"below": low, "normal": high - low, "above": 1 - high}
 

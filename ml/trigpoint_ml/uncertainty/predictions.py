@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.tables import Row, read_table, write_table
+from trigpoint_ml.files.tables import TableRow, read_table, write_table
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.formats.csv import COLUMNS, label_from_row
 from trigpoint_ml.labels.label import Label, Status
@@ -89,7 +89,7 @@ def read_predictions(path: Path) -> list[PredictedFrame]:
     return list(frames.values())
 
 
-def _estimate(row: Row, label: Label) -> Estimate:
+def _estimate(row: TableRow, label: Label) -> Estimate:
     assert label.point
     low, high = map(row.finite_number, _TYPICAL_ERROR)
     return Estimate(
@@ -98,20 +98,20 @@ def _estimate(row: Row, label: Label) -> Estimate:
         y=label.point[1],
         uncertainty=row.finite_number("uncertainty"),
         bin=_bin(row),
-        flagged=row.truth("flagged"),
+        flagged=row.boolean("flagged"),
         region=_region(row),
         typical_error_mm=None if low is None else Bounds(low, high),
     )
 
 
-def _bin(row: Row) -> int | None:
+def _bin(row: TableRow) -> int | None:
     bin_ = row.optional_number("bin")
     if bin_ is not None and not (1 <= bin_ <= _MOST_BINS and bin_.is_integer()):
         raise InputError(f"{row.origin}: bin is {row.text('bin')}; bins are whole numbers from 1")
     return None if bin_ is None else int(bin_)
 
 
-def _region(row: Row) -> Region | None:
+def _region(row: TableRow) -> Region | None:
     if row.optional_number("region_scale") is None:
         return None
     xx, xy, yy = map(row.number, _COVARIANCE)

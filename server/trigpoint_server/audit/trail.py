@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.files.cells import escape
+from trigpoint_ml.files.cells import escape_formula
 from trigpoint_server.audit.events import describe_action, record
 from trigpoint_server.audit.search import Filters
 from trigpoint_server.cases.blind_reads import select_withheld_cases
@@ -174,4 +174,4 @@ def _as_csv(batches: Iterable[list[EventOut]]) -> Iterator[str]:
 def _cell(value: object) -> object:
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False)
-    return escape(value) if isinstance(value, str) else value
+    return escape_formula(value) if isinstance(value, str) else value

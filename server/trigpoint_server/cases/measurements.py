@@ -1,21 +1,14 @@
 """The protocol's measurements of a case as it stands, and the scale that they rest on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from trigpoint_ml.geometry import Origin, Size, Spacing
+from trigpoint_ml.geometry import Point, Size, Spacing, SpacingOrigin
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.protocols.measurements import (
-    Caveat,
-    Class,
-    Points,
-    implausible_scale,
-    length_caveat,
-    measure,
-)
+from trigpoint_ml.protocols.measurements import Caveat, NormClass, check_scale, length_caveat, measure
 from trigpoint_ml.protocols.operations import Unit, landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Doubt, Reason, Region
@@ -85,14 +78,14 @@ class LandmarkOut(ResponseSchema):
 def describe_scale(protocol: Protocol, scale: Scale, landmarks: Sequence[LandmarkOut]) -> dict[str, Any]:
     """The fields of `CaseOut` that tell of it."""
     spacing = scale.spacing
-    warning = implausible_scale(protocol, _points(landmarks), spacing, scale.size, _guessed(landmarks))
+    warning = check_scale(protocol, _points(landmarks), spacing, scale.size, _guessed(landmarks))
     caveat = length_caveat(spacing, warning)
     return {
         "spacing_mm": spacing,
         "pixel_aspect": spacing.y / spacing.x if spacing else scale.aspect,
         "scale_warning": warning,
         "length_caveat": caveat,
-        "takes_ruler": spacing is None or spacing.origin is Origin.RULER or caveat is not None,
+        "takes_ruler": spacing is None or spacing.origin is SpacingOrigin.RULER or caveat is not None,
     }
 
 
@@ -100,7 +93,7 @@ class MeasuredOut(ResponseSchema):
     name: str
     value: float
     unit: Unit | Literal["px"]
-    class_: Class | None = Field(serialization_alias="class")
+    class_: NormClass | None = Field(serialization_alias="class")
     caveat: Caveat | None
     """Why it cannot be held against a norm, and so has no class."""
     interval: Interval | None
@@ -156,7 +149,7 @@ def signed_measurements(
     ]
 
 
-def _points(landmarks: Sequence[LandmarkOut]) -> Points:
+def _points(landmarks: Sequence[LandmarkOut]) -> Mapping[str, Point]:
     return {each.name: (each.x, each.y) for each in landmarks if each.x is not None and each.y is not None}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import PIL.Image
 
-from trigpoint_ml.imaging.levels import read_bytes_as_shown, read_levels
+from trigpoint_ml.imaging.levels import read_8_bit_pixels, read_levels
 from trigpoint_ml.imaging.reader import read_pixels
 from trigpoint_ml.types import Pixels
 from trigpoint_server.core.memory import within_memory
@@ -36,7 +36,7 @@ def spool_levels(
 
 def spool_png(store: Store, spool: Spool, image: Image, frame: int, file: str | None) -> None:
     def write() -> None:
-        picture = PIL.Image.fromarray(read_bytes_as_shown(path, frame, _called(image)))
+        picture = PIL.Image.fromarray(read_8_bit_pixels(path, frame, _called(image)))
         # Grain hardly compresses, so trying harder only keeps the reviewer waiting.
         picture.save(spool.emptied(), "PNG", compress_level=1)
 

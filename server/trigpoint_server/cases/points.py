@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from trigpoint_ml.geometry import distances
-from trigpoint_ml.labels.consensus import agreed, independent
+from trigpoint_ml.labels.consensus import consensus_labels, independent_labels
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.reviews import Decision, Decisions, Review
@@ -77,7 +77,7 @@ def _independent(case: Case) -> list[Decisions]:
     by_hand = _by_hand(case)
     own = case.blind_read or (None if by_hand and _corrects_imports(case, by_hand) else by_hand)
     imported: DecisionsByRater = defaultdict(dict)
-    for label in independent(_imported(case)):
+    for label in independent_labels(_imported(case)):
         imported[label.rater][label.landmark] = Decision.of(label.status, label.point)
     return [*imported.values(), *([own.decisions] if own else [])]
 
@@ -103,7 +103,7 @@ def _labels(decisions: Decisions, rater: str | None = None, signer: str | None =
 
 
 def _agreed(labels: Iterable[Label]) -> Decisions:
-    return {name: Decision.of(*each) for name, each in agreed(labels).items()}
+    return {name: Decision.of(each.status, each.point) for name, each in consensus_labels(labels).items()}
 
 
 def predicted_decisions(case: Case) -> Decisions:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from trigpoint_ml.imaging.limits import OverAllowance, TooLargeError, allowance
+from trigpoint_ml.imaging.limits import MemoryLimitExceeded, TooLargeError, memory_limit
 
 _MEGABYTE = 10**6
 _FIRST_SHARE = 12 * _MEGABYTE
@@ -61,9 +61,9 @@ def within_memory(work: Callable[[], Result], arriving: str | None = None) -> Re
     share = _FIRST_SHARE
     while True:
         try:
-            with _pool_for(share).borrowed(share), allowance(share):
+            with _pool_for(share).borrowed(share), memory_limit(share):
                 return _leaving_nothing_behind(work)
-        except OverAllowance as over:
+        except MemoryLimitExceeded as over:
             needed = over.needed
         if needed > LARGE.size:
             break

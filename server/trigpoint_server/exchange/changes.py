@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.spacing import spacing_of
-from trigpoint_ml.labels.examples import patient_of
+from trigpoint_ml.labels.examples import patient_key
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.points import imports_by_rater
@@ -135,7 +135,7 @@ def _new_spacing(stored: ImageWithCases, labels: FrameLabels) -> Spacing | None:
 
 def _new_patient(image: Image, labels: FrameLabels) -> str | None:
     """A DICOM file's own patient comes first."""
-    is_new = labels.patient and not patient_of(image.header) and image.patient.identifier != labels.patient
+    is_new = labels.patient and not patient_key(image.header) and image.patient.identifier != labels.patient
     return labels.patient if is_new else None
 
 

@@ -11,8 +11,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.evaluation.quality_filter import keep_images
-from trigpoint_ml.files.output import Folder
-from trigpoint_ml.labels.formats.slicer_grid import Grid, slicer_grid
+from trigpoint_ml.files.output import FolderContent
+from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, slicer_grid
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.writer import Format, render
 from trigpoint_ml.uncertainty.estimate import Reason
@@ -36,7 +36,7 @@ FEW_CASES = 200
 
 @dataclass(frozen=True)
 class LabelExport:
-    content: str | Folder
+    content: str | FolderContent
     key: dict[str, str]
     """What each pseudonym stands for."""
     warnings: list[str]
@@ -104,7 +104,7 @@ def export_labels(
     if not labels:
         raise RequestError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
 
-    def grid_of(label: Label) -> Grid:
+    def grid_of(label: Label) -> SlicerGrid:
         with images.local(exported[label.image]) as file:
             return slicer_grid(file, label)
 

@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import given_spacing
-from trigpoint_ml.labels.examples import patient_of
+from trigpoint_ml.labels.examples import patient_key
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled_images import LabelledImage, attach_to
+from trigpoint_ml.labels.labelled_images import LabelledImage, match_to_images
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange import import_job
@@ -58,7 +58,7 @@ def plan_folder_import(
     """Decodes every image. Raises `InputError` on a fault in the labels."""
     given = given_spacing(spacing_mm)
     by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
-    for labelled in attach_to(labels, files, given).images:
+    for labelled in match_to_images(labels, files, given).images:
         by_path[labelled.path].append(labelled)
     with installation.transaction() as session:
         ids, checksums = _stored_images(session, project)
@@ -80,7 +80,7 @@ def plan_folder_import(
             continue
         if identity in ids:
             # The labels' spacing and patient are stored with the points, and so are counted as changes.
-            arrival = replace(arrival, given_spacing=given, patient=patient_of(arrival.header))
+            arrival = replace(arrival, given_spacing=given, patient=patient_key(arrival.header))
         frames = FrameLabels.of_image(own)
         if any(each.raters for each in frames) and labelled_as.setdefault(identity, path) != path:
             progress.warn(

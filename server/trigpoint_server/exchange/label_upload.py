@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.labels.labelled_images import attach_to
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import Actor
@@ -71,7 +71,7 @@ def _plan(installation: Installation, project_id: int, file: Path, name: str) ->
         needs_points=False,
         most_points=MAX_POINTS,
     )
-    frames = groupby(attach_to(labels, images, None).images, lambda frame: images.rows[frame.path])
+    frames = groupby(match_to_images(labels, images, None).images, lambda frame: images.rows[frame.path])
     by_image = ((image, FrameLabels.of_image(list(own))) for image, own in frames)
     while some := dict(islice(by_image, _IMAGES_AT_ONCE)):
         with installation.transaction() as session:

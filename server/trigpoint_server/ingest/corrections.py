@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.imaging.dicom.uncompressed import attributes_of
+from trigpoint_ml.imaging.dicom.uncompressed import read_stored_attributes
 from trigpoint_ml.imaging.header import DicomFacts, Header
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.imaging.spacing import (
@@ -90,7 +90,7 @@ def _compare_files(store: Store, image: Image, arrival: IncomingImage) -> Header
 
 
 def _attributes(path: Path) -> dict[str, object]:
-    return _values(attributes_of(path))
+    return _values(read_stored_attributes(path))
 
 
 def _values(dataset: Dataset) -> dict[str, object]:

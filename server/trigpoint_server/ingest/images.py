@@ -113,14 +113,16 @@ def _open_cases(
     session: Session, actor: Actor, takes: ImageFilter, images: dict[Image, bool]
 ) -> dict[Image, list[Case]]:
     """`images` says of each whether it is new."""
-    refusals = {image: takes.refusal(image.header) for image in images}
+    refusals = {image: takes.rejection_reason(image.header) for image in images}
     for image, is_new in images.items():
         if not refusals[image] and takes.frames == "first" and image.cine:
             if is_later_phase(session, image):
                 refusals[image] = LATER_PHASE
             elif is_new:
                 give_way_to(session, actor, image)
-    wanted = {image: () if refusal else takes.frames_of(image.header) for image, refusal in refusals.items()}
+    wanted = {
+        image: () if refusal else takes.select_frames(image.header) for image, refusal in refusals.items()
+    }
     cases = ensure_cases(session, wanted)
     for image, refusal in refusals.items():
         image.left_out = None if cases[image] else refusal

@@ -10,8 +10,8 @@ from fastapi import Depends
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.imaging.archives import Member, looks_like_zip, zipped_images
-from trigpoint_ml.imaging.dicom.image import identify
+from trigpoint_ml.imaging.archives import ZipMember, looks_like_zip, open_zipped_images
+from trigpoint_ml.imaging.dicom.image import read_sop_uids
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError
 from trigpoint_server.api.dependencies import Context, Poster
@@ -117,7 +117,8 @@ def _store_batch(receiver: Receiver, paths: Sequence[Path], study: str | None) -
         log.error("Instances could not be stored: %s.", error.strerror)
         cause = "the store is full, or cannot be written"
         return [
-            receipts.get(path) or Receipt(*identify(path), Failure.OUT_OF_RESOURCES, cause) for path in paths
+            receipts.get(path) or Receipt(*read_sop_uids(path), Failure.OUT_OF_RESOURCES, cause)
+            for path in paths
         ]
     for arrival, outcome in zip(arrivals, outcomes, strict=True):
         if isinstance(outcome, ConflictError):
@@ -141,7 +142,7 @@ def _examine(path: Path, study: str | None) -> IncomingImage:
 
 
 def _refusal(receiver: Receiver, path: Path, error: InputError) -> Receipt:
-    class_uid, instance_uid = identify(path)
+    class_uid, instance_uid = read_sop_uids(path)
     if receiver.has_come_back(error, instance_uid):
         return Receipt(class_uid, instance_uid)
     failure = _FAILURES.get(type(error), Failure.NOT_UNDERSTOOD)
@@ -171,12 +172,12 @@ class Upload:
         if not looks_like_zip(part.path):
             return [self._store_image(part.path, called, part.filename)]
         try:
-            with zipped_images(part.path, called) as members:
+            with open_zipped_images(part.path, called) as members:
                 return [self._store_member(each, part.path.with_suffix(".unpacked")) for each in members]
         except InputError as error:
             return [self._refused(error, called)]
 
-    def _store_member(self, member: Member, unpacked: Path) -> UploadedFile:
+    def _store_member(self, member: ZipMember, unpacked: Path) -> UploadedFile:
         try:
             member.unpack(unpacked, member.name)
             return self._store_image(unpacked, member.name, member.name)
@@ -189,7 +190,7 @@ class Upload:
         try:
             ingested = self.receiver.store(validate_image(path, called, name=name, spacing=self.spacing))
         except InputError as error:
-            if self.receiver.has_come_back(error, identify(path)[1]):
+            if self.receiver.has_come_back(error, read_sop_uids(path)[1]):
                 return UploadedFile(name=called, result="already_stored", reason=_OWN_RESULT)
             return self._refused(error, called)
         return UploadedFile(

@@ -6,7 +6,7 @@ from typing import Self
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.protocols.measurements import Caveat, Class
+from trigpoint_ml.protocols.measurements import Caveat, NormClass
 from trigpoint_ml.types import Record
 
 
@@ -23,7 +23,7 @@ class SignedMeasurement(Record):
     title: str
     value: float
     unit: str
-    class_: Class | None
+    class_: NormClass | None
     normal: tuple[float, float] | None
     """The bounds that the class was judged by."""
     normal_source: str | None = None

@@ -6,7 +6,8 @@ from typing import Self
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from trigpoint_ml.labels.label import Point, Status
+from trigpoint_ml.geometry import Point
+from trigpoint_ml.labels.label import Status
 from trigpoint_ml.types import Record
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.base import Json, Row

@@ -16,7 +16,7 @@ from trigpoint_ml.pipeline.card import (
     read_card,
     unpack_model,
 )
-from trigpoint_ml.protocols.protocol import disagreement
+from trigpoint_ml.protocols.protocol import explain_mismatch
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
@@ -38,7 +38,7 @@ def read_release_card(store: Store, release: Release) -> Card:
 
 def read_matching_card(project: Project, folder: Path) -> Card:
     card = read_card(folder)
-    if reason := disagreement(card.protocol, project.protocol):
+    if reason := explain_mismatch(card.protocol, project.protocol):
         raise RequestError(f"{folder}: {reason}")
     return card
 

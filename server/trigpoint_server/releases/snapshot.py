@@ -9,7 +9,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.labels.examples import Example, patient_of
+from trigpoint_ml.labels.examples import Example, patient_key
 from trigpoint_ml.types import Floats
 from trigpoint_server.cases.pixels import read_stored_pixels
 from trigpoint_server.cases.points import Points, independent_points, independent_reads, training_points
@@ -54,7 +54,7 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
     several = {case: reads for case in cases if len(reads := independent_reads(case)) > 1}
     # These proved to be a patient's from another split, so they belong on neither side.
     strays = {
-        case for case in cases if patient_of(case.image.header) not in (None, case.image.split_group.key)
+        case for case in cases if patient_key(case.image.header) not in (None, case.image.split_group.key)
     }
     assign_splits(
         session,

@@ -11,7 +11,7 @@ from pydicom.pixels.common import PhotometricInterpretation
 from trigpoint_ml.errors import InputError
 
 
-def _values(dataset: Dataset, keyword: str | int) -> list[object]:
+def _get_values(dataset: Dataset, keyword: str | int) -> list[object]:
     try:
         value = dataset.get(keyword) if isinstance(keyword, str) else dataset[keyword].value
     except ValueError:  # pydicom converts on first access
@@ -21,26 +21,26 @@ def _values(dataset: Dataset, keyword: str | int) -> list[object]:
     return list(value) if isinstance(value, MultiValue | list) else [value]
 
 
-def text(dataset: Dataset, keyword: str | int) -> str:
+def get_text(dataset: Dataset, keyword: str | int) -> str:
     """Empty where the attribute is absent. Databases refuse the NUL that some scanners pad with."""
-    return "\\".join(map(str, _values(dataset, keyword))).replace("\0", "").strip()
+    return "\\".join(map(str, _get_values(dataset, keyword))).replace("\0", "").strip()
 
 
-def numbers(dataset: Dataset, keyword: str | int) -> list[float]:
+def get_numbers(dataset: Dataset, keyword: str | int) -> list[float]:
     """Empty unless every value is a finite number. Programs with a European locale write decimal commas."""
     try:
-        values = [float(str(value).replace(",", ".")) for value in _values(dataset, keyword)]
+        values = [float(str(value).replace(",", ".")) for value in _get_values(dataset, keyword)]
     except ValueError:
         return []
     return values if all(map(math.isfinite, values)) else []
 
 
-def number(dataset: Dataset, keyword: str) -> float | None:
+def get_number(dataset: Dataset, keyword: str) -> float | None:
     """The first value, where there are several."""
-    return next(iter(numbers(dataset, keyword)), None)
+    return next(iter(get_numbers(dataset, keyword)), None)
 
 
-def functional_group(dataset: Dataset, keyword: str, index: int) -> Dataset | None:
+def get_functional_group(dataset: Dataset, keyword: str, index: int) -> Dataset | None:
     """What an enhanced multi-frame file says of the frame at `index`: its own item, or the shared one."""
     per_frame = dataset.get("PerFrameFunctionalGroupsSequence") or []
     shared = dataset.get("SharedFunctionalGroupsSequence") or []
@@ -69,21 +69,24 @@ _VALID = {"BitsAllocated": {1, 8, 16, 32, 64}, "SamplesPerPixel": {1, 3}, "Pixel
 
 def complete_layout(dataset: Dataset) -> None:
     """Sets the attributes that are missing or wrong, where the others leave no doubt."""
-    space, syntax = text(dataset, "PhotometricInterpretation").upper(), dataset.file_meta.TransferSyntaxUID
+    space, syntax = (
+        get_text(dataset, "PhotometricInterpretation").upper(),
+        dataset.file_meta.TransferSyntaxUID,
+    )
     if space:
         dataset.PhotometricInterpretation = space
-        if not number(dataset, "SamplesPerPixel"):
+        if not get_number(dataset, "SamplesPerPixel"):
             dataset.SamplesPerPixel = 1 if space in _ONE_SAMPLE else 3
     # A compressed stream orders its own samples, whatever the header says (PS3.5, 8.2).
     is_compressed = syntax not in uid.UncompressedTransferSyntaxes
-    if number(dataset, "SamplesPerPixel") == 3 and (
-        is_compressed or not number(dataset, "PlanarConfiguration")
+    if get_number(dataset, "SamplesPerPixel") == 3 and (
+        is_compressed or not get_number(dataset, "PlanarConfiguration")
     ):
         dataset.PlanarConfiguration = 0
-    allocated = int(number(dataset, "BitsAllocated") or 0)
+    allocated = int(get_number(dataset, "BitsAllocated") or 0)
     # Floats have neither a sign attribute nor stored bits.
-    if "PixelRepresentation" in dataset and not 0 < (number(dataset, "BitsStored") or 0) <= allocated:
-        highest = int(number(dataset, "HighBit") or allocated - 1)
+    if "PixelRepresentation" in dataset and not 0 < (get_number(dataset, "BitsStored") or 0) <= allocated:
+        highest = int(get_number(dataset, "HighBit") or allocated - 1)
         dataset.BitsStored = min(highest + 1, allocated)
         dataset.HighBit = max(dataset.BitsStored - 1, 0)
 
@@ -93,9 +96,9 @@ def check_layout(dataset: Dataset, has_floats: bool, name: str) -> None:
     wrong = [
         keyword
         for keyword, valid in _VALID.items()
-        if number(dataset, keyword) not in valid and not (has_floats and keyword == "PixelRepresentation")
+        if get_number(dataset, keyword) not in valid and not (has_floats and keyword == "PixelRepresentation")
     ]
-    if text(dataset, "PhotometricInterpretation") not in set(PhotometricInterpretation):
+    if get_text(dataset, "PhotometricInterpretation") not in set(PhotometricInterpretation):
         wrong.insert(0, "PhotometricInterpretation")
     if wrong:
         raise InputError(f"{name}: its header has no valid {wrong[0]}")

@@ -17,7 +17,7 @@ from pydicom.pixels.utils import as_pixel_options, get_expected_length
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom.attributes import check_layout, complete_layout
 from trigpoint_ml.imaging.dicom.file import PixelElement
-from trigpoint_ml.imaging.frame import Converted, Frame, Stored, luma, memory_to_show
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, luma, memory_to_show
 from trigpoint_ml.imaging.limits import TransferSyntaxError
 
 UNSAFE_PLUGINS = {"gdcm", "pylibjpeg"}
@@ -53,7 +53,7 @@ def readable_syntaxes() -> list[uid.UID]:
 
 
 @dataclass(frozen=True)
-class Codestream:
+class _Codestream:
     width: int
     height: int
     samples: int
@@ -76,7 +76,7 @@ class Decoder:
                 raise InputError(f"{name}: its pixel data is cut off, or smaller than its header declares")
         elif self._syntax in _LOSSY_JPEG | _JPEG_2000 | _LOSSLESS_JPEG:
             element.stream.seek(element.offset)
-            if codestream := first_codestream(element.stream):
+            if codestream := _parse_first_codestream(element.stream):
                 self._follow(codestream, name)
         self.plugins = self._choose_plugins(name)
         """The pydicom plugins to try in turn. The name is empty where the file is not compressed."""
@@ -116,7 +116,7 @@ class Decoder:
         # The last frame is still held while the next one is decoded.
         return memory_to_show(pixels, peak + 2 * frame * (frames > 1), frame)
 
-    def _follow(self, stream: Codestream, name: str) -> None:
+    def _follow(self, stream: _Codestream, name: str) -> None:
         options = self._options
         stated, found = (options["columns"], options["rows"]), (stream.width, stream.height)
         # A JPEG may leave its size to a later marker.
@@ -164,16 +164,16 @@ class Decoder:
             return ["gdcm"]
         raise TransferSyntaxError(f"{name}: its transfer syntax is not supported ({syntax.name})")
 
-    def _as_declared(self, values: Stored, properties: dict[str, Any], plugin: str) -> Frame:
+    def _as_declared(self, values: StoredValues, properties: dict[str, Any], plugin: str) -> Frame:
         if values.ndim == 2:
             return values if self._samples == 1 else np.broadcast_to(values[..., None], (*values.shape, 3))
         frame: Frame = values
         # Pillow converts by itself where Adobe's marker tells it the colour space.
         is_converted = plugin == "pillow" and self._has_adobe_marker
         if properties["photometric_interpretation"] in ("YBR_FULL", "YBR_FULL_422") and not is_converted:
-            frame = Converted(frame, partial(convert_color_space, current="YBR_FULL", desired="RGB"))
+            frame = MappedFrame(frame, partial(convert_color_space, current="YBR_FULL", desired="RGB"))
         if self._samples == 1:
-            frame = Converted(frame, lambda strip: np.rint(luma(strip)).astype(values.dtype))
+            frame = MappedFrame(frame, lambda strip: np.rint(luma(strip)).astype(values.dtype))
         return frame
 
 
@@ -185,17 +185,17 @@ _ADOBE_MARKER = 0xEE
 _JPEG_2000_START = b"\xff\x4f\xff\x51"
 
 
-def first_codestream(stream: BinaryIO) -> Codestream | None:
+def _parse_first_codestream(stream: BinaryIO) -> _Codestream | None:
     """Of the encapsulated pixel data at the stream's position. None where its start cannot be parsed."""
     with suppress(struct.error, ValueError):
         parse_basic_offsets(stream)
         (length,) = struct.unpack("<4xL", stream.read(8))
         start = stream.read(min(length, _START_BYTES))
-        return _of_jpeg(start) if start.startswith(b"\xff\xd8") else _of_jpeg_2000(start)
+        return _parse_jpeg(start) if start.startswith(b"\xff\xd8") else _parse_jpeg_2000(start)
     return None
 
 
-def _of_jpeg(start: bytes) -> Codestream:
+def _parse_jpeg(start: bytes) -> _Codestream:
     offset, passed = 2, set()
     while True:
         prefix, marker, length = struct.unpack_from(">BBH", start, offset)
@@ -203,13 +203,13 @@ def _of_jpeg(start: bytes) -> Codestream:
             raise ValueError("no marker")
         if marker in _FRAME_MARKERS:
             bits, height, width, samples = struct.unpack_from(">BHHB", start, offset + 4)
-            return Codestream(width, height, samples, bits, _ADOBE_MARKER in passed)
+            return _Codestream(width, height, samples, bits, _ADOBE_MARKER in passed)
         passed.add(marker)
         offset += 1 if marker == 0xFF else 2 + length  # Bytes of FF may fill the room before a marker.
 
 
-def _of_jpeg_2000(start: bytes) -> Codestream:
+def _parse_jpeg_2000(start: bytes) -> _Codestream:
     right, bottom, left, top, samples, depth = struct.unpack_from(
         ">8x4L16xHB", start, start.index(_JPEG_2000_START)
     )
-    return Codestream(right - left, bottom - top, samples, (depth & 0x7F) + 1)
+    return _Codestream(right - left, bottom - top, samples, (depth & 0x7F) + 1)

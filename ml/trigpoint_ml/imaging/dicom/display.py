@@ -10,119 +10,128 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut, apply_windowing
 
-from trigpoint_ml.imaging.dicom.attributes import functional_group, number, text
-from trigpoint_ml.imaging.frame import Converted, Frame, Stored, extent, full_range, in_range, sample, stretch
+from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_text
+from trigpoint_ml.imaging.frame import (
+    Frame,
+    MappedFrame,
+    StoredValues,
+    clip_greys,
+    sample_grid,
+    stretch,
+    stretch_full_range,
+    value_range,
+)
 from trigpoint_ml.types import Pixels
 
 _MOST_LEVELS = 2**16
 
 
-def as_displayed(frame: Frame, dataset: Dataset, index: int) -> Frame:
+def display_frame(frame: Frame, dataset: Dataset, index: int) -> Frame:
     """Grey levels between 0 and 1."""
-    if text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
-        return full_range(Converted(frame, lambda strip: apply_color_lut(strip, dataset)[..., :3]))
+    if get_text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+        return stretch_full_range(MappedFrame(frame, lambda strip: apply_color_lut(strip, dataset)[..., :3]))
     if len(frame.shape) == 3:
-        return full_range(frame)
-    shading = Shading(frame, dataset, index)
+        return stretch_full_range(frame)
+    shading = GreyPipeline(frame, dataset, index)
     if shading.is_tabular:
         return shading.through(shading.greys(shading.levels))
     return shading.painted(shading.greys)
 
 
-class Shading:
+class GreyPipeline:
     """How one grey frame is shown."""
 
     def __init__(self, frame: Frame, dataset: Dataset, index: int) -> None:
         self._frame = frame
-        self.is_inverted = text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+        self.is_inverted = get_text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
         self.is_tabular = frame.dtype.itemsize <= 2
         """Whether `levels` has every value. A radiograph has millions of pixels, but few distinct values."""
 
-        self._padding = _padding(dataset, frame)
-        picture = Converted(frame, self._masked) if self._padding else frame
-        low, high = extent(picture) or (0, 0)
+        self._padding = _padding_range(dataset, frame)
+        picture = MappedFrame(frame, self._masked) if self._padding else frame
+        low, high = value_range(picture) or (0, 0)
         # A value in the picture's own range, or next to it, is anatomy too.
         if self._padding and self._padding[0] <= high + 1 and low - 1 <= self._padding[1]:
-            self._padding, (low, high) = None, extent(frame) or (0, 0)
-        self.levels: Stored = (
+            self._padding, (low, high) = None, value_range(frame) or (0, 0)
+        self.levels: StoredValues = (
             np.arange(low, high + 1) if self.is_tabular else np.linspace(low, high, _MOST_LEVELS)
         )
         """The stored values from the picture's lowest to its highest."""
 
-        self.rescaling = functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
-        self.modality_table = Table.first_of(self.rescaling, "ModalityLUTSequence")
-        slope, intercept = (number(self.rescaling, f"Rescale{term}") for term in ("Slope", "Intercept"))
+        self.rescaling = get_functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+        self.modality_table = _LookupTable.first_of(self.rescaling, "ModalityLUTSequence")
+        slope, intercept = (get_number(self.rescaling, f"Rescale{term}") for term in ("Slope", "Intercept"))
         self.line = (slope, intercept) if slope and intercept is not None else None
-        self.range = extent(self._rescaled(self.levels)[None]) or (0, 0)
+        self.range = value_range(self._rescaled(self.levels)[None]) or (0, 0)
 
-        some = sample(frame)
+        some = sample_grid(frame)
         some = some[np.isfinite(some) & ~self._is_padding(some)]
-        windowing = functional_group(dataset, "FrameVOILUTSequence", index) or dataset
-        self.window = fitting_window(windowing, self._rescaled(some))
+        windowing = get_functional_group(dataset, "FrameVOILUTSequence", index) or dataset
+        self.window = _choose_window(windowing, self._rescaled(some))
         """None where the frame is shown over its own `range`."""
 
     @property
     def has_padding(self) -> bool:
         return self._padding is not None
 
-    def greys(self, values: Stored) -> Pixels:
+    def greys(self, values: StoredValues) -> Pixels:
         values = self._rescaled(values)
         greys = self.window.greys(values) if self.window else stretch(values, *self.range)
         return 1 - greys if self.is_inverted else greys
 
-    def through(self, table: Stored) -> Frame:
+    def through(self, table: StoredValues) -> Frame:
         """The frame, with each of `levels` replaced by its entry in the table."""
         low = int(self.levels[0])
         return self.painted(lambda strip: table.take(np.subtract(strip, low, dtype=np.intp), mode="clip"))
 
-    def painted(self, paint: Callable[[Stored], Stored]) -> Frame:
+    def painted(self, paint: Callable[[StoredValues], StoredValues]) -> Frame:
         """Padding is no part of the patient, and becomes 0, which is black."""
         if self._padding is None:
-            return Converted(self._frame, paint)
-        return Converted(self._frame, lambda strip: paint(strip) * ~self._is_padding(strip))
+            return MappedFrame(self._frame, paint)
+        return MappedFrame(self._frame, lambda strip: paint(strip) * ~self._is_padding(strip))
 
-    def _rescaled(self, values: Stored) -> Stored:
+    def _rescaled(self, values: StoredValues) -> StoredValues:
         if self.modality_table:
             return self.modality_table.look_up(values)
         return values.astype(np.float64) * self.line[0] + self.line[1] if self.line else values
 
-    def _is_padding(self, values: Stored) -> NDArray[np.bool_]:
+    def _is_padding(self, values: StoredValues) -> NDArray[np.bool_]:
         if self._padding is None:
             return np.zeros(values.shape, bool)
         return (self._padding[0] <= values) & (values <= self._padding[1])
 
-    def _masked(self, values: Stored) -> Stored:
+    def _masked(self, values: StoredValues) -> StoredValues:
         return np.ma.masked_array(values, self._is_padding(values))
 
 
-def _padding(dataset: Dataset, frame: Frame) -> tuple[float, float] | None:
+def _padding_range(dataset: Dataset, frame: Frame) -> tuple[float, float] | None:
     """The lowest and highest stored value that fills the frame around the picture (PS3.3, C.7.5.1.1.2)."""
     kind = frame.dtype.kind
     prefix = {4: "Float", 8: "DoubleFloat"}[frame.dtype.itemsize] if kind == "f" else ""
-    value, limit = (number(dataset, f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
+    value, limit = (get_number(dataset, f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
     if value is None:
         return None
     ends = [value] if limit is None else [value, limit]
     if kind != "f":
         # Read as the pixels are, since scanners write -2000 as 63536, and set bits that are not stored.
-        levels = 2 ** int(number(dataset, "BitsStored") or 16)
+        levels = 2 ** int(get_number(dataset, "BitsStored") or 16)
         lowest = -levels // 2 if kind == "i" else 0
         ends = [(int(end) - lowest) % levels + lowest for end in ends]
     return min(ends), max(ends)
 
 
-def as_presented(frame: Frame, dataset: Dataset, index: int) -> Dataset:
+def presentation_attributes(frame: Frame, dataset: Dataset, index: int) -> Dataset:
     """The same path for a grey frame, as the attributes of a presentation state (PS3.3, A.33.1)."""
-    shading, state, voi = Shading(frame, dataset, index), Dataset(), Dataset()
+    shading, state, voi = GreyPipeline(frame, dataset, index), Dataset(), Dataset()
     if shading.modality_table:
         state.ModalityLUTSequence = shading.rescaling.ModalityLUTSequence[:1]
     elif shading.line:
         state.RescaleSlope, state.RescaleIntercept = map(_decimal, shading.line)
-        state.RescaleType = text(shading.rescaling, "RescaleType") or "US"
+        state.RescaleType = get_text(shading.rescaling, "RescaleType") or "US"
 
     low, high = shading.range
-    window = shading.window or Window((low + high + 1) / 2, high - low + 1, "LINEAR")
-    if isinstance(window, Table):
+    window = shading.window or _Window((low + high + 1) / 2, high - low + 1, "LINEAR")
+    if isinstance(window, _LookupTable):
         voi.VOILUTSequence = [window.as_item()]
     else:
         voi.WindowCenter, voi.WindowWidth = _decimal(window.centre), _decimal(window.width)
@@ -148,30 +157,30 @@ _MOST_BEYOND_A_BIT_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
-class Window:
+class _Window:
     centre: float
     width: float
     function: str
 
     @classmethod
     def first_of(cls, source: Dataset) -> Self | None:
-        centre, width = number(source, "WindowCenter"), number(source, "WindowWidth")
+        centre, width = get_number(source, "WindowCenter"), get_number(source, "WindowWidth")
         if centre is None or width is None or width <= 0:
             return None
-        function = text(source, "VOILUTFunction").upper()
+        function = get_text(source, "VOILUTFunction").upper()
         if function not in {"SIGMOID", "LINEAR_EXACT"}:
             function = "LINEAR" if width > 1 else "LINEAR_EXACT"
         return cls(centre, width, function)
 
-    def greys(self, values: Stored) -> Pixels:
+    def greys(self, values: StoredValues) -> Pixels:
         # pydicom windows onto the range of the stored bits, so a dataset of one bit gives 0 to 1.
         unit = Dataset()
         unit.PhotometricInterpretation = "MONOCHROME2"
         unit.BitsStored, unit.PixelRepresentation = 1, 0
         unit.WindowCenter, unit.WindowWidth, unit.VOILUTFunction = self.centre, self.width, self.function
-        return in_range(apply_windowing(values, unit))
+        return clip_greys(apply_windowing(values, unit))
 
-    def is_for_fewer_bits(self, values: Stored) -> bool:
+    def is_for_fewer_bits(self, values: StoredValues) -> bool:
         """Converters leave a window over all of 8 bits, such as 127 and 255, on values of 12."""
         top = 2 ** round(math.log2(self.width))
         spans_a_bit_depth = top >= 2**8 and abs(self.width - top) <= 1 and abs(self.centre - top / 2) <= 1
@@ -179,10 +188,10 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class _LookupTable:
     """pydicom's own functions trust the descriptor's bits, and read no entries of one byte."""
 
-    entries: Stored
+    entries: StoredValues
     first: int
     """The value that the first entry stands for."""
     bits: int
@@ -202,12 +211,12 @@ class Table:
         used = max(8, int(entries.max()).bit_length())
         return cls(entries, first, bits if used in (bits, bits - 1) else used)
 
-    def look_up(self, values: Stored) -> Stored:
+    def look_up(self, values: StoredValues) -> StoredValues:
         places = np.rint(np.nan_to_num(values), dtype=np.float64) - self.first
         return np.asarray(self.entries[places.clip(0, len(self.entries) - 1).astype(np.intp)])
 
-    def greys(self, values: Stored) -> Pixels:
-        return in_range(self.look_up(values) / (2**self.bits - 1))
+    def greys(self, values: StoredValues) -> Pixels:
+        return clip_greys(self.look_up(values) / (2**self.bits - 1))
 
     def as_item(self) -> Dataset:
         item = Dataset()
@@ -217,19 +226,19 @@ class Table:
         return item
 
 
-def fitting_window(source: Dataset, values: Stored) -> Window | Table | None:
+def _choose_window(source: Dataset, values: StoredValues) -> _Window | _LookupTable | None:
     """The first window, or else the first VOI LUT, unless it would hide the picture that `values` sample."""
-    window = Window.first_of(source)
-    if window and _shows(window, values) and not window.is_for_fewer_bits(values):
+    window = _Window.first_of(source)
+    if window and _shows_picture(window, values) and not window.is_for_fewer_bits(values):
         return window
     try:
-        table = Table.first_of(source, "VOILUTSequence")
+        table = _LookupTable.first_of(source, "VOILUTSequence")
     except (AttributeError, TypeError, ValueError):  # The picture is whole, even where its table is not.
         return None
-    return table if table and _shows(table, values) else None
+    return table if table and _shows_picture(table, values) else None
 
 
-def _shows(window: Window | Table, values: Stored) -> bool:
+def _shows_picture(window: _Window | _LookupTable, values: StoredValues) -> bool:
     if not values.size or values.min() == values.max():
         return True
     greys = window.greys(values)

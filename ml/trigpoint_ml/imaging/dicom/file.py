@@ -13,7 +13,13 @@ from pydicom.fileutil import read_undefined_length_value
 from pydicom.tag import SequenceDelimiterTag
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.limits import MAX_INFLATED_BYTES, NoPixelsError, TooLargeError, claim, refusing
+from trigpoint_ml.imaging.limits import (
+    MAX_INFLATED_BYTES,
+    NoPixelsError,
+    TooLargeError,
+    as_input_error,
+    claim_memory,
+)
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -64,7 +70,7 @@ def read_attributes(stream: BinaryIO, name: str, last: int | None = None) -> Fil
     preamble = read_preamble(metered, force=True)
     meta = read_dataset(metered, False, True, stop_when=lambda tag, _vr, _length: tag.group != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-        stream = inflated(stream, name)
+        stream = inflate(stream, name)
         parsed = read_dataset(_metered(stream), False, True, stop_when=is_beyond)
         dataset = FileDataset(name, parsed, preamble, FileMetaDataset(meta), False, True)
         dataset.set_original_encoding(False, True, parsed.original_character_set)
@@ -90,10 +96,10 @@ def locate_pixels(dataset: FileDataset, stream: BinaryIO, name: str) -> PixelEle
     order = ">" if syntax == uid.ExplicitVRBigEndian else "<"
     start = stream.read(8)
     if len(start) < 8:
-        raise _without_pixels(dataset, name)
+        raise _no_pixels_error(dataset, name)
     # Some files say explicit VR and are implicit, so the bytes decide.
     vr = start[4:6].decode() if start[4:] in {b"O%c\0\0" % kind for kind in b"BWFD"} | {b"UN\0\0"} else None
-    with refusing(name, "is cut off in its pixel data"):
+    with as_input_error(name, "is cut off in its pixel data"):
         (element,) = struct.unpack(f"{order}H", start[2:4])
         (length,) = struct.unpack(f"{order}L", stream.read(4) if vr else start[4:])
         offset = stream.tell()
@@ -105,7 +111,7 @@ def locate_pixels(dataset: FileDataset, stream: BinaryIO, name: str) -> PixelEle
         return PixelElement(_PIXEL_KEYWORDS[element], vr, stream, offset, length)
 
 
-def _without_pixels(dataset: Dataset, name: str) -> InputError:
+def _no_pixels_error(dataset: Dataset, name: str) -> InputError:
     """pydicom stops quietly where a file ends, so only its class tells a report from a cut-off image."""
     if dataset.file_meta.get("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
         return NoPixelsError(
@@ -142,11 +148,11 @@ class _Metered:
     def read(self, size: int) -> bytes:
         # A damaged length may be gigabytes.
         size = min(size, self._size)
-        claim(_COST_OF_A_READ + _COST_OF_A_BYTE * size)
+        claim_memory(_COST_OF_A_READ + _COST_OF_A_BYTE * size)
         data = self._stream.read(size)
         # A sequence of known length is read as one value, and parsed later.
         if items := data.count(_ITEM_TAG):
-            claim(_COST_OF_AN_ITEM * items)
+            claim_memory(_COST_OF_AN_ITEM * items)
         return data
 
 
@@ -156,7 +162,7 @@ class _Metered:
 _PACKED_BYTES, _UNPACKED_BYTES = 2**16, 2**18
 
 
-def inflated(stream: BinaryIO, name: str) -> BinaryIO:
+def inflate(stream: BinaryIO, name: str) -> BinaryIO:
     """From the stream's position. It is unpacked once now, to learn its size and that it is whole."""
     return io.BufferedReader(_Inflater(stream, name), _UNPACKED_BYTES)
 

@@ -25,7 +25,7 @@ MOST_SECONDS_A_FRAME = 120.0
 _SIGNS_OF_DAMAGE = (b"premature end", b"bad huffman code")
 
 
-def decode_apart(path: Path, plugin: str, indices: range) -> Iterator[Frame]:
+def decode_in_child(path: Path, plugin: str, indices: range) -> Iterator[Frame]:
     """As `Decoder.frames`. Damage may be raised after the last frame, so exhaust the iterator."""
     # -P keeps the working folder, which may hold anyone's files, off the child's import path.
     arguments = (path, plugin, indices.start, indices.stop, MOST_SECONDS_A_FRAME)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydicom import Dataset
 
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.imaging.dicom.attributes import functional_group, number, numbers, text
+from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_numbers, get_text
 
 _CENTIMETRES = 3  # the code in PhysicalUnitsXDirection
 # Mammography's spot views and angiography reach 2. A larger factor is a percentage, or a mix of units.
@@ -17,69 +17,73 @@ _LARGEST_DETECTOR_MM = 600
 
 def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
     """None where the file states none, or several that disagree: a wrong spacing is worse than none."""
-    stated = {_of_frame(dataset, index) for index in range(frames)} - {None} or _of_regions(dataset)
+    stated = {_frame_spacing(dataset, index) for index in range(frames)} - {None} or _ultrasound_spacings(
+        dataset
+    )
     if not stated:
-        return _of_image(dataset)
+        return _image_spacing(dataset)
     first, *others = filter(None, stated)
     return first if all(map(first.agrees_with, others)) else None
 
 
 def pixel_aspect(dataset: Dataset) -> float:
     """A pixel's height over its width. The vertical size comes first (PS3.3, C.7.6.3.1.7)."""
-    shape = _pair(dataset, "PixelAspectRatio")
+    shape = _get_pair(dataset, "PixelAspectRatio")
     return shape.y / shape.x if shape else 1
 
 
-def _of_image(dataset: Dataset) -> Spacing | None:
-    stated = _pair(dataset, "PixelSpacing")
-    at_detector = [_pair(dataset, name) for name in ("ImagerPixelSpacing", "NominalScannedPixelSpacing")]
+def _image_spacing(dataset: Dataset) -> Spacing | None:
+    stated = _get_pair(dataset, "PixelSpacing")
+    at_detector = [_get_pair(dataset, name) for name in ("ImagerPixelSpacing", "NominalScannedPixelSpacing")]
     detector = next(filter(None, at_detector), None)
     if stated is None:
-        return detector and _in_patient(detector, dataset)
+        return detector and _remove_magnification(detector, dataset)
     if _is_placeholder(stated, detector, dataset):
         passed_over = " in place of an implausible PixelSpacing of 1"
-        return detector and _in_patient(replace(detector, source=detector.source + passed_over), dataset)
+        return detector and _remove_magnification(
+            replace(detector, source=detector.source + passed_over), dataset
+        )
     calibrated = Spacing(stated.x, stated.y, "PixelSpacing, calibrated")
-    if text(dataset, "PixelSpacingCalibrationType"):
+    if get_text(dataset, "PixelSpacingCalibrationType"):
         return calibrated
     if detector is None:
         return stated
     # A PixelSpacing that only repeats the detector's has not been corrected.
     repeated = next((other for other in at_detector if stated.agrees_with(other)), None)
-    return _in_patient(repeated, dataset) if repeated else calibrated
+    return _remove_magnification(repeated, dataset) if repeated else calibrated
 
 
 def _is_placeholder(stated: Spacing, detector: Spacing | None, dataset: Dataset) -> bool:
     """Programs that wrap a picture in DICOM write 1 mm where they know no spacing."""
-    if (stated.x, stated.y) != (1, 1) or text(dataset, "Modality") in _SLICES:
+    if (stated.x, stated.y) != (1, 1) or get_text(dataset, "Modality") in _SLICES:
         return False
-    if detector and not text(dataset, "PixelSpacingCalibrationType"):
+    if detector and not get_text(dataset, "PixelSpacingCalibrationType"):
         return not 1 <= detector.x <= _MOST_MAGNIFICATION
-    return max(number(dataset, side) or 0 for side in ("Rows", "Columns")) > _LARGEST_DETECTOR_MM
+    return max(get_number(dataset, side) or 0 for side in ("Rows", "Columns")) > _LARGEST_DETECTOR_MM
 
 
-def _of_frame(dataset: Dataset, index: int) -> Spacing | None:
-    measures = functional_group(dataset, "PixelMeasuresSequence", index)
-    if measures and (spacing := _pair(measures, "PixelSpacing", " in PixelMeasuresSequence")):
+def _frame_spacing(dataset: Dataset, index: int) -> Spacing | None:
+    measures = get_functional_group(dataset, "PixelMeasuresSequence", index)
+    if measures and (spacing := _get_pair(measures, "PixelSpacing", " in PixelMeasuresSequence")):
         return spacing
-    x_ray = functional_group(dataset, "FramePixelDataPropertiesSequence", index)
-    if x_ray and (spacing := _pair(x_ray, "ImagerPixelSpacing", " in FramePixelDataPropertiesSequence")):
-        return _in_patient(spacing, dataset)
+    x_ray = get_functional_group(dataset, "FramePixelDataPropertiesSequence", index)
+    if x_ray and (spacing := _get_pair(x_ray, "ImagerPixelSpacing", " in FramePixelDataPropertiesSequence")):
+        return _remove_magnification(spacing, dataset)
     return None
 
 
-def _of_regions(dataset: Dataset) -> set[Spacing | None]:
+def _ultrasound_spacings(dataset: Dataset) -> set[Spacing | None]:
     """Regions with time or velocity on an axis, such as a Doppler trace, hold no anatomy."""
     found: set[Spacing | None] = set()
     for region in dataset.get("SequenceOfUltrasoundRegions") or []:
-        units = {number(region, f"PhysicalUnits{axis}Direction") for axis in "XY"}
-        x, y = (number(region, f"PhysicalDelta{axis}") for axis in "XY")
+        units = {get_number(region, f"PhysicalUnits{axis}Direction") for axis in "XY"}
+        x, y = (get_number(region, f"PhysicalDelta{axis}") for axis in "XY")
         if units == {_CENTIMETRES} and x and y:
             found.add(Spacing(10 * abs(x), 10 * abs(y), "PhysicalDeltaX and Y of the ultrasound region"))
     return found
 
 
-def _in_patient(detector: Spacing, dataset: Dataset) -> Spacing:
+def _remove_magnification(detector: Spacing, dataset: Dataset) -> Spacing:
     factor = _magnification(dataset)
     if factor is None:
         return detector.at_detector()
@@ -89,16 +93,18 @@ def _in_patient(detector: Spacing, dataset: Dataset) -> Spacing:
 
 def _magnification(dataset: Dataset) -> float | None:
     """The stated factor is the ratio of the two distances. Exactly 1 is what scanners write for unknown."""
-    to_detector, to_patient = (number(dataset, f"DistanceSourceTo{end}") for end in ("Detector", "Patient"))
+    to_detector, to_patient = (
+        get_number(dataset, f"DistanceSourceTo{end}") for end in ("Detector", "Patient")
+    )
     factors = (
-        number(dataset, "EstimatedRadiographicMagnificationFactor"),
+        get_number(dataset, "EstimatedRadiographicMagnificationFactor"),
         to_detector and to_patient and to_detector / to_patient,
     )
     return next((factor for factor in factors if factor and 1 < factor <= _MOST_MAGNIFICATION), None)
 
 
-def _pair(dataset: Dataset, keyword: str, place: str = "") -> Spacing | None:
-    values = numbers(dataset, keyword)
+def _get_pair(dataset: Dataset, keyword: str, place: str = "") -> Spacing | None:
+    values = get_numbers(dataset, keyword)
     if len(values) != 2 or min(values) <= 0:
         return None
     between_rows, between_columns = values

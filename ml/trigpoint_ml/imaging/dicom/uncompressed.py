@@ -14,7 +14,13 @@ import numpy as np
 from pydicom import DataElement, Dataset, FileDataset, dcmwrite, uid
 from pydicom.tag import Tag
 
-from trigpoint_ml.imaging.dicom.attributes import complete_layout, number, numbers, silence_parsers, text
+from trigpoint_ml.imaging.dicom.attributes import (
+    complete_layout,
+    get_number,
+    get_numbers,
+    get_text,
+    silence_parsers,
+)
 from trigpoint_ml.imaging.dicom.file import read_attributes
 from trigpoint_ml.imaging.dicom.image import DicomImage
 from trigpoint_ml.imaging.frame import Frame, strips
@@ -27,34 +33,34 @@ _PIXEL_ELEMENTS = {
 }
 
 
-def attributes_of(path: Path) -> FileDataset:
+def read_stored_attributes(path: Path) -> FileDataset:
     """All but the pixels, as stored."""
     silence_parsers()
     with path.open("rb") as stream:
         return read_attributes(stream, path.name)
 
 
-def stored_frame(path: Path, frame: int) -> Frame:
+def read_stored_frame(path: Path, frame: int) -> Frame:
     """Counted from 1."""
     with path.open("rb") as stream:
         (values,) = DicomImage(path, stream, path.name).stored(range(frame - 1, frame))
         return values
 
 
-def plain_attributes(path: Path) -> FileDataset:
-    dataset = attributes_of(path)
-    _describe_plain_pixels(dataset)
+def read_uncompressed_attributes(path: Path) -> FileDataset:
+    dataset = read_stored_attributes(path)
+    _describe_uncompressed(dataset)
     return dataset
 
 
-def write_plain_frame(path: Path, file: IO[bytes], frame: int) -> None:
+def write_uncompressed_frame(path: Path, file: IO[bytes], frame: int) -> None:
     """Counted from 1."""
     with path.open("rb") as stream:
         image = DicomImage(path, stream, path.name)
         _write_values(image.stored(range(frame - 1, frame)), _sample_bytes(image.dataset), file)
 
 
-def write_plain_file(path: Path, file: IO[bytes]) -> None:
+def write_uncompressed_file(path: Path, file: IO[bytes]) -> None:
     """A frame at a time, so that their number costs no memory."""
     with path.open("rb") as stream:
         image = DicomImage(path, stream, path.name)
@@ -70,17 +76,17 @@ def write_plain_file(path: Path, file: IO[bytes]) -> None:
         file.write(bytes(length % 2))
 
 
-def _describe_plain_pixels(dataset: Dataset) -> None:
+def _describe_uncompressed(dataset: Dataset) -> None:
     complete_layout(dataset)
-    if number(dataset, "BitsAllocated") == 1:
+    if get_number(dataset, "BitsAllocated") == 1:
         dataset.BitsAllocated = 8
-    if number(dataset, "SamplesPerPixel") == 3:
+    if get_number(dataset, "SamplesPerPixel") == 3:
         dataset.PhotometricInterpretation, dataset.PlanarConfiguration = "RGB", 0
     del dataset[Tag("ExtendedOffsetTable") :]
-    _mend_decimal_commas(dataset)
+    _fix_decimal_commas(dataset)
 
 
-def _mend_decimal_commas(dataset: Dataset) -> None:
+def _fix_decimal_commas(dataset: Dataset) -> None:
     """So that a client reads the spacing and the window that Trigpoint does."""
     for tag in list(dataset.keys()):
         try:
@@ -89,13 +95,13 @@ def _mend_decimal_commas(dataset: Dataset) -> None:
             continue
         if element.VR == "SQ":
             for item in element.value:
-                _mend_decimal_commas(item)
-        elif element.VR == "DS" and "," in text(dataset, tag):
-            dataset[tag] = DataElement(tag, "DS", [f"{each:.10g}" for each in numbers(dataset, tag)])
+                _fix_decimal_commas(item)
+        elif element.VR == "DS" and "," in get_text(dataset, tag):
+            dataset[tag] = DataElement(tag, "DS", [f"{each:.10g}" for each in get_numbers(dataset, tag)])
 
 
 def _write_header(dataset: Dataset, file: IO[bytes]) -> None:
-    _describe_plain_pixels(dataset)
+    _describe_uncompressed(dataset)
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     # pydicom refuses to change a read dataset's byte order, and a new one has none yet.
     plain = Dataset({element.tag: element for element in dataset})

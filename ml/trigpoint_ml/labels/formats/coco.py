@@ -12,14 +12,14 @@ from typing import Any
 from pydantic import AliasPath, Field
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.json import Coordinate, Foreign, Length, Many, json_text, validated
-from trigpoint_ml.labels.image_facts import ImageFacts, size_of
+from trigpoint_ml.files.json import Coordinate, ForeignRecord, ImageSide, Many, format_json, validate_json
+from trigpoint_ml.geometry import Point
+from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import (
     Label,
-    Point,
     Status,
-    by_frame,
-    by_frame_and_rater,
+    group_by_frame,
+    group_by_frame_and_rater,
     is_placeholder,
     point_or_gap,
 )
@@ -29,21 +29,21 @@ from trigpoint_ml.protocols.protocol import Protocol
 _NOT_LABELLED, _NOT_VISIBLE, _VISIBLE = range(3)
 
 
-class _Image(Foreign):
+class _Image(ForeignRecord):
     id: str
     file_name: str = Field(min_length=1)
-    width: Length | None = None
-    height: Length | None = None
+    width: ImageSide | None = None
+    height: ImageSide | None = None
     trigpoint: ImageFacts = ImageFacts()
 
 
-class _Category(Foreign):
+class _Category(ForeignRecord):
     id: str
     name: str = ""
     keypoints: Many[str] | None = None
 
 
-class _Statuses(Foreign):
+class _Statuses(ForeignRecord):
     confirmed: frozenset[str] = frozenset()
     not_visible: frozenset[str] = frozenset()
     unchecked: dict[str, Point] = Field(default_factory=dict)
@@ -51,7 +51,7 @@ class _Statuses(Foreign):
     """Points that truly lie at 0,0, which otherwise stands for a missing one."""
 
 
-class _Annotation(Foreign):
+class _Annotation(ForeignRecord):
     image_id: str
     category_id: str
     keypoints: Many[Coordinate] | None = None
@@ -67,7 +67,7 @@ class _Annotation(Foreign):
         return (self.keypoints or [])[2::3]
 
 
-class _File(Foreign):
+class _File(ForeignRecord):
     images: Many[_Image]
     categories: Many[_Category]
     annotations: Many[_Annotation]
@@ -79,7 +79,7 @@ def is_coco(data: Any) -> bool:
 
 
 def read_coco(data: Any, source: str, protocol: Protocol | None) -> Iterator[Label]:
-    file = validated(data, _File, source)
+    file = validate_json(data, _File, source)
     images = {image.id: image for image in file.images}
     categories = {category.id: category for category in file.categories}
     if len(images) < len(file.images) or len(categories) < len(file.categories):
@@ -101,15 +101,15 @@ def read_coco(data: Any, source: str, protocol: Protocol | None) -> Iterator[Lab
 def write_coco(labels: Sequence[Label], names: Sequence[str]) -> str:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for image_id, frame in enumerate(by_frame(labels), start=1):
-        size, facts = size_of(frame), ImageFacts.of(frame).stated()
+    for image_id, frame in enumerate(group_by_frame(labels), start=1):
+        size, facts = stated_size(frame), ImageFacts.of(frame).stated()
         image = {"id": image_id, "file_name": frame[0].image, **(size._asdict() if size else {})}
         images.append(image | ({"trigpoint": facts} if facts else {}))
-        for own in by_frame_and_rater(frame):
+        for own in group_by_frame_and_rater(frame):
             ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
             annotations.append(ids | _annotation(own, names))
     category = {"id": 1, "name": "landmarks", "supercategory": "", "keypoints": names, "skeleton": []}
-    return json_text(
+    return format_json(
         {"info": {}, "licenses": [], "images": images, "categories": [category], "annotations": annotations}
     )
 

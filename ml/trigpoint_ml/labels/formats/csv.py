@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from trigpoint_ml.errors import InputError, refuse_if_any
+from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.files.cells import format_number
-from trigpoint_ml.files.tables import Row, Table, column_key, parse_table, table_text
-from trigpoint_ml.geometry import Basis, Spacing
+from trigpoint_ml.files.tables import Table, TableRow, column_key, format_table, parse_table
+from trigpoint_ml.geometry import Point, Spacing, SpacingBasis
 from trigpoint_ml.labels.image_facts import ImageFacts
-from trigpoint_ml.labels.label import Label, Point, Status, by_frame, is_placeholder, point_or_gap
+from trigpoint_ml.labels.label import Label, Status, group_by_frame, is_placeholder, point_or_gap
 from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Reason
@@ -34,7 +34,7 @@ def write_csv(labels: Sequence[Label]) -> str:
         + [label.status] * with_status
         for label in labels
     )
-    return table_text([*COLUMNS, *optional] + ["status"] * with_status, rows)
+    return format_table([*COLUMNS, *optional] + ["status"] * with_status, rows)
 
 
 def warn_of_unread_columns(
@@ -51,7 +51,7 @@ def warn_of_unread_columns(
         )
 
 
-def read_rows(table: Table, labels_of: Callable[[Row], Iterable[Label]]) -> list[Label]:
+def read_rows(table: Table, labels_of: Callable[[TableRow], Iterable[Label]]) -> list[Label]:
     labels: list[Label] = []
     problems: dict[str, str] = {}
     for row in table.rows:
@@ -60,11 +60,11 @@ def read_rows(table: Table, labels_of: Callable[[Row], Iterable[Label]]) -> list
         except InputError as error:
             # One name misspelt on every image should not crowd out the other problems.
             problems.setdefault(str(error).removeprefix(row.origin), str(error))
-    refuse_if_any(list(problems.values()))
+    raise_if_any(list(problems.values()))
     return labels
 
 
-def label_from_row(row: Row, protocol: Protocol | None) -> Label:
+def label_from_row(row: TableRow, protocol: Protocol | None) -> Label:
     """With no point where the row has a gap."""
     status = status_in(row, "status")
     return replace(
@@ -76,7 +76,7 @@ def label_from_row(row: Row, protocol: Protocol | None) -> Label:
     )
 
 
-def blank_label(row: Row, image_column: str) -> Label:
+def blank_label(row: TableRow, image_column: str) -> Label:
     """All that the row says apart from the landmark."""
     return Label(
         image=_filled(row, image_column),
@@ -94,7 +94,7 @@ def blank_label(row: Row, image_column: str) -> Label:
     )
 
 
-def status_in(row: Row, column: str) -> Status:
+def status_in(row: TableRow, column: str) -> Status:
     text = row.text(column)
     if not text:
         return Status.UNCHECKED if all(map(row.has, _PREDICTION_COLUMNS)) else Status.MOVED
@@ -104,7 +104,7 @@ def status_in(row: Row, column: str) -> Status:
         raise InputError(f"{row.origin}: unknown status {text!r}; use one of {', '.join(Status)}") from None
 
 
-def point_in(row: Row, x: str, y: str, status: str) -> Point | None:
+def point_in(row: TableRow, x: str, y: str, status: str) -> Point | None:
     """A stated status vouches for the point, so that one which truly lies at 0,0 can be given."""
     if row.optional_number(x) is None or row.optional_number(y) is None:
         return None
@@ -121,7 +121,7 @@ def needs_status(labels: Sequence[Label]) -> bool:
 
 def optional_columns(labels: Sequence[Label]) -> list[str]:
     """Those that some label needs."""
-    needed = {column for own in by_frame(labels) for column in ImageFacts.of(own).stated()}
+    needed = {column for own in group_by_frame(labels) for column in ImageFacts.of(own).stated()}
     needed |= {"rater"} if any(label.rater for label in labels) else set()
     return [column for column in OPTIONAL_COLUMNS if column in needed]
 
@@ -136,13 +136,13 @@ def point_cells(label: Label | None) -> list[str]:
     return list(map(format_number, label.point)) if label and label.point else ["", ""]
 
 
-def _filled(row: Row, column: str) -> str:
+def _filled(row: TableRow, column: str) -> str:
     if not row.text(column):
         raise InputError(f"{row.origin}: {column} is empty; every row needs one")
     return row.text(column)
 
 
-def _landmark(row: Row, protocol: Protocol | None) -> str:
+def _landmark(row: TableRow, protocol: Protocol | None) -> str:
     text = _filled(row, "landmark")
     if protocol is None:
         return normalise(text)
@@ -151,7 +151,7 @@ def _landmark(row: Row, protocol: Protocol | None) -> str:
     raise InputError(f"{row.origin}: {unknown_landmark(text, protocol.names)}")
 
 
-def _frame(row: Row) -> int:
+def _frame(row: TableRow) -> int:
     frame = row.optional_number("frame")
     if frame is None:
         return 1
@@ -160,13 +160,13 @@ def _frame(row: Row) -> int:
     return int(frame)
 
 
-def _spacing(row: Row) -> Spacing | None:
+def _spacing(row: TableRow) -> Spacing | None:
     if row.optional_number("spacing_x") is None and row.optional_number("spacing_y") is None:
         return None
     x, y = row.number("spacing_x"), row.number("spacing_y")
     if min(x, y) <= 0:
         raise InputError(f"{row.origin}: the spacing is {x:g} by {y:g} mm; both must be above 0")
-    bases: dict[str, Basis | None] = {"": None} | {each: each for each in get_args(Basis)}
+    bases: dict[str, SpacingBasis | None] = {"": None} | {each: each for each in get_args(SpacingBasis)}
     if (basis := row.text("spacing_basis").lower()) not in bases:
         raise InputError(
             f"{row.origin}: spacing_basis is {basis!r}; use detector or ruler, or leave it empty"
@@ -174,7 +174,7 @@ def _spacing(row: Row) -> Spacing | None:
     return Spacing.from_labels(x, y, bases[basis])
 
 
-def _aspect(row: Row) -> float:
+def _aspect(row: TableRow) -> float:
     aspect = row.optional_number("pixel_aspect")
     if aspect is not None and aspect <= 0:
         raise InputError(f"{row.origin}: pixel_aspect is {aspect:g}; it must be above 0")
@@ -209,13 +209,13 @@ class Visibility:
         cells = (row.text(column) for column in columns for row in table.rows)
         return cls(any(cell in ("2", "2.0", "2,0") for cell in cells))
 
-    def applied(self, label: Label, row: Row, column: str | None) -> Label:
+    def applied(self, label: Label, row: TableRow, column: str | None) -> Label:
         flag = self._flag(row, column) if column else _VISIBLE
         if flag == _NOT_VISIBLE and label.status is not Status.UNCHECKED:
             return replace(label, point=None, status=Status.NOT_VISIBLE)
         return label if flag == _VISIBLE else replace(label, point=None)
 
-    def _flag(self, row: Row, column: str) -> int:
+    def _flag(self, row: TableRow, column: str) -> int:
         if (word := normalise(row.text(column))) in _WORDS:
             return _WORDS[word]
         number = row.optional_number(column)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from trigpoint_ml.files.tables import Row, column_key, header_cells, parse_table, table_text
+from trigpoint_ml.files.tables import TableRow, column_key, format_table, parse_table, read_column_names
 from trigpoint_ml.labels.formats import csv
 from trigpoint_ml.labels.formats.csv import Visibility
-from trigpoint_ml.labels.label import Label, Status, by_frame_and_rater
+from trigpoint_ml.labels.label import Label, Status, group_by_frame_and_rater
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
@@ -64,16 +64,18 @@ def write_wide(labels: Sequence[Label], names: Sequence[str]) -> str:
     optional = csv.optional_columns(labels)
     suffixes = ("x", "y", "status") if csv.needs_status(labels) else ("x", "y")
     rows = []
-    for own in by_frame_and_rater(labels):
+    for own in group_by_frame_and_rater(labels):
         row = [own[0].image, *csv.optional_cells(own, optional)]
         for label in map({label.landmark: label for label in own}.get, names):
             row += [*csv.point_cells(label), label.status if label else None][: len(suffixes)]
         rows.append(row)
-    return table_text(["image", *optional, *(f"{name}_{each}" for name in names for each in suffixes)], rows)
+    return format_table(
+        ["image", *optional, *(f"{name}_{each}" for name in names for each in suffixes)], rows
+    )
 
 
 def _header(text: str) -> list[str]:
-    return header_cells(text, (*csv.COLUMNS, *_IMAGE_COLUMNS))
+    return read_column_names(text, (*csv.COLUMNS, *_IMAGE_COLUMNS))
 
 
 def _axes(cells: Sequence[str]) -> dict[str, dict[str, str]]:
@@ -102,7 +104,7 @@ def _are_only_numbered(names: Sequence[str], protocol: Protocol | None) -> bool:
     return any({*names} == {str(first + n) for n in range(len(names))} for first in (0, 1))
 
 
-def _labels(row: Row, image: str, columns: Mapping[str, _Columns], flags: Visibility) -> Iterator[Label]:
+def _labels(row: TableRow, image: str, columns: Mapping[str, _Columns], flags: Visibility) -> Iterator[Label]:
     blank = csv.blank_label(row, image)
     for name, own in columns.items():
         status = csv.status_in(row, own.status if row.text(own.status) else "status")
@@ -121,7 +123,7 @@ _FACTS = ("spacing_x", "spacing_y", "patient")
 
 
 def is_facts_table(text: str) -> bool:
-    keys = set(map(column_key, header_cells(text, (*csv.COLUMNS, *_FACTS))))
+    keys = set(map(column_key, read_column_names(text, (*csv.COLUMNS, *_FACTS))))
     has_points = not keys.isdisjoint(("landmark", "x", "y")) or is_wide(text)
     return "image" in keys and not has_points and not keys.isdisjoint(map(column_key, _FACTS))
 

@@ -9,9 +9,10 @@ from pydantic import Field
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.cells import format_number
-from trigpoint_ml.files.json import Length, validated
-from trigpoint_ml.labels.image_facts import ImageFacts, size_of
-from trigpoint_ml.labels.label import Label, Point, Status, by_frame
+from trigpoint_ml.files.json import ImageSide, validate_json
+from trigpoint_ml.geometry import Point
+from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
+from trigpoint_ml.labels.label import Label, Status, group_by_frame
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
@@ -24,8 +25,8 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 class _Image(ImageFacts):
     name: str = Field(min_length=1)
-    width: Length | None = None
-    height: Length | None = None
+    width: ImageSide | None = None
+    height: ImageSide | None = None
 
 
 def read_cvat(
@@ -40,7 +41,7 @@ def read_cvat(
     for index, element in enumerate(root.iterfind("image")):
         origin = f"{source}, image {element.get('id', index)}"
         attributes = {key.removeprefix(_OURS): value for key, value in element.items() if key != "frame"}
-        image = validated(attributes, _Image, origin)
+        image = validate_json(attributes, _Image, origin)
         blank = replace(image.blank_label(image.name, image.width, image.height), origin=origin)
         for shape in element:
             for points in shape.iter("points"):  # the shape itself, or a skeleton's members
@@ -57,8 +58,8 @@ def write_cvat(labels: Sequence[Label], names: Sequence[str]) -> str:
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     _declare(SubElement(SubElement(SubElement(root, "meta"), "task"), "labels"), names)
-    for index, frame in enumerate(by_frame(labels)):
-        size = size_of(frame)
+    for index, frame in enumerate(group_by_frame(labels)):
+        size = stated_size(frame)
         attributes = {"id": index, "name": frame[0].image, **(size._asdict() if size else {})}
         attributes |= {_OURS + key: value for key, value in ImageFacts.of(frame).stated().items()}
         image = SubElement(root, "image", {key: str(value) for key, value in attributes.items()})

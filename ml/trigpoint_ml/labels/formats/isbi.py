@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import PureWindowsPath
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.cells import format_number, is_no_number, parse_number
-from trigpoint_ml.files.output import Folder, folder_of
+from trigpoint_ml.files.cells import format_number, is_missing, parse_number
+from trigpoint_ml.files.output import FolderContent, build_folder
+from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.image_files import without_ending
-from trigpoint_ml.labels.label import Label, Point, by_frame_and_rater, point_or_gap
+from trigpoint_ml.labels.label import Label, group_by_frame_and_rater, point_or_gap
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.protocols.protocol import Protocol
 
@@ -32,10 +33,10 @@ def read_isbi(document: Document, protocol: Protocol | None) -> list[Label]:
     ]
 
 
-def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[str], None]) -> Folder:
+def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[str], None]) -> FolderContent:
     """The format has no status and no gaps, so only a person's full sets of points are written."""
     files, left_out = [], []
-    for own in by_frame_and_rater(labels):
+    for own in group_by_frame_and_rater(labels):
         first = own[0]
         if first.frame > 1:
             raise InputError(f"{first.origin}: isbi has no frames, and this is frame {first.frame}")
@@ -50,14 +51,14 @@ def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[st
         raise InputError(f"isbi holds only a person's full sets of points, and there is none: {left_out[0]}")
     if left_out:
         warn(f"isbi holds only a person's full sets of points. Left out: {len(left_out)}. {left_out[0]}.")
-    return folder_of(files)
+    return build_folder(files)
 
 
 def _point(text: str, origin: str) -> Point | None:
     delimiter = next((each for each in ";\t," if each in text), None)
     cells = (cell.strip(' "') for cell in text.split(delimiter))
     try:
-        x, y = (None if is_no_number(cell) else parse_number(cell, delimiter == ";") for cell in cells)
+        x, y = (None if is_missing(cell) else parse_number(cell, delimiter == ";") for cell in cells)
     except ValueError:
         raise InputError(f"{origin}: expected a point such as 835,996, not {text[:60]!r}") from None
     return point_or_gap(x, y)

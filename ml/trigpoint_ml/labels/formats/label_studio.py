@@ -12,11 +12,11 @@ from urllib.parse import parse_qs, unquote
 from pydantic import AliasChoices, AliasPath, Field
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.json import Foreign, Length, Many, json_text, validated
+from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Size
-from trigpoint_ml.labels.image_facts import ImageFacts, size_of
+from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import without_ending
-from trigpoint_ml.labels.label import Label, Status, by_frame, by_frame_and_rater
+from trigpoint_ml.labels.label import Label, Status, group_by_frame, group_by_frame_and_rater
 
 _RATER = "rater: "
 _NOT_VISIBLE = "not_visible"
@@ -24,7 +24,7 @@ _DOT_PERCENT = 0.3
 _UPLOADED = re.compile(r".*?/upload/[0-9]+/([0-9a-f]{8}-)?")
 
 
-class _Value(Foreign):
+class _Value(ForeignRecord):
     x: float | None = None
     y: float | None = None
     extent: Any = Field(None, validation_alias=AliasChoices("height", "radiusX"))
@@ -33,12 +33,12 @@ class _Value(Foreign):
     choices: Many[Any] = Field([])
 
 
-class _Result(Foreign):
+class _Result(ForeignRecord):
     type: str = ""
     from_name: str = ""
     origin: str | None = None
-    original_width: Length | None = None
-    original_height: Length | None = None
+    original_width: ImageSide | None = None
+    original_height: ImageSide | None = None
     value: _Value = _Value()
     notes: Many[str] = Field([], validation_alias=AliasPath("meta", "text"))
 
@@ -48,7 +48,7 @@ class _Result(Foreign):
         return Size(width, height) if width and height else None
 
 
-class _Annotation(Foreign):
+class _Annotation(ForeignRecord):
     result: Many[_Result] | None = None
     was_cancelled: bool = False
     person: str | None = Field(
@@ -59,7 +59,7 @@ class _Annotation(Foreign):
     )
 
 
-class _Task(Foreign):
+class _Task(ForeignRecord):
     data: dict[str, Any]
     facts: ImageFacts = Field(ImageFacts(), validation_alias=AliasPath("data", "trigpoint"))
     annotations: Many[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
@@ -75,10 +75,12 @@ def is_label_studio(data: Any) -> bool:
 def read_label_studio(data: Any, source: str) -> Iterator[Label]:
     for index, item in enumerate(data if isinstance(data, list) else [data]):
         origin = f"{source}, task {index + 1}"
-        task = validated(_in_full(item), _Task, origin)
+        task = validate_json(_in_full(item), _Task, origin)
         people = [each for each in task.annotations if not each.was_cancelled]
         newest = [
-            validated(each, _Annotation, origin) for each in task.predictions[-1:] if isinstance(each, dict)
+            validate_json(each, _Annotation, origin)
+            for each in task.predictions[-1:]
+            if isinstance(each, dict)
         ]
         results = [result for each in (*people, *newest) for result in each.result or ()]
         if not results:
@@ -97,7 +99,7 @@ def read_label_studio(data: Any, source: str) -> Iterator[Label]:
 
 
 def write_label_studio(labels: Sequence[Label]) -> str:
-    return json_text([_task(frame) for frame in by_frame(labels)])
+    return format_json([_task(frame) for frame in group_by_frame(labels)])
 
 
 def _in_full(task: Any) -> Any:
@@ -155,10 +157,10 @@ def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
 
 
 def _task(labels: Sequence[Label]) -> dict[str, Any]:
-    size, facts = size_of(labels), ImageFacts.of(labels).stated()
+    size, facts = stated_size(labels), ImageFacts.of(labels).stated()
     if size is None:
         raise InputError(f"label-studio needs the size of {labels[0].image}; give --images")
-    people = by_frame_and_rater(label for label in labels if label.status is not Status.UNCHECKED)
+    people = group_by_frame_and_rater(label for label in labels if label.status is not Status.UNCHECKED)
     unchecked = [label for label in labels if label.status is Status.UNCHECKED]
     return {
         "data": {"image": labels[0].image} | ({"trigpoint": facts} if facts else {}),

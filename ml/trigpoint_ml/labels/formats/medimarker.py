@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from trigpoint_ml.files.json import Coordinate, Foreign, Many, validated
+from trigpoint_ml.files.json import Coordinate, ForeignRecord, Many, validate_json
 from trigpoint_ml.labels.label import Label, point_or_gap
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.protocols.protocol import Protocol
 
 
-class _Sample(Foreign):
+class _Sample(ForeignRecord):
     image: str = Field(min_length=1)
     coordinates: Many[Annotated[list[Coordinate], Field(min_length=2)]] | None = None
     """MediMarker reads the first two numbers of each."""
@@ -19,7 +19,7 @@ class _Sample(Foreign):
     patient_id: str | None = None
 
 
-class _File(Foreign):
+class _File(ForeignRecord):
     training: Many[_Sample] | None = None
     validation: Many[_Sample] | None = None
     testing: Many[_Sample] | None = None
@@ -30,7 +30,7 @@ def is_medimarker(data: Any) -> bool:
 
 
 def read_medimarker(data: Any, source: str, protocol: Protocol | None) -> Iterator[Label]:
-    for split, samples in validated(data, _File, source):
+    for split, samples in validate_json(data, _File, source):
         for index, sample in enumerate(samples or ()):
             if not sample.has_annotation or not sample.coordinates:
                 continue

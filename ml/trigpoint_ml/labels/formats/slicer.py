@@ -13,16 +13,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.json import Foreign, Length, Many, json_text, validated
-from trigpoint_ml.files.output import Folder, folder_of
-from trigpoint_ml.geometry import Size
+from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
+from trigpoint_ml.files.output import FolderContent, build_folder
+from trigpoint_ml.geometry import Point, Size
 from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.slicer_grid import Grid, Vector, slicer_grid
-from trigpoint_ml.labels.image_facts import ImageFacts, size_of
+from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, Vector, slicer_grid
+from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import ImageFiles, without_ending
-from trigpoint_ml.labels.label import Label, Point, Status, by_frame_and_rater
+from trigpoint_ml.labels.label import Label, Status, group_by_frame_and_rater
 from trigpoint_ml.names import normalise
 
 # JOINED: 3D Slicer's lists of points, as `.mrk.json` and the older `.fcsv` hold them.
@@ -41,10 +41,10 @@ class Provenance(ImageFacts):
     """What Trigpoint adds to the files that it writes. Slicer drops it on saving."""
 
     image: str = Field(min_length=1)
-    width: Length | None = None
-    height: Length | None = None
+    width: ImageSide | None = None
+    height: ImageSide | None = None
     rater: str | None = None
-    grid: Grid
+    grid: SlicerGrid
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Markups:
     provenance: Provenance | None = None
 
 
-class _ControlPoint(Foreign):
+class _ControlPoint(ForeignRecord):
     label: str = ""
     description: str = ""
     position: Annotated[Vector | None, BeforeValidator(lambda value: value or None)] = None
@@ -73,7 +73,7 @@ class _ControlPoint(Foreign):
         return self.state in ("defined", "missing")
 
 
-class _Markup(Foreign):
+class _Markup(ForeignRecord):
     type: str = "Fiducial"
     system: System = Field("LPS", alias="coordinateSystem")
     # Also given as a DICOM code, whose first item is the unit.
@@ -84,7 +84,7 @@ class _Markup(Foreign):
     points: Many[_ControlPoint] = Field([], alias="controlPoints")
 
 
-class _File(Foreign):
+class _File(ForeignRecord):
     markups: Many[_Markup]
     trigpoint: Provenance | None = None
 
@@ -99,7 +99,7 @@ def is_fcsv(text: str) -> bool:
 
 def parse_markups(data: Any, source: str) -> Markups:
     """Lines, angles and curves hold no landmarks."""
-    file = validated(data, _File, source)
+    file = validate_json(data, _File, source)
     marks = (
         _mark(point, markup, f"{source}, markups[{m}].controlPoints[{p}]")
         for m, markup in enumerate(file.markups)
@@ -155,7 +155,7 @@ def _fcsv_points(text: str, source: str) -> Iterator[tuple[_ControlPoint, str]]:
                 "position": cells[1:4],
                 "positionStatus": _FCSV_STATES.get(state.strip(), "defined"),
             }
-            yield validated(point, _ControlPoint, origin), origin
+            yield validate_json(point, _ControlPoint, origin), origin
     except csv.Error as error:
         raise InputError(f"{source}, line {reader.line_num}: {error}") from error
 
@@ -228,7 +228,7 @@ class SlicerReader:
             advice = "name the file after its image" if images.paths else "give the images too"
             raise InputError(f"{document.called}: {error}. Slicer's millimetres need it: {advice}") from error
 
-    def _grid(self, file: Path, header: Header, blank: Label, marks: Sequence[Mark]) -> Grid:
+    def _grid(self, file: Path, header: Header, blank: Label, marks: Sequence[Mark]) -> SlicerGrid:
         if self._spacing_mm:
             return slicer_grid(file, blank, (self._spacing_mm, self._spacing_mm))
         grid = slicer_grid(file, blank)
@@ -242,7 +242,7 @@ class SlicerReader:
         return grid
 
 
-def _doubt(points: Sequence[Point], grid: Grid, header: Header) -> str | None:
+def _doubt(points: Sequence[Point], grid: SlicerGrid, header: Header) -> str | None:
     """Why the points seem to have been placed at another spacing, which a person typed into Slicer."""
     if not all(header.contains(*point) for point in points):
         return "a point is outside the image"
@@ -255,7 +255,7 @@ def _doubt(points: Sequence[Point], grid: Grid, header: Header) -> str | None:
     return "the points are all near the top left" if len(points) > 2 and reach < _CORNER else None
 
 
-def _label(mark: Mark, blank: Label, grid: Grid, is_flat: bool) -> Label:
+def _label(mark: Mark, blank: Label, grid: SlicerGrid, is_flat: bool) -> Label:
     point, distance = grid.point(mark.position) if mark.position else (None, 0)
     if is_flat and distance > grid.thickness / 2 + 1e-3:
         raise InputError(f"{mark.origin}: {mark.name} is {distance:.1f} mm off the plane of {blank.image}")
@@ -271,12 +271,14 @@ _SCHEMA = (
 )
 
 
-def write_slicer(labels: Sequence[Label], system: System, grid_of: Callable[[Label], Grid]) -> Folder:
-    return folder_of(_file(own, system, grid_of(own[0])) for own in by_frame_and_rater(labels))
+def write_slicer(
+    labels: Sequence[Label], system: System, grid_of: Callable[[Label], SlicerGrid]
+) -> FolderContent:
+    return build_folder(_file(own, system, grid_of(own[0])) for own in group_by_frame_and_rater(labels))
 
 
-def _file(labels: Sequence[Label], system: System, grid: Grid) -> tuple[Sequence[str], str]:
-    first, size = labels[0], size_of(labels)
+def _file(labels: Sequence[Label], system: System, grid: SlicerGrid) -> tuple[Sequence[str], str]:
+    first, size = labels[0], stated_size(labels)
     markup = {
         "type": "Fiducial",
         "coordinateSystem": system,
@@ -290,11 +292,11 @@ def _file(labels: Sequence[Label], system: System, grid: Grid) -> tuple[Sequence
     image = PureWindowsPath(first.image)
     folders = image.parent.parts[bool(image.anchor) :]
     name = without_ending(image.name) + (f".frame{first.frame}" if first.frame > 1 else "") + ".mrk.json"
-    text = json_text({"@schema": _SCHEMA, "markups": [markup], "trigpoint": provenance})
+    text = format_json({"@schema": _SCHEMA, "markups": [markup], "trigpoint": provenance})
     return (first.rater or "", *folders, name), text
 
 
-def _control_point(index: int, label: Label, system: System, grid: Grid) -> dict[str, Any]:
+def _control_point(index: int, label: Label, system: System, grid: SlicerGrid) -> dict[str, Any]:
     named = {"id": str(index), "label": label.landmark}
     if label.point is None:
         return named | {"positionStatus": "missing"}

@@ -14,11 +14,12 @@ from pydantic import Field
 from pydicom import Dataset, uid
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.json import Foreign
-from trigpoint_ml.imaging.dicom.attributes import functional_group, number, numbers, text
+from trigpoint_ml.files.json import ForeignRecord
+from trigpoint_ml.geometry import Point
+from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_numbers, get_text
 from trigpoint_ml.imaging.dicom.file import read_attributes
 from trigpoint_ml.imaging.reader import read_header
-from trigpoint_ml.labels.label import Label, Point
+from trigpoint_ml.labels.label import Label
 
 Millimetres = Annotated[float, Field(gt=-1e12, lt=1e12)]
 Vector = tuple[Millimetres, Millimetres, Millimetres]
@@ -45,7 +46,7 @@ _STORED_AXES = {
 _TIFF_TURNS_THAT_ITK_MAKES = (1, 4)
 
 
-class Grid(Foreign):
+class SlicerGrid(ForeignRecord):
     """The pixel (x, y) lies at origin + x * across + y * down, in LPS."""
 
     origin: Vector
@@ -71,7 +72,7 @@ class Grid(Foreign):
         return cls(origin=np.asarray(origin, float).tolist(), across=across, down=down, thickness=thickness)
 
 
-def slicer_grid(file: Path, label: Label, spacing: Point | None = None) -> Grid:
+def slicer_grid(file: Path, label: Label, spacing: Point | None = None) -> SlicerGrid:
     """Of the label's frame. `spacing` is one that a person typed into Slicer in place of what it found."""
     header = read_header(file, label.image)
     try:
@@ -84,36 +85,38 @@ def slicer_grid(file: Path, label: Label, spacing: Point | None = None) -> Grid:
         raise InputError(f"{label.image}: {cause}") from error
 
 
-def _of_dicom(dataset: Dataset, frame: int, spacing: Point | None) -> Grid:
+def _of_dicom(dataset: Dataset, frame: int, spacing: Point | None) -> SlicerGrid:
     def of_frame(group: str) -> Dataset:
-        return functional_group(dataset, group, frame - 1) or dataset
+        return get_functional_group(dataset, group, frame - 1) or dataset
 
     measures, place = of_frame("PixelMeasuresSequence"), of_frame("PlanePositionSequence")
-    cosines = numbers(of_frame("PlaneOrientationSequence"), "ImageOrientationPatient")
+    cosines = get_numbers(of_frame("PlaneOrientationSequence"), "ImageOrientationPatient")
     axes = np.reshape(cosines, (2, 3)) if len(cosines) == 6 else np.zeros((2, 3))
     if np.linalg.norm(np.cross(axes[0], axes[1])) < 0.5:
         axes = np.eye(3)[:2]
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-    position = numbers(place, "ImagePositionPatient")
+    position = get_numbers(place, "ImagePositionPatient")
     origin = np.array(position) if len(position) == 3 else np.zeros(3)
     if place is dataset:  # frames with no place of their own are stacked 1 mm apart
         origin = origin + (frame - 1) * np.cross(axes[0], axes[1])
-    scale = spacing or _ultrasound_spacing(dataset) or _dicom_spacing(measures, text(dataset, "SOPClassUID"))
-    thickness = max(number(measures, "SliceThickness") or 1, 1)
-    return Grid.spanning(origin, axes * np.reshape(scale, (2, 1)), thickness)
+    scale = (
+        spacing or _ultrasound_spacing(dataset) or _dicom_spacing(measures, get_text(dataset, "SOPClassUID"))
+    )
+    thickness = max(get_number(measures, "SliceThickness") or 1, 1)
+    return SlicerGrid.spanning(origin, axes * np.reshape(scale, (2, 1)), thickness)
 
 
 def _ultrasound_spacing(dataset: Dataset) -> Point | None:
     """Slicer takes a region's spacing only where there is one region, and it shows anatomy."""
     regions = dataset.get("SequenceOfUltrasoundRegions") or []
-    if text(dataset, "Modality") != "US" or len(regions) != 1:
+    if get_text(dataset, "Modality") != "US" or len(regions) != 1:
         return None
     (region,) = regions
-    x, y = (number(region, f"PhysicalDelta{axis}") for axis in "XY")
+    x, y = (get_number(region, f"PhysicalDelta{axis}") for axis in "XY")
     shows_anatomy = (
-        number(region, "RegionSpatialFormat") == _TWO_DIMENSIONS
-        and number(region, "RegionDataType") in (_TISSUE, _COLOUR_FLOW)
-        and all(number(region, f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY")
+        get_number(region, "RegionSpatialFormat") == _TWO_DIMENSIONS
+        and get_number(region, "RegionDataType") in (_TISSUE, _COLOUR_FLOW)
+        and all(get_number(region, f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY")
     )
     return (10 * x, 10 * y) if shows_anatomy and x and y else None
 
@@ -124,12 +127,12 @@ def _dicom_spacing(dataset: Dataset, sop_class: str) -> Point:
         keywords = ["ImagerPixelSpacing"]
     elif sop_class == uid.SecondaryCaptureImageStorage:
         keywords.append("NominalScannedPixelSpacing")
-    pairs = (numbers(dataset, keyword) for keyword in keywords)
+    pairs = (get_numbers(dataset, keyword) for keyword in keywords)
     between_rows, between_columns = next((each for each in pairs if len(each) == 2 and min(each) > 0), (1, 1))
     return between_columns, between_rows
 
 
-def _of_picture(stream: BinaryIO, frame: int, size: tuple[int, int], spacing: Point | None) -> Grid:
+def _of_picture(stream: BinaryIO, frame: int, size: tuple[int, int], spacing: Point | None) -> SlicerGrid:
     """Slicer shows a photograph as it is stored, and ours are upright."""
     image = Image.open(stream)
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
@@ -140,7 +143,7 @@ def _of_picture(stream: BinaryIO, frame: int, size: tuple[int, int], spacing: Po
     axes = np.array(_STORED_AXES.get(orientation, _STORED_AXES[1]))
     corner = np.subtract(size, 1) @ (axes < 0)
     scale = spacing or _printed_spacing(image)
-    return Grid.spanning((*corner * scale, frame - 1), np.pad(axes * scale, ((0, 0), (0, 1))))
+    return SlicerGrid.spanning((*corner * scale, frame - 1), np.pad(axes * scale, ((0, 0), (0, 1))))
 
 
 def _printed_spacing(image: Image.Image) -> Point:

@@ -14,10 +14,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.dicom.uncompressed import (
-    attributes_of,
-    plain_attributes,
-    write_plain_file,
-    write_plain_frame,
+    read_stored_attributes,
+    read_uncompressed_attributes,
+    write_uncompressed_file,
+    write_uncompressed_frame,
 )
 from trigpoint_server.api.dicomweb.instances import fact, instances_of
 from trigpoint_server.cases.blind_reads import record_exposures
@@ -98,7 +98,7 @@ def frames(installation: Installation, instance: Instance, listed: str, syntaxes
     return (
         (
             f"{OCTETS}; transfer-syntax={_PLAIN}",
-            _written(installation, instance, partial(write_plain_frame, frame=number)),
+            _written(installation, instance, partial(write_uncompressed_frame, frame=number)),
         )
         for number in numbers
     )
@@ -114,7 +114,7 @@ def metadata(installation: Installation, instances: Sequence[Instance]) -> Itera
 
 def _write_metadata(path: Path, file: IO[bytes]) -> None:
     """Binary values are inline, and those that a scanner garbled are left out."""
-    document = plain_attributes(path).to_json_dict(suppress_invalid_tags=True)
+    document = read_uncompressed_attributes(path).to_json_dict(suppress_invalid_tags=True)
     file.write(to_json(document, inf_nan_mode="null"))
 
 
@@ -122,7 +122,7 @@ def _syntax(store: Store, instance: Instance) -> str | None:
     """None for a bare dataset, which is no DICOM file until it is written again."""
 
     def read(path: Path) -> str | None:
-        dataset = attributes_of(path)
+        dataset = read_stored_attributes(path)
         return str(dataset.file_meta.TransferSyntaxUID) if dataset.preamble else None
 
     with store.local_path(instance.file_checksum) as path:
@@ -134,7 +134,7 @@ def _file(installation: Installation, instance: Instance, syntaxes: set[str]) ->
     syntax = stored if stored and syntaxes & {"*", stored} else _PLAIN
     if syntax == stored:
         return f"{DICOM}; transfer-syntax={syntax}", _as_stored(installation.store, instance)
-    return f"{DICOM}; transfer-syntax={syntax}", _written(installation, instance, write_plain_file)
+    return f"{DICOM}; transfer-syntax={syntax}", _written(installation, instance, write_uncompressed_file)
 
 
 def _as_stored(store: Store, instance: Instance) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
-from trigpoint_ml.errors import refuse_if_any
+from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.geometry import Spacing
 from trigpoint_server.api.dependencies import Reader, Transaction
 from trigpoint_server.audit.events import record_view
@@ -41,7 +41,7 @@ async def upload_images(
         for number, part in enumerate(parts, start=1):
             items += await run_in_threadpool(upload.store, part, part.filename or f"part {number}")
     if all(item.result == "refused" for item in items):
-        refuse_if_any([f"{item.name}: {item.reason}" for item in items])
+        raise_if_any([f"{item.name}: {item.reason}" for item in items])
     return UploadOut(items=items)
 
 

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from pydicom import Dataset
 from sqlalchemy import update
 
-from trigpoint_ml.imaging.dicom.display import as_presented
-from trigpoint_ml.imaging.dicom.uncompressed import attributes_of, stored_frame
+from trigpoint_ml.imaging.dicom.display import presentation_attributes
+from trigpoint_ml.imaging.dicom.uncompressed import read_stored_attributes, read_stored_frame
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_server.delivery.dicom.presentation_state import presentation_state
 from trigpoint_server.delivery.dicom.rejection_note import rejection_note
@@ -34,11 +34,13 @@ def write_results(installation: Installation, report_id: int) -> None:
     findings = report.findings
     with installation.store.local_path(findings.file_checksum) as path:
         source = Source(
-            attributes_of(path), read_header(path, f"the image of case {report.case_id}"), findings
+            read_stored_attributes(path), read_header(path, f"the image of case {report.case_id}"), findings
         )
         shading = None
         if not source.facts.is_colour:
-            shading = as_presented(stored_frame(path, findings.frame), source.dataset, findings.frame - 1)
+            shading = presentation_attributes(
+                read_stored_frame(path, findings.frame), source.dataset, findings.frame - 1
+            )
 
     for result in unwritten:
         dataset: Dataset

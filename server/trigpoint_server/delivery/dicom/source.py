@@ -8,7 +8,7 @@ from typing import Any
 
 from pydicom import DataElement, Dataset, uid
 
-from trigpoint_ml.imaging.dicom.attributes import text
+from trigpoint_ml.imaging.dicom.attributes import get_text
 from trigpoint_ml.imaging.header import DicomFacts, Header
 from trigpoint_server.models.findings import Findings
 
@@ -85,7 +85,7 @@ class Source:
 
     @property
     def laterality(self) -> str:
-        sides = (text(self.dataset, keyword) for keyword in ("Laterality", "ImageLaterality"))
+        sides = (get_text(self.dataset, keyword) for keyword in ("Laterality", "ImageLaterality"))
         return next((side for side in sides if side in ("L", "R")), "")
 
 
