@@ -10,9 +10,9 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.evaluation.outcomes import Points
-from trigpoint_ml.evaluation.predictions import judge_files
-from trigpoint_ml.evaluation.report.page import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.evaluate import evaluate_files
+from trigpoint_ml.evaluation.headlines import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.progress import Progress
 
 
@@ -36,15 +36,15 @@ def accuracy(
     pictures = ["--report", report, "--images", benchmark.images]
     _trigpoint("evaluate", predictions, "--labels", benchmark.test_labels, *pictures)
 
-    judged = judge_files(predictions, benchmark.test_labels, None, None, Progress())
-    points = Points.of(judged.outcomes, judged.gross)
+    judged = evaluate_files(predictions, benchmark.test_labels, None, None, Progress())
+    points = OutcomeTable.of(judged.outcomes, judged.gross)
     print_table(["figure", "value (95% interval)"], headline_figures(points, "mm").items())
     rows = ([name, *cells] for name, cells in landmark_figures(points).items())
     print_table(["landmark", "mean error, mm", "flagged", "inside the region"], rows)
 
     by_default = predictions.with_stem("by-default")
     _trigpoint("predict", model, *benchmark.test_images, "--out", by_default, *options)
-    summary = judge_files(by_default, benchmark.test_labels, None, None, Progress()).summary()
+    summary = evaluate_files(by_default, benchmark.test_labels, None, None, Progress()).summary()
     missed = (summary.gross_errors - summary.gross_errors_flagged) / summary.points
     print(f"The default policy flags {summary.flagged:.1%}, and leaves {missed:.2%} gross and unflagged.")
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_ml.evaluation.outcomes import Outcome, Points, judge
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable, score_estimates
 from trigpoint_ml.files.tables import read_table, write_table
 from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.labels.examples import Example, examples_from_files
@@ -60,7 +60,7 @@ def examples_of(labels: Path, benchmark: Benchmark) -> list[Example]:
     return examples_from_files(attached, protocol.names, Progress())[0]
 
 
-def points_of(examples: Sequence[Example], answers: Sequence[tuple[Floats, Floats]]) -> Points:
+def points_of(examples: Sequence[Example], answers: Sequence[tuple[Floats, Floats]]) -> OutcomeTable:
     """From each example's predicted points and their uncertainties."""
     outcomes: list[Outcome] = []
     for example, (points, uncertainties) in zip(examples, answers, strict=True):
@@ -68,8 +68,8 @@ def points_of(examples: Sequence[Example], answers: Sequence[tuple[Floats, Float
             Estimate(name=str(number), x=x, y=y, uncertainty=uncertainty)
             for number, ((x, y), uncertainty) in enumerate(zip(points, uncertainties, strict=True))
         ]
-        outcomes += judge(example.checksum, estimates, example.points, example.spacing)
-    return Points.of(outcomes, _GROSS_MM)
+        outcomes += score_estimates(example.checksum, estimates, example.points, example.spacing)
+    return OutcomeTable.of(outcomes, _GROSS_MM)
 
 
 def as_dicom(path: Path) -> bytes:

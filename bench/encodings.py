@@ -13,7 +13,7 @@ from harness.encodings import encodings
 from trigpoint.terminal import number, print_table
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.imaging.reader import read_header, read_pixels
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.types import Floats
 
 _ALLOWED_MM = 0.3
@@ -49,7 +49,7 @@ def compare(
     )
 
 
-def _predict(model: Model, file: bytes, path: Path) -> Floats:
+def _predict(model: TrainedModel, file: bytes, path: Path) -> Floats:
     path.write_bytes(file)
     return np.array(
         [(each.x, each.y) for each in model.predict(read_pixels(path), read_header(path).spacing)]

@@ -12,20 +12,22 @@ import typer
 
 from bench.cephalograms import examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.bootstrap import bootstrap
-from trigpoint_ml.evaluation.outcomes import Outcome, Points, judge
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable, score_estimates
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.localisers.ensemble import LOCALISERS
-from trigpoint_ml.pipeline.model import Model, save_model
+from trigpoint_ml.pipeline.model import TrainedModel, save_model
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
 
-_ALONE = Settings().changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "bench")
+_ALONE = TrainingSettings().with_changes(
+    {"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "bench"
+)
 # The heavy ones would otherwise take too few steps to learn anything.
 _LIGHTER = {"batch": 2, "input_size": 160}
 _CHANGES: dict[str, dict[str, Any]] = {
@@ -51,10 +53,12 @@ def localisers(
     training, calibration = hold_out_calibration(examples_of(benchmark.training_labels, benchmark))
     test, rows = examples_of(benchmark.test_labels, benchmark), []
     for name in names or LOCALISERS:
-        settings = _ALONE.changed({"localiser": name}, "NAMES").changed(_CHANGES.get(name, {}), "bench")
+        settings = _ALONE.with_changes({"localiser": name}, "NAMES").with_changes(
+            _CHANGES.get(name, {}), "bench"
+        )
         steps = max(1, round(60 * minutes / _seconds_a_step(training, settings)))
         model, times = _timed(
-            training, calibration, settings.changed({"localiser": {"steps": steps}}, "bench")
+            training, calibration, settings.with_changes({"localiser": {"steps": steps}}, "bench")
         )
         save_model(model, out / "localisers" / name)
         rows.append([name, str(len(times) - 1), f"{(times[-1] - times[0]) / 60:.1f}", *_figures(model, test)])
@@ -66,7 +70,7 @@ class _ProbedError(Exception):
     pass
 
 
-def _seconds_a_step(training: list[Example], settings: Settings) -> float:
+def _seconds_a_step(training: list[Example], settings: TrainingSettings) -> float:
     """The first step warms up, and does not count."""
     times: list[float] = []
 
@@ -82,8 +86,8 @@ def _seconds_a_step(training: list[Example], settings: Settings) -> float:
 
 
 def _timed(
-    training: list[Example], calibration: list[Example], settings: Settings
-) -> tuple[Model, list[float]]:
+    training: list[Example], calibration: list[Example], settings: TrainingSettings
+) -> tuple[TrainedModel, list[float]]:
     """With the process's CPU time before each step, and after the last."""
     times: list[float] = []
 
@@ -95,13 +99,13 @@ def _timed(
 
 
 def _train(
-    training: list[Example], calibration: list[Example], settings: Settings, progress: Progress
-) -> Model:
+    training: list[Example], calibration: list[Example], settings: TrainingSettings, progress: Progress
+) -> TrainedModel:
     protocol, cpu = load_protocol("ceph19"), torch.device("cpu")
     return train(training, calibration, protocol, settings, device=cpu, progress=progress)
 
 
-def _figures(model: Model, test: list[Example]) -> list[str]:
+def _figures(model: TrainedModel, test: list[Example]) -> list[str]:
     outcomes: list[Outcome] = []
     seconds = []
     for example in test:
@@ -109,8 +113,8 @@ def _figures(model: Model, test: list[Example]) -> list[str]:
         started = process_time()
         (estimates,) = model.predict_batch([canvas], FlagPolicy(rule="budget", doubtful_classes=False))
         seconds.append(process_time() - started)
-        outcomes += judge(example.checksum, estimates, example.points, example.spacing)
-    points = Points.of(outcomes, GROSS_TOLERANCES * model.card.protocol.tolerance_mm)
+        outcomes += score_estimates(example.checksum, estimates, example.points, example.spacing)
+    points = OutcomeTable.of(outcomes, GROSS_TOLERANCES * model.card.protocol.tolerance_mm)
     return [
         bootstrap(points, lambda own: own.mean("error")).text(".2f"),
         f"{statistics.median(points.rows['error']):.2f}",

@@ -18,7 +18,12 @@ from trigpoint_ml.pipeline.model import load_model
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.measurements import measure
 from trigpoint_ml.uncertainty.flags import FlagPolicy
-from trigpoint_ml.uncertainty.intervals import SURE_ENOUGH, classes_in_doubt, intervals, points_of
+from trigpoint_ml.uncertainty.intervals import (
+    MIN_CLASS_PROBABILITY,
+    classes_in_doubt,
+    compute_intervals,
+    points_of,
+)
 
 _A_FIFTH = FlagPolicy(rule="budget", doubtful_classes=False)
 
@@ -48,7 +53,7 @@ def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, 
             spacing = example.spacing
             estimates = loaded.predict(example.read(), spacing, _A_FIFTH)
             points, labelled = points_of(estimates), dict(zip(protocol.names, example.points, strict=True))
-            found = intervals(protocol, points, estimates, spacing, factors)
+            found = compute_intervals(protocol, points, estimates, spacing, factors)
             for own, true in zip(
                 measure(protocol, points, spacing), measure(protocol, labelled, spacing), strict=True
             ):
@@ -81,7 +86,7 @@ def _report(judged: dict[str, list[Judged]]) -> None:
         ),
     )
     for name, is_in_doubt in (("in doubt", True), ("not in doubt", False)):
-        if own := [each for each in everything if (each.chance < SURE_ENOUGH) == is_in_doubt]:
+        if own := [each for each in everything if (each.chance < MIN_CLASS_PROBABILITY) == is_in_doubt]:
             said, right = fmean(each.chance for each in own), fmean(each.is_class_right for each in own)
             print(
                 f"{len(own)} classes {name}: given {said:.1%} on average, and right {right:.1%} of the time."

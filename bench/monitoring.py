@@ -22,9 +22,15 @@ from trigpoint_ml.files.tables import read_table, write_table
 from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.formats.csv import COLUMNS
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.types import Floats, Pixels
-from trigpoint_ml.uncertainty.drift import Evidence, Sign, alpha_for, inside_regions, share_in_top_bin
+from trigpoint_ml.uncertainty.drift import (
+    DriftEvidence,
+    DriftSignal,
+    alpha_for_scanner,
+    inside_regions,
+    share_in_top_bin,
+)
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
 
@@ -49,7 +55,7 @@ _SCANNERS: dict[str, Callable[[Pixels], Pixels]] = {
 class Pool:
     """One value an image."""
 
-    signs: dict[Sign, Floats]
+    signs: dict[DriftSignal, Floats]
     errors: Floats
     missed: Floats
 
@@ -86,8 +92,8 @@ def monitoring(
             [
                 name,
                 f"{pool.errors.mean():.2f}",
-                f"{pool.signs[Sign.UNCERTAINTY].mean():.1%}",
-                f"{1 - pool.signs[Sign.COVERAGE].mean():.1%}",
+                f"{pool.signs[DriftSignal.UNCERTAINTY].mean():.1%}",
+                f"{1 - pool.signs[DriftSignal.COVERAGE].mean():.1%}",
                 f"{len(delays)} of {streams}",
                 f"{np.median(delays):.0f}" if len(delays) and pool is not usual else "-",
             ]
@@ -110,7 +116,9 @@ def _senior_labels(benchmark: Benchmark, out: Path) -> Path:
     return path
 
 
-def _answers(model: Model, examples: Sequence[Example], scanner: str, folder: Path) -> list[list[Estimate]]:
+def _answers(
+    model: TrainedModel, examples: Sequence[Example], scanner: str, folder: Path
+) -> list[list[Estimate]]:
     path = folder / f"{scanner}.json"
     if not path.exists():
         images = (_SCANNERS[scanner](each.read()).astype(np.float32) for each in examples)
@@ -122,7 +130,7 @@ def _answers(model: Model, examples: Sequence[Example], scanner: str, folder: Pa
     return _ANSWERS.validate_json(path.read_bytes())
 
 
-def _pool(model: Model, examples: Sequence[Example], answers: Sequence[Sequence[Estimate]]) -> Pool:
+def _pool(model: TrainedModel, examples: Sequence[Example], answers: Sequence[Sequence[Estimate]]) -> Pool:
     protocol, rows = model.card.protocol, []
     for example, estimates in zip(examples, answers, strict=True):
         errors = distances(
@@ -134,20 +142,20 @@ def _pool(model: Model, examples: Sequence[Example], answers: Sequence[Sequence[
         top = share_in_top_bin(estimates, model.card.settings.bins)
         rows.append((top, 1 - np.mean(inside), errors.mean(), missed))
     in_top, outside, mean_errors, all_missed = np.array(rows, float).T
-    return Pool({Sign.UNCERTAINTY: in_top, Sign.COVERAGE: outside}, mean_errors, all_missed)
+    return Pool({DriftSignal.UNCERTAINTY: in_top, DriftSignal.COVERAGE: outside}, mean_errors, all_missed)
 
 
 def _first_warning(parts: Sequence[tuple[Pool, int]], blind_share: float, bins: int) -> float:
     """The scanner keeps its name, so the change is not given away. Infinite where none comes."""
     drawn = [(pool, _random.integers(len(pool.errors), size=count)) for pool, count in parts]
     first = np.inf
-    for sign in Sign:
+    for sign in DriftSignal:
         values = np.concatenate([pool.signs[sign][images] for pool, images in drawn])
-        is_seen = _random.random(len(values)) < (blind_share if sign is Sign.COVERAGE else 1)
-        evidence, bound = Evidence(), sign.bound(bins)
+        is_seen = _random.random(len(values)) < (blind_share if sign is DriftSignal.COVERAGE else 1)
+        evidence, bound = DriftEvidence(), sign.bound(bins)
         for case in np.flatnonzero(is_seen):
-            evidence = evidence.after(float(values[case]), bound)
-            if evidence.is_convincing(alpha_for(1)):
+            evidence = evidence.updated(float(values[case]), bound)
+            if evidence.is_significant(alpha_for_scanner(1)):
                 first = min(first, int(case) + 1)
                 break
     return first

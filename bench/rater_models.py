@@ -10,7 +10,7 @@ from bench.latent_raters import OffsetRaters
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.readers import Readers
+from trigpoint_ml.uncertainty.raters import RaterModel
 
 _STEPS = 600
 
@@ -56,7 +56,7 @@ def scaled_gaussian(known: Table, asked: Table) -> Answers:
     """The size is the served model's. A likelihood also needs a shape, which is one a landmark."""
     centred = known.offsets - known.offsets.mean(axis=(0, 2))[:, None]
     raters = np.full_like(known.cues, centred.shape[2])
-    readers = Readers.fit(known.cues, (centred**2).sum(axis=(2, 3)), raters)
+    readers = RaterModel.fit(known.cues, (centred**2).sum(axis=(2, 3)), raters)
     assert readers
     shapes = _Gaussians(known.offsets, readers.spreads(known.cues)[..., None, None] ** 2)
     return shapes.answer(asked.offsets, readers.spreads(asked.cues) ** 2)

@@ -14,11 +14,11 @@ from bench.rater_models import Answers, Table, latent, latent_without_image, one
 from trigpoint.terminal import print_table
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.cues import cues_of
+from trigpoint_ml.uncertainty.cues import compute_cues
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY
-from trigpoint_ml.uncertainty.readers import CUE
+from trigpoint_ml.uncertainty.raters import RATER_CUE
 
 _FOLDS = 5
 _MODELS = {
@@ -69,7 +69,7 @@ def raters(model: Path = Path("bench/out/standard/model"), out: Path = Path("ben
         print(f"Served spread over true spread: {ratio:.2f}")
 
 
-def _look(model: Model, examples: list[Example]) -> Seen:
+def _look(model: TrainedModel, examples: list[Example]) -> Seen:
     card = model.card
     points = np.array([each.by_rater for each in examples]).swapaxes(1, 2) * SPACING_MM
     rated = np.isfinite(points).all(axis=(0, 2, 3))
@@ -78,10 +78,10 @@ def _look(model: Model, examples: list[Example]) -> Seen:
         canvas = fit_to_canvas(each.read(), each.spacing, card.plan.canvas)
         (stages,) = model.networks.locate([canvas])
         x, y, risk = np.transpose(
-            [(e.x, e.y, e.uncertainty) for e in model.conclude(canvas, stages, DEFAULT_POLICY)]
+            [(e.x, e.y, e.uncertainty) for e in model.estimate(canvas, stages, DEFAULT_POLICY)]
         )
         disagreements = stages.coarse.disagreement(), stages.closest.disagreement()
-        rows.append([x, y, cues_of(stages, card.training_errors)[CUE], risk, *disagreements])
+        rows.append([x, y, compute_cues(stages, card.training_errors)[RATER_CUE], risk, *disagreements])
     x, y, cues, *others = np.swapaxes(rows, 0, 1)[..., rated]
     return Seen(
         names=[name for name, own in zip(card.protocol.names, rated, strict=True) if own],

@@ -11,17 +11,17 @@ from scipy.stats import multivariate_normal
 from bench.cephalograms import SPACING_MM, examples_of, points_of, prepare_benchmark
 from trigpoint.terminal import number, print_table, progress_bar
 from trigpoint_ml.config.settings import RefinerSettings
-from trigpoint_ml.engine.canvases import Canvases
-from trigpoint_ml.engine.heatmaps import as_array
+from trigpoint_ml.engine.canvases import CanvasSet
+from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.evaluation.bootstrap import bootstrap
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.pipeline.networks import build_refiner
-from trigpoint_ml.refiners.refiner import Earlier, Refiner, Start
-from trigpoint_ml.uncertainty.cues import Gaussians
+from trigpoint_ml.refiners.refiner import PreviousStages, Refiner, Start
+from trigpoint_ml.uncertainty.stages import Gaussians
 
 _LANDMARKS = ("gnathion", "upper_incisor", "gonion")
 _BASELINES = (
@@ -51,31 +51,31 @@ def refiners(
     )
 
 
-def _fit_baselines(model: Model, training: list[Example], chosen: list[int]) -> dict[str, Refiner]:
-    earlier, fitted = Earlier(lambda canvas: model.networks.first_stage(canvas)[chosen]), {}
+def _fit_baselines(model: TrainedModel, training: list[Example], chosen: list[int]) -> dict[str, Refiner]:
+    earlier, fitted = PreviousStages(lambda canvas: model.networks.first_stage(canvas)[chosen]), {}
     with progress_bar() as progress:
         reading, *parts = progress.split(1, *(10 for _ in _BASELINES))
-        canvases = Canvases.load(training, model.card.plan.canvas, model.networks.device, reading)
+        canvases = CanvasSet.load(training, model.card.plan.canvas, model.networks.device, reading)
         for settings, part in zip(_BASELINES, parts, strict=True):
             torch.manual_seed(0)
             refiner = build_refiner(len(chosen), settings, None)
             assert refiner
             refiner.fit(
-                Canvases(canvases.pixels, canvases.points[:, chosen]), earlier, Trainer(settings.steps, part)
+                CanvasSet(canvases.pixels, canvases.points[:, chosen]), earlier, Trainer(settings.steps, part)
             )
             fitted[str(settings.name)] = refiner
     return fitted
 
 
 def _answers(
-    model: Model, baselines: dict[str, Refiner], example: Example, chosen: list[int]
+    model: TrainedModel, baselines: dict[str, Refiner], example: Example, chosen: list[int]
 ) -> dict[str, Gaussians]:
     canvas = fit_to_canvas(example.read(), example.spacing, model.card.plan.canvas)
     (stages,), to_image = model.networks.locate([canvas]), canvas.from_image.inverse()
     answers = {}
     for name, refiner in baselines.items():
         start = Start(torch.tensor(stages.measured.points[chosen]).float())
-        points, covariances = map(as_array, refiner.refine(torch.from_numpy(canvas.pixels), start))
+        points, covariances = map(to_numpy, refiner.refine(torch.from_numpy(canvas.pixels), start))
         answers[name] = Gaussians(to_image.points(points), to_image.covariances(covariances))
     points, covariances = (
         model.card.weights.blend(stages.answers())[-1],

@@ -11,12 +11,12 @@ import typer
 
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.engine.devices import freeze, has_bfloat16
+from trigpoint_ml.engine.precision import freeze, has_bfloat16
 from trigpoint_ml.geometry import Size, given_spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.reader import read_pixels
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.pipeline.predict import predict_files
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.refiner import Start
@@ -32,7 +32,7 @@ def speed(
 ) -> None:
     """The LannU-Nets are untrained, which does not change their speed."""
     paths, loaded = prepare_benchmark(1, out).test_images[:images], load_model(model, _CPU)
-    in_float32 = Model(loaded.card, copy.deepcopy(loaded.networks).float())
+    in_float32 = TrainedModel(loaded.card, copy.deepcopy(loaded.networks).float())
     ours = {"float32": _ours(in_float32, paths)} | (
         {"bfloat16": _ours(loaded, paths)} if has_bfloat16(_CPU) else {}
     )
@@ -51,7 +51,7 @@ def speed(
     )
 
 
-def _ours(model: Model, paths: list[Path]) -> float:
+def _ours(model: TrainedModel, paths: list[Path]) -> float:
     return _median_seconds(
         lambda path: predict_files(model, [path], _SPACING, DEFAULT_POLICY, Progress()), paths
     )
@@ -77,7 +77,7 @@ def _published(paths: list[Path], lowered: bool) -> float:
     return min(seconds)
 
 
-def _parts(model: Model, paths: list[Path]) -> dict[str, float]:
+def _parts(model: TrainedModel, paths: list[Path]) -> dict[str, float]:
     networks, size = model.networks, model.card.plan.canvas
     fine, refiner = networks.fine, networks.refiner
     assert fine

@@ -9,13 +9,14 @@ import typer
 from bench.cephalograms import examples_of, points_of, prepare_benchmark
 from trigpoint.terminal import number, print_table
 from trigpoint_ml.evaluation.bootstrap import bootstrap
-from trigpoint_ml.evaluation.outcomes import Points
+from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.pipeline.card import Card
+from trigpoint_ml.pipeline.card import ModelCard
 from trigpoint_ml.pipeline.model import load_model
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.cues import Stages, cues_of
+from trigpoint_ml.uncertainty.cues import compute_cues
 from trigpoint_ml.uncertainty.measures import MEASURES, MeasureName
+from trigpoint_ml.uncertainty.stages import StageOutputs
 
 _OF_THE_ENSEMBLE: tuple[MeasureName, ...] = ("s-mha", "e-mha", "e-cpv", "radial-error")
 
@@ -38,11 +39,11 @@ def stages(
     print(f"The GP has one on {followed} landmarks, {most} at most.")
 
 
-def _answers(card: Card, located: Stages) -> dict[str, tuple[Floats, Floats]]:
+def _answers(card: ModelCard, located: StageOutputs) -> dict[str, tuple[Floats, Floats]]:
     """Points and uncertainties."""
     assert card.risk
     _, fine, refined = card.weights.blend(located.answers())
-    cues = cues_of(located, card.training_errors)
+    cues = compute_cues(located, card.training_errors)
     published = {name: MEASURES[name](located.coarse, 1) for name in _OF_THE_ENSEMBLE}
     return {
         **{
@@ -53,14 +54,14 @@ def _answers(card: Card, located: Stages) -> dict[str, tuple[Floats, Floats]]:
         "+ fine, far mass": (fine, cues["far_mass"]),
         "the GP alone, its variance": (located.answers()[-1], cues["last_spread"]),
         "+ GP, its variance": (refined, cues["last_spread"]),
-        "+ learned risk": (refined, card.risk.of(cues)),
+        "+ learned risk": (refined, card.risk.predict(cues)),
     }
 
 
-def _figures(points: Points) -> list[str]:
+def _figures(points: OutcomeTable) -> list[str]:
     return [
         bootstrap(points, lambda own: own.mean("error")).text(".3f"),
-        bootstrap(points, Points.gross_auc).text(".2f"),
+        bootstrap(points, OutcomeTable.gross_auc).text(".2f"),
         bootstrap(points, lambda own: own.gross_caught(0.2)).text(".0%"),
     ]
 

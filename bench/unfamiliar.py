@@ -15,9 +15,9 @@ from trigpoint_ml.geometry import Spacing, distances
 from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.types import Floats, Pixels
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 
 Spoil = Callable[[Pixels, Floats], Pixels]
 
@@ -67,7 +67,7 @@ def unfamiliar(
     print_table(["images", "flagged as unfamiliar", "mean error, mm"], rows)
 
 
-def _true_images(model: Model, examples: list[Example], changed: int) -> Iterator[list[str]]:
+def _true_images(model: TrainedModel, examples: list[Example], changed: int) -> Iterator[list[str]]:
     variants = {"true": (0, 0), "facing left": (1, 0), "inverted": (0, 1), "facing left, inverted": (1, 1)}
     for name, (mirrored, inverted) in variants.items():
         answers, errors = [], []
@@ -88,7 +88,7 @@ def _hearts() -> Iterator[tuple[Pixels, Spacing | None]]:
 
 
 def _count(answers: list[list[Estimate]]) -> str:
-    whole = sum(all(each.reason is Reason.UNFAMILIAR for each in answer) for answer in answers)
+    whole = sum(all(each.reason is FlagReason.UNFAMILIAR for each in answer) for answer in answers)
     return f"{whole} of {len(answers)}"
 
 

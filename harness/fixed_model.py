@@ -10,15 +10,15 @@ import zlib
 import numpy as np
 
 from trigpoint.demo.heads.template import LANDMARKS
-from trigpoint_ml.config.plan import Augmentation, Plan
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.plan import Augmentation, TrainingPlan
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.geometry import Size, pixel_size
-from trigpoint_ml.pipeline.card import Card, LandmarkCard, Report, read_card
+from trigpoint_ml.pipeline.card import LandmarkCard, ModelCard, TrainingReport, read_card
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.calibration import calibrate
-from trigpoint_ml.uncertainty.cues import Stages
-from trigpoint_ml.uncertainty.measures import Measured, Reading, Readings
-from trigpoint_ml.uncertainty.risk import Risk, RiskTable
+from trigpoint_ml.uncertainty.calibration import calibrate_landmark
+from trigpoint_ml.uncertainty.measures import EnsembleOutput, HeatmapStats, ScoredPoints
+from trigpoint_ml.uncertainty.risk import RiskModel, RiskTable
+from trigpoint_ml.uncertainty.stages import StageOutputs
 
 SMALLEST = {
     "localiser": {"members": 1, "steps": 2, "input_size": 64, "width": 4, "pretrained": False},
@@ -42,14 +42,14 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
     protocol = protocol or load_protocol("ceph19")
     if not minds_scale:
         protocol = protocol.model_copy(update={"span_mm": None})
-    settings = Settings.model_validate(SMALLEST)
+    settings = TrainingSettings.model_validate(SMALLEST)
     errors = protocol.tolerance_mm * (0.15 + 4 * _HELD_OUT_RISKS)
-    calibration = calibrate(_HELD_OUT_RISKS, errors, np.full_like(errors, 4.6), settings.bins)
-    card = Card(
+    calibration = calibrate_landmark(_HELD_OUT_RISKS, errors, np.full_like(errors, 4.6), settings.bins)
+    card = ModelCard(
         code_version=_CODE_VERSION,
         protocol=protocol,
         settings=settings,
-        plan=Plan(
+        plan=TrainingPlan(
             canvas=Size(64, 64),
             input=Size(64, 64),
             crop=32,
@@ -58,7 +58,7 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
             fine_steps=2,
             tolerance=1,
         ),
-        report=Report(
+        report=TrainingReport(
             training_images=800,
             calibration_images=len(errors),
             pretrained=False,
@@ -80,7 +80,7 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
         ],
         fine_weight=0,
         # With these, the odds of a gross error are the heatmap's far mass.
-        risk=Risk(weights={"far_mass": 1}, offsets=[0] * len(protocol.names)),
+        risk=RiskModel(weights={"far_mass": 1}, offsets=[0] * len(protocol.names)),
         risk_table=RiskTable.fit(_HELD_OUT_RISKS, errors, 2 * protocol.tolerance_mm, np.arange(len(errors))),
         familiarity=None,
         learned_from=(),
@@ -92,8 +92,9 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
 def _save_untrained(card, folder):
     import torch
 
-    from trigpoint_ml.engine.devices import freeze
-    from trigpoint_ml.pipeline.model import Model, save_model
+    from trigpoint_ml.engine.precision import freeze
+    from trigpoint_ml.pipeline.model import TrainedModel as Model
+    from trigpoint_ml.pipeline.model import save_model
     from trigpoint_ml.pipeline.networks import Networks
 
     with torch.random.fork_rng(devices=[]):
@@ -128,12 +129,12 @@ class FixedNetworks:
         spreads = pixels_a_mm * np.where(self._is_doubtful, 1.5, 0.1)
         # Images differ by up to a tenth, so that a worklist has an order.
         risks = self._risks * (1 - zlib.crc32(canvas.pixels.tobytes()) / 2**32 / 10)
-        reading = Reading(
+        reading = HeatmapStats(
             points, 1 - risks, spreads[:, None, None] ** 2 * np.eye(2), spreads, risks / (1 - risks)
         )
-        return Stages(
-            coarse=Readings(points[None], reading.peaks, reading),
-            measured=Measured(points, risks),
+        return StageOutputs(
+            coarse=EnsembleOutput(points[None], reading.peaks, reading),
+            measured=ScoredPoints(points, risks),
             fine=None,
             refiner=None,
             misfits=np.zeros(len(points)),
@@ -144,7 +145,8 @@ class FixedNetworks:
 
 def teach_the_worker():
     """From now on, this process's jobs load fixed models as well as trained ones."""
-    from trigpoint_ml.pipeline.model import Model, load_model
+    from trigpoint_ml.pipeline.model import TrainedModel as Model
+    from trigpoint_ml.pipeline.model import load_model
     from trigpoint_worker.handlers import predict as models
 
     def load_either(folder, device):

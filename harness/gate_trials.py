@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.evaluation.gate import weigh
+from trigpoint_ml.evaluation.gate import evaluate_gate
 from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.uncertainty.estimate import Estimate
 
@@ -36,7 +36,7 @@ class Trial(NamedTuple):
     def gate(self, **candidates_own):
         """Both flag every fifth point, and have regions of 2.3 mm, unless the candidate is told otherwise."""
         candidate, baseline = self._outcomes(self.candidate, **candidates_own), self._outcomes(self.baseline)
-        return weigh(candidate, baseline, self.patients, TOLERANCE_MM)
+        return evaluate_gate(candidate, baseline, self.patients, TOLERANCE_MM)
 
     def _outcomes(self, misses, flags_every=5, radius=2.3):
         estimates = {

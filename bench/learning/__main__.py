@@ -24,7 +24,7 @@ from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.formats.csv import COLUMNS
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.pipeline.card import unpack_model
+from trigpoint_ml.pipeline.archive import unpack_model
 from trigpoint_ml.pipeline.model import load_model
 
 FIRST_IMAGES = 30

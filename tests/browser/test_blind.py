@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from harness.pages import PASSWORD, ReviewPage, axe_faults, button, log_in, near
 from harness.service import wait_for
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.estimate import Doubt
+from trigpoint_ml.uncertainty.estimate import UncertaintySource
 from trigpoint_server.core.database import connect
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, Prediction
@@ -81,7 +81,7 @@ def test_from_setting_a_share_to_a_warning_that_offers_to_recalibrate(page, proj
 
     def doubt_two_flags(session):
         prediction = session.scalar(select(Prediction).where(Prediction.case_id == assisted["id"]))
-        doubts = {"orbitale": Doubt.MODEL, "menton": Doubt.READERS}
+        doubts = {"orbitale": UncertaintySource.MODEL, "menton": UncertaintySource.READERS}
         prediction.estimates = [
             each.model_copy(update={"doubt": doubts.get(each.name), "reader_spread_mm": 1.5})
             for each in prediction.estimates

@@ -10,9 +10,10 @@ from tests.cli.test_experiments import SMALLEST, rows_of, run
 from trigpoint_ml.labels.examples import examples_from_files
 from trigpoint_ml.labels.labelled_images import attach_labels
 from trigpoint_ml.labels.reader import read_labels
+from trigpoint_ml.pipeline.calibrate import fit_rater_model
 from trigpoint_ml.pipeline.model import load_model
-from trigpoint_ml.pipeline.train import read_by_several, with_readers
 from trigpoint_ml.progress import Progress
+from trigpoint_ml.uncertainty.raters import select_multi_rater
 
 SCATTER_PIXELS = {"sella": 1, "orbitale": 45}
 
@@ -51,7 +52,7 @@ def test_a_trained_model_blames_the_readers_only_where_they_scatter(two_raters, 
     protocol = model.card.protocol
     attached = attach_labels(read_labels(two_raters, protocol), heads.paths, None)
     examples, _ = examples_from_files(attached, protocol.names, Progress())
-    model = with_readers(model, read_by_several(examples[:12]), Progress())
+    model = fit_rater_model(model, select_multi_rater(examples[:12]), Progress())
 
     doubts = {each.name: each.doubt for each in model.predict(examples[-1].read(), examples[-1].spacing)}
     assert doubts == dict.fromkeys(protocol.names) | {

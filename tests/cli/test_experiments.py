@@ -11,7 +11,7 @@ from tests.cli.test_bins import PIXEL_MM, PUBLISHED
 from trigpoint.main import app
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.report.runs_page import write_comparison
-from trigpoint_ml.evaluation.runs import RunReader, match_runs
+from trigpoint_ml.evaluation.runs import RunReader, pair_runs
 from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.imaging.reader import pixel_checksum
 from trigpoint_ml.pipeline import cross_validation
@@ -99,7 +99,7 @@ def test_differences_are_paired_by_patient_and_names_stay_text(tmp_path):
         path.write_text("image,patient,landmark,x,y\n" + "".join(rows[:: -1 if path == paths[1] else 1]))
 
     runs = RunReader(paths[2], None, given_spacing(1), 5, Progress()).read(paths[:2])
-    (section,) = write_comparison(tmp_path / "page.html", match_runs(runs), Progress())
+    (section,) = write_comparison(tmp_path / "page.html", pair_runs(runs), Progress())
 
     difference = section.differences.rows[paths[1].name][0].figure
     assert difference.value == pytest.approx(loss.mean(), abs=1e-5)
@@ -115,7 +115,7 @@ def read_published(*folders):
 
 
 def test_the_published_tables_give_the_published_errors_and_views_are_not_paired():
-    groups = match_runs(read_published(*sorted(real_data("binning").iterdir())))
+    groups = pair_runs(read_published(*sorted(real_data("binning").iterdir())))
 
     assert [(len(group.points), group.images) for group in groups] == [(6, 422), (6, 303)]
     points = groups[0].points | groups[1].points
@@ -137,9 +137,7 @@ def error_tables(tmp_path):
 
 
 def test_the_page_has_error_jaccard_and_bound_accuracy_by_bin(error_tables, tmp_path):
-    (section,) = write_comparison(
-        tmp_path / "page.html", match_runs(read_published(error_tables)), Progress()
-    )
+    (section,) = write_comparison(tmp_path / "page.html", pair_runs(read_published(error_tables)), Progress())
 
     shown = {plot.title: [cell.figure.value for cell in grid.rows["$_{$ M"]] for plot, grid in section.bins}
     assert shown == {

@@ -13,9 +13,9 @@ from harness.fixed_model import FixedNetworks, write_fixed_model
 from harness.service import trigpoint
 from tests.faces import RELEASED_CEPH19, textbook_face
 from trigpoint_ml.pipeline.card import read_card
-from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.calibration import Familiarity
+from trigpoint_ml.uncertainty.familiarity import Familiarity
 
 CEPH = ("--protocol", "ceph19")
 ASPECT_ONLY = {"PixelSpacing": None, "PixelAspectRatio": [2, 1]}
@@ -32,7 +32,7 @@ def _in_its_own_folder(tmp_path, monkeypatch):
 def model(tmp_path, monkeypatch):
     def load(folder, device):
         card = read_card(folder)
-        return Model(card, FixedNetworks(card.protocol, device))
+        return TrainedModel(card, FixedNetworks(card.protocol, device))
 
     monkeypatch.setattr("trigpoint_ml.pipeline.model.load_model", load)
     return write_fixed_model(tmp_path / "model", minds_scale=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.geometry import Spacing, distances
 from trigpoint_ml.labels.examples import Example
@@ -20,7 +20,7 @@ PROTOCOL = Protocol(
     landmarks=["bright", "dark", "ring", "never_labelled"],
     facing={"back": ["bright"], "front": ["dark"]},
 )
-SMALL = Settings().changed(
+SMALL = TrainingSettings().with_changes(
     {
         "localiser": {"members": 2, "steps": 200, "input_size": 64, "width": 8, "pretrained": False},
         "fine": {"members": 1, "steps": 200, "width": 8},
@@ -28,7 +28,7 @@ SMALL = Settings().changed(
     },
     "test",
 )
-ALONE = SMALL.changed({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
+ALONE = SMALL.with_changes({"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "test")
 
 
 def spots(seed):

@@ -5,11 +5,11 @@ import torch
 from torch import nn
 
 from tests.ml.spots import SMALL, spots, trained
-from trigpoint_ml.engine.devices import Batch, BatchLimit, backpropagate
+from trigpoint_ml.engine.batches import Batch, BatchLimit, backpropagate
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.localisers.resnet import ResNetLocaliser
+from trigpoint_ml.localisers.pyramid import PyramidLocaliser
 from trigpoint_ml.refiners import cgp
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 
@@ -48,8 +48,8 @@ def test_smaller_batches_give_the_whole_gradient_even_after_a_failure_halfway_ba
 
 
 def test_a_training_goes_on_in_smaller_batches(monkeypatch):
-    tried = with_room_for(monkeypatch, 4, ResNetLocaliser, "features")
-    trained(SMALL.changed({"localiser": {"members": 1, "batch": 6}}, "test").capped(2), count=3)
+    tried = with_room_for(monkeypatch, 4, PyramidLocaliser, "features")
+    trained(SMALL.with_changes({"localiser": {"members": 1, "batch": 6}}, "test").with_max_steps(2), count=3)
     # The localiser's two steps, then the fine network's.
     assert tried[:10] == [6, 3, 3, 3, 3, 8, 4, 4, 4, 4]
 
@@ -63,12 +63,12 @@ def test_a_training_goes_on_in_smaller_batches(monkeypatch):
 )
 def test_the_published_refiners_do_too(monkeypatch, refiner, limited, sizes):
     tried = with_room_for(monkeypatch, 4, *limited)
-    trained(SMALL.changed({"refiner": refiner}, "test").capped(1), count=3)
+    trained(SMALL.with_changes({"refiner": refiner}, "test").with_max_steps(1), count=3)
     assert tried[: len(sizes)] == sizes
 
 
 def test_prediction_goes_on_in_smaller_batches_and_says_when_one_image_is_too_much(monkeypatch):
-    model = trained(SMALL.changed({"localiser": {"members": 1}}, "test").capped(1), count=3)
+    model = trained(SMALL.with_changes({"localiser": {"members": 1}}, "test").with_max_steps(1), count=3)
     canvases = [
         fit_to_canvas(each.read(), each.spacing, model.card.plan.canvas) for each in map(spots, range(3))
     ]

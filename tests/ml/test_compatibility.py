@@ -1,7 +1,7 @@
 import pytest
 
 from trigpoint_ml.protocols.protocol import Protocol, explain_mismatch
-from trigpoint_ml.uncertainty.intervals import factors_for
+from trigpoint_ml.uncertainty.intervals import reusable_factors
 
 
 def hand(tip="The end of the bone.", **changes):
@@ -48,4 +48,4 @@ def test_an_interval_factor_outlasts_a_new_norm_but_not_a_new_definition():
     served = hand(
         measurements=[length("finger", "tip", "wrist"), length("palm", "base", "wrist", normal=None)]
     )
-    assert factors_for(served, hand(), {"finger": 1.1, "palm": 0.9}) == {"palm": 0.9}
+    assert reusable_factors(served, hand(), {"finger": 1.1, "palm": 0.9}) == {"palm": 0.9}

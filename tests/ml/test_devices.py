@@ -9,11 +9,11 @@ from torch.backends import python_native
 from torch.utils._pytree import tree_leaves
 
 from tests.ml.spots import CPU, SMALL, spots, trained
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Size
-from trigpoint_ml.pipeline.train import rehearse
+from trigpoint_ml.pipeline.trial_training import run_trial_training
 from trigpoint_ml.progress import Progress
 
 
@@ -62,14 +62,14 @@ def triton_with_no_compiler():
 @pytest.mark.filterwarnings("ignore:Warning only once for all operators")
 def test_a_rehearsal_meets_triton_until_a_gpu_is_chosen(triton_with_no_compiler):
     with pytest.raises(RuntimeError, match="C compiler"):
-        rehearse(CPU)
+        run_trial_training(CPU)
 
     assert choose_with_a_card("auto", torch.ones(1)).type == "cuda"
-    rehearse(CPU)
+    run_trial_training(CPU)
 
 
 def test_only_the_points_of_training_images_go_to_the_device():
-    canvases = Canvases.load([spots(0), spots(1)], Size(64, 64), torch.device("meta"), Progress())
+    canvases = CanvasSet.load([spots(0), spots(1)], Size(64, 64), torch.device("meta"), Progress())
     assert (canvases.pixels.device, canvases.points.device.type) == (CPU, "meta")
     assert canvases.pictures(torch.tensor([1])).device.type == "meta"
 
@@ -91,5 +91,5 @@ def test_every_stage_moves_its_batch_to_the_device(refiner, monkeypatch):
         object.__setattr__(canvases, "pixels", canvases.pixels.as_subclass(InMainMemory))
 
     monkeypatch.setattr("trigpoint_ml.pipeline.train.align_poses", mark)
-    settings = SMALL.changed({"localiser": {"members": 1}, "refiner": refiner}, "test").capped(1)
+    settings = SMALL.with_changes({"localiser": {"members": 1}, "refiner": refiner}, "test").with_max_steps(1)
     trained(settings, count=2, start=trained(settings, count=2))

@@ -8,8 +8,8 @@ import pytest
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
-from trigpoint_ml.uncertainty.flags import Flag, FlagCalibration, FlagPolicy, find_flags, with_flags
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
+from trigpoint_ml.uncertainty.flags import Flag, FlagCalibration, FlagPolicy, apply_flags, find_flags
 from trigpoint_ml.uncertainty.risk import RiskTable
 
 SPACING = Spacing(1, 1, "test")
@@ -77,7 +77,7 @@ def test_the_worst_patient_counts_twice():
     table = calibrated(uncertainties, np.isin(np.arange(950), range(0, 950, 50)).reshape(50, -1)).risk_table
     together = table.model_copy(update={"patients_of_gross_errors": (0,) * 19})
 
-    assert [each.unflagged(each.budget_for_risk(9.5, LANDMARKS)) for each in (table, together)] == [8, 4]
+    assert [each.count_missed(each.budget_for_risk(9.5, LANDMARKS)) for each in (table, together)] == [8, 4]
 
 
 def test_a_tolerance_under_the_calibrated_one_flags_everything_unless_the_budget_is_plain():
@@ -104,9 +104,9 @@ def test_a_budget_flags_its_share_whatever_the_bin():
 
 def test_a_new_policy_keeps_the_models_doubts_and_forgets_the_old_policys_flags():
     calibration = calibrated(np.arange(101.0), np.zeros(101, bool))
-    points = [estimate("sure", 1), estimate("odd", 1, reason=Reason.UNFAMILIAR), estimate("lost", None)]
+    points = [estimate("sure", 1), estimate("odd", 1, reason=FlagReason.UNFAMILIAR), estimate("lost", None)]
     everything = FlagPolicy(rule="budget", share=1)
-    stored = with_flags(points, find_flags(points, everything, calibration, PROTOCOL, SPACING))
+    stored = apply_flags(points, find_flags(points, everything, calibration, PROTOCOL, SPACING))
 
     assert all(each.flagged for each in stored)
     assert find_flags(stored, FlagPolicy(), calibration, PROTOCOL, SPACING) == {
@@ -168,7 +168,7 @@ def test_too_few_gross_errors_promise_no_miss_rate():
         0.045,
         1,
     )
-    assert (few.unflagged(0.03), none.unflagged(0.2)) == (2, 0)
+    assert (few.count_missed(0.03), none.count_missed(0.2)) == (2, 0)
 
 
 @pytest.mark.parametrize(
@@ -181,10 +181,10 @@ def test_too_few_gross_errors_promise_no_miss_rate():
     ],
 )
 def test_a_share_with_no_rule_is_a_plain_budget(rule, share, expected):
-    policy = FlagPolicy.chosen(rule, share, True, "--budget")
+    policy = FlagPolicy.from_options(rule, share, True, "--budget")
     assert (policy.rule, policy.share) == expected
 
 
 def test_a_share_that_is_no_number_is_refused():
     with pytest.raises(InputError, match="--budget"):
-        FlagPolicy.chosen(None, float("nan"), True, "--budget")
+        FlagPolicy.from_options(None, float("nan"), True, "--budget")

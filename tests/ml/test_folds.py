@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
+from trigpoint_ml.evaluation.splits import FoldImage, assign_folds, read_folds
 
-MEMBERS = [Member("001.png", "p"), Member("002.png", "p"), Member("003.png", "q")]
+MEMBERS = [FoldImage("001.png", "p"), FoldImage("002.png", "p"), FoldImage("003.png", "q")]
 
 
 @pytest.fixture
@@ -18,14 +18,14 @@ def read(tmp_path):
 
 
 def test_dealt_folds_are_equal_in_patients_and_keep_each_whole_in_any_order():
-    members = [Member(f"{patient}-{visit}", str(patient)) for patient in range(10) for visit in range(3)]
-    folds = deal_folds(members, 4)
+    members = [FoldImage(f"{patient}-{visit}", str(patient)) for patient in range(10) for visit in range(3)]
+    folds = assign_folds(members, 4)
 
     assert all(folds[image] == folds[f"{patient}-0"] for image, patient in members)
     assert Counter(folds.values()) == {1: 9, 2: 9, 3: 6, 4: 6}
-    assert deal_folds(members[::-1], 4) == folds
+    assert assign_folds(members[::-1], 4) == folds
     with pytest.raises(InputError, match="11 folds need 11 labelled patients"):
-        deal_folds(members, 11)
+        assign_folds(members, 11)
 
 
 def test_a_folds_file_may_come_from_a_spreadsheet_and_name_other_images(read):

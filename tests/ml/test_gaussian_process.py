@@ -8,12 +8,12 @@ import torch
 from scipy.stats import multivariate_normal
 
 from trigpoint_ml.config.settings import RefinerSettings
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.cgp import ConvolutionalGP, as_patches
 from trigpoint_ml.refiners.cnn import CnnRefiner, fit_gaussian
-from trigpoint_ml.refiners.refiner import Earlier, Start
+from trigpoint_ml.refiners.refiner import PreviousStages, Start
 
 LANDMARKS, INDUCING = 2, 3
 
@@ -122,8 +122,8 @@ def test_a_published_refiner_finds_a_spot_and_bears_a_landmark_with_no_labels(bu
     points = torch.cat([spots, torch.full_like(spots, torch.nan)], dim=1)
     refiner = build(2, RefinerSettings(batch=4, inducing_patches=16))
     refiner.fit(
-        Canvases(pixels[:20], points[:20]),
-        Earlier(lambda canvas: torch.full((2, 2), 65.0)),
+        CanvasSet(pixels[:20], points[:20]),
+        PreviousStages(lambda canvas: torch.full((2, 2), 65.0)),
         Trainer(steps, Progress()),
     )
 

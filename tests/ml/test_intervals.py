@@ -4,8 +4,13 @@ import pytest
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.measurements import measure
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
-from trigpoint_ml.uncertainty.intervals import calibrate_factors, classes_in_doubt, intervals, points_of
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
+from trigpoint_ml.uncertainty.intervals import (
+    calibrate_factors,
+    classes_in_doubt,
+    compute_intervals,
+    points_of,
+)
 
 SPACING = Spacing(0.5, 0.25, "test")
 SHAPES = Protocol(
@@ -29,7 +34,7 @@ def estimate(name, x, y, xx=1.0, xy=0.0, yy=1.0, scale=4.0, **more):
 def test_a_length_takes_the_variance_along_it_from_unchecked_points_alone():
     """Along x, the regions reach 2 * 3 and 2 * 4 pixels of 0.5 mm: 3 and 4 mm, which add up to 5."""
     both = [estimate("o", 0, 0, xx=9, xy=2), estimate("a", 1000, 0, xx=16, yy=25)]
-    found = intervals(SHAPES, points_of(both), both, SPACING, ONES)["length"]
+    found = compute_intervals(SHAPES, points_of(both), both, SPACING, ONES)["length"]
     assert (found.low, found.high, found.hinges_on) == (
         pytest.approx(495, abs=0.01),
         pytest.approx(505, abs=0.01),
@@ -37,24 +42,24 @@ def test_a_length_takes_the_variance_along_it_from_unchecked_points_alone():
     )
     assert found.chances == pytest.approx({"below": 0, "normal": 0.5, "above": 0.5})
 
-    assert intervals(SHAPES, points_of(both), both[:1], SPACING, ONES)["length"].high == pytest.approx(
-        503, abs=0.01
-    )
-    assert intervals(SHAPES, points_of(both), [], SPACING, ONES) == {}
+    assert compute_intervals(SHAPES, points_of(both), both[:1], SPACING, ONES)[
+        "length"
+    ].high == pytest.approx(503, abs=0.01)
+    assert compute_intervals(SHAPES, points_of(both), [], SPACING, ONES) == {}
 
 
 @pytest.mark.parametrize(("pixels", "chance", "doubts"), [(992, 0.95, {}), (999, 0.581, {"a": ["length"]})])
 def test_a_class_in_doubt_names_the_landmark_that_it_hinges_on(pixels, chance, doubts):
     """The interval is 4 mm each way. A bound at its end leaves 5% outside; one at an eighth, z = 0.206."""
     both = [estimate("o", 0, 0, xx=1e-6, yy=1e-6), estimate("a", pixels, 0, xx=16)]
-    found = intervals(SHAPES, points_of(both), both, SPACING, ONES)["length"]
+    found = compute_intervals(SHAPES, points_of(both), both, SPACING, ONES)["length"]
     assert found.chances["normal"] == pytest.approx(chance, abs=0.001)
     assert classes_in_doubt(SHAPES, both, SPACING, ONES) == doubts
 
 
 def test_a_sign_that_may_flip_widens_the_interval_to_hold_both():
     points = [estimate("o", 0, 0), estimate("a", 100, 0), estimate("b", 101, 40)]
-    found = intervals(SHAPES, points_of(points), points, SPACING, ONES)["overhang"]
+    found = compute_intervals(SHAPES, points_of(points), points, SPACING, ONES)["overhang"]
     assert found.low < -10 < 10 < found.high
 
 
@@ -62,7 +67,7 @@ def test_a_sign_that_may_flip_widens_the_interval_to_hold_both():
     ("doubtful", "spacing", "factors"),
     [
         ({"scale": None}, SPACING, ONES),
-        ({"reason": Reason.UNFAMILIAR}, SPACING, ONES),
+        ({"reason": FlagReason.UNFAMILIAR}, SPACING, ONES),
         ({}, None, ONES),
         ({}, SPACING, {}),
     ],
@@ -70,7 +75,7 @@ def test_a_sign_that_may_flip_widens_the_interval_to_hold_both():
 )
 def test_what_is_not_calibrated_gets_no_interval(doubtful, spacing, factors):
     both = [estimate("o", 0, 0), estimate("a", 1000, 0, **doubtful)]
-    assert intervals(SHAPES, points_of(both), both, spacing, factors) == {}
+    assert compute_intervals(SHAPES, points_of(both), both, spacing, factors) == {}
 
 
 def test_calibrated_intervals_cover_nine_in_ten_though_errors_are_shared_and_heavy_tailed():
@@ -89,7 +94,7 @@ def test_calibrated_intervals_cover_nine_in_ten_though_errors_are_shared_and_hea
     factors = calibrate_factors(SHAPES, [image() for _ in range(500)])
     covered = []
     for estimates, truth, _ in (image() for _ in range(500)):
-        found = intervals(SHAPES, points_of(estimates), estimates, SPACING, factors)
+        found = compute_intervals(SHAPES, points_of(estimates), estimates, SPACING, factors)
         covered.append(
             [found[m.name].low <= m.value <= found[m.name].high for m in measure(SHAPES, truth, SPACING)]
         )

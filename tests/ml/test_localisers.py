@@ -12,8 +12,8 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.ensemble import LOCALISERS
 from trigpoint_ml.localisers.lannu_net import InstanceNorm, LannUNet
-from trigpoint_ml.localisers.pose import Shape
-from trigpoint_ml.localisers.resnet import ResNetLocaliser
+from trigpoint_ml.localisers.pyramid import PyramidLocaliser
+from trigpoint_ml.localisers.shape_model import ShapeModel
 from trigpoint_ml.pipeline.model import load_model, save_model
 
 # The published schedules are for tens of thousands of steps.
@@ -31,7 +31,10 @@ HASTENED = {
 
 @pytest.mark.parametrize("name", get_args(LocaliserName))
 def test_every_localiser_takes_two_steps_saves_loads_and_predicts_the_same(name, tmp_path):
-    model, example = trained(ALONE.changed({"localiser": name}, "test").capped(2), count=3), spots(100)
+    model, example = (
+        trained(ALONE.with_changes({"localiser": name}, "test").with_max_steps(2), count=3),
+        spots(100),
+    )
     save_model(model, tmp_path)
     estimates = model.predict(example.read(), example.spacing)
 
@@ -42,7 +45,7 @@ def test_every_localiser_takes_two_steps_saves_loads_and_predicts_the_same(name,
 @pytest.mark.slow
 @pytest.mark.parametrize("name", get_args(LocaliserName))
 def test_every_localiser_learns_saves_loads_and_predicts_the_same(name, tmp_path):
-    settings = ALONE.changed({"localiser": name}, "test").changed(HASTENED.get(name, {}), "test")
+    settings = ALONE.with_changes({"localiser": name}, "test").with_changes(HASTENED.get(name, {}), "test")
     model, example = trained(settings, count=60), spots(100)
     save_model(model, tmp_path)
     estimates = model.predict(example.read(), example.spacing)
@@ -83,7 +86,7 @@ def test_instance_norm_is_torchs(training):
 
 def test_a_point_out_of_place_misfits_and_a_moved_turned_or_larger_shape_does_not():
     torch.manual_seed(0)
-    usual, shape = 100 * torch.rand(8, 2), Shape(8)
+    usual, shape = 100 * torch.rand(8, 2), ShapeModel(8)
     shape.fit(usual + torch.randn(200, 8, 2), tolerance=2)
     displaced = usual.clone()
     displaced[3] += torch.tensor([12, 9])
@@ -114,7 +117,7 @@ def test_pretrained_weights_come_from_a_named_folder(tmp_path):
         "fc.bias": torch.ones(9),
     }
     save_file(weights, tmp_path / "model.safetensors")
-    localiser = ResNetLocaliser(1, None)
+    localiser = PyramidLocaliser(1, None)
     localiser.load_pretrained(tmp_path)
 
     assert (localiser.encoder.conv1.weight == 3).all()

@@ -110,15 +110,17 @@ def test_a_spoilt_folder_is_refused_with_the_cause(folder, spoil, cause):
 
 def test_stages_that_do_not_fit_together_are_refused():
     with pytest.raises(InputError, match="needs a fine network"):
-        SMALL.changed({"fine": {"members": 0}}, "test")
+        SMALL.with_changes({"fine": {"members": 0}}, "test")
     with pytest.raises(InputError, match="members"):
-        SMALL.changed({"localiser": {"members": 1}, "measure": "e-cpv"}, "test")
+        SMALL.with_changes({"localiser": {"members": 1}, "measure": "e-cpv"}, "test")
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 4, 10])
 def test_any_number_of_steps_and_a_single_image_will_train(steps):
     reports = []
-    model = trained(SMALL.capped(steps), count=1, progress=Progress(lambda done, stage: reports.append(done)))
+    model = trained(
+        SMALL.with_max_steps(steps), count=1, progress=Progress(lambda done, stage: reports.append(done))
+    )
 
     assert np.isfinite(points_of(model, spots(1))).all()
     assert (np.diff(reports) > -1e-9).all()
@@ -135,7 +137,7 @@ def test_any_number_of_steps_and_a_single_image_will_train(steps):
     ],
 )
 def test_every_method_trains_saves_and_predicts_the_same(changes, tmp_path):
-    model, example = trained(SMALL.changed(changes, "test").capped(2), count=70), spots(100)
+    model, example = trained(SMALL.with_changes(changes, "test").with_max_steps(2), count=70), spots(100)
     save_model(model, tmp_path)
     estimates = model.predict(example.read(), example.spacing)
 

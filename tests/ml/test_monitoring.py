@@ -3,14 +3,14 @@ import pytest
 from scipy.stats import binomtest
 
 from trigpoint_ml.evaluation.shares import estimate_share
-from trigpoint_ml.uncertainty.drift import FALSE_ALARMS, Evidence, Sign, alpha_for
+from trigpoint_ml.uncertainty.drift import FALSE_ALARM_RATE, DriftEvidence, DriftSignal, alpha_for_scanner
 
 
 def first_alarm(values, bound, alpha):
-    evidence = Evidence()
+    evidence = DriftEvidence()
     for value in values:
-        evidence = evidence.after(float(value), bound)
-        if evidence.is_convincing(alpha):
+        evidence = evidence.updated(float(value), bound)
+        if evidence.is_significant(alpha):
             return evidence
     return None
 
@@ -31,13 +31,15 @@ def test_a_long_quiet_time_does_not_hide_a_change_and_the_change_is_dated():
     random = np.random.default_rng(0)
     for _ in range(10):
         values = np.r_[random.beta(2, 8, 3000), random.beta(6, 4, 60)]
-        found = first_alarm(values, 0.3, alpha_for(1))
+        found = first_alarm(values, 0.3, alpha_for_scanner(1))
         assert found.count > 3000
         assert found.count - found.run == pytest.approx(3000, abs=6)
 
 
 def test_the_chances_of_all_signs_and_scanners_add_up():
-    assert len(Sign) * sum(map(alpha_for, range(1, 10_000))) == pytest.approx(FALSE_ALARMS, rel=1e-3)
+    assert len(DriftSignal) * sum(map(alpha_for_scanner, range(1, 10_000))) == pytest.approx(
+        FALSE_ALARM_RATE, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("hits", [0, 1, 7, 40])

@@ -10,8 +10,9 @@ from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
 from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, peak_points
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.localisers.ensemble import LOCALISERS, augmented_pass, dropout_pass
+from trigpoint_ml.localisers.ensemble import LOCALISERS
 from trigpoint_ml.localisers.localiser import FeatureDropout
+from trigpoint_ml.localisers.passes import augmented_pass, dropout_pass
 from trigpoint_ml.pipeline.model import load_model, save_model
 
 
@@ -54,7 +55,7 @@ def test_every_localiser_has_dropout_whose_passes_depend_on_their_seed_alone(nam
 @pytest.mark.slow
 @pytest.mark.parametrize("measure", ["dropout-cpv", "tta-cpv"])
 def test_passes_of_one_member_disagree_more_where_the_landmark_is_gone(measure, tmp_path):
-    settings = ALONE.changed({"measure": measure, "passes": {"count": 4}}, "test").capped(100)
+    settings = ALONE.with_changes({"measure": measure, "passes": {"count": 4}}, "test").with_max_steps(100)
     save_model(trained(settings, count=20), tmp_path)
     model, example = load_model(tmp_path, CPU), spots(100)
     noise = np.random.default_rng(0).random(example.read().shape, np.float32)

@@ -16,10 +16,16 @@ from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.consensus import points_by_rater
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.pipeline.train import read_by_several
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.uncertainty.estimate import Doubt, Estimate, Reason, Region
-from trigpoint_ml.uncertainty.readers import CUE, Readers, Scatter, explain, scatter_of
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region, UncertaintySource
+from trigpoint_ml.uncertainty.raters import (
+    RATER_CUE,
+    LandmarkScatter,
+    RaterModel,
+    attribute_uncertainty,
+    rater_scatter,
+    select_multi_rater,
+)
 
 
 @pytest.mark.slow
@@ -46,7 +52,7 @@ def test_latent_offsets_find_each_images_spread_and_the_true_density():
 
 
 def fitted(cues, points):
-    return Readers.fit(cues, *np.swapaxes([scatter_of(each) for each in points], 0, 1))
+    return RaterModel.fit(cues, *np.swapaxes([rater_scatter(each) for each in points], 0, 1))
 
 
 @pytest.mark.parametrize("slope", [0, 1.5])
@@ -86,20 +92,23 @@ def test_no_more_images_are_predicted_than_each_landmark_needs():
         return Example("", "", 9, 9, Spacing(1, 1, ""), points[0], lambda: None, by_rater=points)
 
     common, rare = example(0), example(1)
-    assert read_by_several([replace(common, spacing=None), *[common] * 150, rare]) == [*[common] * 100, rare]
-    assert read_by_several([common] * 9) == []
+    assert select_multi_rater([replace(common, spacing=None), *[common] * 150, rare]) == [
+        *[common] * 100,
+        rare,
+    ]
+    assert select_multi_rater([common] * 9) == []
 
 
 @pytest.mark.parametrize(
     ("between_two_mm", "error_mm", "reason", "doubt"),
     [
-        (3.1, 3, Reason.HIGH_RISK, Doubt.READERS),
-        (2.9, 3, Reason.HIGH_RISK, Doubt.MODEL),
-        (2.1, 1, None, Doubt.READERS),
-        (1.9, 1, Reason.HIGH_RISK, Doubt.MODEL),
-        (9, 1, Reason.UNFAMILIAR, Doubt.MODEL),
-        (None, 1, Reason.UNFAMILIAR, Doubt.MODEL),
-        (None, 1, Reason.HIGH_RISK, None),
+        (3.1, 3, FlagReason.HIGH_RISK, UncertaintySource.READERS),
+        (2.9, 3, FlagReason.HIGH_RISK, UncertaintySource.MODEL),
+        (2.1, 1, None, UncertaintySource.READERS),
+        (1.9, 1, FlagReason.HIGH_RISK, UncertaintySource.MODEL),
+        (9, 1, FlagReason.UNFAMILIAR, UncertaintySource.MODEL),
+        (None, 1, FlagReason.UNFAMILIAR, UncertaintySource.MODEL),
+        (None, 1, FlagReason.HIGH_RISK, None),
     ],
 )
 def test_the_doubt_is_the_readers_where_they_differ_by_more_than_the_model_errs_and_the_tolerance(
@@ -110,8 +119,10 @@ def test_the_doubt_is_the_readers_where_they_differ_by_more_than_the_model_errs_
     region = Region(
         cov_xx=0.2 * (error_mm / 0.1) ** 2, cov_xy=0, cov_yy=0.8 * (error_mm / 0.5) ** 2, scale=4.605
     )
-    scatter = between_two_mm and Scatter(images=10, variance=between_two_mm**2 / 2, widest=0)
+    scatter = between_two_mm and LandmarkScatter(images=10, variance=between_two_mm**2 / 2, widest=0)
     estimate = Estimate(name="tip", x=0, y=0, region=region, reason=reason)
 
-    (explained,) = explain([estimate], Readers(slope=1, landmarks=(scatter,)), {CUE: np.zeros(1)}, canvas, 2)
+    (explained,) = attribute_uncertainty(
+        [estimate], RaterModel(slope=1, landmarks=(scatter,)), {RATER_CUE: np.zeros(1)}, canvas, 2
+    )
     assert explained.doubt == doubt

@@ -5,12 +5,12 @@ from concurrent.futures import ProcessPoolExecutor
 import torch
 from torch.nn import functional
 
-from trigpoint_ml.encoders.resnet import Block
+from trigpoint_ml.encoders.resnet import ResidualBlock
 
 
 def test_the_shortcut_is_the_strided_convolution_that_published_weights_expect():
     torch.manual_seed(0)
-    block, features = Block(8, 16, 2).eval(), torch.randn(2, 8, 9, 12)
+    block, features = ResidualBlock(8, 16, 2).eval(), torch.randn(2, 8, 9, 12)
     torch.nn.init.zeros_(block.conv2.weight)
     convolution, norm = block.downsample
     expected = norm(functional.conv2d(features, convolution.weight, stride=2)).relu()
@@ -20,7 +20,7 @@ def test_the_shortcut_is_the_strided_convolution_that_published_weights_expect()
 def _compare_narrow_gradients():
     torch.manual_seed(0)
     for width in range(2, 17):
-        block = Block(width, 2 * width, 2).to(memory_format=torch.channels_last)
+        block = ResidualBlock(width, 2 * width, 2).to(memory_format=torch.channels_last)
         features = torch.randn(4, width, 32, 32).contiguous(memory_format=torch.channels_last)
         exact = copy.deepcopy(block).double()
         block(features).square().mean().backward()

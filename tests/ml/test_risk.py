@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from trigpoint_ml.pipeline.calibrate import cross_fitted_risks
 from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS
-from trigpoint_ml.uncertainty.risk import Risk
+from trigpoint_ml.uncertainty.risk import RiskModel
 
 
 def test_the_risk_finds_the_cue_and_each_landmarks_scale_and_tail():
@@ -16,17 +16,17 @@ def test_the_risk_finds_the_cue_and_each_landmarks_scale_and_tail():
     evidence = 0.8 * (cues["telling"] - 3)
     errors = scales * np.exp(tails * (evidence + random.logistic(size=evidence.shape)))
     errors[::7, 1] = np.nan
-    risk = Risk.fit(cues, errors, 3, {"telling": 0, "idle": 0.5})
+    risk = RiskModel.fit(cues, errors, 3, {"telling": 0, "idle": 0.5})
 
     assert risk.weights == pytest.approx({"telling": 0.8, "idle": 0}, abs=0.05)
     truth = expit(evidence - np.log(3 / scales) / tails)
-    assert risk.of(cues).mean(axis=0) == pytest.approx(truth.mean(axis=0), rel=0.3)
+    assert risk.predict(cues).mean(axis=0) == pytest.approx(truth.mean(axis=0), rel=0.3)
 
 
 @pytest.mark.parametrize("error", [0, 0.5, 50])
 def test_the_risk_stays_finite_when_all_errors_are_alike(error):
     cues = {"cue": np.zeros((12, 2))}
-    risks = Risk.fit(cues, np.full((12, 2), float(error)), 4, {"cue": 1}).of(cues)
+    risks = RiskModel.fit(cues, np.full((12, 2), float(error)), 4, {"cue": 1}).predict(cues)
     assert ((risks > 0.5) if error > 4 else (risks < 0.1)).all()
 
 

@@ -11,7 +11,7 @@ import torch
 
 from tests.ml.spots import ALONE, PROTOCOL, SMALL, spots, trained
 from trigpoint_ml.config.plan import make_plan
-from trigpoint_ml.config.settings import PRESETS, ScheduleSettings, Settings, choose_settings
+from trigpoint_ml.config.settings import PRESETS, ScheduleSettings, TrainingSettings, choose_settings
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.labels.examples import sample_patients
@@ -33,7 +33,9 @@ def test_the_docs_list_every_key_with_its_default(chosen):
         "```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/commands.md").read_text(), re.S
     )
     assert chosen(listed) == PRESETS["standard"]
-    assert re.findall(r"^ *(\w+):", listed, re.M) == re.findall(r'"(\w+)":', Settings().model_dump_json())
+    assert re.findall(r"^ *(\w+):", listed, re.M) == re.findall(
+        r'"(\w+)":', TrainingSettings().model_dump_json()
+    )
     assert chosen(example).localiser.name == "phd-net"
 
 
@@ -84,13 +86,17 @@ def test_a_mistake_is_named_with_its_likeliest_cure(chosen, text, message):
     ],
 )
 def test_each_choice_reaches_a_localiser_that_has_its_own(changes):
-    own = ALONE.changed({"localiser": {"name": "lannu-net", "width": 4}}, "test").capped(2)
-    first, second = (trained(each, count=1).networks.ensemble for each in (own, own.changed(changes, "test")))
+    own = ALONE.with_changes({"localiser": {"name": "lannu-net", "width": 4}}, "test").with_max_steps(2)
+    first, second = (
+        trained(each, count=1).networks.ensemble for each in (own, own.with_changes(changes, "test"))
+    )
     assert not torch.equal(first.members[0].heads[0].weight, second.members[0].heads[0].weight)
 
 
 def test_what_is_left_out_stays_the_plans_or_the_methods():
-    settings = SMALL.changed({"augmentation": {"rotation_degrees": 90}, "localiser": {"steps": 9000}}, "test")
+    settings = SMALL.with_changes(
+        {"augmentation": {"rotation_degrees": 90}, "localiser": {"steps": 9000}}, "test"
+    )
     plan = make_plan([spots(0)], PROTOCOL, settings)
     assert (plan.augmentation.rotation, plan.augmentation.gamma, plan.localiser_steps) == (
         math.pi / 2,
@@ -98,10 +104,13 @@ def test_what_is_left_out_stays_the_plans_or_the_methods():
         300,
     )
     assert (
-        make_plan([spots(0)], PROTOCOL, settings.changed({"localiser": "u-net"}, "")).localiser_steps == 9000
+        make_plan([spots(0)], PROTOCOL, settings.with_changes({"localiser": "u-net"}, "")).localiser_steps
+        == 9000
     )
     schedule = (
-        Recipe("sgd", 0.01, "polynomial").changed(ScheduleSettings(rate=0.5)).schedule(torch.nn.Linear(1, 1))
+        Recipe("sgd", 0.01, "polynomial")
+        .with_changes(ScheduleSettings(rate=0.5))
+        .schedule(torch.nn.Linear(1, 1))
     )
     assert (type(schedule.optimiser), schedule.rate(0.75)) == (torch.optim.SGD, 0.5 * 0.25**0.9)
 
@@ -130,7 +139,7 @@ def test_a_model_learns_from_its_share_and_flags_the_top_of_its_merged_bins():
         "measure": "tta-mha",
         "passes": {"count": 2},
     }
-    model = trained(ALONE.changed(changes, "test").capped(2), count=80)
+    model = trained(ALONE.with_changes(changes, "test").with_max_steps(2), count=80)
     model = replace(model, card=model.card.model_copy(update={"familiarity": None}))
     estimates = [
         each

@@ -7,7 +7,7 @@ import torch
 from tests.ml.spots import CPU, PROTOCOL, SMALL, posed, spots, trained, untidy
 from trigpoint_ml.config.plan import make_plan
 from trigpoint_ml.config.settings import PRESETS
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.localisers.pose import align_poses
@@ -43,7 +43,7 @@ def test_facing_both_ways_is_not_taken_for_turning():
 
 def test_training_images_are_all_turned_one_way_even_where_their_labels_do_not_tell():
     tidy, turned = (
-        Canvases.load([make(seed) for seed in range(40)], Size(128, 128), CPU, Progress())
+        CanvasSet.load([make(seed) for seed in range(40)], Size(128, 128), CPU, Progress())
         for make in (spots, untidy)
     )
     align_poses(turned, PROTOCOL)
@@ -57,7 +57,7 @@ def test_training_images_are_all_turned_one_way_even_where_their_labels_do_not_t
 )
 def test_an_interrupted_training_resumes_and_ends_as_an_unbroken_one(stage, tmp_path, monkeypatch):
     monkeypatch.setattr("trigpoint_ml.engine.trainer.CHECKPOINT_SECONDS", 0)
-    settings, stages = SMALL.capped(6), []
+    settings, stages = SMALL.with_max_steps(6), []
 
     def interrupt(done, now):
         stages.append(now)
@@ -80,11 +80,11 @@ def test_an_interrupted_training_resumes_and_ends_as_an_unbroken_one(stage, tmp_
 
 @pytest.mark.parametrize("change", ["images", "settings", "damage"])
 def test_checkpoints_of_another_training_or_spoilt_ones_are_not_used(change, tmp_path):
-    settings, stages = SMALL.capped(2), []
+    settings, stages = SMALL.with_max_steps(2), []
     trained(settings, count=5, checkpoints=tmp_path)
     for path in tmp_path.rglob("*.safetensors") if change == "damage" else ():
         path.write_bytes(path.read_bytes()[:1000])
-    settings = settings.changed({"seed": int(change == "settings")}, "test")
+    settings = settings.with_changes({"seed": int(change == "settings")}, "test")
     watching = Progress(lambda done, now: stages.append(now))
     trained(settings, count=5 + (change == "images"), checkpoints=tmp_path, progress=watching)
 

@@ -5,20 +5,20 @@ from hypothesis import strategies as st
 from scipy.stats import chi2
 from sklearn.isotonic import IsotonicRegression
 
-from trigpoint_ml.evaluation.bins import Binned, score_bins
+from trigpoint_ml.evaluation.bin_scores import BinnedError, score_bins
 from trigpoint_ml.evaluation.splits import Split, draw_splits
-from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
-from trigpoint_ml.uncertainty.calibration import calibrate, cautious_weights, fit_weights
-from trigpoint_ml.uncertainty.estimate import conformal_scale, mahalanobis_scores
-from trigpoint_ml.uncertainty.measures import MEASURES, Reading, Readings
+from trigpoint_ml.uncertainty.binning import ErrorBounds, QuantileBins
+from trigpoint_ml.uncertainty.calibration import calibrate_landmark, conformal_scale, mahalanobis_scores
+from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput, HeatmapStats
+from trigpoint_ml.uncertainty.stages import fit_refiner_weights, fit_stage_weights
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 2**32 - 1)
 
 
 def readings(mean_peak):
-    mean = Reading(np.ones((1, 2)), np.array([mean_peak]), np.eye(2)[None], np.array([3.0]), np.zeros(1))
-    return Readings(np.array([[[0.0, 0.0]], [[6.0, 8.0]]]), np.array([0.5]), mean)
+    mean = HeatmapStats(np.ones((1, 2)), np.array([mean_peak]), np.eye(2)[None], np.array([3.0]), np.zeros(1))
+    return EnsembleOutput(np.array([[[0.0, 0.0]], [[6.0, 8.0]]]), np.array([0.5]), mean)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_bounds_agree_with_scikit_learns_isotonic_regression(seed, count):
 
 def test_bins_are_scored_as_worked_by_hand():
     # The true halves are {1, 2} and {3, 4}; the bins hold {1} and {2, 3, 4}.
-    points = [Binned("a", 1, 1, Bounds(0, 2.5))] + [
-        Binned("a", 2, error, Bounds(2.5, None)) for error in (2, 3, 4)
+    points = [BinnedError("a", 1, 1, ErrorBounds(0, 2.5))] + [
+        BinnedError("a", 2, error, ErrorBounds(2.5, None)) for error in (2, 3, 4)
     ]
     scores = [(each.mean_error, each.jaccard, each.within_bounds) for each in score_bins(points, 2)]
 
@@ -90,8 +90,8 @@ def test_gaussian_errors_get_the_chi_squared_scale():
 
 def test_missing_labels_do_not_count_towards_a_calibration():
     values = np.arange(12.0)
-    assert calibrate(values, np.where(values < 2, np.nan, values), values, 5).points == 10
-    assert calibrate(values, np.where(values < 3, np.nan, values), values, 5) is None
+    assert calibrate_landmark(values, np.where(values < 2, np.nan, values), values, 5).points == 10
+    assert calibrate_landmark(values, np.where(values < 3, np.nan, values), values, 5) is None
 
 
 @seeded
@@ -101,7 +101,7 @@ def test_a_refiner_makes_no_landmark_worse_on_held_out_images(seed, skill):
     misses = random.normal(size=(3, 20, 6, 2))
     misses[2] += (1 - skill) * misses[1]
     misses[:, random.random((20, 6)) < 0.2] = np.nan
-    first, fine, refined = np.linalg.norm(fit_weights(misses).blend(misses), axis=-1)
+    first, fine, refined = np.linalg.norm(fit_stage_weights(misses).blend(misses), axis=-1)
 
     assert np.nanmean(fine) <= np.nanmean(first)
     assert (np.nanmean(refined, axis=0) <= np.nanmean(fine, axis=0)).all()
@@ -109,12 +109,12 @@ def test_a_refiner_makes_no_landmark_worse_on_held_out_images(seed, skill):
 
 def test_a_refiner_is_followed_as_far_as_it_is_right():
     misses = np.random.default_rng(0).normal(size=(10, 3, 2))
-    assert cautious_weights(misses, misses * np.array([0, -1, 2])[:, None]).tolist() == [1, 0.5, 0]
+    assert fit_refiner_weights(misses, misses * np.array([0, -1, 2])[:, None]).tolist() == [1, 0.5, 0]
 
 
 def test_a_refiner_that_only_adds_noise_is_seldom_followed():
     before, noise = np.random.default_rng(0).normal(size=(2, 60, 200, 2))
-    assert np.mean(cautious_weights(before, before + noise / 3) > 0) < 0.15
+    assert np.mean(fit_refiner_weights(before, before + noise / 3) > 0) < 0.15
 
 
 def test_splits_do_not_depend_on_order_or_repeats():

@@ -7,16 +7,16 @@ import pytest
 import torch
 
 from tests.ml.spots import CPU, PROTOCOL, SMALL, points_of, spots
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.pipeline.calibrate import recalibrate
 from trigpoint_ml.pipeline.model import load_model, save_model
 from trigpoint_ml.pipeline.networks import Networks
-from trigpoint_ml.pipeline.recalibrate import recalibrate
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.pipeline.warm_start import warm_start
 from trigpoint_ml.progress import Progress
 
-SETTINGS = SMALL.changed({"localiser": {"members": 1}, "refiner": {"name": "none"}}, "test")
+SETTINGS = SMALL.with_changes({"localiser": {"members": 1}, "refiner": {"name": "none"}}, "test")
 
 
 def examples(*seeds):
@@ -24,7 +24,7 @@ def examples(*seeds):
 
 
 def trained(training, calibration, steps, **options):
-    settings = SETTINGS.capped(steps)
+    settings = SETTINGS.with_max_steps(steps)
     return train(training, calibration, PROTOCOL, settings, device=CPU, progress=Progress(), **options)
 
 
@@ -40,7 +40,7 @@ def first():
 @pytest.mark.parametrize("mode", ["eval", "train"])
 def test_inherited_networks_answer_as_the_finished_ones_did(first, mode):
     """In training too, where a batch norm takes the batch's own statistics."""
-    canvases = Canvases.load(examples(12), first.card.plan.canvas, CPU, Progress())
+    canvases = CanvasSet.load(examples(12), first.card.plan.canvas, CPU, Progress())
     networks = Networks(PROTOCOL, first.card.settings, first.card.plan)
     warm_start(networks, first.networks, canvases)
 
@@ -85,7 +85,7 @@ def test_recalibrating_under_a_new_tolerance_leaves_the_first_model_as_it_is(fir
 
 
 def test_other_networks_cannot_be_inherited(first):
-    wider = SETTINGS.changed({"localiser": {"width": 16}}, "test")
+    wider = SETTINGS.with_changes({"localiser": {"width": 16}}, "test")
     with pytest.raises(InputError, match=r"localiser\.width"):
         train(examples(2), [], PROTOCOL, wider, device=CPU, progress=Progress(), start=first)
 

@@ -116,7 +116,7 @@ def _train(service, sample, scratch):
     service.run("train", scratch / "all", *options, "--protocol", "spots.yaml", "--out", "model")
     _write(sample / "images", range(3))
     # One precision on every processor: in another, a crop can fall a pixel away, and its answer with it.
-    with patch("trigpoint_ml.engine.devices.has_bfloat16", return_value=True):
+    with patch("trigpoint_ml.engine.precision.has_bfloat16", return_value=True):
         run("predict", sample / "model", sample / "images", "--out", sample / "predictions.csv")
 
 

@@ -103,7 +103,7 @@ def test_a_backup_restores_whole(sample, monkeypatch):
 @each_of(SAMPLES)
 def test_a_model_predicts_as_it_did(sample, monkeypatch):
     monkeypatch.setattr(
-        "trigpoint_ml.engine.devices.has_bfloat16", lambda device: True
+        "trigpoint_ml.engine.precision.has_bfloat16", lambda device: True
     )  # as `keep` predicted
     run("predict", sample / "model", sample / "images", "--out", sample / "again.csv")
     before, after = (

@@ -19,7 +19,7 @@ from tests.faces import RELEASED_CEPH19, textbook_face
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.pipeline.card import read_card
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.calibration import Familiarity
+from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_server.cases.protocol_versions import update_built_in_protocols
 from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image

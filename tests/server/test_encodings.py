@@ -17,7 +17,7 @@ def test_ten_encodings_are_predicted_within_three_tenths_of_a_millimetre(
 ):
     # In bfloat16, a change in a pixel's last bit can send this half-trained model to another peak.
     # `bench.encodings` measures a real model in the precision that it really runs in.
-    monkeypatch.setattr("trigpoint_ml.engine.devices.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("trigpoint_ml.engine.precision.has_bfloat16", lambda device: False)
     site.release(tiny_model)
     files = encodings(pydicom.dcmread(new_heads.paths[0]).pixel_array, tmp_path, SPACING_MM)
     points = {

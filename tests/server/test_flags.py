@@ -9,7 +9,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card
-from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.cases.predictions import PredictionInputs
@@ -135,7 +135,7 @@ def test_the_price_is_what_reviewers_get_and_what_the_model_flags_alone(site, ne
     assert priced["reviewed"] > plain["reviewed"]
 
     card = read_card(tmp_path / "model")
-    model = Model(card, FixedNetworks(card.protocol, "cpu"))
+    model = TrainedModel(card, FixedNetworks(card.protocol, "cpu"))
     alone = model.predict(read_pixels(paths[0]), read_header(paths[0]).spacing, FlagPolicy(share=0.05))
     assert [each.reason for each in alone] == [each["reason"] for each in cases[0]["landmarks"]]
     assert "class in doubt" in {each.reason for each in alone}

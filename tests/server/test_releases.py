@@ -13,7 +13,7 @@ from sqlalchemy import update
 from tests.server.taught import activate, finish, post
 from tests.server.test_zip_upload import zipped
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_server.models.images import SplitGroup
 from trigpoint_worker.handlers.predict import model_of
 
@@ -24,7 +24,7 @@ CARD, WEIGHTS = "model.json", "weights.safetensors"
 class Shifted:
     """A model whose every point is 3 mm to the right."""
 
-    model: Model
+    model: TrainedModel
 
     @property
     def card(self):

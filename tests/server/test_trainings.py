@@ -24,7 +24,7 @@ from tests.server.watched import (
 )
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.train import train as real_train
-from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import SplitGroup
 from trigpoint_server.models.releases import Training
@@ -186,7 +186,9 @@ def test_with_a_release_the_order_is_by_doubt_and_held_out_patients_come_last(si
     start(site)
     (held_out,) = arrive(site)
     hold_out(site, Split.TEST, held_out)
-    strange = [each.model_copy(update={"reason": Reason.UNFAMILIAR}) for each in estimates(uncertainty=0.01)]
+    strange = [
+        each.model_copy(update={"reason": FlagReason.UNFAMILIAR}) for each in estimates(uncertainty=0.01)
+    ]
     said = [estimates(uncertainty=0.02), estimates(uncertainty=0.3), strange]
     sure, unsure, unfamiliar = arrive(site, said, count=3)
     (follow_up,) = arrive(site, [estimates(uncertainty=0.9)], PatientID=f"patient {held_out}")

@@ -5,7 +5,7 @@ import numpy as np
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.reports import as_moved
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
 from trigpoint_server.cases.predictions import PredictionInputs
 from trigpoint_server.cases.workflow import store_prediction
 from trigpoint_server.models.cases import Case
@@ -25,7 +25,7 @@ def estimates(in_top_bin=2, uncertainty=0.0313131):
     """The first landmarks are in the top bin and flagged, and the others in bin 1."""
     return [
         Estimate(name=name, x=x, y=y, uncertainty=uncertainty, region=REGION, bin=1).model_copy(
-            update={"bin": 5, "flagged": True, "reason": Reason.TOP_BIN} if index < in_top_bin else {}
+            update={"bin": 5, "flagged": True, "reason": FlagReason.TOP_BIN} if index < in_top_bin else {}
         )
         for index, (name, (x, y)) in enumerate(PREDICTED.items())
     ]

@@ -8,7 +8,7 @@ def check_device(settings: Settings) -> str:
     import torch
 
     from trigpoint_ml.engine.devices import choose_device
-    from trigpoint_ml.pipeline.train import rehearse
+    from trigpoint_ml.pipeline.trial_training import run_trial_training as rehearse
 
     with advice_on_failure(
         "install NVIDIA's driver and a CUDA build of PyTorch, or set TRIGPOINT_DEVICE=cpu"
@@ -21,7 +21,7 @@ def check_device(settings: Settings) -> str:
 
 
 def check_weights(settings: Settings) -> str:
-    from trigpoint_ml.localisers.resnet import ResNetLocaliser
+    from trigpoint_ml.localisers.pyramid import PyramidLocaliser as ResNetLocaliser
 
     if not settings.pretrained:
         return "the first training downloads them; with no network, set TRIGPOINT_PRETRAINED"

@@ -77,7 +77,7 @@ def run_job(installation: Installation, job_id: int) -> None:
 
 def _end_if_the_gpu_is_lost(installation: Installation, job_id: int) -> None:
     """Every later job would fail too. The supervisor starts another worker, and gives this job back."""
-    from trigpoint_ml.engine.devices import is_lost
+    from trigpoint_ml.engine.devices import is_device_lost as is_lost
 
     if is_lost(installation.settings.device):
         log.exception("Job %d met a CUDA error that lasts, so its worker ends.", job_id)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from trigpoint.options import AsJson, Labels, SpacingMm
 from trigpoint.terminal import number, percent, print_table, progress_bar, warn
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.bins import BinScore
+from trigpoint_ml.evaluation.bin_scores import BinScore
 from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.progress import Progress
 
@@ -29,7 +29,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Evaluate predictions against labels: errors, bins, flags and regions."""
-    from trigpoint_ml.evaluation.predictions import judge_files
+    from trigpoint_ml.evaluation.evaluate import evaluate_files as judge_files
     from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
@@ -107,7 +107,8 @@ def compare(
 ) -> None:
     """Compare runs on one page, each paired with the first that has the same points."""
     from trigpoint_ml.evaluation.report.runs_page import write_comparison
-    from trigpoint_ml.evaluation.runs import RunReader, match_runs
+    from trigpoint_ml.evaluation.runs import RunReader
+    from trigpoint_ml.evaluation.runs import pair_runs as match_runs
     from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
@@ -148,7 +149,8 @@ def bins(
     as_json: AsJson = False,
 ) -> None:
     """Quantile Binning of any table. Where both tables have a `landmark` column, each is binned apart."""
-    from trigpoint_ml.evaluation.binned_tables import Columns, bin_tables
+    from trigpoint_ml.evaluation.binned_tables import BinningColumns as Columns
+    from trigpoint_ml.evaluation.binned_tables import bin_tables
 
     groups = [(own, other or own) for own, _, other in (text.partition("=") for text in by or ())]
     columns = Columns(uncertainty, error, confidence, groups, merge_middle)

@@ -9,7 +9,7 @@ from trigpoint.options import Device, SpacingMm
 from trigpoint.terminal import progress_bar, warn
 from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.geometry import given_spacing
-from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, FlagPolicy, RuleName
+from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, FlagPolicy, FlagRule
 
 
 def predict(
@@ -17,7 +17,7 @@ def predict(
     images: Annotated[list[Path], Argument(metavar="IMAGE|FOLDER...")],
     out: Annotated[Path, Option(metavar="CSV")],
     flag_policy: Annotated[
-        RuleName | None, Option(help="By default risk-control, or budget where --budget is given.")
+        FlagRule | None, Option(help="By default risk-control, or budget where --budget is given.")
     ] = None,
     budget: Annotated[
         float | None,
@@ -33,13 +33,13 @@ def predict(
 ) -> None:
     """Place landmarks, each with its uncertainty, bin, flag and 90% region."""
     from trigpoint_ml.engine.devices import choose_device
+    from trigpoint_ml.evaluation.prediction_table import write_predictions
     from trigpoint_ml.imaging.folders import find_images
     from trigpoint_ml.pipeline.model import load_model
     from trigpoint_ml.pipeline.predict import predict_files
-    from trigpoint_ml.uncertainty.predictions import write_predictions
 
     fallback = given_spacing(spacing_mm)
-    policy = FlagPolicy.chosen(flag_policy, budget, doubtful_classes, "--budget")
+    policy = FlagPolicy.from_options(flag_policy, budget, doubtful_classes, "--budget")
     paths = find_images(images)
     if not paths:
         raise InputError(f"{', '.join(map(str, images))}: no image was found")

@@ -100,8 +100,10 @@ def cross_validate(
     pretrained: Pretrained = None,
 ) -> None:
     """Predict each fold by a model of the others. After an interruption, the same command resumes."""
-    from trigpoint_ml.evaluation.splits import Member, deal_folds, read_folds
-    from trigpoint_ml.pipeline.cross_validation import subjects_of
+    from trigpoint_ml.evaluation.splits import FoldImage as Member
+    from trigpoint_ml.evaluation.splits import assign_folds as deal_folds
+    from trigpoint_ml.evaluation.splits import read_folds
+    from trigpoint_ml.pipeline.cross_validation import load_named_examples as subjects_of
 
     if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
         raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")

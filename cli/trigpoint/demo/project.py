@@ -6,7 +6,7 @@ import time
 from sqlalchemy import select
 
 from trigpoint.demo.sources import FolderSource, SyntheticSource
-from trigpoint_ml.encoders.pretrained import WeightsUnreachableError, weights_file
+from trigpoint_ml.encoders.pretrained import WeightsUnreachableError, fetch_weights
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.accounts import accounts
@@ -74,7 +74,7 @@ def new_login(installation: Installation) -> tuple[str, str]:
 def _has_pretrained_weights(installation: Installation, progress: Progress) -> bool:
     """Unlike a real project, the demo goes on with no network."""
     try:
-        weights_file(installation.settings.pretrained)
+        fetch_weights(installation.settings.pretrained)
     except WeightsUnreachableError:
         progress.warn("The pretrained weights could not be downloaded, so the demo's model is less accurate.")
         return False

@@ -13,10 +13,10 @@ from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_ml.pipeline import model
-from trigpoint_ml.pipeline.model import Model as TrainedModel
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.types import Pixels
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_ml.uncertainty.flags import FlagPolicy, RuleName
+from trigpoint_ml.uncertainty.flags import FlagPolicy, FlagRule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class Model:
         *,
         spacing: float | tuple[float, float] | None = None,
         frame: int = 1,
-        flag_policy: RuleName | None = None,
+        flag_policy: FlagRule | None = None,
         budget: float | None = None,
         doubtful_classes: bool = True,
     ) -> dict[str, Landmark]:
@@ -59,7 +59,7 @@ class Model:
         The last three choose the flags, as the options of `trigpoint predict` do.
         """
         given = _spacing(spacing)
-        policy = FlagPolicy.chosen(flag_policy, budget, doubtful_classes, "the flag policy")
+        policy = FlagPolicy.from_options(flag_policy, budget, doubtful_classes, "the flag policy")
         if isinstance(image, str | PathLike):
             header = read_header(path := Path(image))
             if refusal := self._trained.card.protocol.takes.rejection_reason(header):

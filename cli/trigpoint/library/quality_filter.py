@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.quality_filter import Kept, choose_dropped_bins, keep_images
+from trigpoint_ml.evaluation.quality_filter import ImageMask, choose_dropped_bins, keep_images
 
 
-def quality_filter(uncertainties: ArrayLike, score: Callable[[Kept], float]) -> Kept:
+def quality_filter(uncertainties: ArrayLike, score: Callable[[ImageMask], float]) -> ImageMask:
     """Which images a downstream study should keep, from their uncertainties (images by landmarks).
 
     Each landmark is split into 50 bins. Images with a landmark in the worst bin are dropped, then the next,

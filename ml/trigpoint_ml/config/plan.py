@@ -7,8 +7,7 @@ import numpy as np
 import scipy
 from numpy.ma import masked_invalid
 
-from trigpoint_ml.config.settings import AugmentationSettings, Settings
-from trigpoint_ml.errors import InputError
+from trigpoint_ml.config.settings import AugmentationSettings, TrainingSettings
 from trigpoint_ml.geometry import Size, pixel_size
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.protocols.measurements import facing_sign
@@ -40,14 +39,14 @@ class Augmentation(Record):
     share: float = 1
     """Of the samples that are changed at all."""
 
-    def changed(self, changes: AugmentationSettings) -> "Augmentation":
+    def with_changes(self, changes: AugmentationSettings) -> "Augmentation":
         given = changes.model_dump(exclude_none=True)
         if "rotation_degrees" in given:
             given["rotation"] = math.radians(given.pop("rotation_degrees"))
         return self.model_copy(update=given)
 
 
-class Plan(Record):
+class TrainingPlan(Record):
     canvas: Size
     """What crops are cut from."""
     input: Size
@@ -60,7 +59,7 @@ class Plan(Record):
     """The protocol's, in the pixels of a typical canvas. It gives images with no spacing a scale."""
 
 
-def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Settings) -> Plan:
+def make_plan(examples: Sequence[Example], protocol: Protocol, settings: TrainingSettings) -> TrainingPlan:
     extents = np.array(
         [pixel_size(each.spacing, each.aspect) * (each.width, each.height) for each in examples]
     )
@@ -80,11 +79,11 @@ def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Setting
     enough = max(_FEWEST_STEPS, _STEPS_AN_IMAGE * len(examples))
     steps = settings.localiser.steps
     spacing = float(np.median((in_mm / canvas).max(axis=1))) if len(in_mm) else None
-    return Plan(
+    return TrainingPlan(
         canvas=Size(*map(int, canvas)),
         input=Size(*map(int, input_)),
         crop=int(crop),
-        augmentation=_augmentation(examples, protocol).changed(settings.augmentation),
+        augmentation=_augmentation(examples, protocol).with_changes(settings.augmentation),
         localiser_steps=min(steps, enough) if settings.localiser.name == "resnet" else steps,
         fine_steps=min(settings.fine.steps, enough),
         tolerance=protocol.tolerance_mm / spacing if spacing else _PIXELS_A_TOLERANCE,
@@ -93,7 +92,7 @@ def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Setting
 
 def _augmentation(examples: Sequence[Example], protocol: Protocol) -> Augmentation:
     """Wide enough to turn any pose among the images into any other."""
-    rotation, scale, shift = _DEVIATIONS_COVERED * pose_spread(examples, protocol)
+    rotation, scale, shift = _DEVIATIONS_COVERED * _pose_spread(examples, protocol)
     return Augmentation(
         rotation=np.clip(rotation, 0.2, np.pi),
         scale=np.clip(scale, 0.12, 0.5),
@@ -113,13 +112,13 @@ def _rounded(sides: Floats, multiple: int, fewest: int) -> Floats:
 # JOINED: How much the anatomy's pose varies between images, as their labels tell.
 
 
-def facing_of(points: Floats, protocol: Protocol) -> float:
+def facing_of_points(points: Floats, protocol: Protocol) -> float:
     """1 for right, -1 for left, and NaN where the protocol or the points do not tell."""
     placed = {name: (x, y) for name, (x, y) in zip(protocol.names, points, strict=True) if np.isfinite(x)}
     return facing_sign(protocol.facing, placed)
 
 
-def pose_spread(examples: Sequence[Example], protocol: Protocol) -> Floats:
+def _pose_spread(examples: Sequence[Example], protocol: Protocol) -> Floats:
     """Robust standard deviations of the angle, the logarithm of the size, and the place in the image."""
     shapes = masked_invalid([_shape(example, protocol) for example in examples])
     shapes = shapes[shapes.count(axis=1) >= 2]
@@ -141,32 +140,4 @@ def _shape(example: Example, protocol: Protocol) -> np.typing.NDArray[np.complex
     """x + iy from the image's middle, facing right, with the longer side as the unit."""
     size, sides = pixel_size(example.spacing, example.aspect), np.array([example.width, example.height])
     x, y = ((example.points - (sides - 1) / 2) * size / (sides * size).max()).T
-    return np.asarray(x * (facing_of(example.points, protocol) if protocol.facing else 1) + 1j * y)
-
-
-# JOINED: Going on from an earlier model's weights. Free of torch, so that the server can refuse at once.
-
-
-_INHERITED_STAGES = ("localiser", "fine")
-_FREE_TO_CHANGE = {"steps", "batch", "pretrained"}
-
-
-def require_same_networks(settings: Settings, earlier: Settings) -> None:
-    """The refiner and the calibration are always fitted anew, so their settings may differ."""
-    changed = [
-        f"{stage}.{name}"
-        for stage in _INHERITED_STAGES
-        for name, value in getattr(settings, stage)
-        if name not in _FREE_TO_CHANGE and value != getattr(getattr(earlier, stage), name)
-    ]
-    if changed:
-        raise InputError(
-            f"a training that starts from an earlier model keeps its networks, so it cannot change "
-            f"{', '.join(changed)}; start afresh instead"
-        )
-
-
-def continued(plan: Plan, earlier: Plan) -> Plan:
-    """The weights know the anatomy at the earlier resolutions. Steps and augmentation follow the images."""
-    renewed = {name: getattr(plan, name) for name in ("augmentation", "localiser_steps", "fine_steps")}
-    return earlier.model_copy(update=renewed)
+    return np.asarray(x * (facing_of_points(example.points, protocol) if protocol.facing else 1) + 1j * y)

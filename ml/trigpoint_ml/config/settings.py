@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import load_mapping, validate
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.measures import DROPOUT_MEASURES, PATCH_MEASURES, MeasureName
@@ -16,7 +17,7 @@ Preset = Literal["quick", "standard", "best"]
 # JOINED: The sections of the settings. A description is the hint beside its field in the admin's form.
 
 
-class Section(Record):
+class _Section(Record):
     @field_validator("*", mode="before")
     @classmethod
     def _yes_is_no_number(cls, value: object, info: ValidationInfo) -> object:
@@ -33,7 +34,7 @@ _STEPS = "The most that a member takes. A ResNet takes fewer where there are few
 _WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
 
 
-class LocaliserSettings(Section):
+class LocaliserSettings(_Section):
     name: LocaliserName = Field(default="resnet", description="The network that sees the whole image.")
     members: int = Field(default=2, ge=1, le=20, description=_MEMBERS)
     steps: int = Field(default=700, ge=1, description=_STEPS)
@@ -45,13 +46,13 @@ class LocaliserSettings(Section):
     )
 
 
-class FineSettings(Section):
+class FineSettings(_Section):
     members: int = Field(default=5, ge=0, le=20, description=f"{_MEMBERS} 0 leaves the stage out.")
     steps: int = Field(default=1200, ge=1, description=_STEPS)
     width: int | None = Field(default=None, ge=4, le=256, description=_WIDTH)
 
 
-class RefinerSettings(Section):
+class RefinerSettings(_Section):
     name: Literal["deep-cgp", "cgp", "cnn", "none"] = Field(
         default="deep-cgp", description="The last stage, which also shapes the regions."
     )
@@ -60,7 +61,7 @@ class RefinerSettings(Section):
     inducing_patches: int = Field(default=16, ge=1, le=2000, description="Of a Gaussian process.")
 
 
-class AugmentationSettings(Section):
+class AugmentationSettings(_Section):
     """The largest change of each kind. What is left out is the method's own, or follows from the images."""
 
     rotation_degrees: float | None = Field(default=None, ge=0, le=180, description="Either way.")
@@ -78,7 +79,7 @@ OptimiserName = Literal["adam", "adamw", "sgd"]
 DecayName = Literal["constant", "polynomial", "one-cycle"]
 
 
-class ScheduleSettings(Section):
+class ScheduleSettings(_Section):
     """The localiser's. What is left out is the method's own."""
 
     optimiser: OptimiserName | None = Field(default=None, description="sgd has a momentum of 0.99.")
@@ -86,14 +87,14 @@ class ScheduleSettings(Section):
     decay: DecayName | None = Field(default=None, description="How the rate changes over the steps.")
 
 
-class PassSettings(Section):
+class PassSettings(_Section):
     """For the measures of Monte Carlo dropout and test-time augmentation."""
 
     count: int = Field(default=8, ge=2, le=50, description="Passes over each image.")
     dropout: float = Field(default=0.1, gt=0, le=0.9, description="The share of features that a pass drops.")
 
 
-class Settings(Section):
+class TrainingSettings(_Section):
     localiser: LocaliserSettings = LocaliserSettings()
     fine: FineSettings = FineSettings()
     refiner: RefinerSettings = RefinerSettings()
@@ -121,20 +122,22 @@ class Settings(Section):
         """A network learns with dropout only where its measure needs that."""
         return self.passes.dropout if self.measure in DROPOUT_MEASURES else 0
 
-    def changed(self, changes: Mapping[str, Any], source: str | Path) -> "Settings":
+    def with_changes(self, changes: Mapping[str, Any], source: str | Path) -> "TrainingSettings":
         """These settings with some replaced. `source` says where the changes came from, for errors."""
         merged = self.model_dump()
         for key, value in changes.items():
             merged[key] = _merged(merged.get(key), value)
         return validate(
-            merged, Settings, str(source), lines_from=source if isinstance(source, Path) else None
+            merged, TrainingSettings, str(source), lines_from=source if isinstance(source, Path) else None
         )
 
-    def capped(self, steps: int | None) -> "Settings":
+    def with_max_steps(self, steps: int | None) -> "TrainingSettings":
         if steps is None:
             return self
         stages = {"localiser": self.localiser.steps, "fine": self.fine.steps, "refiner": self.refiner.steps}
-        return self.changed({stage: {"steps": min(own, steps)} for stage, own in stages.items()}, "steps")
+        return self.with_changes(
+            {stage: {"steps": min(own, steps)} for stage, own in stages.items()}, "steps"
+        )
 
 
 def _merged(own: object, change: object) -> object:
@@ -144,24 +147,48 @@ def _merged(own: object, change: object) -> object:
     return {**own, **change} if isinstance(own, dict) and isinstance(change, Mapping) else change
 
 
-PRESETS: dict[Preset, Settings] = {
-    "quick": Settings(
+PRESETS: dict[Preset, TrainingSettings] = {
+    "quick": TrainingSettings(
         localiser=LocaliserSettings(steps=250),
         fine=FineSettings(members=1, steps=800),
         refiner=RefinerSettings(steps=200),
     ),
-    "standard": Settings(),
-    "best": Settings(localiser=LocaliserSettings(members=4), fine=FineSettings(members=10, steps=4000)),
+    "standard": TrainingSettings(),
+    "best": TrainingSettings(
+        localiser=LocaliserSettings(members=4), fine=FineSettings(members=10, steps=4000)
+    ),
 }
 
 
 def choose_settings(
     preset: Preset, config: Path | None, localiser: str | None, steps: int | None
-) -> Settings:
+) -> TrainingSettings:
     """As the commands do. The file is judged with `localiser` in it, since its measure may need that one."""
     settings, changes = PRESETS[preset], load_mapping(config) if config else {}
     if localiser:
-        settings = settings.changed({"localiser": localiser}, "--localiser")
+        settings = settings.with_changes({"localiser": localiser}, "--localiser")
         own = _merged({"name": localiser}, changes.get("localiser", {}))
         changes["localiser"] = {**own, "name": localiser} if isinstance(own, dict) else own
-    return (settings.changed(changes, config) if config else settings).capped(steps)
+    return (settings.with_changes(changes, config) if config else settings).with_max_steps(steps)
+
+
+# JOINED: Going on from an earlier model's weights. Free of torch, so that the server can refuse at once.
+
+
+_INHERITED_STAGES = ("localiser", "fine")
+_FREE_TO_CHANGE = {"steps", "batch", "pretrained"}
+
+
+def require_same_networks(settings: TrainingSettings, earlier: TrainingSettings) -> None:
+    """The refiner and the calibration are always fitted anew, so their settings may differ."""
+    changed = [
+        f"{stage}.{name}"
+        for stage in _INHERITED_STAGES
+        for name, value in getattr(settings, stage)
+        if name not in _FREE_TO_CHANGE and value != getattr(getattr(earlier, stage), name)
+    ]
+    if changed:
+        raise InputError(
+            f"a training that starts from an earlier model keeps its networks, so it cannot change "
+            f"{', '.join(changed)}; start afresh instead"
+        )

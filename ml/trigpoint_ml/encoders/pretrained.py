@@ -23,7 +23,7 @@ class NoPretrainedWeightsError(Exception):
     """The settings ask for a network for which no weights were published, so it learns from scratch."""
 
 
-def weights_file(folder: Path | None) -> Path:
+def fetch_weights(folder: Path | None) -> Path:
     if folder:
         return folder / _FILE
     # The cache first, so that the network is used once and never again.

@@ -16,7 +16,7 @@ _CHUNK = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Canvases:
+class CanvasSet:
     pixels: Tensor
     """Images by rows by columns, in half precision. In main memory, since thousands would fill a GPU."""
     points: Tensor
@@ -39,9 +39,11 @@ class Canvases:
         """These alone, on the training device and in float32."""
         return self.pixels[torch.as_tensor(images).cpu()].to(self.points.device).float()
 
-    def resized(self, size: Size) -> "Canvases":
+    def resized(self, size: Size) -> "CanvasSet":
         pixels = torch.cat([resize(chunk, size).half() for chunk in self.pixels.split(_CHUNK)])
-        return Canvases(pixels, move(self.points, Transform.resizing(size_of(self.pixels), size)))
+        return CanvasSet(
+            pixels, transform_points(self.points, Transform.resizing(size_of(self.pixels), size))
+        )
 
     def draw_labelled(self, count: int) -> tuple[Tensor, Tensor]:
         """For each landmark, `count` random images that have it, and its points there.
@@ -64,7 +66,7 @@ def resize(pictures: Tensor, size: Size) -> Tensor:
     return functional.interpolate(pictures[:, None].float(), sides, mode="bilinear", antialias=True)[:, 0]
 
 
-def move(points: Tensor, transform: Transform) -> Tensor:
+def transform_points(points: Tensor, transform: Transform) -> Tensor:
     return points * points.new_tensor(transform.scale) + points.new_tensor(transform.offset)
 
 

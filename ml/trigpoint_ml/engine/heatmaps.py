@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.measures import Reading, Readings
+from trigpoint_ml.uncertainty.measures import EnsembleOutput, HeatmapStats
 
 _PEAK_RADIUS_CELLS = 3
 # In tolerances. Nearer lies the target's own blur, and further lies only the floor of the softmax.
@@ -28,7 +28,7 @@ def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor
     return x, y
 
 
-def gaussians(
+def gaussian_factors(
     like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float
 ) -> tuple[Tensor, Tensor]:
     """The two factors of `gaussian_heatmaps`: over the columns, and over the rows."""
@@ -41,16 +41,16 @@ def gaussians(
 
 def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
     """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
-    across, down = gaussians(like, points, covered_shape, sigma)
+    across, down = gaussian_factors(like, points, covered_shape, sigma)
     return down[..., :, None] * across[..., None, :]
 
 
-def mean_where_known(losses: Tensor, points: Tensor) -> Tensor:
+def mean_over_labelled(losses: Tensor, points: Tensor) -> Tensor:
     known = points.isfinite().all(dim=-1)
     return (losses * known).sum() / known.sum().clamp(min=1)
 
 
-def read_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> Reading:
+def decode_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> HeatmapStats:
     """Read (..., rows, columns). `tolerance` is the protocol's, in the pixels of the covered picture."""
     heat = heatmaps.clamp(min=_FAINTEST)
     xs, ys = cell_centres(heat, covered_shape)
@@ -63,22 +63,22 @@ def read_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: flo
     radii = (dx.square() + dy.square()).sqrt_()
     # A soft inner edge, or the mass would jump as the point crosses from cell to cell.
     far = ((radii / tolerance - _FAR_FROM) / _FAR_EDGE).sigmoid_() * (radii < _FAR_TO * tolerance)
-    return Reading(
-        points=as_array(torch.cat([x, y], dim=-1)),
-        peaks=as_array(heat.amax(dim=(-2, -1))),
-        covariances=as_array(torch.cat([xx, xy, xy, yy], dim=-1).view(*xx.shape[:-2], 2, 2)),
-        radial_errors=as_array((radii * mass).sum(dim=(-2, -1))),
-        far_masses=as_array((far * mass).sum(dim=(-2, -1))),
+    return HeatmapStats(
+        points=to_numpy(torch.cat([x, y], dim=-1)),
+        peaks=to_numpy(heat.amax(dim=(-2, -1))),
+        covariances=to_numpy(torch.cat([xx, xy, xy, yy], dim=-1).view(*xx.shape[:-2], 2, 2)),
+        radial_errors=to_numpy((radii * mass).sum(dim=(-2, -1))),
+        far_masses=to_numpy((far * mass).sum(dim=(-2, -1))),
     )
 
 
-def read_members(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> list[Readings]:
+def decode_ensemble(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> list[EnsembleOutput]:
     """From (images, members, landmarks, rows, columns), the readings of each image."""
-    points = as_array(peak_points(heatmaps.clamp(min=_FAINTEST), covered_shape))
-    peaks = as_array(heatmaps[:, 0].amax(dim=(-2, -1)))
-    means = read_heatmaps(heatmaps.mean(dim=1), covered_shape, tolerance)
+    points = to_numpy(peak_points(heatmaps.clamp(min=_FAINTEST), covered_shape))
+    peaks = to_numpy(heatmaps[:, 0].amax(dim=(-2, -1)))
+    means = decode_heatmaps(heatmaps.mean(dim=1), covered_shape, tolerance)
     return [
-        Readings(points[image], peaks[image], Reading(*(part[image] for part in means)))
+        EnsembleOutput(points[image], peaks[image], HeatmapStats(*(part[image] for part in means)))
         for image in range(len(heatmaps))
     ]
 
@@ -97,14 +97,14 @@ def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
     return moments / near.sum(dim=(-2, -1))[..., None]
 
 
-def as_array(tensor: Tensor) -> Floats:
+def to_numpy(tensor: Tensor) -> Floats:
     return tensor.double().cpu().numpy()
 
 
 # JOINED: Heatmaps that are regressed on Gaussians with a peak of 1, as both U-Nets' are.
 
 
-SIGMA_A_SIDE = 8 / 512
+SIGMA_PER_SIDE = 8 / 512
 
 # The network leaves a faint floor all over the image, which would swamp the spread of its peak.
 _FLOOR = 0.1
@@ -112,10 +112,10 @@ _FLOOR = 0.1
 
 def squared_error(heatmaps: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
     target = gaussian_heatmaps(heatmaps, points, covered_shape, sigma)
-    return mean_where_known((heatmaps - target).square().mean(dim=(-2, -1)), points)
+    return mean_over_labelled((heatmaps - target).square().mean(dim=(-2, -1)), points)
 
 
-def peaks_alone(regressed: Tensor, sigma: float) -> Tensor:
+def remove_floor(regressed: Tensor, sigma: float) -> Tensor:
     """With no floor, and in cells of about half a sigma."""
     heatmaps = functional.avg_pool2d(regressed, max(1, int(sigma / 2)))
     return heatmaps * (heatmaps > _FLOOR * heatmaps.amax(dim=(-2, -1), keepdim=True)).float()

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from trigpoint_ml.config.settings import DecayName, OptimiserName, ScheduleSettings
+from trigpoint_ml.engine.batches import Batch, BatchLimit, backpropagate
 from trigpoint_ml.engine.checkpoints import Checkpoint
-from trigpoint_ml.engine.devices import Batch, BatchLimit, backpropagate
 from trigpoint_ml.progress import Progress
 
 CHECKPOINT_SECONDS = 60.0
@@ -101,7 +101,7 @@ class Recipe(NamedTuple):
     rate: float
     decay: DecayName
 
-    def changed(self, changes: ScheduleSettings) -> "Recipe":
+    def with_changes(self, changes: ScheduleSettings) -> "Recipe":
         return self._replace(**changes.model_dump(exclude_none=True))
 
     def schedule(self, network: nn.Module) -> Schedule:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.bins import Binned, BinScore, rank_correlation, score_bins
+from trigpoint_ml.evaluation.bin_scores import BinnedError, BinScore, rank_correlation, score_bins
 from trigpoint_ml.files.tables import Table, TableRow, column_key, read_table, write_table
 from trigpoint_ml.names import normalise
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
+from trigpoint_ml.uncertainty.binning import ErrorBounds, QuantileBins
 from trigpoint_ml.uncertainty.measures import invert_peaks
 
 Group = tuple[str, ...]
@@ -23,7 +23,7 @@ _WHOLE_NUMBER = re.compile(r"([0-9]+)[.,]0+")
 
 
 @dataclass(frozen=True)
-class Columns:
+class BinningColumns:
     uncertainty: str
     error: str
     is_confidence: bool = False
@@ -55,17 +55,17 @@ class BinnedRow(NamedTuple):
     uncertainty: float
     error: float | None
     bin: int
-    bounds: Bounds
+    bounds: ErrorBounds
 
 
 def bin_tables(
-    calibration: Path, test: Path, columns: Columns, count: int, out: Path
+    calibration: Path, test: Path, columns: BinningColumns, count: int, out: Path
 ) -> BinningReport | None:
     """Writes the test table with a `bin` column."""
     table, rows = bin_rows(calibration, test, columns, count)
     _write(table, [each.bin for each in rows], out)
     judged = [
-        Binned(each.group, each.bin, each.error, each.bounds) for each in rows if each.error is not None
+        BinnedError(each.group, each.bin, each.error, each.bounds) for each in rows if each.error is not None
     ]
     if not judged:
         return None
@@ -79,7 +79,9 @@ def bin_tables(
     )
 
 
-def bin_rows(calibration: Path, test: Path, columns: Columns, count: int) -> tuple[Table, list[BinnedRow]]:
+def bin_rows(
+    calibration: Path, test: Path, columns: BinningColumns, count: int
+) -> tuple[Table, list[BinnedRow]]:
     """The test table, and the bin of each of its rows. Tables that both have `landmark` are binned by it."""
     known = read_table(calibration, [columns.uncertainty, columns.error, *(own for own, _ in columns.groups)])
     unknown = read_table(test, [columns.uncertainty, *(own for _, own in columns.groups)])
@@ -104,7 +106,9 @@ def bin_rows(calibration: Path, test: Path, columns: Columns, count: int) -> tup
     return unknown, rows
 
 
-def _fit(table: Table, columns: Columns, group_by: Sequence[str], count: int) -> dict[Group, QuantileBins]:
+def _fit(
+    table: Table, columns: BinningColumns, group_by: Sequence[str], count: int
+) -> dict[Group, QuantileBins]:
     pairs = defaultdict(list)
     for row in table.rows:
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.evaluation.outcomes import Points
+from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.types import Floats
 
 _DRAWS = 1000
 
-Statistic = Callable[[Points], Floats | float]
+Statistic = Callable[[OutcomeTable], Floats | float]
 
 
-class Interval(NamedTuple):
+class ConfidenceInterval(NamedTuple):
     value: Floats
     low: Floats
     high: Floats
@@ -25,31 +25,31 @@ class Interval(NamedTuple):
             return "-"
         return f"{float(self.value):{style}} ({float(self.low):{style}} to {float(self.high):{style}})"
 
-    def rows(self) -> list["Interval"]:
-        return [Interval(*each) for each in zip(*self, strict=True)]
+    def rows(self) -> list["ConfidenceInterval"]:
+        return [ConfidenceInterval(*each) for each in zip(*self, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
-class Resampled:
+class BootstrapDraws:
     value: Floats
     draws: Floats
 
-    def __sub__(self, other: "Resampled") -> "Resampled":
+    def __sub__(self, other: "BootstrapDraws") -> "BootstrapDraws":
         """Paired, where both are of the same images."""
-        return Resampled(self.value - other.value, self.draws - other.draws)
+        return BootstrapDraws(self.value - other.value, self.draws - other.draws)
 
-    def interval(self) -> Interval:
+    def interval(self) -> ConfidenceInterval:
         never = np.isnan(self.draws).all(axis=0)
         ends = (np.nanpercentile(np.where(never, 0, self.draws), end, axis=0) for end in (2.5, 97.5))
-        return Interval(self.value, *(np.where(never, np.nan, end) for end in ends))
+        return ConfidenceInterval(self.value, *(np.where(never, np.nan, end) for end in ends))
 
 
-def bootstrap(points: Points, statistic: Statistic) -> Interval:
+def bootstrap(points: OutcomeTable, statistic: Statistic) -> ConfidenceInterval:
     """Percentile intervals."""
     return resample(points, [statistic])[0].interval()
 
 
-def resample(points: Points, statistics: Sequence[Statistic]) -> list[Resampled]:
+def resample(points: OutcomeTable, statistics: Sequence[Statistic]) -> list[BootstrapDraws]:
     """Every call draws the same resamples, so figures repeat and can be paired."""
     images, random = points.rows["image"], np.random.default_rng(0)
     count, everything = images.max() + 1, np.arange(len(images))
@@ -59,6 +59,6 @@ def resample(points: Points, statistics: Sequence[Statistic]) -> list[Resampled]
     )
     draws = zip(*([statistic(sample) for statistic in statistics] for sample in samples), strict=True)
     return [
-        Resampled(np.asarray(statistic(points)), np.array(own))
+        BootstrapDraws(np.asarray(statistic(points)), np.array(own))
         for statistic, own in zip(statistics, draws, strict=True)
     ]

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
 from trigpoint_ml.files.text import read_text
@@ -24,7 +24,7 @@ _MAX_MB = 5
 
 class Experiment(Record):
     protocol: Protocol
-    settings: Settings
+    settings: TrainingSettings
     data: str
     """A checksum of the images with their names, patients, spacings, labels and folds."""
 

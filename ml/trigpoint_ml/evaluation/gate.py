@@ -15,13 +15,13 @@ from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.types import Floats, Integers, Record
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 
-Measure = Literal["error", "gross", "missed", "flagged", "coverage"]
+GateMetric = Literal["error", "gross", "missed", "flagged", "coverage"]
 
-FEWEST_PATIENTS = 10
+MIN_PATIENTS = 10
 _TAIL = 0.025
 _PROMISED_COVERAGE = 0.9
 # The harm that is too small to matter: in tolerances for the error, and otherwise in shares of the points.
-_MARGINS: dict[Measure, float] = {
+_MARGINS: dict[GateMetric, float] = {
     "error": 0.05,
     "gross": 0.01,
     "missed": 0.01,
@@ -53,7 +53,7 @@ class Contrast(Record):
     """By more than its margin, and beyond chance among all the checks that are made."""
 
 
-Contrasts = dict[Measure, Contrast]
+Contrasts = dict[GateMetric, Contrast]
 
 
 class Gate(Record):
@@ -65,7 +65,7 @@ class Gate(Record):
     landmarks: dict[str, Contrasts]
 
 
-def weigh(
+def evaluate_gate(
     candidate: Sequence[Outcome], baseline: Sequence[Outcome], patients: Sequence[str], tolerance_mm: float
 ) -> Gate:
     """The three sequences have one entry for each point, in the same order."""
@@ -87,7 +87,7 @@ def weigh(
     return Gate(
         verdict=_verdict(count, overall, vetoed, margins["error"]),
         patients=count,
-        fewest_patients=FEWEST_PATIENTS,
+        fewest_patients=MIN_PATIENTS,
         margin_mm=margins["error"],
         overall=overall,
         landmarks=landmarks,
@@ -95,7 +95,7 @@ def weigh(
 
 
 def _verdict(patients: int, overall: Contrasts, vetoed: bool, margin: float) -> Verdict:
-    if patients < FEWEST_PATIENTS:
+    if patients < MIN_PATIENTS:
         return Verdict.TOO_LITTLE_DATA
     if vetoed:
         return Verdict.WORSE
@@ -112,7 +112,7 @@ def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
     return np.column_stack([errors, gross, gross * (1 - flagged), flagged, covered])
 
 
-def _contrasts(values: Floats, owners: Integers, margins: dict[Measure, float], checks: int) -> Contrasts:
+def _contrasts(values: Floats, owners: Integers, margins: dict[GateMetric, float], checks: int) -> Contrasts:
     """`values` is models by points by measures. `checks` share the chance of a false veto (Bonferroni)."""
     contrasts = {}
     for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
@@ -133,6 +133,6 @@ def _contrasts(values: Floats, owners: Integers, margins: dict[Measure, float], 
             baseline=baseline.mean(),
             low=change - shown,
             high=change + shown,
-            worse=bool(len(points) >= FEWEST_PATIENTS and harm > strict and size > margin),
+            worse=bool(len(points) >= MIN_PATIENTS and harm > strict and size > margin),
         )
     return contrasts

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from trigpoint_ml.evaluation.bins import Binned, error_quantiles
+from trigpoint_ml.evaluation.bin_scores import BinnedError, error_quantiles
 from trigpoint_ml.geometry import Spacing, distances
 from trigpoint_ml.types import Floats, Integers
 from trigpoint_ml.uncertainty.estimate import Estimate
@@ -26,7 +26,7 @@ class Outcome:
     """Whether the 90% region holds the person's point."""
 
 
-def judge(
+def score_estimates(
     image: str, estimates: Sequence[Estimate], points: Floats, spacing: Spacing | None, aspect: float = 1
 ) -> Iterator[Outcome]:
     """`points` are in the estimates' order. Those that no person placed are passed over."""
@@ -48,7 +48,7 @@ _COLUMNS = np.dtype(
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class OutcomeTable:
     rows: np.typing.NDArray[np.void]
     landmarks: tuple[str, ...]
     bins: int
@@ -73,7 +73,7 @@ class Points:
             for each, error in zip(estimates, rows["error"], strict=True)
         ]
         bins, binned = int(rows["bin"].max()), rows["bin"] > 0
-        own = [Binned(row["landmark"], row["bin"], row["error"], None) for row in rows[binned]]
+        own = [BinnedError(row["landmark"], row["bin"], row["error"], None) for row in rows[binned]]
         rows["true_bin"][binned] = error_quantiles(own, bins)
         return cls(rows, tuple(landmarks), bins, gross)
 

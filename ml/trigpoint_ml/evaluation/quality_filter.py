@@ -10,10 +10,10 @@ from trigpoint_ml.types import Floats
 BINS = 50
 _PATIENCE = 2
 
-Kept = NDArray[np.bool_]
+ImageMask = NDArray[np.bool_]
 
 
-def keep_images(uncertainties: Floats, dropped_bins: int) -> Kept:
+def keep_images(uncertainties: Floats, dropped_bins: int) -> ImageMask:
     """For (images, landmarks): the images with no landmark in the worst `dropped_bins` of its 50 bins.
 
     Each landmark is binned among these images. NaN, an unknown uncertainty, is in the worst bin. Minus
@@ -28,7 +28,7 @@ def keep_images(uncertainties: Floats, dropped_bins: int) -> Kept:
     return kept
 
 
-def choose_dropped_bins(uncertainties: Floats, score: Callable[[Kept], float]) -> int:
+def choose_dropped_bins(uncertainties: Floats, score: Callable[[ImageMask], float]) -> int:
     """Drops the worst bin until `score` of the kept images, where more is better, fails twice running."""
     last = keep_images(uncertainties, 0)
     best, best_score, failures = 0, score(last), 0

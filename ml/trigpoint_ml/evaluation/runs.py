@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.binned_tables import Columns, bin_rows
+from trigpoint_ml.evaluation.binned_tables import BinningColumns, bin_rows
+from trigpoint_ml.evaluation.evaluate import evaluate_files, gross_error_limit
 from trigpoint_ml.evaluation.experiment import EXPERIMENT_FILE, LABELS_FILE, PREDICTIONS_FILE, read_experiment
-from trigpoint_ml.evaluation.outcomes import Outcome, Points
-from trigpoint_ml.evaluation.predictions import gross_error, judge_files
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable
 from trigpoint_ml.evaluation.summary import Unit
 from trigpoint_ml.files.tables import Table, read_table
 from trigpoint_ml.geometry import Spacing
@@ -19,7 +19,7 @@ from trigpoint_ml.labels.image_files import unique_names
 from trigpoint_ml.names import normalise
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.binning import Bounds
+from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.estimate import Estimate
 
 
@@ -34,17 +34,17 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Matched:
+class PairedRuns:
     """Runs on the very same points. The first is the baseline."""
 
-    points: dict[str, Points]
+    points: dict[str, OutcomeTable]
     """Each point's `image` is its patient, so that the bootstrap draws whole patients."""
     unit: Unit
     images: int
     patients: int
 
 
-def match_runs(runs: Sequence[Run]) -> list[Matched]:
+def pair_runs(runs: Sequence[Run]) -> list[PairedRuns]:
     """Runs that only overlap stay apart: two views of one patient may share their names and nothing else."""
     groups: dict[object, list[Run]] = {}
     for run in runs:
@@ -53,16 +53,18 @@ def match_runs(runs: Sequence[Run]) -> list[Matched]:
     return [_matched(group) for group in groups.values()]
 
 
-def _matched(runs: Sequence[Run]) -> Matched:
+def _matched(runs: Sequence[Run]) -> PairedRuns:
     first = runs[0]
     patients = {each.image: each.image for each in first.outcomes}
     for run in runs:
         patients |= run.patients
     points = {
-        run.name: Points.of([replace(each, image=patients[each.image]) for each in run.outcomes], run.gross)
+        run.name: OutcomeTable.of(
+            [replace(each, image=patients[each.image]) for each in run.outcomes], run.gross
+        )
         for run in runs
     }
-    return Matched(points, first.unit, len(patients), len(set(patients.values())))
+    return PairedRuns(points, first.unit, len(patients), len(set(patients.values())))
 
 
 # JOINED: Runs from tables of errors and uncertainties, as the Quantile Binning study published them.
@@ -75,13 +77,15 @@ _VALID_FOLD, _TEST_FOLD = "Validation Fold", "Testing Fold"
 _ERROR = re.compile(r"(.+?)[\s_-]*error", re.IGNORECASE)
 
 
-def error_tables(folder: Path) -> list[Path]:
+def _find_error_tables(folder: Path) -> list[Path]:
     return sorted(folder.glob("test_*.csv"))
 
 
-def read_error_tables(folder: Path, name: str, spacing: Spacing | None, gross: float, bins: int) -> list[Run]:
+def _read_error_tables(
+    folder: Path, name: str, spacing: Spacing | None, gross: float, bins: int
+) -> list[Run]:
     """One run a measure."""
-    tests = {path: read_table(path, ["uid", _TEST_FOLD]) for path in error_tables(folder)}
+    tests = {path: read_table(path, ["uid", _TEST_FOLD]) for path in _find_error_tables(folder)}
     measures = {normalise(each): each for table in tests.values() for each in _measures(table)}
     if not measures:
         raise InputError(
@@ -91,7 +95,9 @@ def read_error_tables(folder: Path, name: str, spacing: Spacing | None, gross: f
     for _, measure in sorted(measures.items()):
         # The MHA columns hold raw peaks.
         is_peak = measure.upper().endswith("MHA")
-        columns = Columns(f"{measure} Uncertainty", f"{measure} Error", is_peak, [(_VALID_FOLD, _TEST_FOLD)])
+        columns = BinningColumns(
+            f"{measure} Uncertainty", f"{measure} Error", is_peak, [(_VALID_FOLD, _TEST_FOLD)]
+        )
         outcomes = [
             each for path in tests for each in _outcomes(path, columns, bins, spacing.x if spacing else 1)
         ]
@@ -104,7 +110,7 @@ def _measures(table: Table) -> Sequence[str]:
     return [match[1] for match in matches if table.has(f"{match[1]} Uncertainty")]
 
 
-def _outcomes(test: Path, columns: Columns, bins: int, pixel: float) -> Iterator[Outcome]:
+def _outcomes(test: Path, columns: BinningColumns, bins: int, pixel: float) -> Iterator[Outcome]:
     landmark, seen = test.stem.removeprefix("test_"), set()
     _, rows = bin_rows(test.with_name(f"valid_{landmark}.csv"), test, columns, bins)
     for row, _, uncertainty, error, bin_, (low, high) in rows:
@@ -123,7 +129,7 @@ def _outcomes(test: Path, columns: Columns, bins: int, pixel: float) -> Iterator
             uncertainty=uncertainty if np.isfinite(uncertainty) else None,
             bin=bin_,
             flagged=bin_ == bins,
-            typical_error_mm=Bounds(low * pixel, high and high * pixel),
+            typical_error_mm=ErrorBounds(low * pixel, high and high * pixel),
         )
         yield Outcome(uid, estimate, (0, 0), error * pixel, None)
 
@@ -152,8 +158,8 @@ class RunReader:
                 raise InputError(f"{path}: this cross-validation is unfinished; run its command again")
             protocol = self.protocol or read_experiment(path).protocol
             return [self._judge(name, path / PREDICTIONS_FILE, self.labels or path / LABELS_FILE, protocol)]
-        if error_tables(path):
-            return read_error_tables(path, name, self.spacing, gross_error(self.protocol), self.bins)
+        if _find_error_tables(path):
+            return _read_error_tables(path, name, self.spacing, gross_error_limit(self.protocol), self.bins)
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if path.is_dir():
@@ -163,7 +169,7 @@ class RunReader:
         return [self._judge(name, path, self.labels, self.protocol)]
 
     def _judge(self, name: str, predictions: Path, labels: Path, protocol: Protocol | None) -> Run:
-        judged = judge_files(predictions, labels, protocol, self.spacing, self.progress, self.images)
+        judged = evaluate_files(predictions, labels, protocol, self.spacing, self.progress, self.images)
         # The frames of one image go together even where its patient is unknown.
         patients = {key: frame.patient or frame.image for key, frame in judged.frames.items()}
         return Run(name, judged.outcomes, judged.unit, judged.gross, patients)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trigpoint_ml.errors import InputError, raise_if_any
-from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
+from trigpoint_ml.evaluation.gate import MIN_PATIENTS
 from trigpoint_ml.files.tables import TableRow, read_table
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.labels.image_files import ImageIndex, NoSuchImageError
@@ -58,7 +58,7 @@ def _fewest(patients: int, shares: Mapping[Split, float]) -> Counter[Split]:
     spare = patients - 3 * _ENOUGH_TO_CALIBRATE
     if spare < 0:
         return Counter()
-    tests = min(spare, FEWEST_PATIENTS) if Split.TEST in shares else 0
+    tests = min(spare, MIN_PATIENTS) if Split.TEST in shares else 0
     return Counter({Split.CALIBRATION: _ENOUGH_TO_CALIBRATE, Split.TEST: tests})
 
 
@@ -93,12 +93,12 @@ def hold_out_calibration(examples: Sequence[Example]) -> tuple[list[Example], li
 # JOINED: Which fold each image is tested in. A patient is never in two.
 
 
-class Member(NamedTuple):
+class FoldImage(NamedTuple):
     image: str
     patient: str
 
 
-def deal_folds(members: Sequence[Member], count: int) -> dict[str, int]:
+def assign_folds(members: Sequence[FoldImage], count: int) -> dict[str, int]:
     """Folds from 1, equal in patients. The same patients always get the same folds."""
     patients = sorted({member.patient for member in members}, key=_lot)
     if len(patients) < count:
@@ -107,7 +107,7 @@ def deal_folds(members: Sequence[Member], count: int) -> dict[str, int]:
     return {member.image: fold_of[member.patient] for member in members}
 
 
-def read_folds(path: Path, members: Sequence[Member], other_images: Sequence[str] = ()) -> dict[str, int]:
+def read_folds(path: Path, members: Sequence[FoldImage], other_images: Sequence[str] = ()) -> dict[str, int]:
     """From the columns `image` and `fold`. Rows of other images are passed over."""
     index = ImageIndex([*(member.image for member in members), *other_images])
     listed: dict[str, int] = {}

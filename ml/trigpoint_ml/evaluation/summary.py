@@ -6,8 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from trigpoint_ml.evaluation.bins import Binned, BinScore, mean_or_none, rank_correlation, score_bins
-from trigpoint_ml.evaluation.outcomes import Outcome, Points
+from trigpoint_ml.evaluation.bin_scores import (
+    BinnedError,
+    BinScore,
+    mean_or_none,
+    rank_correlation,
+    score_bins,
+)
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 
@@ -53,7 +59,7 @@ def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int, gross: float) 
     for outcome in outcomes:
         by_landmark[outcome.estimate.name].append(outcome)
     binned = [
-        Binned(each.estimate.name, each.estimate.bin, each.error, each.estimate.typical_error_mm)
+        BinnedError(each.estimate.name, each.estimate.bin, each.error, each.estimate.typical_error_mm)
         for each in outcomes
         if each.estimate.bin
     ]
@@ -75,7 +81,7 @@ def _figures(outcomes: Sequence[Outcome], gross: float) -> Figures:
     # Whole-pixel labels often lie exactly on a limit, where 30 * 0.1 must count as 3.
     rounded = errors.round(9)
     limits = sorted({*_CUMULATIVE_AT, gross / GROSS_TOLERANCES, gross})
-    auc = Points.of(outcomes, gross).gross_auc()
+    auc = OutcomeTable.of(outcomes, gross).gross_auc()
     return Figures(
         points=len(outcomes),
         mean_error=errors.mean(),

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.config.plan import Augmentation, Plan
+from trigpoint_ml.config.plan import Augmentation, TrainingPlan
 from trigpoint_ml.config.settings import FineSettings
 from trigpoint_ml.engine.augmentation import augment
-from trigpoint_ml.engine.canvases import Canvases, cut_crops
-from trigpoint_ml.engine.devices import Batch
-from trigpoint_ml.engine.heatmaps import as_array, read_members
+from trigpoint_ml.engine.batches import Batch
+from trigpoint_ml.engine.canvases import CanvasSet, cut_crops
+from trigpoint_ml.engine.heatmaps import decode_ensemble, to_numpy
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Size
-from trigpoint_ml.localisers.resnet import ResNetLocaliser, cross_entropy, spatial_softmax
-from trigpoint_ml.uncertainty.measures import Readings
+from trigpoint_ml.localisers.pyramid import PyramidLocaliser, cross_entropy, spatial_softmax
+from trigpoint_ml.uncertainty.measures import EnsembleOutput
 
 _LEVELS = 3
 # Shares of the crop's side: how far the first stage is taken to miss, and the room to turn the crop in.
@@ -24,7 +24,7 @@ _JITTER, _ROOM = 0.065, 1.5
 _FEWEST_CROPS, _MOST_CROPS = 8, 32
 
 
-class Closeups(NamedTuple):
+class CropMaps(NamedTuple):
     """Of square crops, one for each image and landmark."""
 
     heatmaps: Tensor
@@ -32,42 +32,42 @@ class Closeups(NamedTuple):
     features: Tensor
     """The first member's: (images, landmarks, features, rows, columns)."""
 
-    def of_image(self, index: int) -> "Closeups":
-        return Closeups(self.heatmaps[index, None], self.features[index, None])
+    def of_image(self, index: int) -> "CropMaps":
+        return CropMaps(self.heatmaps[index, None], self.features[index, None])
 
 
 class FineStage(nn.Module):
     """A network serves all landmarks: a crop is read through its own landmark's row of the head."""
 
-    def __init__(self, landmarks: int, settings: FineSettings, plan: Plan) -> None:
+    def __init__(self, landmarks: int, settings: FineSettings, plan: TrainingPlan) -> None:
         super().__init__()
         self.landmarks, self.plan = landmarks, plan
-        self.members = [ResNetLocaliser(landmarks, settings.width, _LEVELS) for _ in range(settings.members)]
+        self.members = [PyramidLocaliser(landmarks, settings.width, _LEVELS) for _ in range(settings.members)]
         for number, member in enumerate(self.members, start=1):
             self.add_module(f"member{number}", member)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit(self, canvases: Canvases, course: Trainer) -> None:
-        parts = course.split(*(1 for _ in self.members))
+    def fit(self, canvases: CanvasSet, trainer: Trainer) -> None:
+        parts = trainer.split(*(1 for _ in self.members))
         for number, (member, part) in enumerate(zip(self.members, parts, strict=True), start=1):
             stage = f"Training fine network {number} of {len(parts)}"
             part.optimise(
                 stage, member, member.recipe.schedule(member), partial(self._batch, member, canvases)
             )
 
-    def look(self, canvases: Tensor, points: Tensor) -> tuple[list[Readings], Closeups]:
+    def look(self, canvases: Tensor, points: Tensor) -> tuple[list[EnsembleOutput], CropMaps]:
         """Around `points` (images, landmarks, xy). The readings are in canvas pixels."""
         images = torch.arange(len(canvases), device=canvases.device)[:, None]
         crops, centres = cut_crops(canvases, images, points.nan_to_num(), self.plan.crop)
         closeups = self.closeups(crops)
-        readings = read_members(closeups.heatmaps, crops.shape, self.plan.tolerance)
-        corners = as_array(centres) - (self.plan.crop - 1) / 2
+        readings = decode_ensemble(closeups.heatmaps, crops.shape, self.plan.tolerance)
+        corners = to_numpy(centres) - (self.plan.crop - 1) / 2
         return [
-            Readings(members + corner, peaks, mean._replace(points=mean.points + corner))
+            EnsembleOutput(members + corner, peaks, mean._replace(points=mean.points + corner))
             for (members, peaks, mean, _), corner in zip(readings, corners, strict=True)
         ], closeups
 
-    def closeups(self, crops: Tensor) -> Closeups:
+    def closeups(self, crops: Tensor) -> CropMaps:
         """From (images, landmarks, rows, columns)."""
         owners = torch.arange(self.landmarks, device=crops.device).repeat(len(crops))
         batch = crops.flatten(0, 1)[:, None]
@@ -76,10 +76,10 @@ class FineStage(nn.Module):
             features = member.features(batch).float()
             heatmaps.append(spatial_softmax(_own_logits(member, features, owners)))
         by_image = partial(torch.unflatten, dim=0, sizes=crops.shape[:2])
-        return Closeups(torch.stack([by_image(each) for each in heatmaps[::-1]], dim=1), by_image(features))
+        return CropMaps(torch.stack([by_image(each) for each in heatmaps[::-1]], dim=1), by_image(features))
 
     def training_crops(
-        self, canvases: Canvases, images: Tensor, points: Tensor, limits: Augmentation
+        self, canvases: CanvasSet, images: Tensor, points: Tensor, limits: Augmentation
     ) -> tuple[Tensor, Tensor]:
         """Augmented crops (crops, 1, rows, columns) near `points`, and where those lie in them."""
         side, room = self.plan.crop, round(self.plan.crop * _ROOM)
@@ -89,7 +89,7 @@ class FineStage(nn.Module):
         still = limits.model_copy(update={"shift": 0})
         return augment(crops[:, None], inside[:, None], still, Size(side, side))
 
-    def _batch(self, member: ResNetLocaliser, canvases: Canvases, step: int) -> Batch:
+    def _batch(self, member: PyramidLocaliser, canvases: CanvasSet, step: int) -> Batch:
         images, points = canvases.draw_labelled(-(-_FEWEST_CROPS // self.landmarks))
         chosen = torch.randperm(images.numel(), device=images.device)[:_MOST_CROPS]
         crops, targets = self.training_crops(
@@ -98,11 +98,11 @@ class FineStage(nn.Module):
         return Batch(partial(_loss, member), (crops, targets, chosen // images.shape[1]))
 
 
-def _loss(member: ResNetLocaliser, crops: Tensor, targets: Tensor, landmarks: Tensor) -> Tensor:
+def _loss(member: PyramidLocaliser, crops: Tensor, targets: Tensor, landmarks: Tensor) -> Tensor:
     logits = _own_logits(member, member.features(crops).float(), landmarks)
     return cross_entropy(logits[:, None], targets, crops.shape)
 
 
-def _own_logits(member: ResNetLocaliser, features: Tensor, landmarks: Tensor) -> Tensor:
+def _own_logits(member: PyramidLocaliser, features: Tensor, landmarks: Tensor) -> Tensor:
     # Not einsum, whose gradient is not channels-last and slows every layer below.
     return (features * member.head.weight[landmarks]).sum(dim=1)

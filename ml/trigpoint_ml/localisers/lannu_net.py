@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trigpoint_ml.config.plan import Augmentation
-from trigpoint_ml.engine.devices import Head, mixed_precision
-from trigpoint_ml.engine.heatmaps import SIGMA_A_SIDE, peaks_alone, squared_error
+from trigpoint_ml.engine.heatmaps import SIGMA_PER_SIDE, remove_floor, squared_error
+from trigpoint_ml.engine.precision import Float32Head, mixed_precision
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.localiser import Localiser
@@ -34,7 +34,7 @@ class LannUNet(Localiser):
 
     def __init__(self, landmarks: int, width: int | None, size: Size, sigma: float | None = None) -> None:
         super().__init__()
-        self.sigma = sigma or SIGMA_A_SIDE * max(size)
+        self.sigma = sigma or SIGMA_PER_SIDE * max(size)
         levels = (min(size) // _SMALLEST_SIDE).bit_length()
         widths = [(width or _FIRST_WIDTH) << min(level, _MOST_DOUBLINGS) for level in range(levels)]
         self.down = nn.ModuleList(
@@ -42,7 +42,7 @@ class LannUNet(Localiser):
         )
         self.up = nn.ModuleList(nn.ConvTranspose2d(low, high, 2, 2) for high, low in pairwise(widths))
         self.merges = nn.ModuleList(_blocks(2 * own, own, 1) for own in widths[:-1])
-        self.heads = nn.ModuleList(Head(own, landmarks) for own in widths[:-_UNSUPERVISED_LEVELS])
+        self.heads = nn.ModuleList(Float32Head(own, landmarks) for own in widths[:-_UNSUPERVISED_LEVELS])
 
     def start_cold(self) -> Self:
         """Nearly all of a target is zero, and heads that start there have no noise to unlearn."""
@@ -69,7 +69,7 @@ class LannUNet(Localiser):
         return heatmaps
 
     def heatmaps(self, images: Tensor) -> Tensor:
-        return peaks_alone(self.regressed(images), self.sigma)
+        return remove_floor(self.regressed(images), self.sigma)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         """Deep supervision: each level counts half as much as the one above."""

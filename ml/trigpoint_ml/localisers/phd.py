@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trigpoint_ml.engine.canvases import cut_crops
-from trigpoint_ml.engine.devices import Head, mixed_precision
 from trigpoint_ml.engine.heatmaps import (
-    as_array,
     cell_centres,
+    gaussian_factors,
     gaussian_heatmaps,
-    gaussians,
-    mean_where_known,
+    mean_over_labelled,
+    to_numpy,
 )
+from trigpoint_ml.engine.precision import Float32Head, mixed_precision
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.geometry import Transform
 from trigpoint_ml.localisers.localiser import Localiser
@@ -30,7 +30,7 @@ _FIRST_LOGIT = -3.0
 _LONGEST_CODE = 10
 
 
-class Patches(NamedTuple):
+class PatchOutputs(NamedTuple):
     heat: Tensor
     """(images, landmarks, rows, columns), from 0 to 1."""
     displacements: Tensor
@@ -51,9 +51,9 @@ class PatchLocaliser(Localiser):
         self.heat, self.displacement = _branch(features, landmarks), _branch(features, 2 * landmarks)
         nn.init.constant_(self.heat.get_parameter("head.bias"), _FIRST_LOGIT)
 
-    def patches(self, images: Tensor) -> Patches:
+    def patches(self, images: Tensor) -> PatchOutputs:
         heat, codes = self._branches(images)
-        return Patches(heat, codes.sign() * codes.abs().clamp(max=_LONGEST_CODE).expm1())
+        return PatchOutputs(heat, codes.sign() * codes.abs().clamp(max=_LONGEST_CODE).expm1())
 
     def heatmaps(self, images: Tensor) -> Tensor:
         return smooth_candidates(self.patches(images), self.patch)
@@ -67,7 +67,7 @@ class PatchLocaliser(Localiser):
         target = gaussian_heatmaps(heat, points, images.shape, _SIGMA_PATCHES * self.patch)
         ways = points.nan_to_num()[:, :, None, None] - patch_centres(heat, self.patch)
         misses = (codes - ways.sign() * ways.abs().log1p()).square().mean(dim=-1)
-        return mean_where_known(((heat - target).square() + target * misses).mean(dim=(-2, -1)), points)
+        return mean_over_labelled(((heat - target).square() + target * misses).mean(dim=(-2, -1)), points)
 
     def _branches(self, images: Tensor) -> tuple[Tensor, Tensor]:
         with mixed_precision(self):
@@ -81,7 +81,7 @@ def _branch(features: int, outputs: int) -> nn.Sequential:
     for width in _BRANCH_WIDTHS:
         branch.extend([nn.Conv2d(features, width, 1, bias=False), nn.BatchNorm2d(width), nn.ReLU()])
         features = width
-    branch.add_module("head", Head(features, outputs))
+    branch.add_module("head", Float32Head(features, outputs))
     return branch
 
 
@@ -105,7 +105,7 @@ def random_crops(images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
     return crops[:, None], points - corners.round()[:, None]
 
 
-def smooth_candidates(patches: Patches, patch: int) -> Tensor:
+def smooth_candidates(patches: PatchOutputs, patch: int) -> Tensor:
     """Candidate Smoothing: the votes of the hottest area's patches, as Gaussians, times the enlarged heat."""
     heat, displacements = patches
     rows, columns = heat.shape[-2:]
@@ -117,7 +117,7 @@ def smooth_candidates(patches: Patches, patch: int) -> Tensor:
     votes = (patch_centres(heat, patch) + displacements).flatten(2, 3).take_along_dim(voters[..., None], 2)
 
     enlarged = functional.interpolate(heat.contiguous(), scale_factor=patch, mode="bilinear")
-    along_x, along_y = gaussians(enlarged, votes, enlarged.shape, _VOTE_SIGMA)
+    along_x, along_y = gaussian_factors(enlarged, votes, enlarged.shape, _VOTE_SIGMA)
     return along_y.mT @ along_x * enlarged
 
 
@@ -128,12 +128,12 @@ def smooth_candidates(patches: Patches, patch: int) -> Tensor:
 _MOST_VOTES = 256
 
 
-def read_votes(members: Sequence[PatchLocaliser], inputs: Tensor, to_canvas: Transform) -> list[Votes]:
+def collect_votes(members: Sequence[PatchLocaliser], inputs: Tensor, to_canvas: Transform) -> list[Votes]:
     """For each input, of the members' mean heat and displacements."""
     answers = [member.patches(inputs) for member in members]
     heat, displacements = (torch.stack(parts).mean(dim=0) for parts in zip(*answers, strict=True))
     centres = patch_centres(heat, members[0].patch).flatten(0, 1)
     hottest, places = heat.flatten(2).topk(min(_MOST_VOTES, len(centres)))
     ways = displacements.flatten(2, 3).take_along_dim(places[..., None], 2)
-    points = to_canvas.points(as_array(centres[places] + ways))
-    return [Votes(*own) for own in zip(as_array(hottest), points, as_array(ways.norm(dim=-1)), strict=True)]
+    points = to_canvas.points(to_numpy(centres[places] + ways))
+    return [Votes(*own) for own in zip(to_numpy(hottest), points, to_numpy(ways.norm(dim=-1)), strict=True)]

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.encoders.resnet import Block, ResNetEncoder
+from trigpoint_ml.encoders.resnet import ResidualBlock, ResNetEncoder
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.phd import PatchLocaliser
 
@@ -17,9 +17,9 @@ class _Trunk(nn.Module):
         super().__init__()
         self.encoder = ResNetEncoder(width, _LEVELS)
         _, self.features, deep = self.encoder.channels
-        blocks = (Block(deep, deep, 1) for _ in range(_MORE_BLOCKS))
+        blocks = (ResidualBlock(deep, deep, 1) for _ in range(_MORE_BLOCKS))
         self.deeper = nn.Sequential(*blocks, nn.Conv2d(deep, self.features, 1))
-        self.merge = Block(self.features, self.features, 1)
+        self.merge = ResidualBlock(self.features, self.features, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         _, patches, deep = self.encoder(images)

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.config.plan import facing_of
-from trigpoint_ml.engine.canvases import Canvases, cut_crops, move, resize, size_of
-from trigpoint_ml.engine.heatmaps import read_heatmaps
+from trigpoint_ml.config.plan import facing_of_points
+from trigpoint_ml.engine.canvases import CanvasSet, cut_crops, resize, size_of, transform_points
+from trigpoint_ml.engine.heatmaps import decode_heatmaps
 from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.localisers.ensemble import Ensemble
+from trigpoint_ml.localisers.shape_model import ShapeModel
 from trigpoint_ml.protocols.protocol import Protocol
 
 # JOINED: Recognising a mirrored or inverted image, by which way round the first member makes most sense of
@@ -38,7 +39,7 @@ class PoseFinder(nn.Module):
     def __init__(self, landmarks: int, can_mirror: bool) -> None:
         super().__init__()
         self.poses = [Pose(*pose) for pose in product([False, True][: 1 + can_mirror], [False, True])]
-        self.shape = Shape(landmarks)
+        self.shape = ShapeModel(landmarks)
         self.register_buffer("taught", torch.ones(landmarks, dtype=torch.bool))
         self.register_buffer("usual_confusion", torch.tensor(0.0, dtype=torch.float64))
 
@@ -54,47 +55,9 @@ class PoseFinder(nn.Module):
     def confusions(self, ensemble: Ensemble, heatmaps: Tensor) -> Tensor:
         """For each image, the mean logarithm of how wide its heatmaps are and how odd their shape is."""
         tolerance = ensemble.plan.tolerance
-        reading = read_heatmaps(heatmaps, ensemble.plan.canvas[::-1], tolerance)
+        reading = decode_heatmaps(heatmaps, ensemble.plan.canvas[::-1], tolerance)
         points, spreads = map(self.usual_confusion.new_tensor, (reading.points, reading.radial_errors))
         return (spreads * (self.shape.misfits(points) + tolerance)).log()[:, self.taught].mean(dim=1)
-
-
-# JOINED: How the landmarks usually lie to one another.
-
-
-# Standard deviations that leave the whole configuration free to move, turn and grow.
-_FREE_TURN_AND_SCALE, _FREE_SHIFT_TOLERANCES = 0.3, 50
-_NOISE_TOLERANCES = 0.3
-
-
-class Shape(nn.Module):
-    """One Gaussian over all coordinates."""
-
-    mean: Tensor
-    precision: Tensor
-
-    def __init__(self, landmarks: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(landmarks, 2, dtype=torch.float64))
-        self.register_buffer("precision", torch.eye(2 * landmarks, dtype=torch.float64))
-
-    def fit(self, shapes: Tensor, tolerance: float) -> None:
-        """From (images, landmarks, xy), with no gaps."""
-        self.mean = shapes.double().mean(dim=0)
-        x, y = (self.mean - self.mean.mean(dim=0)).T * _FREE_TURN_AND_SCALE
-        step, still = torch.full_like(x, _FREE_SHIFT_TOLERANCES * tolerance), torch.zeros_like(x)
-        motions = [torch.stack(pair, dim=1) for pair in ((x, y), (-y, x), (step, still), (still, step))]
-        variations = torch.cat([(shapes - self.mean) / len(shapes) ** 0.5, torch.stack(motions)]).flatten(1)
-        # Fewer images than coordinates leave directions unseen, so the noise grows as they get scarce.
-        noise = (_NOISE_TOLERANCES * tolerance) ** 2 * (1 + self.mean.numel() / len(shapes))
-        identity = torch.eye(self.mean.numel(), device=shapes.device)
-        self.precision = (variations.T @ variations + noise * identity).inverse().contiguous()
-
-    def misfits(self, points: Tensor) -> Tensor:
-        """How far each of (..., landmarks, xy) lies from where all the others would have it."""
-        pulls = ((points - self.mean).flatten(-2) @ self.precision).view(points.shape)
-        own = self.precision.reshape(*self.mean.shape, *self.mean.shape).diagonal(dim1=0, dim2=2)
-        return (own.movedim(-1, 0).inverse() @ pulls[..., None]).square().sum(dim=(-2, -1)).sqrt()
 
 
 # JOINED: Turning all training images one way: facing right, and in the polarity that most of them have.
@@ -106,9 +69,11 @@ _ROUNDS = 3
 _CLEAR_CORRELATION = 0.2
 
 
-def align_poses(canvases: Canvases, protocol: Protocol) -> None:
+def align_poses(canvases: CanvasSet, protocol: Protocol) -> None:
     """In place. Labels tell the facing where they can; the patches around them tell the rest."""
-    facings = torch.tensor([facing_of(points, protocol) for points in canvases.points.double().cpu().numpy()])
+    facings = torch.tensor(
+        [facing_of_points(points, protocol) for points in canvases.points.double().cpu().numpy()]
+    )
     _mirror(canvases, facings == -1)
     untold = facings.isnan() if protocol.facing else torch.zeros(len(canvases), dtype=torch.bool)
 
@@ -127,14 +92,14 @@ def align_poses(canvases: Canvases, protocol: Protocol) -> None:
         canvases.pixels[index] = 1 - canvases.pixels[index]
 
 
-def _mirror(canvases: Canvases, chosen: Tensor) -> None:
+def _mirror(canvases: CanvasSet, chosen: Tensor) -> None:
     mirroring = Transform.mirroring(size_of(canvases.pixels).width)
     for index in chosen.nonzero()[:, 0].tolist():
         canvases.pixels[index] = canvases.pixels[index].flip(-1)
-        canvases.points[index] = move(canvases.points[index], mirroring)
+        canvases.points[index] = transform_points(canvases.points[index], mirroring)
 
 
-def _landmark_patches(canvases: Canvases) -> Tensor:
+def _landmark_patches(canvases: CanvasSet) -> Tensor:
     """(images, landmarks, rows, columns), each of mean 0 and length 1; all zeros where there is no label.
 
     The whole image counts as one more landmark, for anatomy whose parts are each symmetrical.

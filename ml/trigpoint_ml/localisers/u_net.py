@@ -5,8 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.engine.devices import Head, mixed_precision
-from trigpoint_ml.engine.heatmaps import SIGMA_A_SIDE, peaks_alone, squared_error
+from trigpoint_ml.engine.heatmaps import SIGMA_PER_SIDE, remove_floor, squared_error
+from trigpoint_ml.engine.precision import Float32Head, mixed_precision
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.lannu_net import InstanceNorm
@@ -52,7 +52,7 @@ class UNet(Localiser):
 
     def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
         super().__init__()
-        self.sigma = SIGMA_A_SIDE * max(size)
+        self.sigma = SIGMA_PER_SIDE * max(size)
         *widths, deepest = [(width or _FIRST_WIDTH) << level for level in range(_LEVELS)]
         self.down = nn.ModuleList(_Residual(*pair, 2, units=2) for pair in pairwise([1, *widths]))
         self.bottom = _Residual(widths[-1], deepest, 1, units=2)
@@ -61,7 +61,7 @@ class UNet(Localiser):
             _rising(skip + below, own)
             for skip, below, own in zip(widths[::-1], [deepest, *outputs[:-1]], outputs, strict=True)
         )
-        self.head = Head(widths[0], landmarks)
+        self.head = Float32Head(widths[0], landmarks)
         nn.init.constant_(self.head.get_parameter("bias"), _FIRST_LOGIT)
 
     def regressed(self, images: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class UNet(Localiser):
         return torch.sigmoid(self.head(features))
 
     def heatmaps(self, images: Tensor) -> Tensor:
-        return peaks_alone(self.regressed(images), self.sigma)
+        return remove_floor(self.regressed(images), self.sigma)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         return squared_error(self.regressed(images), points, images.shape, self.sigma)

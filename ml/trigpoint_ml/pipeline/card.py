@@ -1,27 +1,25 @@
 """All of a model but its weights: `model.json`. Free of torch, so that the server can read it."""
 
 import json
-from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
-from zipfile import ZipFile
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
-from trigpoint_ml.config.plan import Plan
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.plan import TrainingPlan
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import validate
-from trigpoint_ml.imaging.archives import open_zipped_files
 from trigpoint_ml.protocols.protocol import Protocol, current_version
 from trigpoint_ml.types import Floats, Record
-from trigpoint_ml.uncertainty.calibration import Calibration, Familiarity, Weights
-from trigpoint_ml.uncertainty.cues import Stages
+from trigpoint_ml.uncertainty.calibration import LandmarkCalibration
+from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_ml.uncertainty.flags import FlagCalibration
-from trigpoint_ml.uncertainty.intervals import Factors
-from trigpoint_ml.uncertainty.readers import Readers
-from trigpoint_ml.uncertainty.risk import Risk, RiskTable
-from trigpoint_ml.uncertainty.votes import UNTUNED, Rule
+from trigpoint_ml.uncertainty.intervals import IntervalFactors
+from trigpoint_ml.uncertainty.raters import RaterModel
+from trigpoint_ml.uncertainty.risk import RiskModel, RiskTable
+from trigpoint_ml.uncertainty.stages import StageOutputs, StageWeights
+from trigpoint_ml.uncertainty.votes import DEFAULT_RULE, VoteRule
 
 FORMAT_VERSION = 2
 CARD_FILE = "model.json"
@@ -45,12 +43,12 @@ class LandmarkCard(Record):
     """Root mean square, in canvas pixels."""
     refiner_weight: float
     errors_mm: StageErrors | None
-    calibration: Calibration | None
-    rule: Rule | None = None
+    calibration: LandmarkCalibration | None
+    rule: VoteRule | None = None
     """Where the measure is one of the PHD family's."""
 
 
-class Report(Record):
+class TrainingReport(Record):
     training_images: int
     calibration_images: int
     pretrained: bool
@@ -60,21 +58,21 @@ class Report(Record):
     warnings: tuple[str, ...]
 
 
-class Card(Record):
+class ModelCard(Record):
     format_version: int = FORMAT_VERSION
     code_version: str
     protocol: Protocol
-    settings: Settings
-    plan: Plan
-    report: Report
+    settings: TrainingSettings
+    plan: TrainingPlan
+    report: TrainingReport
     landmarks: tuple[LandmarkCard, ...]
     fine_weight: float
-    risk: Risk | None
+    risk: RiskModel | None
     """None where the measure is a published one, or no image was held out."""
     risk_table: RiskTable | None
     familiarity: Familiarity | None
-    interval_factors: Factors = Field(default_factory=dict)
-    readers: Readers | None = None
+    interval_factors: IntervalFactors = Field(default_factory=dict)
+    readers: RaterModel | None = None
     """None where too few images had several readers."""
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
@@ -93,28 +91,28 @@ class Card(Record):
         )
 
     @property
-    def weights(self) -> Weights:
-        return Weights(self.fine_weight, np.array([each.refiner_weight for each in self.landmarks]))
+    def weights(self) -> StageWeights:
+        return StageWeights(self.fine_weight, np.array([each.refiner_weight for each in self.landmarks]))
 
     @property
     def training_errors(self) -> Floats:
         return np.array([each.training_error for each in self.landmarks])
 
-    def points(self, stages: Stages) -> Floats:
+    def points(self, stages: StageOutputs) -> Floats:
         """The model's answer, in the image's pixels."""
         if self.settings.measure == "adaptive-prediction":
-            stages = stages.under([each.rule or UNTUNED for each in self.landmarks])
+            stages = stages.under([each.rule or DEFAULT_RULE for each in self.landmarks])
         return np.asarray(self.weights.blend(stages.answers())[-1])
 
 
-def read_card(folder: Path) -> Card:
+def read_card(folder: Path) -> ModelCard:
     for name in (CARD_FILE, WEIGHTS_FILE):
         if not (folder / name).is_file():
             raise InputError(f"{folder}: not a model folder, since it has no {name}")
     return parse_card((folder / CARD_FILE).read_bytes(), str(folder / CARD_FILE))
 
 
-def parse_card(content: bytes, source: str) -> Card:
+def parse_card(content: bytes, source: str) -> ModelCard:
     try:
         stored = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -123,40 +121,9 @@ def parse_card(content: bytes, source: str) -> Card:
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{source}: format version {version} needs a newer Trigpoint")
-    card = validate(stored, Card, source)
+    card = validate(stored, ModelCard, source)
     if tuple(landmark.name for landmark in card.landmarks) != card.protocol.names:
         raise InputError(f"{source}: its landmarks are not those of its protocol")
     if card.readers and len(card.readers.landmarks) != len(card.landmarks):
         raise InputError(f"{source}: its readers are not those of its landmarks")
     return card.model_copy(update={"protocol": current_version(card.protocol)})
-
-
-# JOINED: A model folder as one zip file. Free of torch.
-
-
-LARGEST = {CARD_FILE: 32 * 2**20, WEIGHTS_FILE: 4 * 2**30}
-# Enough for 200,000 images. A small file of faulty values would otherwise take gigabytes to find fault with.
-_MOST_VALUES = 300_000
-
-
-def pack_model(files: Mapping[str, Path], target: Path) -> None:
-    """Not compressed, since weights hardly shrink."""
-    with ZipFile(target, "w", strict_timestamps=False) as archive:
-        for name, path in files.items():
-            archive.write(path, name)
-
-
-def unpack_model(archive: Path, called: str, folder: Path) -> None:
-    """Takes the two files from any depth, and leaves the rest. No name in the archive decides a path."""
-    with open_zipped_files(archive, called, lambda path: path.name in LARGEST) as members:
-        for name, most in LARGEST.items():
-            found = [member for member in members if PurePosixPath(member.name).name == name]
-            if not found:
-                raise InputError(f"{called}: not a model, since it has no {name}")
-            if len(found) > 1:
-                raise InputError(f"{called}: holds both {found[0].name} and {found[1].name}; zip one model")
-            if found[0].size > most:
-                raise InputError(f"{called}: its {name} is over the limit of {most // 2**20} MiB")
-            found[0].unpack(folder / name, f"{called}: {name}")
-    if (folder / CARD_FILE).read_bytes().count(b",") > _MOST_VALUES:
-        raise InputError(f"{called}: its {CARD_FILE} holds over the limit of {_MOST_VALUES:,} values")

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trigpoint_ml.evaluation.gate import Gate, weigh
-from trigpoint_ml.evaluation.outcomes import Outcome, judge
+from trigpoint_ml.evaluation.gate import Gate, evaluate_gate
+from trigpoint_ml.evaluation.outcomes import Outcome, score_estimates
 from trigpoint_ml.evaluation.summary import Summary, summarise
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.examples import Example, exclude_known_patients
-from trigpoint_ml.pipeline.card import Card
+from trigpoint_ml.pipeline.card import ModelCard
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Pixels, Record
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy, find_flags, with_flags
+from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy, apply_flags, find_flags
 
 
 class Predictor(typing.Protocol):
     @property
-    def card(self) -> Card: ...
+    def card(self) -> ModelCard: ...
 
     def predict(self, pixels: Pixels, spacing: Spacing | None, policy: FlagPolicy) -> list[Estimate]: ...
 
@@ -35,7 +35,7 @@ class Comparison(Record):
     """None where the candidate stands alone."""
 
 
-def compare(
+def compare_models(
     candidate: Predictor,
     baseline: Predictor | None,
     examples: Sequence[Example],
@@ -56,7 +56,7 @@ def compare(
         for model, own in zip(models, outcomes, strict=True):
             estimates = model.predict(pixels, spacing, policy)
             flags = find_flags(estimates, policy, model.card.flag_calibration, protocol, spacing)
-            own += judge(str(index), with_flags(estimates, flags), example.points, spacing)
+            own += score_estimates(str(index), apply_flags(estimates, flags), example.points, spacing)
 
     gross = GROSS_TOLERANCES * protocol.tolerance_mm
     patients = [fair[int(outcome.image)].patient for outcome in outcomes[0]]
@@ -69,5 +69,5 @@ def compare(
         already_learned=len(measurable) - len(fair),
         candidate=summaries[0],
         baseline=summaries[1] if baseline else None,
-        gate=weigh(outcomes[0], outcomes[1], patients, protocol.tolerance_mm) if baseline else None,
+        gate=evaluate_gate(outcomes[0], outcomes[1], patients, protocol.tolerance_mm) if baseline else None,
     )

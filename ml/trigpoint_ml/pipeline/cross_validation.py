@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.evaluation.experiment import (
     FOLDS_FILE,
@@ -17,6 +17,7 @@ from trigpoint_ml.evaluation.experiment import (
     claim_folder,
     data_checksum,
 )
+from trigpoint_ml.evaluation.prediction_table import PredictedFrame, write_predictions
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.files.output import save
 from trigpoint_ml.files.tables import read_table, write_table
@@ -30,13 +31,12 @@ from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_ml.uncertainty.predictions import PredictedFrame, write_predictions
 
 # JOINED: The labelled frames of a cross-validation, each under the name that its tables give it.
 
 
 @dataclass(frozen=True)
-class Subject:
+class NamedExample:
     name: str
     image: LabelledImage
     example: Example
@@ -53,17 +53,17 @@ class Subject:
 class CrossValidation:
     out: Path
     protocol: Protocol
-    settings: Settings
+    settings: TrainingSettings
     device: torch.device
     pretrained_folder: Path | None = None
 
-    def run(self, subjects: Sequence[Subject], folds: Mapping[str, int], progress: Progress) -> None:
+    def run(self, subjects: Sequence[NamedExample], folds: Mapping[str, int], progress: Progress) -> None:
         """Takes up where an earlier run of the same experiment stopped."""
         names = [each.name for each in subjects]
         data = data_checksum(names, [folds[name] for name in names], [each.example for each in subjects])
         claim_folder(self.out, Experiment(protocol=self.protocol, settings=self.settings, data=data))
         write_table(self.out / FOLDS_FILE, ["image", "fold"], folds.items())
-        write_labels(self.out / LABELS_FILE, subjects)
+        _write_labels(self.out / LABELS_FILE, subjects)
 
         tables = {fold: self.out / f"fold-{fold}" / PREDICTIONS_FILE for fold in sorted(set(folds.values()))}
         left = [fold for fold, table in tables.items() if not table.exists()]
@@ -76,7 +76,7 @@ class CrossValidation:
         _join(tables, self.out / PREDICTIONS_FILE)
 
     def _run_fold(
-        self, table: Path, others: Sequence[Example], tested: Sequence[Subject], progress: Progress
+        self, table: Path, others: Sequence[Example], tested: Sequence[NamedExample], progress: Progress
     ) -> None:
         folder, checkpoints = table.with_name("model"), table.with_name(".checkpoints")
         training, predicting = progress.split(0.95, 0.05)
@@ -117,19 +117,19 @@ def _join(paths: Mapping[int, Path], out: Path) -> None:
     write_table(out, [*columns, "fold"], rows)
 
 
-def subjects_of(
+def load_named_examples(
     attached: LabelledImages, files: ImageFiles, names: Sequence[str], progress: Progress
-) -> list[Subject]:
+) -> list[NamedExample]:
     """An unreadable image is refused, since runs that differ in their images cannot be paired."""
     subjects, problems = [], [str(error) for error in attached.unreadable.values()]
     for image in progress.over(attached.images, "Checking images"):
         examples, unreadable = examples_from_files(LabelledImages([image], {}), names, Progress())
-        subjects += [Subject(files.names[image.path], image, example) for example in examples]
+        subjects += [NamedExample(files.names[image.path], image, example) for example in examples]
         problems += unreadable
     raise_if_any(problems)
     return subjects
 
 
-def write_labels(path: Path, subjects: Sequence[Subject]) -> None:
+def _write_labels(path: Path, subjects: Sequence[NamedExample]) -> None:
     labels = [replace(label, image=each.name) for each in subjects for label in each.image.labels]
     save(write_csv(labels), path)

@@ -10,25 +10,26 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from trigpoint_ml.engine.devices import freeze
+from trigpoint_ml.engine.precision import freeze
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.limits import as_input_error
-from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, Card, LandmarkCard, read_card
+from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, LandmarkCard, ModelCard, read_card
 from trigpoint_ml.pipeline.networks import Networks
 from trigpoint_ml.protocols.measurements import check_scale
 from trigpoint_ml.types import Floats, Pixels
-from trigpoint_ml.uncertainty.cues import Cues, Stages, cues_of
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason, Region
-from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, FlagPolicy, find_flags, with_flags
+from trigpoint_ml.uncertainty.cues import Cues, compute_cues
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
+from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY, FlagPolicy, apply_flags, find_flags
 from trigpoint_ml.uncertainty.measures import invert_peaks
-from trigpoint_ml.uncertainty.readers import explain
+from trigpoint_ml.uncertainty.raters import attribute_uncertainty
+from trigpoint_ml.uncertainty.stages import StageOutputs
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    card: Card
+class TrainedModel:
+    card: ModelCard
     networks: Networks
 
     def predict(
@@ -39,12 +40,12 @@ class Model:
 
     def predict_batch(self, canvases: Sequence[Canvas], policy: FlagPolicy) -> list[list[Estimate]]:
         located = self.networks.locate(canvases)
-        return [self.conclude(*each, policy) for each in zip(canvases, located, strict=True)]
+        return [self.estimate(*each, policy) for each in zip(canvases, located, strict=True)]
 
-    def conclude(self, canvas: Canvas, stages: Stages, policy: FlagPolicy) -> list[Estimate]:
+    def estimate(self, canvas: Canvas, stages: StageOutputs, policy: FlagPolicy) -> list[Estimate]:
         card = self.card
-        cues = cues_of(stages, card.training_errors)
-        uncertainties = card.risk.of(cues) if card.risk else stages.measured.uncertainties
+        cues = compute_cues(stages, card.training_errors)
+        uncertainties = card.risk.predict(cues) if card.risk else stages.measured.uncertainties
         points = card.points(stages)
         covariances = stages.to_image.covariances(stages.covariances)
         doubt = self._doubt(canvas, cues)
@@ -56,21 +57,27 @@ class Model:
         answers = zip(card.landmarks, points, covariances, np.where(lost, np.nan, uncertainties), strict=True)
         estimates = [_estimate(*answer, doubt) for answer in answers]
         flags = find_flags(estimates, policy, card.flag_calibration, card.protocol, canvas.image_spacing)
-        return explain(with_flags(estimates, flags), card.readers, cues, canvas, card.protocol.tolerance_mm)
+        return attribute_uncertainty(
+            apply_flags(estimates, flags), card.readers, cues, canvas, card.protocol.tolerance_mm
+        )
 
-    def _doubt(self, canvas: Canvas, cues: Cues) -> Reason | None:
+    def _doubt(self, canvas: Canvas, cues: Cues) -> FlagReason | None:
         familiarity = self.card.familiarity
         if canvas.blank or (familiarity and familiarity.strangeness(cues) > familiarity.limit):
-            return Reason.UNFAMILIAR
+            return FlagReason.UNFAMILIAR
         if canvas.spacing is None:
-            return Reason.NO_SPACING
+            return FlagReason.NO_SPACING
         # Risks are judged in mm, so a scale that is far too small would make every point look safe.
         is_wrong = check_scale(self.card.protocol, {}, canvas.image_spacing, canvas.image_size)
-        return Reason.IMPLAUSIBLE_SCALE if is_wrong else None
+        return FlagReason.IMPLAUSIBLE_SCALE if is_wrong else None
 
 
 def _estimate(
-    landmark: LandmarkCard, point: Floats, covariance: Floats, uncertainty: float, image_doubt: Reason | None
+    landmark: LandmarkCard,
+    point: Floats,
+    covariance: Floats,
+    uncertainty: float,
+    image_doubt: FlagReason | None,
 ) -> Estimate:
     """With the doubts that only the model can see. The rule for flags adds the others."""
     calibration = landmark.calibration
@@ -89,7 +96,7 @@ def _estimate(
         y=point[1],
         uncertainty=uncertainty if np.isfinite(uncertainty) else None,
         bin=bin_,
-        reason=image_doubt or (Reason.HIGH_UNCERTAINTY if breaks_rule else None),
+        reason=image_doubt or (FlagReason.HIGH_UNCERTAINTY if breaks_rule else None),
         region=region,
         typical_error_mm=calibration.bins.bounds(bin_) if calibration and bin_ and not image_doubt else None,
     )
@@ -98,7 +105,7 @@ def _estimate(
 # JOINED: A model on disk: JSON and safetensors, so that opening one runs no code.
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: TrainedModel, folder: Path) -> None:
     """Both files are written aside first, so that a full disk cannot spoil a model that is already there."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.networks.state_dict().items()}
     contents = {WEIGHTS_FILE: save(weights), CARD_FILE: model.card.model_dump_json(indent=1).encode()}
@@ -110,7 +117,7 @@ def save_model(model: Model, folder: Path) -> None:
             Path(aside, name).replace(folder / name)
 
 
-def load_model(folder: Path, device: torch.device) -> Model:
+def load_model(folder: Path, device: torch.device) -> TrainedModel:
     card = read_card(folder)
     networks = Networks(card.protocol, card.settings, card.plan).to(device)
     freeze(networks)
@@ -120,7 +127,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
         raise InputError(f"{folder / WEIGHTS_FILE}: damaged or cut off ({error})") from error
     except RuntimeError as error:
         raise InputError(f"{folder / WEIGHTS_FILE}: not the weights that {CARD_FILE} describes") from error
-    return Model(card, networks)
+    return TrainedModel(card, networks)
 
 
 # JOINED: Trying a model from elsewhere, whose card may ask for any amount of memory or not fit its weights.
@@ -129,7 +136,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
 _LONGEST_SIDE = 2048
 
 
-def validate_model(folder: Path, device: torch.device) -> Model:
+def validate_model(folder: Path, device: torch.device) -> TrainedModel:
     """The model, once it has been seen to predict."""
     card = read_card(folder)
     sides = (*card.plan.canvas, *card.plan.input, card.plan.crop)
@@ -148,8 +155,8 @@ def validate_model(folder: Path, device: torch.device) -> Model:
     return model
 
 
-def _count_weights(card: Card) -> int:
+def _count_weights(card: ModelCard) -> int:
     """Without the refiner, whose library needs real tensors, and whose settings keep it small."""
-    settings = card.settings.changed({"refiner": {"name": "none"}}, CARD_FILE)
+    settings = card.settings.with_changes({"refiner": {"name": "none"}}, CARD_FILE)
     with torch.device("meta"):
         return sum(weights.numel() for weights in Networks(card.protocol, settings, card.plan).parameters())

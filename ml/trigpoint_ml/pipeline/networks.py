@@ -7,22 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.config.plan import Plan
-from trigpoint_ml.config.settings import RefinerSettings, Settings
-from trigpoint_ml.engine.devices import BatchLimit
-from trigpoint_ml.engine.heatmaps import as_array
+from trigpoint_ml.config.plan import TrainingPlan
+from trigpoint_ml.config.settings import RefinerSettings, TrainingSettings
+from trigpoint_ml.engine.batches import BatchLimit
+from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.geometry import Transform
 from trigpoint_ml.imaging.canvas import Canvas
 from trigpoint_ml.localisers.ensemble import Ensemble
-from trigpoint_ml.localisers.fine import Closeups, FineStage
+from trigpoint_ml.localisers.fine import CropMaps, FineStage
 from trigpoint_ml.localisers.pose import Pose, PoseFinder
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.refiners.cgp import ConvolutionalGP
 from trigpoint_ml.refiners.cnn import CnnRefiner
 from trigpoint_ml.refiners.deep_cgp import DeepConvolutionalGP
 from trigpoint_ml.refiners.refiner import Refiner, Start
-from trigpoint_ml.uncertainty.cues import Gaussians, Stages
-from trigpoint_ml.uncertainty.measures import MEASURES, Readings
+from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
+from trigpoint_ml.uncertainty.stages import Gaussians, StageOutputs
 
 
 def build_refiner(landmarks: int, settings: RefinerSettings, fine: FineStage | None) -> Refiner | None:
@@ -39,7 +39,7 @@ def build_refiner(landmarks: int, settings: RefinerSettings, fine: FineStage | N
 
 
 class Networks(nn.Module):
-    def __init__(self, protocol: Protocol, settings: Settings, plan: Plan) -> None:
+    def __init__(self, protocol: Protocol, settings: TrainingSettings, plan: TrainingPlan) -> None:
         super().__init__()
         landmarks = len(protocol.names)
         self.plan, self.measure, self.tolerance_mm = plan, MEASURES[settings.measure], protocol.tolerance_mm
@@ -63,17 +63,17 @@ class Networks(nn.Module):
         (readings,) = self.ensemble.read(inputs, self.ensemble.heatmaps(inputs))
         return torch.tensor(self.measure(readings, 1).points, dtype=torch.float32, device=canvas.device)
 
-    def locate(self, canvases: Sequence[Canvas]) -> list[Stages]:
+    def locate(self, canvases: Sequence[Canvas]) -> list[StageOutputs]:
         """The networks see as many of the canvases at once as memory allows."""
 
-        def in_runs_of(size: int) -> list[Stages]:
+        def in_runs_of(size: int) -> list[StageOutputs]:
             runs = (canvases[first : first + size] for first in range(0, len(canvases), size))
             return [stages for run in runs for stages in self._locate(run)]
 
         return self.batch_limit.fitting(len(canvases), in_runs_of)
 
     @torch.no_grad()
-    def _locate(self, canvases: Sequence[Canvas]) -> list[Stages]:
+    def _locate(self, canvases: Sequence[Canvas]) -> list[StageOutputs]:
         pictures = torch.from_numpy(np.array([canvas.pixels for canvas in canvases])).to(self.device)
         poses, coarse = self._read_whole(pictures)
         pictures = torch.stack([pose.apply(picture) for pose, picture in zip(poses, pictures, strict=True)])
@@ -86,10 +86,10 @@ class Networks(nn.Module):
         fine, closeups = self.fine.look(pictures, starts) if self.fine else (None, None)
         if fine:
             starts = pictures.new_tensor(np.array([each.mean.points for each in fine]))
-        misfits = as_array(self.pose_finder.shape.misfits(starts))
+        misfits = to_numpy(self.pose_finder.shape.misfits(starts))
 
         return [
-            Stages(
+            StageOutputs(
                 coarse=coarse[index],
                 measured=measured[index],
                 fine=fine[index] if fine else None,
@@ -101,7 +101,7 @@ class Networks(nn.Module):
             for index, canvas in enumerate(canvases)
         ]
 
-    def _read_whole(self, pictures: Tensor) -> tuple[list[Pose], list[Readings]]:
+    def _read_whole(self, pictures: Tensor) -> tuple[list[Pose], list[EnsembleOutput]]:
         inputs = self.ensemble.inputs(pictures)
         heatmaps = self.ensemble.heatmaps(inputs)
         poses = [
@@ -113,10 +113,10 @@ class Networks(nn.Module):
                 heatmaps[index] = self.ensemble.heatmaps(inputs[index, None])[0]
         return poses, self.ensemble.read(inputs, heatmaps)
 
-    def _refine(self, picture: Tensor, points: Tensor, closeups: Closeups | None) -> Gaussians | None:
+    def _refine(self, picture: Tensor, points: Tensor, closeups: CropMaps | None) -> Gaussians | None:
         if not self.refiner:
             return None
-        return Gaussians(*map(as_array, self.refiner.refine(picture, Start(points.nan_to_num(), closeups))))
+        return Gaussians(*map(to_numpy, self.refiner.refine(picture, Start(points.nan_to_num(), closeups))))
 
     def _to_image(self, canvas: Canvas, pose: Pose) -> Transform:
         back = canvas.from_image.inverse()

@@ -5,20 +5,20 @@ from itertools import islice
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.evaluation.prediction_table import PredictedFrame
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.canvas import Canvas, fit_to_canvas
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_ml.labels.examples import patient_key
 from trigpoint_ml.labels.image_files import unique_names
-from trigpoint_ml.pipeline.card import Card
-from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.pipeline.card import ModelCard
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.measurements import check_scale, warn_of_scales
-from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.intervals import points_of
-from trigpoint_ml.uncertainty.predictions import PredictedFrame
 
 # One image's crops already fill a processor.
 _IMAGES_A_BATCH = {"cpu": 1, "cuda": 16}
@@ -27,7 +27,11 @@ _Waiting = tuple[PredictedFrame, Canvas]
 
 
 def predict_files(
-    model: Model, paths: Sequence[Path], fallback: Spacing | None, policy: FlagPolicy, progress: Progress
+    model: TrainedModel,
+    paths: Sequence[Path],
+    fallback: Spacing | None,
+    policy: FlagPolicy,
+    progress: Progress,
 ) -> tuple[list[PredictedFrame], list[str]]:
     """The frames that the protocol takes, and a message for each file that could not be read."""
     named = dict(zip(unique_names(paths), paths, strict=True))
@@ -46,13 +50,13 @@ def predict_files(
         for (frame, canvas), estimates in zip(batch, answers, strict=True):
             frame.estimates.extend(estimates)
             frames.append(frame)
-            points = points_of(each for each in estimates if each.reason is not Reason.UNFAMILIAR)
+            points = points_of(each for each in estimates if each.reason is not FlagReason.UNFAMILIAR)
             scales[frame.image] = check_scale(model.card.protocol, points, frame.spacing, canvas.image_size)
     warn_of_scales(scales, progress.warn)
     return frames, problems
 
 
-def _read(card: Card, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Waiting]:
+def _read(card: ModelCard, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Waiting]:
     header, takes = read_header(path), card.protocol.takes
     if refusal := takes.rejection_reason(header):
         raise InputError(f"{path}: {refusal}")

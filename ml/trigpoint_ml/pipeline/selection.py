@@ -10,12 +10,12 @@ from trigpoint_ml.types import Floats, Pixels
 _THUMBNAIL = Size(24, 24)
 
 
-def thumbnail(pixels: Pixels, spacing: Spacing | None) -> Floats:
+def make_thumbnail(pixels: Pixels, spacing: Spacing | None) -> Floats:
     """Small enough to hold pose, framing and contrast, and no grain."""
     return fit_to_canvas(pixels, spacing, _THUMBNAIL).pixels.flatten().astype(float)
 
 
-def choose_varied(thumbnails: Floats, count: int) -> list[int]:
+def choose_diverse_images(thumbnails: Floats, count: int) -> list[int]:
     """The most typical image of each of `count` k-means clusters, largest first. Copies count once."""
     distinct, first = np.unique(thumbnails, axis=0, return_index=True)
     if len(distinct) <= count:

@@ -12,14 +12,15 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.config.plan import TrainingPlan
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.pipeline.networks import Networks
 
 _IMAGES_MEASURED = 16
 
 
 @torch.no_grad()
-def warm_start(networks: Networks, earlier: Networks, canvases: Canvases) -> None:
+def warm_start(networks: Networks, earlier: Networks, canvases: CanvasSet) -> None:
     """Gives the localisers and the fine networks the earlier ones' answers, and leaves those as they are."""
     moments = _output_moments(earlier, canvases)
     for own, frozen in ((networks.ensemble, earlier.ensemble), (networks.fine, earlier.fine)):
@@ -36,7 +37,7 @@ def warm_start(networks: Networks, earlier: Networks, canvases: Canvases) -> Non
             norm.bias.copy_(mean)
 
 
-def _output_moments(earlier: Networks, canvases: Canvases) -> dict[nn.Module, list[Tensor]]:
+def _output_moments(earlier: Networks, canvases: CanvasSet) -> dict[nn.Module, list[Tensor]]:
     """For each convolution and image, every channel's mean and mean square."""
     moments = defaultdict(list)
 
@@ -61,3 +62,9 @@ def _normalised_convolutions(network: nn.Module) -> Iterator[tuple[str, nn.Conv2
         for (name, layer), (_, following) in pairwise(parent.named_children()):
             if isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d):
                 yield f"{path}.{name}", layer, following
+
+
+def keep_resolutions(plan: TrainingPlan, earlier: TrainingPlan) -> TrainingPlan:
+    """The weights know the anatomy at the earlier resolutions. Steps and augmentation follow the images."""
+    renewed = {name: getattr(plan, name) for name in ("augmentation", "localiser_steps", "fine_steps")}
+    return earlier.model_copy(update=renewed)

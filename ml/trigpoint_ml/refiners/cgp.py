@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from trigpoint_ml.config.settings import RefinerSettings
-from trigpoint_ml.engine.canvases import Canvases, cut_crops
-from trigpoint_ml.engine.devices import Batch
+from trigpoint_ml.engine.batches import Batch
+from trigpoint_ml.engine.canvases import CanvasSet, cut_crops
 from trigpoint_ml.engine.trainer import Schedule, Trainer
 from trigpoint_ml.refiners.gaussian_process import ConvolutionalKernel, PatchStrategy
-from trigpoint_ml.refiners.refiner import CROP, CropRefiner, Earlier, Refined, draw_crops
+from trigpoint_ml.refiners.refiner import CROP, CropRefiner, PreviousStages, Refined, draw_crops
 
 PATCH = 5
 _LATENTS = 2
@@ -57,9 +57,9 @@ class ConvolutionalGP(CropRefiner):
         )
         self.likelihood.task_noises = torch.full((landmarks, 2), _INITIAL_NOISE)
 
-    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
+    def fit_offsets(self, images: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
         stage = "Fitting the Gaussian process"
-        course.reseed(stage)
+        trainer.reseed(stage)
         self._place_inducing_patches(images, earlier.first_stage)
         teachable = images.points.isfinite().all(dim=-1).any(dim=0)
         elbo = gpytorch.mlls.VariationalELBO(self.likelihood, self.process, len(images) * _CROPS_AN_IMAGE)
@@ -70,20 +70,20 @@ class ConvolutionalGP(CropRefiner):
             return -bounds[teachable].sum()
 
         def batch(step: int) -> Batch:
-            self.likelihood.requires_grad_(step >= course.steps / 2)
+            self.likelihood.requires_grad_(step >= trainer.steps / 2)
             return Batch(
                 loss, tuple(each.transpose(0, 1) for each in draw_crops(images, self.settings.batch))
             )
 
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _LEARNING_RATES[done > 0.5])
-        course.optimise(stage, self, schedule, batch)
+        trainer.optimise(stage, self, schedule, batch)
 
     def offsets(self, crops: Tensor) -> Refined:
         offsets = self.likelihood(self.process(_inputs(crops[:, None])))
         return Refined(offsets.mean[:, 0] * _OFFSET_UNIT, offsets.covariance_matrix * _OFFSET_UNIT**2)
 
     @torch.no_grad()
-    def _place_inducing_patches(self, canvases: Canvases, first_stage: Callable[[Tensor], Tensor]) -> None:
+    def _place_inducing_patches(self, canvases: CanvasSet, first_stage: Callable[[Tensor], Tensor]) -> None:
         """Start them as training patches, drawn around the first stage's points with a sigma of 1 pixel."""
         count = self.settings.inducing_patches
         sources = torch.randperm(len(canvases))[:count]

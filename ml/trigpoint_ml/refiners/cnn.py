@@ -6,13 +6,13 @@ from scipy.optimize import least_squares
 from torch import Tensor
 
 from trigpoint_ml.config.settings import RefinerSettings
-from trigpoint_ml.engine.canvases import Canvases
-from trigpoint_ml.engine.devices import Batch
-from trigpoint_ml.engine.heatmaps import as_array
+from trigpoint_ml.engine.batches import Batch
+from trigpoint_ml.engine.canvases import CanvasSet
+from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.engine.trainer import Schedule, Trainer
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.refiners.refiner import CROP, CropRefiner, Earlier, Refined, draw_crops
+from trigpoint_ml.refiners.refiner import CROP, CropRefiner, PreviousStages, Refined, draw_crops
 from trigpoint_ml.types import Floats
 
 _WIDTH, _SIGMA = 16, 5.0
@@ -30,7 +30,7 @@ class CnnRefiner(CropRefiner):
         self.network = LannUNet(landmarks, _WIDTH, Size(CROP, CROP), _SIGMA)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
+    def fit_offsets(self, images: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
         landmarks = images.points.shape[1]
         others = ~torch.eye(landmarks, dtype=torch.bool, device=images.points.device)[:, None, :, None]
 
@@ -41,11 +41,11 @@ class CnnRefiner(CropRefiner):
 
         # LannU-Net's own SGD is meant for tens of thousands of steps, and Adam learns this in hundreds.
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _FIRST_RATE * (1 - done))
-        course.optimise("Training the CNN refiner", self, schedule, batch)
+        trainer.optimise("Training the CNN refiner", self, schedule, batch)
 
     def offsets(self, crops: Tensor) -> Refined:
         heatmaps = self.network.regressed(crops[:, None]).diagonal().movedim(-1, 0).nan_to_num()
-        means, covariances = zip(*map(fit_gaussian, as_array(heatmaps)), strict=True)
+        means, covariances = zip(*map(fit_gaussian, to_numpy(heatmaps)), strict=True)
         return Refined(crops.new_tensor(np.array(means)) - _CENTRE, crops.new_tensor(np.array(covariances)))
 
 

@@ -13,13 +13,13 @@ from torch.distributions import MultivariateNormal
 from torch.nn import functional
 
 from trigpoint_ml.config.settings import RefinerSettings
-from trigpoint_ml.engine.canvases import Canvases
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.heatmaps import peak_points
 from trigpoint_ml.engine.trainer import Schedule, Trainer
-from trigpoint_ml.localisers.fine import Closeups, FineStage
-from trigpoint_ml.localisers.resnet import STRIDE
+from trigpoint_ml.localisers.fine import CropMaps, FineStage
+from trigpoint_ml.localisers.pyramid import STRIDE
 from trigpoint_ml.refiners.gaussian_process import ConvolutionalKernel, PatchStrategy
-from trigpoint_ml.refiners.refiner import Earlier, Refined, Refiner, Start
+from trigpoint_ml.refiners.refiner import PreviousStages, Refined, Refiner, Start
 
 _WINDOW, _EMBEDDING = 5, 6
 _FIRST_RATE = 0.01
@@ -64,9 +64,9 @@ class DeepConvolutionalGP(Refiner):
         self.process = _Process(landmarks, settings.inducing_patches)
         self.noise = ImageNoise(landmarks, features)
 
-    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None:
+    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
         assert earlier.fine
-        collecting, fitting = course.split(3, 1)
+        collecting, fitting = trainer.split(3, 1)
         windows, targets = _collect(canvases, earlier.fine, collecting)
         known, targets = targets.isfinite().all(dim=-1), targets.nan_to_num()
         # Many crops share a label, and it is the labels that count as data against the prior.
@@ -98,13 +98,13 @@ class DeepConvolutionalGP(Refiner):
 
 
 @torch.no_grad()
-def _collect(canvases: Canvases, fine: FineStage, course: Trainer) -> tuple[_Windows, Tensor]:
+def _collect(canvases: CanvasSet, fine: FineStage, trainer: Trainer) -> tuple[_Windows, Tensor]:
     """Windows on heavily augmented training crops, and the way from the fine network's point to the label."""
     stage = "Collecting crops for the Gaussian process"
-    course.reseed(stage)
+    trainer.reseed(stage)
     limits = fine.plan.augmentation.model_copy(update=_HEAVY)
     collected, labels = [], []
-    for _ in course.progress.over(range(-(-course.steps // 2)), stage):
+    for _ in trainer.progress.over(range(-(-trainer.steps // 2)), stage):
         images, points = canvases.draw_labelled(1)
         crops, inside = fine.training_crops(canvases, images[:, 0], points[:, 0], limits)
         collected.append(_windows(fine.closeups(crops.transpose(0, 1))))
@@ -113,7 +113,7 @@ def _collect(canvases: Canvases, fine: FineStage, course: Trainer) -> tuple[_Win
     return windows, (torch.cat(labels, dim=1) - windows.points) / STRIDE
 
 
-def _windows(closeups: Closeups) -> _Windows:
+def _windows(closeups: CropMaps) -> _Windows:
     heat, features = closeups.heatmaps[0].mean(dim=0).nan_to_num(1), closeups.features[0].nan_to_num()
     side = heat.shape[-1]
     points = peak_points(heat, heat.shape)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trigpoint_ml.engine.canvases import Canvases, cut_crops, move, resize, size_of
+from trigpoint_ml.engine.canvases import CanvasSet, cut_crops, resize, size_of, transform_points
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Size, Transform
-from trigpoint_ml.localisers.fine import Closeups, FineStage
+from trigpoint_ml.localisers.fine import CropMaps, FineStage
 
 
-class Earlier(NamedTuple):
+class PreviousStages(NamedTuple):
     """The trained stages before a refiner."""
 
     first_stage: Callable[[Tensor], Tensor]
@@ -25,7 +25,7 @@ class Start(NamedTuple):
     """What those stages say of one canvas."""
 
     points: Tensor
-    closeups: Closeups | None = None
+    closeups: CropMaps | None = None
 
 
 class Refined(NamedTuple):
@@ -37,7 +37,7 @@ class Refined(NamedTuple):
 
 class Refiner(nn.Module, ABC):
     @abstractmethod
-    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None: ...
+    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None: ...
 
     @abstractmethod
     def refine(self, canvas: Tensor, start: Start) -> Refined:
@@ -56,18 +56,20 @@ class CropRefiner(Refiner):
     """Regresses a landmark's offset from the centre of a crop."""
 
     @abstractmethod
-    def fit_offsets(self, images: Canvases, earlier: Earlier, course: Trainer) -> None:
+    def fit_offsets(self, images: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
         """Both are in the pixels of the shrunken images."""
 
     @abstractmethod
     def offsets(self, crops: Tensor) -> Refined:
         """From one crop a landmark."""
 
-    def fit(self, canvases: Canvases, earlier: Earlier, course: Trainer) -> None:
+    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
         size = size_of(canvases.pixels)
         shrinking = Transform.resizing(size, _shrunken(size))
-        shrunken = Earlier(lambda image: move(earlier.first_stage(resize(image[None], size)[0]), shrinking))
-        self.fit_offsets(canvases.resized(_shrunken(size)), shrunken, course)
+        shrunken = PreviousStages(
+            lambda image: transform_points(earlier.first_stage(resize(image[None], size)[0]), shrinking)
+        )
+        self.fit_offsets(canvases.resized(_shrunken(size)), shrunken, trainer)
 
     @torch.no_grad()
     def refine(self, canvas: Tensor, start: Start) -> Refined:
@@ -75,13 +77,15 @@ class CropRefiner(Refiner):
         shrinking = Transform.resizing(size, _shrunken(size))
         only_image = torch.tensor(0, device=canvas.device)
         image = resize(canvas[None], _shrunken(size))
-        crops, centres = cut_crops(image, only_image, move(start.points, shrinking), CROP)
+        crops, centres = cut_crops(image, only_image, transform_points(start.points, shrinking), CROP)
         offsets, covariances = self.offsets(crops)
         scale = covariances.new_tensor(shrinking.scale)
-        return Refined(move(centres + offsets, shrinking.inverse()), covariances / scale.outer(scale))
+        return Refined(
+            transform_points(centres + offsets, shrinking.inverse()), covariances / scale.outer(scale)
+        )
 
 
-def draw_crops(images: Canvases, count: int) -> tuple[Tensor, Tensor]:
+def draw_crops(images: CanvasSet, count: int) -> tuple[Tensor, Tensor]:
     """For each landmark, `count` crops shifted uniformly, and its offsets in them; NaN if it has no label."""
     chosen, points = images.draw_labelled(count)
     shifts = torch.empty_like(points).uniform_(-_LARGEST_SHIFT, _LARGEST_SHIFT)

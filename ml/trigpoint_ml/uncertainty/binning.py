@@ -8,7 +8,7 @@ import scipy
 from trigpoint_ml.types import Floats, Integers, Record
 
 
-class Bounds(NamedTuple):
+class ErrorBounds(NamedTuple):
     """Between which values a bin's *mean* error is estimated to lie. No guarantee for a single point."""
 
     low: float
@@ -47,8 +47,8 @@ class QuantileBins(Record):
             bins = np.where(bins < self.count, np.minimum(bins, 2), bins)
         return np.where(np.isfinite(uncertainties), bins, self.count)
 
-    def bounds(self, bin_: int) -> Bounds:
+    def bounds(self, bin_: int) -> ErrorBounds:
         lows, highs = (0.0, *self.errors_at_thresholds), (*self.errors_at_thresholds, None)
         if self.merged and 1 < bin_ < self.count:
-            return Bounds(lows[1], highs[-2])
-        return Bounds(lows[bin_ - 1], highs[bin_ - 1])
+            return ErrorBounds(lows[1], highs[-2])
+        return ErrorBounds(lows[bin_ - 1], highs[bin_ - 1])

@@ -1,15 +1,9 @@
 """What the members, the stages, the heatmaps and the shape each know of a point's error."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
-
 import numpy as np
 
-from trigpoint_ml.geometry import Transform
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.measures import Measured, Readings
-from trigpoint_ml.uncertainty.votes import Rule
+from trigpoint_ml.uncertainty.stages import StageOutputs
 
 Cues = dict[str, Floats]
 
@@ -32,48 +26,7 @@ Sixty calibration images hold some twenty gross errors: enough to adjust these, 
 """
 
 
-# JOINED: What each stage says of one image. Lengths are in canvas pixels.
-
-
-class Gaussians(NamedTuple):
-    points: Floats
-    covariances: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Stages:
-    coarse: Readings
-    measured: Measured
-    """The first stage's points, and the chosen measure of them."""
-    fine: Readings | None
-    refiner: Gaussians | None
-    misfits: Floats
-    """How far each point lies from where the others would have it."""
-    tolerance: float
-    to_image: Transform
-
-    @property
-    def closest(self) -> Readings:
-        return self.fine or self.coarse
-
-    @property
-    def covariances(self) -> Floats:
-        """The last stage's."""
-        return (self.refiner or self.closest.mean).covariances
-
-    def under(self, rules: Sequence[Rule]) -> Self:
-        """With Adaptive Prediction's points for these rules as the first stage's."""
-        assert self.coarse.votes
-        return replace(self, measured=self.measured._replace(points=self.coarse.votes.averaged(rules)))
-
-    def answers(self) -> Floats:
-        """(stages, landmarks, xy) in the image's pixels. A stage that is left out repeats the one before."""
-        second = self.fine.mean.points if self.fine else self.measured.points
-        third = self.refiner.points if self.refiner else second
-        return self.to_image.points(np.array([self.measured.points, second, third]))
-
-
-def cues_of(stages: Stages, training_errors: Floats) -> Cues:
+def compute_cues(stages: StageOutputs, training_errors: Floats) -> Cues:
     """Logarithms, one value a landmark, each with a floor under which differences mean nothing."""
 
     def length(pixels: Floats, floor: float) -> Floats:
@@ -97,5 +50,5 @@ def cues_of(stages: Stages, training_errors: Floats) -> Cues:
     }
 
 
-def stack(by_image: list[Cues]) -> Cues:
+def stack_cues(by_image: list[Cues]) -> Cues:
     return {name: np.array([cues[name] for cues in by_image]) for name in PRIOR_WEIGHTS}

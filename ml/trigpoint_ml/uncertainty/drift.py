@@ -12,13 +12,14 @@ from enum import StrEnum
 from typing import Self
 
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.estimate import COVERAGE, Estimate, Reason
+from trigpoint_ml.uncertainty.calibration import COVERAGE
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 
 _STAKES = (0.1, 0.2, 0.4, 0.8)
 _HALF_SPENT_AFTER = 200
 
 
-class Evidence(Record):
+class DriftEvidence(Record):
     """That the mean of a stream has risen above its bound."""
 
     count: int = 0
@@ -28,7 +29,7 @@ class Evidence(Record):
     """For how many of the latest values the mean has stayed above the bound, which dates the change."""
     mean_of_run: float = 0
 
-    def after(self, value: float, bound: float) -> Self:
+    def updated(self, value: float, bound: float) -> Self:
         joining = _unspent(self.count) - _unspent(self.count + 1)
         wealth = (
             (before + joining) * (1 + stake * (value - bound) / bound)
@@ -38,7 +39,7 @@ class Evidence(Record):
         run = self.run + 1 if mean > bound else 0
         return type(self)(count=self.count + 1, wealth=tuple(wealth), run=run, mean_of_run=mean)
 
-    def is_convincing(self, alpha: float) -> bool:
+    def is_significant(self, alpha: float) -> bool:
         return sum(self.wealth) / len(_STAKES) + _unspent(self.count) >= 1 / alpha
 
 
@@ -52,35 +53,37 @@ def _unspent(count: int) -> float:
 # Each bound leaves room for the chance in a calibration on a few dozen images.
 
 
-FALSE_ALARMS = 0.05
+FALSE_ALARM_RATE = 0.05
 """The chance that a release ever warns of any scanner while its calibration holds."""
 
 _ROOM_IN_TOP_BIN = 0.1
 _ROOM_OUTSIDE_REGIONS = 0.05
 
 
-class Sign(StrEnum):
+class DriftSignal(StrEnum):
     UNCERTAINTY = "uncertainty"
     """More points fall in the top bin than did at calibration. It needs no person, and sees every case."""
     COVERAGE = "coverage"
     """Blind readers' points fall outside the 90% regions too often. It also sees a confident model err."""
 
     def expected(self, bins: int) -> float:
-        return 1 / bins if self is Sign.UNCERTAINTY else float(1 - COVERAGE)
+        return 1 / bins if self is DriftSignal.UNCERTAINTY else float(1 - COVERAGE)
 
     def bound(self, bins: int) -> float:
-        return self.expected(bins) + (_ROOM_IN_TOP_BIN if self is Sign.UNCERTAINTY else _ROOM_OUTSIDE_REGIONS)
+        return self.expected(bins) + (
+            _ROOM_IN_TOP_BIN if self is DriftSignal.UNCERTAINTY else _ROOM_OUTSIDE_REGIONS
+        )
 
 
-def alpha_for(scanner: int) -> float:
+def alpha_for_scanner(scanner: int) -> float:
     """For one sign on the scanner that came n-th, from 1. Over both signs and any number they add up."""
-    return FALSE_ALARMS / len(Sign) / (scanner * (scanner + 1))
+    return FALSE_ALARM_RATE / len(DriftSignal) / (scanner * (scanner + 1))
 
 
 def share_in_top_bin(estimates: Sequence[Estimate], bins: int) -> float | None:
     """All of an unfamiliar image's points count. None where no landmark is calibrated."""
     binned = [each for each in estimates if each.bin is not None]
-    in_top = [each.bin == bins or each.reason is Reason.UNFAMILIAR for each in binned]
+    in_top = [each.bin == bins or each.reason is FlagReason.UNFAMILIAR for each in binned]
     return sum(in_top) / len(in_top) if in_top else None
 
 

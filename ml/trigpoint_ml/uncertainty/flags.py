@@ -14,11 +14,11 @@ from trigpoint_ml.files.yaml import validate
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason
-from trigpoint_ml.uncertainty.intervals import Factors, classes_in_doubt, factors_for
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
+from trigpoint_ml.uncertainty.intervals import IntervalFactors, classes_in_doubt, reusable_factors
 from trigpoint_ml.uncertainty.risk import RiskTable
 
-RuleName = Literal["risk-control", "budget", "missed", "top-bin"]
+FlagRule = Literal["risk-control", "budget", "missed", "top-bin"]
 
 GROSS_TOLERANCES = 2
 """A gross error is one of over twice the protocol's tolerance."""
@@ -27,13 +27,13 @@ ALLOWED_RISK = 0.01
 """The share of all points that `risk-control` may leave unflagged and grossly wrong."""
 
 # An estimate may have been stored under another policy, so these reasons are always worked out anew.
-_REASONS_OF_A_POLICY = (Reason.TOP_BIN, Reason.HIGH_RISK, Reason.CLASS_IN_DOUBT)
+_REASONS_OF_A_POLICY = (FlagReason.TOP_BIN, FlagReason.HIGH_RISK, FlagReason.CLASS_IN_DOUBT)
 
 
 class FlagPolicy(Record):
     """Which points to flag, beside those that the model itself doubts. It outlasts a project's releases."""
 
-    rule: RuleName = "risk-control"
+    rule: FlagRule = "risk-control"
     """`budget` flags the riskiest share of all points, and `risk-control` as many more as `ALLOWED_RISK`
     needs. `missed` flags enough to miss at most a share of the gross errors. `top-bin` flags each landmark's
     own top bin."""
@@ -48,7 +48,9 @@ class FlagPolicy(Record):
         return {"rule": "budget"} | given if isinstance(given, dict) and "share" in given else given
 
     @classmethod
-    def chosen(cls, rule: RuleName | None, share: float | None, doubtful_classes: bool, source: str) -> Self:
+    def from_options(
+        cls, rule: FlagRule | None, share: float | None, doubtful_classes: bool, source: str
+    ) -> Self:
         """From options that may be left out. `source` names them, for errors."""
         given = {"rule": rule, "share": share, "doubtful_classes": doubtful_classes}
         return validate({name: value for name, value in given.items() if value is not None}, cls, source)
@@ -58,7 +60,7 @@ DEFAULT_POLICY = FlagPolicy()
 
 
 class Flag(Record):
-    reason: Reason
+    reason: FlagReason
     decides: tuple[str, ...] = ()
     """The measurements whose class is in doubt, and hinges on this landmark."""
 
@@ -73,14 +75,14 @@ class FlagCalibration:
     points: int
     """How many held-out points the risk table rests on."""
     risk_table: RiskTable | None
-    interval_factors: Factors
+    interval_factors: IntervalFactors
 
     def holds_for(self, protocol: Protocol) -> bool:
         """Whether the risk table has every held-out error that this protocol counts as gross."""
         return protocol.tolerance_mm >= self.protocol.tolerance_mm
 
-    def factors_under(self, protocol: Protocol) -> Factors:
-        return factors_for(protocol, self.protocol, self.interval_factors)
+    def interval_factors_for(self, protocol: Protocol) -> IntervalFactors:
+        return reusable_factors(protocol, self.protocol, self.interval_factors)
 
     def budget(self, policy: FlagPolicy, protocol: Protocol) -> float:
         """The share of the held-out points that the policy's rule flags."""
@@ -109,27 +111,27 @@ def find_flags(
     table = calibration.risk_table
     threshold = table.threshold(calibration.budget(policy, protocol)) if table else None
 
-    def reason_for(estimate: Estimate) -> Reason | None:
+    def reason_for(estimate: Estimate) -> FlagReason | None:
         if estimate.reason and estimate.reason not in _REASONS_OF_A_POLICY:
             return estimate.reason
         if estimate.uncertainty is None or estimate.region is None:
-            return Reason.NOT_FINITE
+            return FlagReason.NOT_FINITE
         if estimate.bin is None or threshold is None:
-            return Reason.NOT_CALIBRATED
+            return FlagReason.NOT_CALIBRATED
         if policy.rule == "top-bin":
-            return Reason.TOP_BIN if estimate.bin == calibration.bins else None
-        return Reason.HIGH_RISK if estimate.uncertainty > threshold else None
+            return FlagReason.TOP_BIN if estimate.bin == calibration.bins else None
+        return FlagReason.HIGH_RISK if estimate.uncertainty > threshold else None
 
-    factors = calibration.factors_under(protocol)
+    factors = calibration.interval_factors_for(protocol)
     decides = classes_in_doubt(protocol, estimates, spacing, factors) if policy.doubtful_classes else {}
     return {
-        each.name: Flag(reason=reason or Reason.CLASS_IN_DOUBT, decides=decides.get(each.name, ()))
+        each.name: Flag(reason=reason or FlagReason.CLASS_IN_DOUBT, decides=decides.get(each.name, ()))
         for each in estimates
         if (reason := reason_for(each)) or each.name in decides
     }
 
 
-def with_flags(estimates: Sequence[Estimate], flags: Mapping[str, Flag]) -> list[Estimate]:
+def apply_flags(estimates: Sequence[Estimate], flags: Mapping[str, Flag]) -> list[Estimate]:
     reasons = {name: flag.reason for name, flag in flags.items()}
     return [
         each.model_copy(update={"flagged": each.name in flags, "reason": reasons.get(each.name)})

@@ -22,17 +22,18 @@ from trigpoint_ml.protocols.measurements import MeasuredValue, NormClass, Scaled
 from trigpoint_ml.protocols.operations import landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.estimate import COVERAGE, OUTSIDE_CALIBRATION, Estimate, Region, conformal_scale
+from trigpoint_ml.uncertainty.calibration import COVERAGE, conformal_scale
+from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate, Region
 
-Factors = dict[str, float]
+IntervalFactors = dict[str, float]
 """By measurement. One that too few held-out images have is left out, and gets no interval."""
 
 # A class is in doubt when it would be wrong for more than one patient in three.
-SURE_ENOUGH = 2 / 3
+MIN_CLASS_PROBABILITY = 2 / 3
 _DEVIATIONS_IN_HALF_AN_INTERVAL = NormalDist().inv_cdf(float(1 + COVERAGE) / 2)
 
 
-class Interval(Record):
+class MeasurementInterval(Record):
     low: float
     high: float
     chances: dict[NormClass, float] | None
@@ -41,20 +42,20 @@ class Interval(Record):
     """The unchecked landmark that contributes most."""
 
 
-def intervals(
+def compute_intervals(
     protocol: Protocol,
     points: Mapping[str, Point],
     unchecked: Sequence[Estimate],
     spacing: Spacing | None,
     factors: Mapping[str, float],
-) -> dict[str, Interval]:
+) -> dict[str, MeasurementInterval]:
     """A person's points count as exact, so a measurement that rests on those alone has no interval."""
     normals = {measurement.name: measurement.normal for measurement in protocol.measurements}
     found = {}
     for measured, squares in _contributions(protocol, points, unchecked, spacing):
         if half := factors.get(measured.name, 0) * math.sqrt(sum(squares.values())):
             normal = normals[measured.name]
-            found[measured.name] = Interval(
+            found[measured.name] = MeasurementInterval(
                 low=measured.value - half,
                 high=measured.value + half,
                 chances=_chances(measured.value, half, normal) if normal and measured.class_ else None,
@@ -68,18 +69,18 @@ def classes_in_doubt(
 ) -> dict[str, list[str]]:
     """The landmarks to flag, each with the measurements whose class hinges on it."""
     points = points_of(estimates)
-    found = intervals(protocol, points, estimates, spacing, factors)
+    found = compute_intervals(protocol, points, estimates, spacing, factors)
     doubts = defaultdict(list)
     for measured in measure(protocol, points, spacing):
         own = found.get(measured.name)
-        if own and own.chances and measured.class_ and own.chances[measured.class_] < SURE_ENOUGH:
+        if own and own.chances and measured.class_ and own.chances[measured.class_] < MIN_CLASS_PROBABILITY:
             doubts[own.hinges_on].append(measured.name)
     return dict(doubts)
 
 
 def calibrate_factors(
     protocol: Protocol, held_out: Iterable[tuple[Sequence[Estimate], Mapping[str, Point], Spacing | None]]
-) -> Factors:
+) -> IntervalFactors:
     """From each image's estimates, its labelled points and its spacing."""
     scores = defaultdict(list)
     for estimates, labelled, spacing in held_out:
@@ -140,7 +141,7 @@ def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[Nor
 # Titles, measurements and norms may differ, since they do not change where a point belongs.
 
 
-def factors_for(served: Protocol, trained: Protocol, factors: Factors) -> Factors:
+def reusable_factors(served: Protocol, trained: Protocol, factors: IntervalFactors) -> IntervalFactors:
     """The interval factors of those measurements that both protocols calculate in the same way."""
     calibrated = {each.name: each.value for each in trained.measurements}
     return {

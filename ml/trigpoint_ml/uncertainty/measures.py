@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.votes import UNTUNED, Votes
+from trigpoint_ml.uncertainty.votes import DEFAULT_RULE, Votes
 
 MeasureName = Literal[
     "learned-risk",
@@ -30,7 +30,7 @@ PATCH_MEASURES = (*VOTE_MEASURES, "candidate-smoothing")
 _EPSILON = 1e-6
 
 
-class Reading(NamedTuple):
+class HeatmapStats(NamedTuple):
     """What one set of heatmaps says of each landmark, in canvas pixels."""
 
     points: Floats
@@ -41,10 +41,10 @@ class Reading(NamedTuple):
     """The share of the heatmap that lies a gross error's distance from the point."""
 
 
-class Readings(NamedTuple):
+class EnsembleOutput(NamedTuple):
     member_points: Floats
     first_member_peaks: Floats
-    mean: Reading
+    mean: HeatmapStats
     """Of the members' mean heatmap."""
     votes: Votes | None = None
     """Where the measure reads them."""
@@ -55,52 +55,52 @@ class Readings(NamedTuple):
         return np.asarray(np.linalg.norm(offsets, axis=-1).mean(axis=0))
 
 
-class Measured(NamedTuple):
+class ScoredPoints(NamedTuple):
     points: Floats
     uncertainties: Floats
 
 
-def single_heatmap_activation(readings: Readings, spacing_mm: float) -> Measured:
+def single_heatmap_activation(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """S-MHA: 1 / peak of one member's heatmap."""
-    return Measured(readings.member_points[0], invert_peaks(readings.first_member_peaks))
+    return ScoredPoints(readings.member_points[0], invert_peaks(readings.first_member_peaks))
 
 
-def ensemble_heatmap_activation(readings: Readings, spacing_mm: float) -> Measured:
+def ensemble_heatmap_activation(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """E-MHA: 1 / peak of the mean heatmap."""
-    return Measured(readings.mean.points, invert_peaks(readings.mean.peaks))
+    return ScoredPoints(readings.mean.points, invert_peaks(readings.mean.peaks))
 
 
-def coordinate_variance(readings: Readings, spacing_mm: float) -> Measured:
+def coordinate_variance(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """E-CPV: the mean of the members' points, and their mean distance from it in mm."""
-    return Measured(readings.member_points.mean(axis=0), readings.disagreement() * spacing_mm)
+    return ScoredPoints(readings.member_points.mean(axis=0), readings.disagreement() * spacing_mm)
 
 
-def expected_radial_error(readings: Readings, spacing_mm: float) -> Measured:
+def expected_radial_error(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """The mean distance from the point under the mean heatmap, in mm (McCouat and Voiculescu)."""
-    return Measured(readings.mean.points, readings.mean.radial_errors * spacing_mm)
+    return ScoredPoints(readings.mean.points, readings.mean.radial_errors * spacing_mm)
 
 
-def peak_patch(readings: Readings, spacing_mm: float) -> Measured:
+def peak_patch(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """The hottest patch's vote, and 1 / its heat."""
     assert readings.votes
-    return Measured(readings.votes.points[:, 0], invert_peaks(readings.votes.heat[:, 0]))
+    return ScoredPoints(readings.votes.points[:, 0], invert_peaks(readings.votes.heat[:, 0]))
 
 
-def adaptive_prediction(readings: Readings, spacing_mm: float) -> Measured:
+def adaptive_prediction(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """The hot patches' mean vote, and 1 / the greatest heat. Later stages start from this untuned point."""
     assert readings.votes
-    return Measured(readings.votes.averaged([UNTUNED]), invert_peaks(readings.votes.heat[:, 0]))
+    return ScoredPoints(readings.votes.averaged([DEFAULT_RULE]), invert_peaks(readings.votes.heat[:, 0]))
 
 
 def invert_peaks(peaks: Floats) -> Floats:
     return 1 / (np.maximum(peaks, 0) + _EPSILON)
 
 
-def confidences(inverted_peaks: Floats) -> Floats:
+def restore_peaks(inverted_peaks: Floats) -> Floats:
     return np.maximum(1 / inverted_peaks - _EPSILON, 0)
 
 
-MEASURES: dict[MeasureName, Callable[[Readings, float], Measured]] = {
+MEASURES: dict[MeasureName, Callable[[EnsembleOutput, float], ScoredPoints]] = {
     # Stands in until held-out errors have taught the risk.
     "learned-risk": expected_radial_error,
     "s-mha": single_heatmap_activation,

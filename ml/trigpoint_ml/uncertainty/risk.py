@@ -25,12 +25,12 @@ _CUE_PRIOR, _OFFSET_PRIOR, _TAIL_PRIOR = 0.1, 0.3, 0.2
 _SHARED_OFFSET_PRIOR, _SHARED_TAIL_PRIOR = 5.0, 1.0
 
 
-class Risk(Record):
+class RiskModel(Record):
     weights: dict[str, float]
     offsets: tuple[float, ...]
     """For each landmark, the log odds of a gross error where every cue is zero."""
 
-    def of(self, cues: Mapping[str, Floats]) -> Floats:
+    def predict(self, cues: Mapping[str, Floats]) -> Floats:
         evidence = sum(weight * cues[name] for name, weight in self.weights.items())
         return np.asarray(scipy.special.expit(evidence + np.array(self.offsets)))
 
@@ -123,7 +123,7 @@ class RiskTable(Record):
         """The uncertainty above which that share of the points lies."""
         return float(np.interp(1 - share, _LEVELS, self.quantiles)) if share < 1 else -math.inf
 
-    def unflagged(self, share: float) -> int:
+    def count_missed(self, share: float) -> int:
         """How many of the held-out gross errors this budget misses."""
         return int(np.searchsorted(self.of_gross_errors, self.threshold(share), side="right"))
 

@@ -14,7 +14,7 @@ _SHORTEST_DISPLACEMENT = 1e-3
 _WORST_SHARE = 0.1
 
 
-class Rule(Record):
+class VoteRule(Record):
     """One landmark's."""
 
     threshold: float = Field(ge=0)
@@ -23,8 +23,10 @@ class Rule(Record):
     """Adaptive Prediction's P."""
 
 
-GRID = [Rule(threshold=threshold, patches=patches) for threshold, patches in product(_THRESHOLDS, _PATCHES)]
-UNTUNED = Rule(threshold=1, patches=8)
+RULE_GRID = [
+    VoteRule(threshold=threshold, patches=patches) for threshold, patches in product(_THRESHOLDS, _PATCHES)
+]
+DEFAULT_RULE = VoteRule(threshold=1, patches=8)
 """The hottest patches alone. A threshold that is too low lets in look-alikes from all over the image."""
 
 
@@ -37,7 +39,7 @@ class Votes(NamedTuple):
     displacements: Floats
     """Their lengths."""
 
-    def averaged(self, rules: Sequence[Rule]) -> Floats:
+    def averaged(self, rules: Sequence[VoteRule]) -> Floats:
         """Of the patches hotter than T, or else the P hottest, each weighted by 1 / |displacement|."""
         hot = self.heat > np.array([[rule.threshold] for rule in rules])
         hottest = np.arange(hot.shape[1]) < np.array([[rule.patches] for rule in rules])
@@ -46,16 +48,19 @@ class Votes(NamedTuple):
         return np.asarray((weights * self.points).sum(axis=1) / weights.sum(axis=1))
 
 
-def best_rules(errors: Floats) -> list[Rule]:
+def search_rules(errors: Floats) -> list[VoteRule]:
     """From the errors (images, rules of `GRID`, landmarks). Of equals, the one that flags least wins."""
     totals, known = np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=(0, 1))
-    return [GRID[best] if some else UNTUNED for best, some in zip(totals.argmin(axis=0), known, strict=True)]
+    return [
+        RULE_GRID[best] if some else DEFAULT_RULE
+        for best, some in zip(totals.argmin(axis=0), known, strict=True)
+    ]
 
 
-def worst_tenth_rule(confidences: Floats, errors: Floats) -> Rule | None:
+def fit_threshold_rule(confidences: Floats, errors: Floats) -> VoteRule | None:
     """The mean confidence of the worst tenth of one landmark's predictions, weighted by their errors."""
     usable = np.flatnonzero(np.isfinite(confidences + errors))
     worst = usable[np.argsort(-errors[usable])[: int(np.ceil(_WORST_SHARE * len(usable)))]]
     if not errors[worst].any():
         return None
-    return Rule(threshold=np.average(confidences[worst], weights=errors[worst]))
+    return VoteRule(threshold=np.average(confidences[worst], weights=errors[worst]))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.uncertainty.intervals import Interval
+from trigpoint_ml.uncertainty.intervals import MeasurementInterval
 from trigpoint_server.cases.blind_reads import is_withheld, record_exposures
 from trigpoint_server.cases.measurements import LandmarkOut, signed_measurements
 from trigpoint_server.core.errors import NotFoundError
@@ -35,7 +35,7 @@ class FindingsOut(ResponseSchema):
     findings: Findings
     protocol: ProtocolOut
     """The version that they were signed under."""
-    intervals: dict[str, Interval]
+    intervals: dict[str, MeasurementInterval]
     """By measurement, for those that rest on unchecked points."""
     signers: list[Signer]
     """Oldest first."""
@@ -62,7 +62,7 @@ def show_findings(session: Session, actor: Actor, case: Case) -> FindingsOut:
     )
 
 
-def _intervals(case: Case, report: Report) -> dict[str, Interval]:
+def _intervals(case: Case, report: Report) -> dict[str, MeasurementInterval]:
     """No release predicts a case again once it has been signed, so these never change either."""
     landmarks = [
         LandmarkOut(name=each.name, status=each.status, x=each.point[0], y=each.point[1])

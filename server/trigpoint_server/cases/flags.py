@@ -76,7 +76,7 @@ def estimate_policy_cost(
     is_stale = not calibration.holds_for(protocol)
     missed = risk = None
     if table and table.of_gross_errors and calibration.points and policy.rule != "top-bin" and not is_stale:
-        unflagged = table.unflagged(budget)
+        unflagged = table.count_missed(budget)
         missed, risk = unflagged / len(table.of_gross_errors), unflagged / calibration.points
     return FlagPolicyCost(
         release=release.number,

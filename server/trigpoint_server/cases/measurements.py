@@ -11,8 +11,8 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.protocols.measurements import Caveat, NormClass, check_scale, length_caveat, measure
 from trigpoint_ml.protocols.operations import Unit, landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.estimate import Doubt, Reason, Region
-from trigpoint_ml.uncertainty.intervals import Interval, intervals
+from trigpoint_ml.uncertainty.estimate import FlagReason, Region, UncertaintySource
+from trigpoint_ml.uncertainty.intervals import MeasurementInterval, compute_intervals
 from trigpoint_server.cases.adjudication import Opinion
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Prediction, Report
@@ -59,13 +59,13 @@ class LandmarkOut(ResponseSchema):
     uncertainty: float | None = None
     bin: int | None = None
     flagged: bool = False
-    reason: Reason | Literal["readers disagree"] | None = None
+    reason: FlagReason | Literal["readers disagree"] | None = None
     decides: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
     """The measurements whose class is in doubt, and hinges most on this point."""
     region: Region | None = None
     """The 90% region, around the predicted point."""
     typical_error_mm: TypicalError | None = None
-    doubt: Doubt | None = None
+    doubt: UncertaintySource | None = None
     """Null where the release has seen too few images with several readers to tell."""
     reader_spread_mm: float | None = None
     """How far a reader is expected to lie from the readers' mean."""
@@ -96,7 +96,7 @@ class MeasuredOut(ResponseSchema):
     class_: NormClass | None = Field(serialization_alias="class")
     caveat: Caveat | None
     """Why it cannot be held against a norm, and so has no class."""
-    interval: Interval | None
+    interval: MeasurementInterval | None
     """Holds a person's value nine times in ten. Null where all is checked, or nothing is calibrated."""
     unchecked: list[str]
     """Its landmarks that no person has checked."""
@@ -113,8 +113,8 @@ def measure_case(
     found = {}
     if prediction:
         estimates = [each for each in prediction.estimates if each.name in unchecked]
-        factors = prediction.release.flag_calibration.factors_under(protocol)
-        found = intervals(protocol, points, estimates, spacing, factors)
+        factors = prediction.release.flag_calibration.interval_factors_for(protocol)
+        found = compute_intervals(protocol, points, estimates, spacing, factors)
     uses = {each.name: landmarks_of(each.value) for each in protocol.measurements}
     return [
         MeasuredOut(
@@ -157,5 +157,5 @@ def _guessed(landmarks: Sequence[LandmarkOut]) -> set[str]:
     return {
         each.name
         for each in landmarks
-        if each.status is Status.UNCHECKED and each.reason is Reason.UNFAMILIAR
+        if each.status is Status.UNCHECKED and each.reason is FlagReason.UNFAMILIAR
     }

@@ -5,8 +5,14 @@ from collections.abc import Iterable
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.uncertainty.drift import Evidence, Sign, alpha_for, inside_regions, share_in_top_bin
-from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.drift import (
+    DriftEvidence,
+    DriftSignal,
+    alpha_for_scanner,
+    inside_regions,
+    share_in_top_bin,
+)
+from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 from trigpoint_server.cases.points import landmark_distances, predicted_decisions, visible_points
 from trigpoint_server.models.base import now
@@ -57,7 +63,7 @@ def count_prediction(session: Session, case: Case, release: Release, prediction:
     _tally(session, case, sums)
     in_top_bin = share_in_top_bin(prediction.estimates, release.settings.bins)
     if in_top_bin is not None and case.image.spacing:
-        watch(session, release, Sign.UNCERTAINTY, case, in_top_bin)
+        watch(session, release, DriftSignal.UNCERTAINTY, case, in_top_bin)
 
 
 def count_signature(session: Session, case: Case, review: Review) -> None:
@@ -88,7 +94,7 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
     calibrated = [
         each
         for each in prediction.estimates
-        if each.reason not in (Reason.NO_SPACING, Reason.IMPLAUSIBLE_SCALE)
+        if each.reason not in (FlagReason.NO_SPACING, FlagReason.IMPLAUSIBLE_SCALE)
     ]
     inside = inside_regions(calibrated, visible_points(read.decisions)) if case.image.spacing else []
     session.add(
@@ -107,7 +113,7 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
         )
     )
     if inside:
-        watch(session, prediction.release, Sign.COVERAGE, case, 1 - sum(inside) / len(inside))
+        watch(session, prediction.release, DriftSignal.COVERAGE, case, 1 - sum(inside) / len(inside))
 
 
 def _tally(session: Session, case: Case, sums: Totals) -> None:
@@ -126,20 +132,22 @@ def scanner_of(case: Case) -> str:
     return case.image.dicom.scanner[:200] if case.image.dicom else ""
 
 
-def watch(session: Session, release: Release, sign: Sign, case: Case, value: float) -> None:
+def watch(session: Session, release: Release, sign: DriftSignal, case: Case, value: float) -> None:
     """Of a run of one patient's cases, such as a cine's frames, the first counts: the others repeat it."""
     key, scanner = {"release_id": release.id, "sign": sign}, scanner_of(case)
     own = session.scalar(select(DriftTest).filter_by(**key, scanner=scanner))
     if own is None:
         earlier = session.scalar(select(func.count(DriftTest.id)).filter_by(**key)) or 0
-        own = DriftTest(**key, scanner=scanner, alpha=alpha_for(earlier + 1), evidence=Evidence())
+        own = DriftTest(
+            **key, scanner=scanner, alpha=alpha_for_scanner(earlier + 1), evidence=DriftEvidence()
+        )
         session.add(own)
     if own.warned_at or own.last_patient == case.image.split_group_id:
         return
 
     own.last_patient = case.image.split_group_id
-    own.evidence = own.evidence.after(value, sign.bound(release.settings.bins))
+    own.evidence = own.evidence.updated(value, sign.bound(release.settings.bins))
     if own.evidence.run <= 1:
         own.rising_since = case.image.created_at
-    if own.evidence.is_convincing(own.alpha):
+    if own.evidence.is_significant(own.alpha):
         own.warned_at = now()

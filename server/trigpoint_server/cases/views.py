@@ -10,7 +10,7 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.protocols.measurements import Caveat
 from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate
 from trigpoint_ml.uncertainty.flags import Flag
-from trigpoint_ml.uncertainty.intervals import Factors
+from trigpoint_ml.uncertainty.intervals import IntervalFactors
 from trigpoint_server.cases.adjudication import Opinion, current_decisions, disputed_opinions
 from trigpoint_server.cases.blind_reads import blind_draft, blocked_reason, is_withheld, record_exposures
 from trigpoint_server.cases.lookup import find_cine_phases
@@ -123,7 +123,7 @@ class CaseOut(CaseSummary):
     """Changes whenever its pixels must be fetched again."""
     amendment: str | None
     """Why it was opened again after a signature."""
-    interval_factors: Factors
+    interval_factors: IntervalFactors
     measurements: list[MeasuredOut]
     landmarks: list[LandmarkOut]
     """In the protocol's order. One that neither a model nor a person has placed is left out."""
@@ -241,7 +241,9 @@ def _laid_over(
         protocol=None,
         image_version=shown_file_checksum(case)[:16],
         amendment=None if case.awaits_blind_reader else case.amendment,
-        interval_factors=prediction.release.flag_calibration.factors_under(protocol) if prediction else {},
+        interval_factors=prediction.release.flag_calibration.interval_factors_for(protocol)
+        if prediction
+        else {},
         measurements=measure_case(protocol, scale, prediction, landmarks) if is_measured else [],
         landmarks=landmarks,
     )

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import contains_eager, selectinload
 
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.uncertainty.estimate import Estimate, Reason
+from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.paging import SortKey
 from trigpoint_server.core.permissions import Actor
@@ -119,4 +119,4 @@ def learning_value(case: Case, estimates: Sequence[Estimate]) -> float:
     if case.image.split_group.split in (Split.CALIBRATION, Split.TEST):
         return 0.0
     unknown = fmean(1 if each.uncertainty is None else 1 - 1 / (1 + each.uncertainty) for each in estimates)
-    return unknown + any(each.reason is Reason.UNFAMILIAR for each in estimates)
+    return unknown + any(each.reason is FlagReason.UNFAMILIAR for each in estimates)

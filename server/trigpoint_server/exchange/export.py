@@ -15,7 +15,7 @@ from trigpoint_ml.files.output import FolderContent
 from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, slicer_grid
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.writer import Format, render
-from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases
 from trigpoint_server.cases.lookup import count_cases
@@ -196,7 +196,7 @@ def _uncertainties(case: Case, names: Sequence[str]) -> list[float]:
     decided = set[str]().union(*decisions_by_rater(case).values())
     own = {
         each.name: np.nan
-        if each.uncertainty is None or each.reason is Reason.UNFAMILIAR
+        if each.uncertainty is None or each.reason is FlagReason.UNFAMILIAR
         else each.uncertainty
         for each in estimates
         if each.name not in decided

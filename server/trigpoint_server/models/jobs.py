@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Json, Row, now
 from trigpoint_server.models.releases import Training
@@ -59,7 +59,7 @@ class Job(Row):
     """The release to compare, or the one that a training made."""
     report_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"), index=True)
     destination_id: Mapped[int | None] = mapped_column(ForeignKey("destinations.id"))
-    settings: Mapped[Settings | None] = mapped_column(Json(Settings))
+    settings: Mapped[TrainingSettings | None] = mapped_column(Json(TrainingSettings))
     training_id: Mapped[int | None] = mapped_column(ForeignKey("trainings.id"))
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"), index=True)
     files: Mapped[dict[str, str] | None] = mapped_column(JSON(none_as_null=True))

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from trigpoint_ml.uncertainty.drift import Evidence, Sign
+from trigpoint_ml.uncertainty.drift import DriftEvidence, DriftSignal
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Base, Json, Row
 
@@ -52,10 +52,10 @@ class DriftTest(Row):
     __table_args__ = (UniqueConstraint("release_id", "sign", "scanner"),)
 
     release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"))
-    sign: Mapped[Sign]
+    sign: Mapped[DriftSignal]
     scanner: Mapped[str]
     alpha: Mapped[float]
-    evidence: Mapped[Evidence] = mapped_column(Json(Evidence))
+    evidence: Mapped[DriftEvidence] = mapped_column(Json(DriftEvidence))
     last_patient: Mapped[int | None]
     """A split group's id, which is only ever compared with the next."""
     rising_since: Mapped[datetime | None]

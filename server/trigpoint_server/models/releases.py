@@ -6,14 +6,14 @@ from enum import StrEnum
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.gate import Verdict
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.pipeline.card import Report
+from trigpoint_ml.pipeline.card import TrainingReport
 from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import FlagCalibration
-from trigpoint_ml.uncertainty.intervals import Factors
+from trigpoint_ml.uncertainty.intervals import IntervalFactors
 from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.models.base import FrozenJson, Json, Row
 
@@ -50,9 +50,9 @@ class Release(Row):
     state: Mapped[ReleaseState] = mapped_column(default=ReleaseState.CANDIDATE)
     files: Mapped[dict[str, str]] = mapped_column(JSON)
     """The model folder: each file's name, and its checksum in the store."""
-    settings: Mapped[Settings] = mapped_column(Json(Settings))
-    report: Mapped[Report] = mapped_column(Json(Report))
-    interval_factors: Mapped[Factors] = mapped_column(JSON)
+    settings: Mapped[TrainingSettings] = mapped_column(Json(TrainingSettings))
+    report: Mapped[TrainingReport] = mapped_column(Json(TrainingReport))
+    interval_factors: Mapped[IntervalFactors] = mapped_column(JSON)
     risk_table: Mapped[RiskTable | None] = mapped_column(Json(RiskTable))
     protocol: Mapped[Protocol] = mapped_column(FrozenJson(Protocol))
     """The model's own, under which it was calibrated."""

@@ -5,14 +5,14 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.uncertainty.drift import Sign
+from trigpoint_ml.uncertainty.drift import DriftSignal
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.monitoring import DriftTest
 from trigpoint_server.models.releases import Release
 
 
 class DriftWarning(ResponseSchema):
-    sign: Sign
+    sign: DriftSignal
     scanner: str
     at: datetime
     since: datetime

@@ -5,7 +5,7 @@ from collections import Counter
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.evaluation.gate import FEWEST_PATIENTS
+from trigpoint_ml.evaluation.gate import MIN_PATIENTS
 from trigpoint_ml.evaluation.splits import Split, draw_splits, patients_for_tests
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import Store
@@ -56,8 +56,8 @@ def show_gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
     return GateOut(
         patients=usable,
         unusable=len({each.key for each in tests}) - usable,
-        fewest_patients=FEWEST_PATIENTS,
+        fewest_patients=MIN_PATIENTS,
         more_patients=patients_for_tests(
-            FEWEST_PATIENTS - usable, SPLIT_SHARES, drawn + Counter(dealt.values())
+            MIN_PATIENTS - usable, SPLIT_SHARES, drawn + Counter(dealt.values())
         ),
     )

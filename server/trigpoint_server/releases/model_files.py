@@ -7,15 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.pipeline.card import (
-    CARD_FILE,
-    WEIGHTS_FILE,
-    Card,
-    pack_model,
-    parse_card,
-    read_card,
-    unpack_model,
-)
+from trigpoint_ml.pipeline.archive import pack_model, unpack_model
+from trigpoint_ml.pipeline.card import CARD_FILE, WEIGHTS_FILE, ModelCard, parse_card, read_card
 from trigpoint_ml.protocols.protocol import explain_mismatch
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import RequestError
@@ -30,13 +23,13 @@ from trigpoint_server.models.releases import Release
 # JOINED: A release's card, which the store keeps and the release's row repeats in part.
 
 
-def read_release_card(store: Store, release: Release) -> Card:
+def read_release_card(store: Store, release: Release) -> ModelCard:
     called = f"{CARD_FILE} of release {release.number}"
     with store.local_path(release.files[CARD_FILE], called) as path:
         return parse_card(path.read_bytes(), called)
 
 
-def read_matching_card(project: Project, folder: Path) -> Card:
+def read_matching_card(project: Project, folder: Path) -> ModelCard:
     card = read_card(folder)
     if reason := explain_mismatch(card.protocol, project.protocol):
         raise RequestError(f"{folder}: {reason}")

@@ -7,8 +7,7 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.config.plan import require_same_networks
-from trigpoint_ml.config.settings import PRESETS, Preset
+from trigpoint_ml.config.settings import PRESETS, Preset, require_same_networks
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import ConflictError, NotFoundError
 from trigpoint_server.core.permissions import Actor
@@ -43,7 +42,7 @@ def start_training(session: Session, actor: Actor, project: Project, asked: Trai
     require_idle(session, project.id, *TRAINING_KINDS)
     active = active_release(session, project.id)
     base = active.settings if active and not asked.preset else PRESETS[asked.preset or "quick"]
-    settings = base.changed(asked.settings, "settings").capped(asked.steps)
+    settings = base.with_changes(asked.settings, "settings").with_max_steps(asked.steps)
     parent = _required(active, "start from") if asked.from_active else None
     if parent:
         require_same_networks(settings, parent.settings)

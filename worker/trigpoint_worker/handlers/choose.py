@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.pipeline.selection import choose_varied, thumbnail
+from trigpoint_ml.pipeline.selection import choose_diverse_images, make_thumbnail
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.pixels import read_stored_pixels
@@ -35,9 +35,9 @@ def choose_handful(installation: Installation, lease: leases.Lease, progress: Pr
         # Nobody could place points on an image that does not decode.
         with suppress(InputError):
             pixels = read_stored_pixels(installation.store, case.image, case.frame)
-            thumbnails[case.id] = thumbnail(pixels, case.image.spacing)
+            thumbnails[case.id] = make_thumbnail(pixels, case.image.spacing)
     seen = list(thumbnails)
-    chosen = [seen[index] for index in choose_varied(np.array(list(thumbnails.values())), HANDFUL)]
+    chosen = [seen[index] for index in choose_diverse_images(np.array(list(thumbnails.values())), HANDFUL)]
 
     with installation.transaction() as session:
         workflow.prioritise_cases(session, project_id, chosen)

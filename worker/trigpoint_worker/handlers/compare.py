@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.pipeline.compare import compare
-from trigpoint_ml.pipeline.model import Model
+from trigpoint_ml.pipeline.compare import compare_models
+from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.installation import Installation
@@ -31,7 +31,7 @@ def compare_release(installation: Installation, lease: leases.Lease, progress: P
 
 
 def add_candidate(
-    installation: Installation, lease: leases.Lease, model: Model, folder: Path, progress: Progress
+    installation: Installation, lease: leases.Lease, model: TrainedModel, folder: Path, progress: Progress
 ) -> None:
     """Ends the job with a release of the model, whose files are in `folder`, and the gate's word on it."""
     job = lease.job
@@ -47,7 +47,7 @@ def add_candidate(
 
 
 def _against_active(
-    installation: Installation, job: Job, model: Model, progress: Progress
+    installation: Installation, job: Job, model: TrainedModel, progress: Progress
 ) -> ReleaseComparison:
     """The model stands alone where no other release is active."""
     with installation.transaction() as session:
@@ -59,7 +59,7 @@ def _against_active(
     tests = to_examples(snapshot, Split.TEST, installation.store, model.card.protocol.names)
     return ReleaseComparison(
         baseline_id=baseline.id if baseline else None,
-        result=compare(
+        result=compare_models(
             model, model_of(installation, baseline) if baseline else None, tests, protocol, policy, progress
         ),
     )

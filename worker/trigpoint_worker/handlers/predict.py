@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.pipeline.model import Model, load_model
+from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.progress import Progress
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.flags import flag_points
@@ -97,11 +97,11 @@ def _bring_up_to_date(installation: Installation, lease: leases.Lease, case_id: 
 # JOINED: Releases as models in memory.
 
 
-def model_of(installation: Installation, release: Release) -> Model:
+def model_of(installation: Installation, release: Release) -> TrainedModel:
     return _load(installation, tuple(release.files.items()), f"release {release.number}")
 
 
 @lru_cache(maxsize=4)
-def _load(installation: Installation, files: tuple[tuple[str, str], ...], called: str) -> Model:
+def _load(installation: Installation, files: tuple[tuple[str, str], ...], called: str) -> TrainedModel:
     with model_folder(installation, dict(files), called) as folder:
         return load_model(folder, choose_device(installation.settings.device))

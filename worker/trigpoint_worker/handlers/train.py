@@ -17,8 +17,8 @@ from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.errors import TooFewLabelsError
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.pipeline.model import Model, save_model, validate_model
-from trigpoint_ml.pipeline.recalibrate import recalibrate
+from trigpoint_ml.pipeline.calibrate import recalibrate
+from trigpoint_ml.pipeline.model import TrainedModel, save_model, validate_model
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.store import StoreUnavailableError
@@ -88,7 +88,7 @@ def _noting_too_few_labels(installation: Installation, training: Training) -> It
 
 def _prepare(
     installation: Installation, lease: leases.Lease
-) -> tuple[Project, Training, dict[Split, list[Example]], Model | None]:
+) -> tuple[Project, Training, dict[Split, list[Example]], TrainedModel | None]:
     with installation.transaction() as session:
         training = session.get_one(Training, lease.job.training_id)
         taken = None if training.snapshot_at else take_snapshot(session, training.project_id)
@@ -106,7 +106,9 @@ def _prepare(
     return project, training, examples, model_of(installation, parent) if parent else None
 
 
-def _release(installation: Installation, lease: leases.Lease, model: Model, progress: Progress) -> None:
+def _release(
+    installation: Installation, lease: leases.Lease, model: TrainedModel, progress: Progress
+) -> None:
     with TemporaryDirectory(dir=installation.incoming) as folder:
         save_model(model, Path(folder))
         add_candidate(installation, lease, model, Path(folder), progress)

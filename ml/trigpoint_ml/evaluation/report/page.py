@@ -4,19 +4,17 @@ import io
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from heapq import nlargest
-from operator import methodcaller
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.bootstrap import Statistic, bootstrap
-from trigpoint_ml.evaluation.outcomes import Outcome, Points
-from trigpoint_ml.evaluation.predictions import Judged
-from trigpoint_ml.evaluation.report.plots import Plot, plots
+from trigpoint_ml.evaluation.evaluate import Evaluation
+from trigpoint_ml.evaluation.headlines import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable
+from trigpoint_ml.evaluation.report.plots import Plot, draw_plots
 from trigpoint_ml.files.output import save
 from trigpoint_ml.geometry import pixel_size
 from trigpoint_ml.imaging.reader import read_pixels
@@ -25,9 +23,9 @@ from trigpoint_ml.types import Pixels
 
 
 def write_report(
-    out: Path, title: str, judged: Judged, images: Mapping[str, Path], progress: Progress
+    out: Path, title: str, judged: Evaluation, images: Mapping[str, Path], progress: Progress
 ) -> None:
-    points = Points.of(judged.outcomes, judged.gross)
+    points = OutcomeTable.of(judged.outcomes, judged.gross)
     write_page(
         out,
         "page.html",
@@ -36,7 +34,7 @@ def write_report(
         gross_errors=round((1 - float(points.within(points.gross))) * len(points.rows)),
         headline=headline_figures(points, judged.unit),
         landmarks=landmark_figures(points),
-        plots=plots(points, judged.unit),
+        plots=draw_plots(points, judged.unit),
         worst=worst_cases(judged, images, progress),
     )
 
@@ -56,48 +54,6 @@ def _embedded(figure: Figure) -> str:
     return f"data:image/png;base64,{b64encode(picture.getvalue()).decode()}"
 
 
-# JOINED: The figures that sum a model up, each with its interval.
-
-
-_FIFTH = 0.2
-
-
-class Headline(NamedTuple):
-    name: str
-    statistic: Statistic
-    style: str
-
-
-def headlines(gross: float, unit: str) -> list[Headline]:
-    near, over = gross / 2, f"errors over {gross:g} {unit}"
-    return [
-        Headline(f"Mean error, {unit}", methodcaller("mean", "error"), ".3f"),
-        Headline(f"Within {near:g} {unit}", methodcaller("within", near), ".1%"),
-        Headline(f"Within {gross:g} {unit}", methodcaller("within", gross), ".1%"),
-        Headline(f"Area under the ROC curve for {over}", Points.gross_auc, ".3f"),
-        Headline(f"Of {over}, in the riskiest fifth", methodcaller("gross_caught", _FIFTH), ".0%"),
-        Headline("Points flagged", methodcaller("mean", "flagged"), ".1%"),
-        Headline(f"Of {over}, flagged", Points.gross_flagged, ".0%"),
-        Headline("Inside the 90% region", methodcaller("mean", "covered"), ".1%"),
-    ]
-
-
-def headline_figures(points: Points, unit: str) -> dict[str, str]:
-    return {
-        name: bootstrap(points, statistic).text(style)
-        for name, statistic, style in headlines(points.gross, unit)
-    }
-
-
-def landmark_figures(points: Points) -> dict[str, list[str]]:
-    """Mean error, share flagged and coverage."""
-    columns = [
-        [each.text(style) for each in bootstrap(points, methodcaller("by_landmark", column)).rows()]
-        for column, style in (("error", ".2f"), ("flagged", ".0%"), ("covered", ".0%"))
-    ]
-    return {name: cells for name, *cells in zip(points.landmarks, *columns, strict=True)}
-
-
 # JOINED: Pictures of the largest errors.
 
 
@@ -105,7 +61,7 @@ _SHOWN = 8
 _MODEL, _LABEL = "#ffb020", "#3ddc84"
 
 
-def worst_cases(judged: Judged, images: Mapping[str, Path], progress: Progress) -> Iterator[Plot]:
+def worst_cases(judged: Evaluation, images: Mapping[str, Path], progress: Progress) -> Iterator[Plot]:
     """`images` are by their names in the predictions. Without its image, a case is drawn on black."""
     for outcome in nlargest(_SHOWN, judged.outcomes, key=lambda each: each.error):
         frame, estimate, pixels = judged.frames[outcome.image], outcome.estimate, None

@@ -10,11 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from trigpoint_ml.evaluation.bootstrap import Interval, bootstrap
-from trigpoint_ml.evaluation.outcomes import Points
+from trigpoint_ml.evaluation.bootstrap import ConfidenceInterval, bootstrap
+from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.types import Floats
 
 _BLUE, _GREY = "#2563a8", "#666666"
+
+
+# JOINED: Several runs in one plot.
+
+
+_WIDTH, _GROUP = 10.4, 0.8
 _WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
 
 ERROR_BY_BIN = "It should rise from bin to bin."
@@ -28,10 +34,10 @@ class Plot(NamedTuple):
     figure: Figure
 
 
-def plots(points: Points, unit: str) -> Iterator[Plot]:
+def draw_plots(points: OutcomeTable, unit: str) -> Iterator[Plot]:
     """Those that the predictions have the columns for."""
 
-    def of(statistic: str, *arguments: object) -> Interval:
+    def of(statistic: str, *arguments: object) -> ConfidenceInterval:
         return bootstrap(points, methodcaller(statistic, *arguments))
 
     mean_error = f"mean error, {unit}"
@@ -78,15 +84,15 @@ def plot_of(title: str, caption: str, axes: Axes) -> Plot:
     return Plot(title, caption, axes.figure)
 
 
-def new_axes(height: float = _HEIGHT, width: float = _WIDTH) -> Axes:
+def _new_axes(height: float = _HEIGHT, width: float = _WIDTH) -> Axes:
     axes = Figure((width, height), layout="constrained").add_subplot(axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e6e6")
     return axes
 
 
-def _by_name(names: Sequence[str], figures: Interval, label: str) -> Axes:
-    axes, rows = new_axes(1 + _ROW * len(names)), np.arange(len(names))
+def _by_name(names: Sequence[str], figures: ConfidenceInterval, label: str) -> Axes:
+    axes, rows = _new_axes(1 + _ROW * len(names)), np.arange(len(names))
     axes.hlines(rows, figures.low, figures.high, color=_BLUE)
     axes.plot(figures.value, rows, "o", color=_BLUE)
     # A name between dollar signs is not a formula.
@@ -95,8 +101,8 @@ def _by_name(names: Sequence[str], figures: Interval, label: str) -> Axes:
     return axes
 
 
-def _curve(x: Floats, shares: Interval, x_label: str, y_label: str) -> Axes:
-    axes = new_axes()
+def _curve(x: Floats, shares: ConfidenceInterval, x_label: str, y_label: str) -> Axes:
+    axes = _new_axes()
     axes.fill_between(x, shares.low, shares.high, color=_BLUE, alpha=0.2, linewidth=0)
     axes.plot(x, shares.value, color=_BLUE)
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, x[-1]), ylim=(0, 1.02))
@@ -104,8 +110,8 @@ def _curve(x: Floats, shares: Interval, x_label: str, y_label: str) -> Axes:
     return axes
 
 
-def _bars(figures: Interval, label: str, shares: bool = False) -> Axes:
-    axes, bins = new_axes(), np.arange(1, len(figures.value) + 1)
+def _bars(figures: ConfidenceInterval, label: str, shares: bool = False) -> Axes:
+    axes, bins = _new_axes(), np.arange(1, len(figures.value) + 1)
     axes.bar(bins, figures.value, color=_BLUE, alpha=0.55)
     axes.vlines(bins, figures.low, figures.high, color="black")
     axes.locator_params("x", integer=True)
@@ -115,16 +121,14 @@ def _bars(figures: Interval, label: str, shares: bool = False) -> Axes:
     return axes
 
 
-# JOINED: Several runs in one plot.
-
-
-_WIDTH, _GROUP = 10.4, 0.8
 _HATCHES = ("", "//", "..", "xx")
 
 
-def by_bin(runs: Mapping[str, Interval], label: str, shares: bool, dashed: Sequence[float]) -> Axes:
+def draw_runs_by_bin(
+    runs: Mapping[str, ConfidenceInterval], label: str, shares: bool, dashed: Sequence[float]
+) -> Axes:
     """A group of bars for each bin, with the runs in their order."""
-    axes, width, colours = new_axes(width=_WIDTH), _GROUP / len(runs), colormaps["tab10"]
+    axes, width, colours = _new_axes(width=_WIDTH), _GROUP / len(runs), colormaps["tab10"]
     bars = {}
     for place, (name, own) in enumerate(runs.items()):
         if not len(own.value):

@@ -8,21 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigpoint_ml.evaluation.bootstrap import Interval, Resampled, Statistic, resample
-from trigpoint_ml.evaluation.report.page import Headline, headlines, write_page
-from trigpoint_ml.evaluation.report.plots import BOUND_ACCURACY, ERROR_BY_BIN, JACCARD, Plot, by_bin, plot_of
-from trigpoint_ml.evaluation.runs import Matched
+from trigpoint_ml.evaluation.bootstrap import BootstrapDraws, ConfidenceInterval, Statistic, resample
+from trigpoint_ml.evaluation.headlines import Headline, headlines
+from trigpoint_ml.evaluation.report.page import write_page
+from trigpoint_ml.evaluation.report.plots import (
+    BOUND_ACCURACY,
+    ERROR_BY_BIN,
+    JACCARD,
+    Plot,
+    draw_runs_by_bin,
+    plot_of,
+)
+from trigpoint_ml.evaluation.runs import PairedRuns
 from trigpoint_ml.progress import Progress
 
 
-class Cell(NamedTuple):
-    figure: Interval
+class ResultCell(NamedTuple):
+    figure: ConfidenceInterval
     style: str
 
 
-class Grid(NamedTuple):
+class ResultTable(NamedTuple):
     columns: list[str]
-    rows: dict[str, list[Cell]]
+    rows: dict[str, list[ResultCell]]
 
 
 class _ByBin(NamedTuple):
@@ -34,22 +42,22 @@ class _ByBin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Section:
-    matched: Matched
-    figures: Grid
-    differences: Grid
+class ComparisonSection:
+    matched: PairedRuns
+    figures: ResultTable
+    differences: ResultTable
     """From the first run."""
-    bins: list[tuple[Plot, Grid]]
+    bins: list[tuple[Plot, ResultTable]]
 
 
-def write_comparison(out: Path, groups: Sequence[Matched], progress: Progress) -> list[Section]:
+def write_comparison(out: Path, groups: Sequence[PairedRuns], progress: Progress) -> list[ComparisonSection]:
     parts = progress.split(*(len(group.points) for group in groups))
     sections = [_section(*each) for each in zip(groups, parts, strict=True)]
     write_page(out, "runs.html", title="Comparison of runs", sections=sections)
     return sections
 
 
-def _section(matched: Matched, progress: Progress) -> Section:
+def _section(matched: PairedRuns, progress: Progress) -> ComparisonSection:
     names = list(matched.points)
     overall, binned = headlines(matched.points[names[0]].gross, matched.unit), _by_bin(matched.unit)
     statistics = [each.statistic for each in overall] + [each.statistic for each in binned]
@@ -64,7 +72,7 @@ def _section(matched: Matched, progress: Progress) -> Section:
         _binned(kind, {name: own[index].interval() for name, own in drawn.items()})
         for index, kind in enumerate(binned, start=len(overall))
     )
-    return Section(
+    return ComparisonSection(
         matched, _grid(overall, figures), _grid(overall, differences, "+z"), list(filter(None, bins))
     )
 
@@ -78,24 +86,26 @@ def _by_bin(unit: str) -> list[_ByBin]:
     ]
 
 
-def _grid(columns: Sequence[Headline], rows: dict[str, list[Resampled]], sign: str = "") -> Grid:
+def _grid(columns: Sequence[Headline], rows: dict[str, list[BootstrapDraws]], sign: str = "") -> ResultTable:
     """Without the columns that no run has a value for."""
     kept = [at for at in range(len(columns)) if any(np.isfinite(row[at].value) for row in rows.values())]
-    return Grid(
+    return ResultTable(
         [columns[at].name for at in kept],
         {
-            name: [Cell(row[at].interval(), sign + columns[at].style) for at in kept]
+            name: [ResultCell(row[at].interval(), sign + columns[at].style) for at in kept]
             for name, row in rows.items()
         },
     )
 
 
-def _binned(kind: _ByBin, runs: dict[str, Interval]) -> tuple[Plot, Grid] | None:
+def _binned(kind: _ByBin, runs: dict[str, ConfidenceInterval]) -> tuple[Plot, ResultTable] | None:
     known = {name: own for name, own in runs.items() if np.isfinite(own.value).any()}
     if not known:
         return None
     counts = {len(own.value) for own in known.values()}
     chances = [1 / (2 * count - 1) for count in counts if kind.caption == JACCARD]
-    axes = by_bin(runs, kind.axis, shares=kind.style.endswith("%"), dashed=chances)
-    rows = {name: [Cell(each, kind.style) for each in own.rows()] for name, own in known.items()}
-    return plot_of(kind.title, kind.caption, axes), Grid([f"Bin {at + 1}" for at in range(max(counts))], rows)
+    axes = draw_runs_by_bin(runs, kind.axis, shares=kind.style.endswith("%"), dashed=chances)
+    rows = {name: [ResultCell(each, kind.style) for each in own.rows()] for name, own in known.items()}
+    return plot_of(kind.title, kind.caption, axes), ResultTable(
+        [f"Bin {at + 1}" for at in range(max(counts))], rows
+    )

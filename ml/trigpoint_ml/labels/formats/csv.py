@@ -12,7 +12,7 @@ from trigpoint_ml.labels.image_facts import ImageFacts
 from trigpoint_ml.labels.label import Label, Status, group_by_frame, is_placeholder, point_or_gap
 from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.estimate import Reason
+from trigpoint_ml.uncertainty.estimate import FlagReason
 
 COLUMNS = ("image", "landmark", "x", "y")
 OPTIONAL_COLUMNS = (*ImageFacts.model_fields, "rater")
@@ -72,7 +72,7 @@ def label_from_row(row: TableRow, protocol: Protocol | None) -> Label:
         landmark=_landmark(row, protocol),
         point=None if status is Status.NOT_VISIBLE else point_in(row, "x", "y", "status"),
         status=status,
-        is_guess=status is Status.UNCHECKED and row.text("reason") == Reason.UNFAMILIAR,
+        is_guess=status is Status.UNCHECKED and row.text("reason") == FlagReason.UNFAMILIAR,
     )
 
 

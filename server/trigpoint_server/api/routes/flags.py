@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.flags import FlagPolicy, RuleName
+from trigpoint_ml.uncertainty.flags import FlagPolicy, FlagRule
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
 from trigpoint_server.cases.flags import FlagPolicyCost, change_flag_policy, estimate_policy_cost
 from trigpoint_server.core.schemas import ResponseSchema
@@ -28,7 +28,7 @@ def set_flag_policy(actor: Admin, session: Transaction, slug: str, body: FlagPol
 class PolicyQuery(Record):
     """A flag policy, of which any part may be left out."""
 
-    rule: RuleName | None = None
+    rule: FlagRule | None = None
     share: float | None = Field(default=None, gt=0, le=1)
     doubtful_classes: bool = True
 
@@ -45,5 +45,5 @@ def read_flag_cost(
     """What a policy would cost with the active release. It changes nothing."""
     project = get_project(session, actor, slug)
     release = active_release(session, project.id)
-    policy = FlagPolicy.chosen(asked.rule, asked.share, asked.doubtful_classes, "the policy")
+    policy = FlagPolicy.from_options(asked.rule, asked.share, asked.doubtful_classes, "the policy")
     return CostOut(cost=estimate_policy_cost(session, policy, project, release) if release else None)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from trigpoint_ml.pipeline.card import LARGEST
+from trigpoint_ml.pipeline.archive import SIZE_LIMITS
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import RequestError
@@ -46,7 +46,7 @@ def download_release(
 
 
 @router.post(
-    "/projects/{slug}/releases", status_code=202, openapi_extra=_FORM, max_body_size=sum(LARGEST.values())
+    "/projects/{slug}/releases", status_code=202, openapi_extra=_FORM, max_body_size=sum(SIZE_LIMITS.values())
 )
 async def upload_release(actor: Admin, installation: Context, request: Request, slug: str) -> JobOut:
     """A zip file of a model folder. The job tries the model, and ends with a candidate."""

@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from trigpoint_ml.config.settings import Settings
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.pipeline.card import Report
+from trigpoint_ml.pipeline.card import TrainingReport
 from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
 from trigpoint_server.api.routes import release_files, trainings
@@ -38,8 +38,8 @@ class ReleaseOut(ResponseSchema):
     protocol_version: int
     state: ReleaseState
     created_at: datetime
-    settings: Settings
-    report: Report
+    settings: TrainingSettings
+    report: TrainingReport
     comparison: ComparisonOut | None
     """The latest."""
     predecessor: ReleaseRef | None

@@ -2,7 +2,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from trigpoint_ml.config.settings import PRESETS, Preset, Settings
+from trigpoint_ml.config.settings import PRESETS, Preset, TrainingSettings
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reviewer, Transaction
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.jobs.queue import JobOut
@@ -25,14 +25,14 @@ def choose_first_handful(actor: Reviewer, session: Transaction, slug: str) -> Jo
 
 
 class ChoicesOut(ResponseSchema):
-    presets: dict[Preset, Settings]
+    presets: dict[Preset, TrainingSettings]
     settings_schema: dict[str, Any]
     """The JSON Schema of a training's settings."""
 
 
 @router.get("/training-choices")
 def read_training_choices(actor: Admin) -> ChoicesOut:
-    return ChoicesOut(presets=PRESETS, settings_schema=Settings.model_json_schema())
+    return ChoicesOut(presets=PRESETS, settings_schema=TrainingSettings.model_json_schema())
 
 
 @router.post("/projects/{slug}/trainings", status_code=202)

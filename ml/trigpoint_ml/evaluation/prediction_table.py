@@ -9,7 +9,7 @@ from trigpoint_ml.files.tables import TableRow, read_table, write_table
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.formats.csv import COLUMNS, label_from_row
 from trigpoint_ml.labels.label import Label, Status
-from trigpoint_ml.uncertainty.binning import Bounds
+from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.estimate import Estimate, Region
 
 _SCALE = ("spacing_x", "spacing_y", "spacing_basis", "pixel_aspect")
@@ -100,7 +100,7 @@ def _estimate(row: TableRow, label: Label) -> Estimate:
         bin=_bin(row),
         flagged=row.boolean("flagged"),
         region=_region(row),
-        typical_error_mm=None if low is None else Bounds(low, high),
+        typical_error_mm=None if low is None else ErrorBounds(low, high),
     )
 
 

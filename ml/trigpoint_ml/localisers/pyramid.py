@@ -8,10 +8,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trigpoint_ml.encoders.pretrained import REPOSITORY, NoPretrainedWeightsError, weights_file
+from trigpoint_ml.encoders.pretrained import REPOSITORY, NoPretrainedWeightsError, fetch_weights
 from trigpoint_ml.encoders.resnet import ResNetEncoder
-from trigpoint_ml.engine.devices import Head, mixed_precision
-from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, mean_where_known
+from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, mean_over_labelled
+from trigpoint_ml.engine.precision import Float32Head, mixed_precision
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.localisers.localiser import Localiser
@@ -23,7 +23,7 @@ _IMAGENET_MEAN, _IMAGENET_DEVIATION = 0.449, 0.226
 _TARGET_SIGMA = 2.5
 
 
-class ResNetLocaliser(Localiser):
+class PyramidLocaliser(Localiser):
     """Each heatmap is a softmax over positions, trained by cross entropy against a normalised Gaussian."""
 
     recipe = Recipe("adamw", 0.002, "one-cycle")
@@ -37,7 +37,7 @@ class ResNetLocaliser(Localiser):
             nn.Sequential(nn.Conv2d(width, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU())
             for _ in self.encoder.channels[1:]
         )
-        self.head = Head(width, landmarks)
+        self.head = Float32Head(width, landmarks)
 
     def features(self, images: Tensor) -> Tensor:
         """One cell for each `STRIDE` pixels."""
@@ -57,7 +57,7 @@ class ResNetLocaliser(Localiser):
     def load_pretrained(self, folder: Path | None) -> None:
         if self.width != _PRETRAINED_WIDTH:
             raise NoPretrainedWeightsError(f"they exist for width {_PRETRAINED_WIDTH} alone")
-        path = weights_file(folder)
+        path = fetch_weights(folder)
         try:
             self.encoder.load_imagenet(load_file(path))
         except (OSError, SafetensorError) as error:
@@ -73,4 +73,4 @@ def spatial_softmax(logits: Tensor) -> Tensor:
 def cross_entropy(logits: Tensor, points: Tensor, covered_shape: torch.Size) -> Tensor:
     target = gaussian_heatmaps(logits, points, covered_shape, _TARGET_SIGMA).flatten(-2)
     losses = -(target * logits.flatten(-2).log_softmax(dim=-1)).sum(dim=-1) / target.sum(dim=-1)
-    return mean_where_known(losses, points)
+    return mean_over_labelled(losses, points)

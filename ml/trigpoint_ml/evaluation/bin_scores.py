@@ -8,15 +8,15 @@ import numpy as np
 import scipy
 
 from trigpoint_ml.types import Floats, Integers, Record
-from trigpoint_ml.uncertainty.binning import Bounds, QuantileBins
+from trigpoint_ml.uncertainty.binning import ErrorBounds, QuantileBins
 
 
-class Binned(NamedTuple):
+class BinnedError(NamedTuple):
     group: Hashable
     """Those that were binned together, such as the points of one landmark."""
     bin: int
     error: float
-    bounds: Bounds | None
+    bounds: ErrorBounds | None
 
 
 class BinScore(Record):
@@ -30,7 +30,7 @@ class BinScore(Record):
     within_bounds: float | None
 
 
-def score_bins(points: Sequence[Binned], count: int) -> list[BinScore]:
+def score_bins(points: Sequence[BinnedError], count: int) -> list[BinScore]:
     bins = np.array([point.bin for point in points])
     true_bins = error_quantiles(points, count)
     scores = []
@@ -60,7 +60,7 @@ def mean_or_none(values: Sequence[float]) -> float | None:
     return float(np.mean(values)) if len(values) else None
 
 
-def error_quantiles(points: Sequence[Binned], count: int) -> Integers:
+def error_quantiles(points: Sequence[BinnedError], count: int) -> Integers:
     """Where bin 2 is the only middle bin in use, the middle ones were merged, and so are these."""
     merged = {point.bin for point in points} - {1, count} == {2}
     groups = defaultdict(list)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.evaluation.outcomes import Outcome, judge
+from trigpoint_ml.evaluation.outcomes import Outcome, score_estimates
+from trigpoint_ml.evaluation.prediction_table import PredictedFrame, read_predictions
 from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
@@ -19,13 +20,12 @@ from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.measurements import check_scale, warn_of_scales
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
-from trigpoint_ml.uncertainty.predictions import PredictedFrame, read_predictions
 
 _USUAL_TOLERANCE = 2.0
 
 
 @dataclass(frozen=True)
-class Judged:
+class Evaluation:
     outcomes: list[Outcome]
     frames: dict[str, PredictedFrame]
     """By the outcomes' `image`."""
@@ -38,14 +38,14 @@ class Judged:
         )
 
 
-def judge_files(
+def evaluate_files(
     predictions: Path,
     labels: Path,
     protocol: Protocol | None,
     fallback: Spacing | None,
     progress: Progress,
     images: Path | None = None,
-) -> Judged:
+) -> Evaluation:
     """Labels of images that were not predicted are passed over, so one file can serve every fold."""
     frames, files = read_predictions(predictions), images_in(images)
     by_frame = _match(frames, read_labels(labels, protocol, files, progress.warn))
@@ -63,7 +63,7 @@ def judge_files(
         unused += [label for label in own if label.landmark not in names and label.status.is_human_point]
         key = f"{frame.image}#{frame.frame}"
         points = consensus_points(own, names)
-        if judged := list(judge(key, frame.estimates, points, spacing, aspect)):
+        if judged := list(score_estimates(key, frame.estimates, points, spacing, aspect)):
             outcomes += judged
             labelled[key] = replace(frame, spacing=spacing, aspect=aspect)
             if protocol:
@@ -90,10 +90,10 @@ def judge_files(
             f"{len(unused)} labels on predicted images have no prediction, and are left out, "
             f"such as {first.landmark!r} in {first.origin}."
         )
-    return Judged(outcomes, labelled, "px" if unmeasured else "mm", gross_error(protocol))
+    return Evaluation(outcomes, labelled, "px" if unmeasured else "mm", gross_error_limit(protocol))
 
 
-def gross_error(protocol: Protocol | None) -> float:
+def gross_error_limit(protocol: Protocol | None) -> float:
     return GROSS_TOLERANCES * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
 
 
