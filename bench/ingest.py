@@ -24,7 +24,7 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.orthanc import Orthanc, has_private_network, in_private_network
 from harness.service import Service, stow_request
 from trigpoint.terminal import number, print_table
-from trigpoint_server.core.multipart import Related
+from trigpoint_server.core.multipart import MultipartWriter
 
 MR, RADIOGRAPH = (256, 256), (2400, 1935)
 OURS, THEIRS = "/dicomweb/ceph/studies", "/dicom-web/studies"
@@ -123,7 +123,7 @@ def _memory(client: httpx.Client, server: int, files: Iterable[Iterable[bytes]])
             yield chunk
 
     sizes: list[int] = []
-    related, before = Related("application/dicom"), megabytes("VmRSS")
+    related, before = MultipartWriter("application/dicom"), megabytes("VmRSS")
     body = counted(related.body(("application/dicom", file) for file in files))
     response = client.post(OURS, content=body, headers={"Content-Type": related.media_type}, timeout=1800)
     assert response.status_code == 200, response.text

@@ -11,7 +11,9 @@ from sqlalchemy.orm import Session
 from trigpoint_server.accounts.credentials import authenticate
 from trigpoint_server.core.errors import ForbiddenError, NotLoggedInError
 from trigpoint_server.core.permissions import PERMISSIONS, Actor, Permission
+from trigpoint_server.ingest.receiver import Receiver
 from trigpoint_server.installation import Installation
+from trigpoint_server.projects import get_project
 
 # JOINED: What a route can ask for.
 
@@ -98,3 +100,12 @@ Poster = Annotated[Actor, Depends(_who_may(Permission.POST_IMAGES))]
 Reviewer = Annotated[Actor, Depends(_who_may(Permission.REVIEW))]
 Monitor = Annotated[Actor, Depends(_who_may(Permission.READ_METRICS))]
 Admin = Annotated[Actor, Depends(_who_may(Permission.MANAGE))]
+
+
+def _receiver(actor: Poster, installation: Context, slug: str) -> Receiver:
+    """Checks the sender before the body is read."""
+    with installation.transaction() as session:
+        return Receiver(actor, installation, get_project(session, actor, slug))
+
+
+Receiving = Annotated[Receiver, Depends(_receiver)]

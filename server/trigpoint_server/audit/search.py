@@ -2,17 +2,16 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from fastapi import Query
+from pydantic import Field
 from sqlalchemy import ColumnElement, Select, String, and_, cast, false, func, or_, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import DESCRIPTIONS
 from trigpoint_server.core.errors import RequestError
+from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.audit import AuditEvent
@@ -75,24 +74,21 @@ _NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.
 _NUMBERED = re.compile(r"\b(case|image|job|release)(s/|[ #]*)([0-9]{1,9})(?!\S)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Filters:
-    search: Annotated[
-        str | None,
-        Query(pattern=_NO_NUL, max_length=200, description="Plain words, such as `signed case 17`."),
-    ] = None
-    subject: Annotated[
-        str | None, Query(pattern=_NO_NUL, description="`cases/17` gives all that touched the case.")
-    ] = None
-    actor: Annotated[str | None, Query(pattern=_NO_NUL)] = None
-    action: Annotated[
-        str | None, Query(pattern=_NO_NUL, description="How either half begins: `case.` or `signed`.")
-    ] = None
-    since: Annotated[date | None, Query(description="The first day.")] = None
-    until: Annotated[date | None, Query(description="The last day.")] = None
-    time_zone: Annotated[
-        str | None, Query(description="Of those days, such as `Europe/Oslo`. UTC if none is given.")
-    ] = None
+class Filters(RequestSchema):
+    search: str | None = Field(default=None, pattern=_NO_NUL, max_length=200)
+    """Plain words that must all match: `signed case 17`, an account's name, a UID or an address."""
+    subject: str | None = Field(default=None, pattern=_NO_NUL)
+    """One subject. `cases/17` also gives the events of its image and jobs, and its exports and retrievals."""
+    actor: str | None = Field(default=None, pattern=_NO_NUL)
+    """A part of the actor's name."""
+    action: str | None = Field(default=None, pattern=_NO_NUL)
+    """An action, or the beginning of either half of one: `case.` or `signed`."""
+    since: date | None = None
+    """The first day."""
+    until: date | None = None
+    """The last day."""
+    time_zone: str | None = None
+    """The time zone of those days, such as `Europe/Oslo`. The default is UTC."""
 
     def events(self, session: Session) -> Select[AuditEvent]:
         events = select(AuditEvent)

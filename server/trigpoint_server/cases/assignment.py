@@ -66,7 +66,7 @@ def find_next_case(
 ) -> Case | None:
     """One query a line, so that each can follow an index and stop at its first row."""
     order = order or ("riskiest" if active_release(session, project_id) else "instructive")
-    keys = [column.desc() if descending else column for column, descending in ORDERS[order]]
+    keys = ORDERS[order]
     free = select(Case).where(
         Case.project_id == project_id,
         Case.state == CaseState.OPEN,

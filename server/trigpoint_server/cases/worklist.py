@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Any, Literal
 
-from fastapi import Depends, Query
-from sqlalchemy import ColumnElement, Select, select
+from pydantic import Field
+from sqlalchemy import ColumnElement, Select, UnaryExpression, select
 from sqlalchemy.orm import contains_eager, selectinload
 
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 from trigpoint_server.cases.points import imported_decisions
-from trigpoint_server.core.paging import SortKey
 from trigpoint_server.core.permissions import Actor
+from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.cases import BLIND, Awaited, Case, CaseState, Report
 from trigpoint_server.models.images import Image
@@ -23,30 +22,26 @@ from trigpoint_server.models.projects import Project
 Order = Literal["riskiest", "instructive", "safest", "newest", "oldest"]
 Only = Literal["referred_to_me", "started", "untouched", "flagged", "unflagged", "earlier_protocol"]
 
-ORDERS: dict[Order, list[SortKey]] = {
-    "riskiest": [SortKey(Case.risk, descending=True), SortKey(Case.id)],
-    "instructive": [SortKey(Case.learning_value, descending=True), SortKey(Case.id)],
-    "safest": [SortKey(Case.risk), SortKey(Case.id)],
-    "newest": [SortKey(Case.id, descending=True)],
-    "oldest": [SortKey(Case.id)],
+ORDERS: dict[Order, list[UnaryExpression[Any]]] = {
+    "riskiest": [Case.risk.desc(), Case.id.asc()],
+    "instructive": [Case.learning_value.desc(), Case.id.asc()],
+    "safest": [Case.risk.asc(), Case.id.asc()],
+    "newest": [Case.id.desc()],
+    "oldest": [Case.id.asc()],
 }
 
 
-@dataclass
-class _Worklist:
+class WorklistFilter(RequestSchema):
     state: CaseState | None = None
     sop_instance_uid: str | None = None
-    search: Annotated[
-        str,
-        Query(max_length=200, description="Words in the patient's name or id, the study date or the file."),
-    ] = ""
+    search: str = Field(default="", max_length=200)
+    """Words in the patient's name or id, the study's date or the file's name."""
     only: Only | None = None
+    """Narrows the list. `earlier_protocol` keeps the cases signed under an earlier protocol version."""
     awaits: Awaited | None = None
+    """Keeps the cases that wait for this kind of read. Their state is `open`."""
     order: Order = "riskiest"
-
-    @property
-    def sort_keys(self) -> list[SortKey]:
-        return ORDERS[self.order]
+    """`instructive` puts first the cases that a model would learn most from."""
 
     def cases(self, actor: Actor, project_id: int) -> Select[Case]:
         conditions = [
@@ -79,9 +74,6 @@ def _narrowing(only: Only, actor: Actor) -> ColumnElement[bool]:
         "unflagged": (Case.flags == 0) & (Case.awaits.is_(None) | Case.awaits.not_in(BLIND)),
         "earlier_protocol": (Case.state == CaseState.SIGNED) & ~Case.reports.any(under_latest),
     }[only]
-
-
-Worklist = Annotated[_Worklist, Depends()]
 
 
 # JOINED: The numbers by which worklists are filtered and sorted.

@@ -2,12 +2,10 @@
 
 import io
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
-
-from fastapi.responses import StreamingResponse
 
 _CHUNK_BYTES = 2**19
 
@@ -35,12 +33,3 @@ class Spool:
         while chunk := self._file.read(_CHUNK_BYTES):
             yield chunk
         self._close()
-
-
-class Spooled(StreamingResponse):
-    media_type = "application/octet-stream"
-
-    def __init__(
-        self, spool: Spool, status_code: int = 200, headers: Mapping[str, str] | None = None
-    ) -> None:
-        super().__init__(spool.chunks(), status_code, {"Content-Length": str(spool.size), **(headers or {})})

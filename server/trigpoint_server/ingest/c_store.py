@@ -14,7 +14,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.dicom.decoder import readable_syntaxes
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, Failure, application_entity
-from trigpoint_server.core.multipart import LARGEST_BODY
+from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
 from trigpoint_server.core.permissions import NOBODY, Actor, Role
 from trigpoint_server.core.transient_errors import transient_cause
 from trigpoint_server.ingest.callers import allowed_caller
@@ -88,7 +88,7 @@ def _store(event: evt.Event, installation: Installation) -> Dataset:
         receiver = _receiver(event.assoc, installation)
         if receiver is None:
             return _status(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
-        if event.dataset_path.stat().st_size > LARGEST_BODY:
+        if event.dataset_path.stat().st_size > MAX_UPLOAD_BYTES:
             return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
         (receipt,) = store_instances(receiver, [event.dataset_path])
     except Exception as error:

@@ -4,9 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
-
-from fastapi import Depends
+from typing import Literal
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
@@ -14,19 +12,16 @@ from trigpoint_ml.imaging.archives import ZipMember, looks_like_zip, open_zipped
 from trigpoint_ml.imaging.dicom.image import read_sop_uids
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError
-from trigpoint_server.api.dependencies import Context, Poster
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.lookup import is_own_result
 from trigpoint_server.core.dicom_network import Failure
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.core.multipart import Part
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.ingest.images import IngestedImage, ingest_image, ingest_images
 from trigpoint_server.ingest.validation import IncomingImage, validate_image
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.projects import Project
-from trigpoint_server.projects import get_project
 
 log = logging.getLogger(__name__)
 
@@ -61,15 +56,6 @@ class Receiver:
         with self.installation.transaction() as session:
             record(session, self.actor, "image.refused", self.project, cause=cause, sop_instance_uid=uid)
         return cause
-
-
-def _receiver(actor: Poster, installation: Context, slug: str) -> Receiver:
-    """Checks the sender before the body is read."""
-    with installation.transaction() as session:
-        return Receiver(actor, installation, get_project(session, actor, slug))
-
-
-Receiving = Annotated[Receiver, Depends(_receiver)]
 
 
 _CALLED = "the instance"
@@ -168,12 +154,12 @@ class Upload:
     receiver: Receiver
     spacing: Spacing | None
 
-    def store(self, part: Part, called: str) -> list[UploadedFile]:
-        if not looks_like_zip(part.path):
-            return [self._store_image(part.path, called, part.filename)]
+    def store(self, path: Path, called: str, name: str | None) -> list[UploadedFile]:
+        if not looks_like_zip(path):
+            return [self._store_image(path, called, name)]
         try:
-            with open_zipped_images(part.path, called) as members:
-                return [self._store_member(each, part.path.with_suffix(".unpacked")) for each in members]
+            with open_zipped_images(path, called) as members:
+                return [self._store_member(each, path.with_suffix(".unpacked")) for each in members]
         except InputError as error:
             return [self._refused(error, called)]
 

@@ -14,7 +14,7 @@ from trigpoint_server.api.dicomweb.qido import Search
 from trigpoint_server.api.dicomweb.stow import DicomJson, root_of
 from trigpoint_server.audit.events import record, record_view
 from trigpoint_server.core.errors import NotAcceptableError
-from trigpoint_server.core.multipart import Related
+from trigpoint_server.core.multipart import MultipartWriter
 from trigpoint_server.projects import get_project
 
 router = APIRouter(prefix="/{slug}", include_in_schema=False)
@@ -95,7 +95,7 @@ def retrieve_frames(instances: Instances, installation: Context, frames: str, ac
 
 
 def _multipart(part_type: str, parts: wado.Parts) -> Response:
-    related = Related(part_type)
+    related = MultipartWriter(part_type)
     return _streamed(related.body(parts), related.media_type)
 
 

@@ -7,11 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from python_multipart.multipart import parse_options_header
 
+from trigpoint_server.api.dependencies import Receiving
 from trigpoint_server.api.dicomweb.instances import Level, retrieve_url
+from trigpoint_server.api.uploads import receive_parts
 from trigpoint_server.core.errors import UnsupportedMediaTypeError
-from trigpoint_server.core.multipart import LARGEST_BODY, receive_parts
+from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
 from trigpoint_server.ingest import receiver as receiver_module
-from trigpoint_server.ingest.receiver import Receipt, Receiver, Receiving
+from trigpoint_server.ingest.receiver import Receipt, Receiver
 
 
 class DicomJson(JSONResponse):
@@ -19,7 +21,7 @@ class DicomJson(JSONResponse):
     media_type = "application/dicom+json"
 
 
-router = APIRouter(tags=["dicomweb"], max_body_size=LARGEST_BODY, default_response_class=DicomJson)
+router = APIRouter(tags=["dicomweb"], max_body_size=MAX_UPLOAD_BYTES, default_response_class=DicomJson)
 
 
 def root_of(request: Request) -> str:

@@ -13,8 +13,8 @@ from trigpoint_server.accounts.accounts import (
     select_reviewers,
 )
 from trigpoint_server.api.dependencies import Admin, Id, Reviewer, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.routes import login
-from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
 from trigpoint_server.models.accounts import Account
@@ -33,7 +33,7 @@ class Colleague(ResponseSchema):
 def list_reviewers(actor: Reviewer, session: Transaction, slug: str, paging: Paging) -> Page[Colleague]:
     """Those to whom a case can be referred."""
     reviewers = select_reviewers(get_project(session, actor, slug).id)
-    return paging.read(session, reviewers, [SortKey(Account.id)], Colleague.model_validate)
+    return paging.read(session, reviewers, [Account.id.asc()], Colleague.model_validate)
 
 
 class Membership(ResponseSchema):
@@ -52,7 +52,7 @@ class AccountOut(Colleague):
 def list_accounts(_: Admin, session: Transaction, paging: Paging) -> Page[AccountOut]:
     """People and tokens."""
     accounts = select(Account).options(selectinload(Account.projects))
-    return paging.read(session, accounts, [SortKey(Account.id)], AccountOut.model_validate)
+    return paging.read(session, accounts, [Account.id.asc()], AccountOut.model_validate)
 
 
 class TokenIn(RequestSchema):

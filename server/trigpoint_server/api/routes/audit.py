@@ -1,24 +1,24 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from trigpoint_server.api.dependencies import Admin, Context, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.search import Filters
 from trigpoint_server.audit.trail import AuditFormat, EventOut, export_events, show_events
-from trigpoint_server.core.paging import Page, Paging, newest_first
 from trigpoint_server.models.audit import AuditEvent
 
 router = APIRouter(tags=["audit"])
 
-Filtered = Annotated[Filters, Depends()]
+Filtered = Annotated[Filters, Query()]
 _MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jsonl"}
 
 
 @router.get("/audit")
 def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
     """Newest first."""
-    page = paging.read(session, filters.events(session), newest_first(AuditEvent), lambda event: event)
+    page = paging.read(session, filters.events(session), [AuditEvent.id.desc()], lambda event: event)
     return Page(items=show_events(session, admin, page.items), next=page.next)
 
 

@@ -2,13 +2,13 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from trigpoint_server.api.dependencies import Admin, Id, Reader, Reviewer, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.routes.accounts import Colleague
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.blind_reads import select_second_readers, set_blind_share
 from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.cases.reviews import SecondOpinionIn
 from trigpoint_server.cases.views import CaseOut, show_case
-from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.monitoring.agreement import Agreement, measure_agreement
@@ -40,7 +40,7 @@ def list_second_readers(
 ) -> Page[Colleague]:
     """The colleagues who have not seen its points."""
     readers = select_second_readers(actor, get_case(session, actor, case_id))
-    return paging.read(session, readers, [SortKey(Account.id)], Colleague.model_validate)
+    return paging.read(session, readers, [Account.id.asc()], Colleague.model_validate)
 
 
 @router.post("/cases/{case_id}/second-opinion")

@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from sqlalchemy import select
 
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
-from trigpoint_server.core.paging import Page, Paging, SortKey
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.ingest import callers
 from trigpoint_server.ingest.callers import CallerIn
@@ -29,7 +29,7 @@ def list_callers(
     actor: Admin, installation: Context, session: Transaction, slug: str, paging: Paging
 ) -> Callers:
     own = select(Caller).where(Caller.project_id == get_project(session, actor, slug).id)
-    page = paging.read(session, own, [SortKey(Caller.id)], CallerOut.model_validate)
+    page = paging.read(session, own, [Caller.id.asc()], CallerOut.model_validate)
     return Callers(items=page.items, next=page.next, port=installation.dicom_port)
 
 

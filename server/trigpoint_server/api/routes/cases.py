@@ -3,6 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Transaction
+from trigpoint_server.api.paging import Page, Paging
+from trigpoint_server.api.responses import Spooled
 from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases import assignment
 from trigpoint_server.cases.assignment import Priority, assign_next_case, find_next_case
@@ -17,11 +19,10 @@ from trigpoint_server.cases.views import (
     shown_file_checksum,
     summarise_case,
 )
-from trigpoint_server.cases.worklist import Worklist
+from trigpoint_server.cases.worklist import ORDERS, WorklistFilter
 from trigpoint_server.core.errors import NotFoundError
-from trigpoint_server.core.paging import Page, Paging
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.core.spool import Spool, Spooled
+from trigpoint_server.core.spool import Spool
 from trigpoint_server.ingest.corrections import RulerIn, set_spacing_from_ruler
 from trigpoint_server.ingest.images import readable_file_checksum
 from trigpoint_server.models.cases import Case
@@ -41,11 +42,15 @@ class Png(Spooled):
 
 @router.get("/projects/{slug}/cases")
 def list_cases(
-    actor: Reader, session: Transaction, slug: str, paging: Paging, worklist: Worklist
+    actor: Reader,
+    session: Transaction,
+    slug: str,
+    paging: Paging,
+    worklist: Annotated[WorklistFilter, Query()],
 ) -> Page[CaseSummary]:
     """The worklist. By default riskiest first, then oldest first."""
     project = get_project(session, actor, slug)
-    page = paging.read(session, worklist.cases(actor, project.id), worklist.sort_keys, summarise_case)
+    page = paging.read(session, worklist.cases(actor, project.id), ORDERS[worklist.order], summarise_case)
     record_view(session, actor, "worklist.viewed", project)
     return page
 

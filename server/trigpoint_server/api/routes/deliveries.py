@@ -3,9 +3,9 @@ from functools import partial
 from fastapi import APIRouter
 
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.lookup import get_case
-from trigpoint_server.core.paging import Page, Paging, SortKey, newest_first
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations
@@ -32,7 +32,7 @@ class DestinationOut(ResponseSchema):
 @router.get("/projects/{slug}/destinations")
 def list_destinations(actor: Admin, session: Transaction, slug: str, paging: Paging) -> Page[DestinationOut]:
     own = destinations.destinations_of(get_project(session, actor, slug).id)
-    return paging.read(session, own, [SortKey(Destination.id)], DestinationOut.model_validate)
+    return paging.read(session, own, [Destination.id.asc()], DestinationOut.model_validate)
 
 
 class SavedDestination(DestinationOut):
@@ -90,7 +90,7 @@ def list_deliveries(
     jobs = deliveries.deliveries_of_project(get_project(session, actor, slug).id)
     if state:
         jobs = jobs.where(Job.state == state)
-    return paging.read(session, jobs, newest_first(Job), partial(deliveries.show_delivery, session))
+    return paging.read(session, jobs, [Job.id.desc()], partial(deliveries.show_delivery, session))
 
 
 @router.get("/cases/{case_id}/deliveries")
@@ -99,7 +99,7 @@ def list_case_deliveries(
 ) -> Page[DeliveryOut]:
     """How the latest signature stands at each destination. It changes without the case's revision."""
     jobs = deliveries.deliveries_of_case(get_case(session, actor, case_id).id)
-    return paging.read(session, jobs, [SortKey(Job.id)], partial(deliveries.show_delivery, session))
+    return paging.read(session, jobs, [Job.id.asc()], partial(deliveries.show_delivery, session))
 
 
 @router.get("/delivery-problems")

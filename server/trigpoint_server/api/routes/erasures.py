@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field, StringConstraints
 
 from trigpoint_server.api.dependencies import Admin, Context, Transaction
-from trigpoint_server.core.paging import Page
+from trigpoint_server.api.paging import Page
 from trigpoint_server.core.schemas import RequestSchema, Text
 from trigpoint_server.erasure import erasures, patients
 from trigpoint_server.erasure.erasures import StartedErasure, UnfinishedErasure

@@ -7,16 +7,17 @@ from sqlalchemy import select
 
 from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.geometry import Spacing
-from trigpoint_server.api.dependencies import Reader, Transaction
+from trigpoint_server.api.dependencies import Reader, Receiving, Transaction
+from trigpoint_server.api.paging import Page, Paging
+from trigpoint_server.api.uploads import receive_parts
 from trigpoint_server.audit.events import record_view
-from trigpoint_server.core.multipart import LARGEST_BODY, receive_parts
-from trigpoint_server.core.paging import Page, Paging, newest_first
+from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest.receiver import Receiving, Upload, UploadedFile
+from trigpoint_server.ingest.receiver import Upload, UploadedFile
 from trigpoint_server.models.images import Image
 from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["images"], max_body_size=LARGEST_BODY)
+router = APIRouter(tags=["images"], max_body_size=MAX_UPLOAD_BYTES)
 
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": {"files": _FILES}}}}
@@ -39,7 +40,9 @@ async def upload_images(
     upload, items = Upload(receiver, given), []
     async with receive_parts(request, "multipart/form-data", receiver.installation.incoming) as parts:
         for number, part in enumerate(parts, start=1):
-            items += await run_in_threadpool(upload.store, part, part.filename or f"part {number}")
+            items += await run_in_threadpool(
+                upload.store, part.path, part.filename or f"part {number}", part.filename
+            )
     if all(item.result == "refused" for item in items):
         raise_if_any([f"{item.name}: {item.reason}" for item in items])
     return UploadOut(items=items)
@@ -75,6 +78,6 @@ def list_left_out(actor: Reader, session: Transaction, slug: str, paging: Paging
     """The images that are stored and made no case, newest first."""
     project = get_project(session, actor, slug)
     images = select(Image).where(Image.project_id == project.id, Image.left_out.is_not(None))
-    page = paging.read(session, images, newest_first(Image), LeftOut.of)
+    page = paging.read(session, images, [Image.id.desc()], LeftOut.of)
     record_view(session, actor, "worklist.viewed", project)
     return page

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.api.dependencies import Admin, Id, Reader, Transaction
-from trigpoint_server.core.paging import Page, Paging, newest_first
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.jobs.queue import JobOut, get_job
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.operations import job_control
@@ -29,7 +29,7 @@ def list_jobs(
         jobs = jobs.where(Job.kind.in_(kind))
     if state:
         jobs = jobs.where(Job.state == state)
-    return paging.read(session, jobs, newest_first(Job), lambda job: _shown(session, job))
+    return paging.read(session, jobs, [Job.id.desc()], lambda job: _shown(session, job))
 
 
 @router.get("/jobs/{job_id}")

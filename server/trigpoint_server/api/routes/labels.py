@@ -12,9 +12,9 @@ from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.files.tables import MAX_TABLE_MB
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
+from trigpoint_server.api.paging import Page, Paging
+from trigpoint_server.api.uploads import Part, receive_parts
 from trigpoint_server.core.errors import NotFoundError, RequestError
-from trigpoint_server.core.multipart import Part, receive_parts
-from trigpoint_server.core.paging import Page, Paging, newest_first
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.exchange.export import export_as_file
@@ -169,9 +169,7 @@ class ImportOut(ResponseSchema):
 def list_imports(actor: Admin, session: Transaction, slug: str, paging: Paging) -> Page[ImportOut]:
     """Newest first."""
     imports = select(Import).where(Import.project_id == get_project(session, actor, slug).id)
-    return paging.read(
-        session, imports.options(selectinload(Import.jobs)), newest_first(Import), ImportOut.of
-    )
+    return paging.read(session, imports.options(selectinload(Import.jobs)), [Import.id.desc()], ImportOut.of)
 
 
 @router.get("/imports/{import_id}")

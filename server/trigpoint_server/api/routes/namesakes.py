@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from sqlalchemy import exists, select
 
 from trigpoint_server.api.dependencies import Id, Reader, Transaction
+from trigpoint_server.api.paging import Page
 from trigpoint_server.cases.lookup import get_case
-from trigpoint_server.core.paging import Page
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.ingest.patients import is_other_person

@@ -3,8 +3,8 @@ from sqlalchemy import select
 
 from trigpoint_ml.protocols.protocol import built_in_names, load_protocol
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.cases.lookup import count_awaited, count_cases
-from trigpoint_server.core.paging import Page, Paging, SortKey
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Awaited, CaseState
@@ -40,7 +40,7 @@ def list_projects(actor: Reader, session: Transaction, paging: Paging) -> Page[P
     projects = select(Project)
     if actor.role is not Role.ADMIN:
         projects = projects.where(Project.id.in_(actor.project_ids))
-    return paging.read(session, projects, [SortKey(Project.id)], ProjectSummary.model_validate)
+    return paging.read(session, projects, [Project.id.asc()], ProjectSummary.model_validate)
 
 
 @router.post("/projects", status_code=201)

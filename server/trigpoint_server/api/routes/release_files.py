@@ -9,9 +9,9 @@ from fastapi.responses import FileResponse
 
 from trigpoint_ml.pipeline.archive import SIZE_LIMITS
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
+from trigpoint_server.api.uploads import receive_parts
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import RequestError
-from trigpoint_server.core.multipart import receive_parts
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project

@@ -9,9 +9,9 @@ from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.card import TrainingReport
 from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
+from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.routes import release_files, trainings
 from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases
-from trigpoint_server.core.paging import Page, Paging, SortKey, newest_first
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
@@ -51,7 +51,7 @@ def list_releases(actor: Reader, session: Transaction, slug: str, paging: Paging
     """Newest first."""
     releases = select(Release).where(Release.project_id == get_project(session, actor, slug).id)
     releases = releases.options(selectinload(Release.comparisons), selectinload(Release.activations))
-    return paging.read(session, releases, newest_first(Release), ReleaseOut.model_validate)
+    return paging.read(session, releases, [Release.id.desc()], ReleaseOut.model_validate)
 
 
 @router.get("/releases/{release_id}")
@@ -80,7 +80,7 @@ def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Pa
     release = releases_module.get_release(session, actor, release_id)
     examples = select(ReleaseExample).join(Training).where(Training.release_id == release.id)
     examples = examples.where(ReleaseExample.case_id.not_in(select_withheld_cases(actor)))
-    page = paging.read(session, examples, [SortKey(ReleaseExample.id)], ExampleOut.model_validate)
+    page = paging.read(session, examples, [ReleaseExample.id.asc()], ExampleOut.model_validate)
     record_exposures(session, actor, (example.case_id for example in page.items))
     return page
 

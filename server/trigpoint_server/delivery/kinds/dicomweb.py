@@ -8,7 +8,7 @@ from http import HTTPStatus
 from pydicom import uid
 
 from trigpoint_server.core.dicom_network import DUPLICATE
-from trigpoint_server.core.multipart import Related
+from trigpoint_server.core.multipart import MultipartWriter
 from trigpoint_server.delivery.http import Reply, request
 from trigpoint_server.models.pacs import DicomWeb, UndeliveredError
 
@@ -18,7 +18,7 @@ _STORED_BEFORE = (DUPLICATE, 45070)
 
 
 def store(target: DicomWeb, secret: str | None, files: Sequence[bytes]) -> None:
-    related = Related("application/dicom")
+    related = MultipartWriter("application/dicom")
     body = b"".join(related.body(("application/dicom", [file]) for file in files))
     headers = _headers(target, secret) | {"Content-Type": related.media_type}
     reply = request("POST", _studies(target), headers, content=body)
