@@ -4,12 +4,12 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
-import { leadToLogin } from "./accounts/leadToLogin";
+import { redirectToLogin } from "./accounts/redirects";
 import { api } from "./api/client";
 import { queryClient } from "./api/queryClient";
 import { router } from "./router";
 
-api.use(leadToLogin(router));
+api.use(redirectToLogin(router));
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

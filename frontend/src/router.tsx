@@ -1,19 +1,18 @@
 import type { ComponentType } from "react";
 import { createBrowserRouter, Navigate, type RouteObject } from "react-router";
-import { LoggedIn } from "./accounts/LoggedIn";
 import { LoginPage } from "./accounts/LoginPage";
 import { AdminPage } from "./admin/AdminPage";
 import type { Project } from "./api/types";
 import { CasePage } from "./cases/CasePage";
 import { loadCase } from "./cases/queries";
-import { FirstProject } from "./projects/FirstProject";
-import { ProjectPage } from "./projects/ProjectPage";
 import { ReportPage } from "./report/ReportPage";
 import { WorkstationPage } from "./review/Workstation";
-import { Crashed, NotFound } from "./shell/DeadEnds";
+import { Crashed, NotFound } from "./shell/ErrorPages";
+import { LoggedIn } from "./shell/LoggedIn";
+import { FirstProject, ProjectPage } from "./shell/ProjectPage";
 import { WorklistPage } from "./worklist/WorklistPage";
 
-/** Loaded when first opened, so that a reviewer never waits for its code. */
+/** A project's page for admins. Its code loads when it is first opened, so that reviewers never wait for it. */
 const forAdmins = (page: string, load: () => Promise<ComponentType<{ project: Project }>>): RouteObject => ({
   path: `/projects/:slug/${page}`,
   lazy: async () => ({ element: <ProjectPage content={await load()} isForAdmins /> }),
@@ -31,7 +30,7 @@ export const router = createBrowserRouter([
     errorElement: <Crashed />,
     children: [
       {
-        // Here, below the login, so that the two load side by side.
+        // The fallback stands below the login, so that the user and the page's data load side by side.
         hydrateFallbackElement: <></>,
         children: [
           { path: "/", element: <FirstProject /> },
@@ -44,10 +43,10 @@ export const router = createBrowserRouter([
           },
           forAdmins("monitoring", async () => (await import("./monitoring/MonitoringPage")).MonitoringPage),
           forAdmins("models", async () => (await import("./models/ModelsPage")).ModelsPage),
-          forAdmins("flags", async () => (await import("./admin/FlagsPage")).FlagsPage),
+          forAdmins("flags", async () => (await import("./flags/FlagsPage")).FlagsPage),
           forAdmins("labels", async () => (await import("./labels/LabelsPage")).LabelsPage),
           forAdmins("pacs", async () => (await import("./pacs/PacsPage")).PacsPage),
-          forAdmins("jobs", async () => (await import("./admin/JobsPage")).JobsPage),
+          forAdmins("jobs", async () => (await import("./jobs/JobsPage")).JobsPage),
           {
             path: "/cases/:id",
             loader: loadCase,

@@ -1,12 +1,14 @@
 """The admins' pages, and what must hold on every page."""
 
+import re
+
 import httpx
 import numpy as np
 from playwright.sync_api import expect
 
 from harness import needs
 from harness.fixed_model import SMALLEST
-from harness.pages import AXE, PASSWORD, ReviewPage, button, log_in
+from harness.pages import AXE, PASSWORD, ReviewPage, button, choose, log_in, tick
 from tests.server.watched import PREDICTED
 
 
@@ -18,7 +20,7 @@ def test_a_project_its_people_and_its_token(page, new_page, project, tmp_path, e
     dialog = page.get_by_role("dialog")
     button(page, "Add a project…").click()
     dialog.get_by_label("Name").fill("hips")
-    dialog.get_by_role("combobox").select_option(label="My own, from a YAML file")
+    choose(dialog, "Protocol", "My own, from a YAML file")
     dialog.get_by_label("YAML file", exact=True).set_input_files(protocol)
     button(dialog, "Add").click()
     expect(dialog.get_by_role("alert")).to_contain_text("line 3: tolerance: unknown key")
@@ -32,8 +34,8 @@ def test_a_project_its_people_and_its_token(page, new_page, project, tmp_path, e
         page.get_by_role("link", name=section, exact=True).click()
         button(page, f"Add a {kind}…").click()
         dialog.get_by_label("Name").fill(f"hip {kind}")
-        dialog.get_by_role("combobox").select_option("viewer")
-        dialog.get_by_label("hips").check()
+        choose(dialog, "Role", re.compile("^viewer"))
+        tick(dialog, "hips")
         if kind == "person":
             dialog.get_by_label("Password").fill(PASSWORD)
         button(dialog, "Add").click()
@@ -43,7 +45,7 @@ def test_a_project_its_people_and_its_token(page, new_page, project, tmp_path, e
     address = f"{project.service.url}/api/v1/projects/hips"
     assert httpx.get(address, headers=headers).status_code == 200
     button(page, "Change hip token").click()
-    dialog.get_by_label("Revoke").check()
+    tick(dialog, "Revoke")
     button(dialog, "Save").click()
     expect(page.get_by_text("Revoked")).to_be_visible()
     assert httpx.get(address, headers=headers).status_code == 401
@@ -84,7 +86,7 @@ def test_the_flag_policy_tells_its_cost_and_reaches_the_worklist(page, project, 
     cost = page.get_by_role("status", name="Cost")
     cases = project.get(f"projects/{project.slug}/cases")["items"]
     expect(cost).to_contain_text(f"or {sum(case['flags'] for case in cases) / len(cases):.1f} a case")
-    page.get_by_label("Miss at most").check()
+    tick(page, "Miss at most")
     page.get_by_label("may be missed").fill("0.1")
     expect(cost).to_contain_text("100.0% of all points")
     button(page, "Save").click()
@@ -107,7 +109,7 @@ def test_every_page_passes_axe_and_fits_narrow_and_wide_screens(
         expect(page.get_by_text("Loading…")).to_have_count(0)
         for width, height in ((3840, 2160), (1024, 700)):
             page.set_viewport_size({"width": width, "height": height})
-            boxes = page.locator("html, main, .shell > header, .toolbar, .side, dialog")
+            boxes = page.locator("html, main, .shell > header, .toolbar, .side, .dialog")
             if spilling := boxes.evaluate_all(
                 "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.className)"
             ):

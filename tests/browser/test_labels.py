@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from harness.pages import axe_faults, button
+from harness.pages import axe_faults, button, choose, tick
 
 
 def test_labels_are_previewed_imported_and_exported(page, project, tmp_path, expected_failures):
@@ -12,17 +12,17 @@ def test_labels_are_previewed_imported_and_exported(page, project, tmp_path, exp
     page.get_by_role("link", name="Labels").click()
     importing, exporting = page.get_by_role("region", name="Import"), page.get_by_role("form", name="Export")
 
-    def choose(landmark):
+    def pick_file(landmark):
         file.write_text(f"Image;Landmark;X;Y;Rater\n{case['sop_instance_uid']};{landmark};12,5;30;<b>B</b>\n")
         importing.get_by_label("File of labels").set_input_files(file)
 
     button(exporting, "Export").click()
     expect(exporting.get_by_role("alert")).to_contain_text("no points to export")
-    choose("Sela")
+    pick_file("Sela")
     expect(importing.get_by_role("alert")).to_contain_text("labels.csv, line 2: unknown landmark 'Sela'")
     assert axe_faults(page) == []
 
-    choose("Sella")
+    pick_file("Sella")
     expect(importing.get_by_role("row")).to_have_text(["Images named1", "Points to add1", "Raters<b>B</b>"])
     assert (project.points(case), axe_faults(page)) == ({}, [])
     file.write_text("changed after the preview")
@@ -33,10 +33,10 @@ def test_labels_are_previewed_imported_and_exported(page, project, tmp_path, exp
     expect(page.get_by_role("alert").filter(has_text="Nothing was stored")).to_have_count(0)
     assert project.points(case) == {"sella": (12.5, 30)}
 
-    choose("Sella")
+    pick_file("Sella")
     expect(button(importing, "Import 0 points")).to_be_disabled()
-    exporting.get_by_label("Format").select_option("csv-wide")
-    exporting.get_by_label("Pseudonymise").check()
+    choose(exporting, "Format", "CSV, a row for each image")
+    tick(exporting, "Pseudonymise")
     with page.expect_download() as download:
         button(exporting, "Export").click()
     assert download.value.suggested_filename == f"{project.slug}-csv-wide.csv"

@@ -1,7 +1,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from harness.pages import ReviewPage, axe_faults, button
+from harness.pages import ReviewPage, axe_faults, button, choose, tick
 from harness.service import wait_for
 from tests.server.watched import NAMES, PREDICTED
 
@@ -15,8 +15,11 @@ SMALLEST = {
 def _fill(training, settings):
     for section, values in settings.items():
         for key, value in values.items():
-            field = training.get_by_role("group", name=section).get_by_label(key, exact=True)
-            (field.fill if value.isdigit() else field.select_option)(value)
+            group = training.get_by_role("group", name=section)
+            if value.isdigit():
+                group.get_by_label(key, exact=True).fill(value)
+            else:
+                choose(group, key, value)
 
 
 def _activate(page, release, reason=None):
@@ -58,8 +61,9 @@ def test_from_no_labels_to_a_first_release_a_second_and_back(page, project, tmp_
     expect(training).to_contain_text("That takes 10 more patients")
     training.get_by_text("Methods and settings").click()
     offered = project.get("training-choices")["settings_schema"]["$defs"]["LocaliserSettings"]["properties"]
-    names = training.get_by_role("group", name="localiser").get_by_label("name").get_by_role("option")
-    expect(names).to_have_text(offered["name"]["enum"])
+    training.get_by_role("group", name="localiser").get_by_role("button", name="name").click()
+    expect(page.get_by_role("option")).to_have_text(offered["name"]["enum"])
+    page.keyboard.press("Escape")
     _fill(training, SMALLEST)
     assert axe_faults(page) == []
     button(training, "Start training").click()
@@ -67,7 +71,7 @@ def test_from_no_labels_to_a_first_release_a_second_and_back(page, project, tmp_
     expect(one).to_contain_text("Calibrated on10 images")
     _activate(page, one)
 
-    training.get_by_label("Start from release 1").check()
+    tick(training, "Start from release 1")
     button(training, "Start training").click()
     expect(two).to_contain_text("The gate says: too little data. It has 1 held-out patient, and needs 10.")
     _activate(page, two, reason="<b>A trial</b>")

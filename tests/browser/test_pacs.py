@@ -7,26 +7,21 @@ from playwright.sync_api import expect
 from pydicom import uid
 
 from harness import needs
-from harness.pages import button
+from harness.pages import axe_faults, button, choose
 from harness.reports import placed
-from tests.browser.test_admin import AXE
 from tests.peers import dicom_peer, web_peer
 
 
 def assert_accessible(page):
-    if not AXE.is_file():
-        needs.missing("axe is not installed: run `npm ci` in frontend/")
-    page.evaluate(AXE.read_text())
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
-    boxes = page.locator("html, main, .shell > header, dialog")
+    assert axe_faults(page) == []
+    boxes = page.locator("html, main, .shell > header, .dialog")
     assert boxes.evaluate_all("all => all.filter(e => e.scrollWidth > e.clientWidth).length") == 0
 
 
 def submit(page, label, fields, kind=None):
     dialog = page.get_by_role("dialog")
     if kind:
-        dialog.get_by_role("combobox").select_option(label=kind)
+        choose(dialog, "Kind", kind)
     for name, value in fields.items():
         dialog.get_by_label(name).fill(str(value))
     assert_accessible(page)
@@ -75,7 +70,7 @@ def test_an_admin_sets_up_a_pacs_and_sees_a_delivery_through(new_page, project, 
         button(page, "Test <b>Archive</b>").click()
         expect(out).to_contain_text("Works: it answered a search")
         button(deliveries, "Send again").click()
-        expect(deliveries.get_by_role("cell", name="Delivered")).to_have_count(2)
+        expect(deliveries.get_by_role("gridcell", name="Delivered")).to_have_count(2)
         assert (pacs.requests[-1].command, pacs.requests[-1].headers["Authorization"]) == (
             "POST",
             "Bearer right",

@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from harness.pages import axe_faults, button
+from harness.pages import axe_faults, button, tick
 
 
 def test_a_patient_is_erased_after_a_preview_and_the_trail_says_so(page, project):
@@ -27,14 +27,14 @@ def test_a_patient_is_erased_after_a_preview_and_the_trail_says_so(page, project
     expect(dialog).to_contain_text("1 image, 1 case and 0 signed reports")
     expect(dialog).to_contain_text("No release was trained")
     expect(dialog.get_by_label("What goes")).to_contain_text(f"1 image, in case {case['id']}")
-    dialog.get_by_label("probably another person").check()
+    tick(dialog, "probably another person")
     expect(dialog).to_contain_text("2 images, 2 cases")
-    dialog.get_by_label("probably another person").uncheck()
+    tick(dialog, "probably another person")
     expect(dialog).to_contain_text("Not erased: Ashdown Bo, ID ZQ-4711, born 1970-01-01")
     button(dialog, "Erase for good").click()
     assert axe_faults(page) == []
     assert project.get(f"cases/{case['id']}")
-    dialog.get_by_label("I understand").check()
+    tick(dialog, "I understand")
     button(dialog, "Erase for good").click()
     expect(page.get_by_text("No patient matches")).to_be_visible()
     expect(page.get_by_role("status")).to_contain_text(f"is erased from {project.slug}")

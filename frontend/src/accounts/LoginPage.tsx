@@ -1,73 +1,68 @@
-import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router";
-import { unwrap, api } from "../api/client";
-import type { Login } from "../api/types";
+import { api, unwrap } from "../api/client";
+import { Button, Form, getText, Notice, TextField } from "../ui";
 import logo from "../ui/logo.svg";
-import { ErrorNotice, Notice } from "../ui";
-import { destination } from "./destination";
+import { pathAfterLogin } from "./redirects";
 import "./login.css";
 
 export function LoginPage() {
-  const [name, setName] = useState("");
   const [password, setPassword] = useState("");
-  const [search] = useSearchParams();
+  const next = useSearchParams()[0].get("next");
   const navigate = useNavigate();
-  const queries = useQueryClient();
-  const logIn = useMutation({
-    mutationFn: (body: Login) => unwrap(api.POST("/api/v1/login", { body })),
-    onSuccess: () => navigate(destination(search.get("next")), { replace: true }),
-    onError: () => setPassword(""),
-  });
+  const queryClient = useQueryClient();
 
   // The next person at this screen must not see the last one's patients.
-  useEffect(() => queries.clear(), [queries]);
+  useEffect(() => queryClient.clear(), [queryClient]);
 
+  async function logIn(form: FormData) {
+    const body = { name: getText(form, "name"), password };
+    await unwrap(api.POST("/api/v1/login", { body })).catch((error: unknown) => {
+      setPassword("");
+      throw error;
+    });
+    await navigate(pathAfterLogin(next), { replace: true });
+  }
+
+  const footer = (
+    <>
+      <Button type="submit" className="primary">
+        Log in
+      </Button>
+      <p className="hint">
+        No account yet? Ask an admin. The first is added with <code>trigpoint user add</code>.
+      </p>
+    </>
+  );
   return (
     <main className="login">
       <title>Log in · Trigpoint</title>
-      <form
-        className="card"
-        onSubmit={(event) => {
-          event.preventDefault();
-          logIn.mutate({ name, password });
-        }}
-      >
+      <Form className="card" onSubmit={logIn} footer={footer}>
         <h1>
           <img src={logo} alt="" /> Trigpoint
         </h1>
-        {search.get("next")?.startsWith("/cases/") && (
+        {next?.startsWith("/cases/") && (
           <Notice>Log in to open the case. If you were working on it, your changes are kept.</Notice>
         )}
-        <label>
-          Name
-          <input
-            value={name}
-            onChange={(event) => setName(event.target.value)}
-            autoComplete="username"
-            autoCapitalize="none"
-            autoFocus
-            required
-          />
-        </label>
-        <label>
-          Password
-          <input
-            type="password"
-            value={password}
-            onChange={(event) => setPassword(event.target.value)}
-            autoComplete="current-password"
-            required
-          />
-        </label>
-        <ErrorNotice error={logIn.error} />
-        <button className="primary" disabled={logIn.isPending}>
-          Log in
-        </button>
-        <p className="hint">
-          No account yet? Ask an admin. The first is added with <code>trigpoint user add</code>.
-        </p>
-      </form>
+        <TextField
+          label="Name"
+          name="name"
+          autoComplete="username"
+          autoCapitalize="none"
+          autoFocus
+          isRequired
+        />
+        <TextField
+          label="Password"
+          name="password"
+          type="password"
+          value={password}
+          onChange={setPassword}
+          autoComplete="current-password"
+          isRequired
+        />
+      </Form>
     </main>
   );
 }

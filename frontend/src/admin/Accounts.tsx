@@ -1,21 +1,38 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api, WHOLE_LIST } from "../api/client";
+import { api, unwrap, WHOLE_LIST } from "../api/client";
+import { projectsQuery } from "../api/projects";
 import type { Account } from "../api/types";
-import { EmptyState, formatDateTime, Loading, SecretNotice } from "../ui";
-import { AccountDialog } from "./AccountDialog";
+import {
+  Button,
+  Cell,
+  Checkbox,
+  CheckboxGroup,
+  EmptyState,
+  formatDateTime,
+  FormDialog,
+  getText,
+  Loading,
+  Row,
+  SecretNotice,
+  Select,
+  Table,
+  TextField,
+} from "../ui";
 
 export const accountsQuery = queryOptions({
   queryKey: ["accounts"],
   queryFn: async () => (await unwrap(api.GET("/api/v1/accounts", { params: { query: WHOLE_LIST } }))).items,
 });
 
-const WORDS = {
+const KINDS = {
   person: { intro: "People log in with a password.", off: "Disabled" },
   token: { intro: "A token lets a program in. A PACS needs the role sender.", off: "Revoked" },
 };
 
-export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
+type Kind = keyof typeof KINDS;
+
+export function Accounts({ kind }: { kind: Kind }) {
   const accounts = useQuery(accountsQuery);
   const [editing, setEditing] = useState<Account | "new">();
   const [secret, setSecret] = useState<string>();
@@ -24,8 +41,8 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
   return (
     <>
       <div className="row spread intro">
-        <p className="muted">{WORDS[kind].intro}</p>
-        <button onClick={() => setEditing("new")}>Add a {kind}…</button>
+        <p className="muted">{KINDS[kind].intro}</p>
+        <Button onPress={() => setEditing("new")}>Add a {kind}…</Button>
       </div>
       {secret && <SecretNotice what="token" secret={secret} />}
       {listed.length === 0 ? (
@@ -33,40 +50,33 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
           Add one for each program that sends images or reads results.
         </EmptyState>
       ) : (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th>Role</th>
-              <th>Projects</th>
-              <th>Added</th>
-              <th className="actions">Access</th>
-            </tr>
-          </thead>
-          <tbody>
-            {listed.map((account) => (
-              <tr key={account.id}>
-                <th scope="row">
-                  {account.name} {account.disabled && <span className="badge">{WORDS[kind].off}</span>}
-                </th>
-                <td>{account.role}</td>
-                <td>
-                  {account.role === "admin"
-                    ? "all"
-                    : account.projects.map(({ slug }) => slug).join(", ") || "none"}
-                </td>
-                <td className="muted date">{formatDateTime(account.created_at)}</td>
-                <td className="actions">
-                  {!(account.is_program && account.disabled) && (
-                    <button aria-label={`Change ${account.name}`} onClick={() => setEditing(account)}>
-                      Change…
-                    </button>
-                  )}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Accounts"
+          className="records with-actions"
+          columns={["Name", "Role", "Projects", "Added", "Access"]}
+        >
+          {listed.map((account) => (
+            <Row key={account.id}>
+              <Cell>
+                {account.name} {account.disabled && <span className="badge">{KINDS[kind].off}</span>}
+              </Cell>
+              <Cell>{account.role}</Cell>
+              <Cell>
+                {account.role === "admin"
+                  ? "all"
+                  : account.projects.map(({ slug }) => slug).join(", ") || "none"}
+              </Cell>
+              <Cell className="muted date">{formatDateTime(account.created_at)}</Cell>
+              <Cell>
+                {!(account.is_program && account.disabled) && (
+                  <Button aria-label={`Change ${account.name}`} onPress={() => setEditing(account)}>
+                    Change…
+                  </Button>
+                )}
+              </Cell>
+            </Row>
+          ))}
+        </Table>
       )}
       {editing && (
         <AccountDialog
@@ -78,5 +88,88 @@ export function Accounts({ kind }: { kind: keyof typeof WORDS }) {
         />
       )}
     </>
+  );
+}
+
+type Role = Account["role"];
+
+const ROLES: Record<Role, string> = {
+  sender: "sender: posts images, and nothing else",
+  monitor: "monitor: reads the metrics, and nothing else",
+  viewer: "viewer: reads",
+  reviewer: "reviewer: reads, uploads, reviews and signs",
+  admin: "admin: everything, in every project",
+};
+const TOKEN_ONLY_ROLES = ["sender", "monitor"];
+
+interface DialogProps {
+  kind: Kind;
+  /** Without it, the dialog adds an account. */
+  account: Account | undefined;
+  onSecret: (token: string) => void;
+  onSaved: () => Promise<unknown>;
+  onClose: () => void;
+}
+
+function AccountDialog({ kind, account, onSecret, onSaved, onClose }: DialogProps) {
+  const isToken = kind === "token";
+  const allProjects = useQuery(projectsQuery).data;
+  const [role, setRole] = useState<Role>(account?.role ?? (isToken ? "sender" : "reviewer"));
+  const [projects, setProjects] = useState(account?.projects.map(({ slug }) => slug) ?? []);
+
+  const roles = (Object.entries(ROLES) as [Role, string][]).filter(
+    ([value]) => isToken || !TOKEN_ONLY_ROLES.includes(value),
+  );
+
+  async function save(form: FormData) {
+    const [name, password] = [getText(form, "name"), getText(form, "password")];
+    if (account) {
+      const body = { role, projects, disabled: form.has("disabled"), password: password || null };
+      await unwrap(
+        api.PATCH("/api/v1/accounts/{account_id}", { params: { path: { account_id: account.id } }, body }),
+      );
+    } else if (isToken)
+      onSecret((await unwrap(api.POST("/api/v1/tokens", { body: { name, role, projects } }))).token);
+    else await unwrap(api.POST("/api/v1/users", { body: { name, role, projects, password } }));
+    await onSaved();
+  }
+
+  return (
+    <FormDialog
+      title={account ? `Change ${account.name}` : `Add a ${kind}`}
+      submit={account ? "Save" : "Add"}
+      onSubmit={save}
+      onClose={onClose}
+    >
+      {!account && <TextField label="Name" name="name" isRequired maxLength={200} />}
+      <Select label="Role" name="role" options={roles} value={role} onChange={setRole} />
+      {role !== "admin" && role !== "monitor" && (
+        <CheckboxGroup label="Projects" name="projects" value={projects} onChange={setProjects}>
+          <div className="row">
+            {allProjects?.map(({ slug }) => (
+              <Checkbox key={slug} value={slug}>
+                {slug}
+              </Checkbox>
+            ))}
+            {allProjects?.length === 0 && "There is none yet."}
+          </div>
+        </CheckboxGroup>
+      )}
+      {!isToken && (
+        <TextField
+          label={account ? "New password, or empty to keep the old" : "Password, of 8 characters or more"}
+          name="password"
+          type="password"
+          minLength={8}
+          isRequired={!account}
+          autoComplete="new-password"
+        />
+      )}
+      {account && (
+        <Checkbox name="disabled" defaultSelected={account.disabled}>
+          {isToken ? "Revoke this token for good" : "Disabled: cannot log in"}
+        </Checkbox>
+      )}
+    </FormDialog>
   );
 }

@@ -1,8 +1,8 @@
-import type { ReactNode } from "react";
-import { Link, NavLink, Outlet } from "react-router";
+import { NavLink, Outlet } from "react-router";
 import { useUser } from "../accounts/user";
+import { AdminsOnly } from "../shell/ErrorPages";
 import { Shell } from "../shell/Shell";
-import { EmptyState } from "../ui";
+import { Page } from "../ui";
 import "./admin.css";
 
 const SECTIONS = {
@@ -13,15 +13,13 @@ const SECTIONS = {
   audit: "Audit trail",
 };
 
-/** What holds for the whole installation. A project's own admin pages are beside its worklist. */
+/** The settings of the whole installation. A project's own admin pages are beside its worklist. */
 export function AdminPage() {
   const user = useUser();
   return (
     <Shell>
       <AdminsOnly>
-        <div className="page">
-          <title>Administration · Trigpoint</title>
-          <h1>Administration</h1>
+        <Page title="Administration">
           <nav className="tabs" aria-label="Sections">
             {Object.entries(SECTIONS).map(([path, label]) => (
               <NavLink key={path} to={`/admin/${path}`}>
@@ -30,17 +28,8 @@ export function AdminPage() {
             ))}
           </nav>
           <Outlet context={user} />
-        </div>
+        </Page>
       </AdminsOnly>
     </Shell>
-  );
-}
-
-export function AdminsOnly({ children }: { children: ReactNode }) {
-  if (useUser().role === "admin") return children;
-  return (
-    <EmptyState title="This page is for admins">
-      Ask one of them, or <Link to="/">go to the worklist</Link>.
-    </EmptyState>
   );
 }

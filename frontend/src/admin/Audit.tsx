@@ -1,19 +1,12 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
-import type { components } from "../api/schema";
-import { EmptyState, Loading, Pager, useDebounced, usePaging } from "../ui";
+import { api, unwrap } from "../api/client";
+import type { Schemas } from "../api/types";
+import { Cell, EmptyState, Loading, Pager, Row, Table, TextField, useDebounced, usePaging } from "../ui";
 
-type AuditEvent = components["schemas"]["EventOut"];
-
-const FILTERS = {
-  search: { label: "Search", type: "search", example: "signed case 17" },
-  since: { label: "From", type: "date", example: "" },
-  until: { label: "To", type: "date", example: "" },
-};
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
-const LONGEST_LIST = 10;
+const MAX_LIST_ITEMS = 10;
 
 export function Audit() {
   const [typed, setTyped] = useState({ search: "", since: "", until: "" });
@@ -30,21 +23,23 @@ export function Audit() {
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
+  const bind = (name: keyof typeof typed) => ({
+    className: "field inline",
+    value: typed[name],
+    onChange: (text: string) => setTyped({ ...typed, [name]: text }),
+  });
   return (
     <>
-      <search className="row intro filters">
-        {(Object.keys(FILTERS) as (keyof typeof FILTERS)[]).map((name) => (
-          <label key={name} className="row muted">
-            {FILTERS[name].label}
-            <input
-              type={FILTERS[name].type}
-              placeholder={FILTERS[name].example}
-              maxLength={200}
-              value={typed[name]}
-              onChange={(event) => setTyped({ ...typed, [name]: event.target.value })}
-            />
-          </label>
-        ))}
+      <search className="row intro">
+        <TextField
+          label="Search"
+          type="search"
+          placeholder="signed case 17"
+          maxLength={200}
+          {...bind("search")}
+        />
+        <TextField label="From" type="date" {...bind("since")} />
+        <TextField label="To" type="date" {...bind("until")} />
         <a href={`/api/v1/audit/export?${search}`} download>
           Export as CSV
         </a>
@@ -55,56 +50,50 @@ export function Audit() {
         <EmptyState title="No event matches">Try fewer words or more days.</EmptyState>
       )}
       {!!page.data?.items.length && (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>When</th>
-              <th>Who</th>
-              <th>What</th>
-              <th>Subject</th>
-              <th>Details</th>
-            </tr>
-          </thead>
-          <tbody>
-            {page.data.items.map((event) => (
-              <Row key={event.id} event={event} />
-            ))}
-          </tbody>
-        </table>
+        <Table label="Audit trail" columns={["When", "Who", "What", "Subject", "Details"]}>
+          {page.data.items.map((event) => (
+            <EventRow key={event.id} event={event} />
+          ))}
+        </Table>
       )}
       <Pager paging={paging} page={page} />
     </>
   );
 }
 
-function Row({ event }: { event: AuditEvent }) {
+function EventRow({ event }: { event: Schemas["EventOut"] }) {
   const { subject, subject_name, project } = event;
   return (
-    <tr>
-      <td className="muted date">{new Date(event.created_at).toLocaleString()}</td>
-      <td>
+    <Row>
+      <Cell className="muted date">{new Date(event.created_at).toLocaleString()}</Cell>
+      <Cell>
         {event.actor}{" "}
         {event.actor_kind !== "person" && <span className="badge date">{event.actor_kind}</span>}
-      </td>
-      <td title={event.action}>{event.description}</td>
-      <td>
+      </Cell>
+      <Cell>
+        <span title={event.action}>{event.description}</span>
+      </Cell>
+      <Cell>
         {subject?.startsWith("cases/") ? <Link to={`/${subject}`}>{subject_name}</Link> : subject_name}
         {project && !subject?.startsWith("projects/") && <span className="muted"> in {project}</span>}
-      </td>
-      <td className="hint">{inWords(event.details)}</td>
-    </tr>
+      </Cell>
+      <Cell className="hint">{formatDetails(event.details)}</Cell>
+    </Row>
   );
 }
 
-function inWords(value: unknown, isInner = false): string {
+function formatDetails(value: unknown, isInner = false): string {
   if (value === null) return "none";
   if (typeof value !== "object") return typeof value === "string" ? value : JSON.stringify(value);
   const parts = Array.isArray(value)
-    ? value.slice(0, LONGEST_LIST).map((each) => inWords(each, true))
+    ? value.slice(0, MAX_LIST_ITEMS).map((each) => formatDetails(each, true))
     : Object.entries(value)
-        // The account's name comes beside its number.
+        // An account's number is left out, since its name is given too.
         .filter(([key]) => !key.endsWith("_account"))
-        .map(([key, each]) => `${key.replace(/_name$/, "").replaceAll("_", " ")}: ${inWords(each, true)}`);
-  if (Array.isArray(value) && value.length > LONGEST_LIST) parts.push(`${value.length - LONGEST_LIST} more`);
+        .map(
+          ([key, each]) => `${key.replace(/_name$/, "").replaceAll("_", " ")}: ${formatDetails(each, true)}`,
+        );
+  if (Array.isArray(value) && value.length > MAX_LIST_ITEMS)
+    parts.push(`${value.length - MAX_LIST_ITEMS} more`);
   return isInner ? `(${parts.join(", ")})` : parts.join(", ");
 }

@@ -1,37 +1,46 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
-import { EmptyState, ErrorNotice, getText } from "../ui";
-import { ErasureDialog, type StartedErasure } from "./ErasureDialog";
-import { ErasureProgress } from "./ErasureProgress";
-import { formatDicomDate, idOf, type Match, nameOf } from "./patientWording";
+import { api, unwrap } from "../api/client";
+import type { Schemas } from "../api/types";
+import {
+  Button,
+  Cell,
+  EmptyState,
+  ErrorNotice,
+  Form,
+  formatDicomDate,
+  getText,
+  Row,
+  Table,
+  TextField,
+} from "../ui";
+import { ErasureDialog, ErasureProgress, patientId, patientName, type StartedErasure } from "./Erasure";
 
 export function Patients() {
-  const [chosen, setChosen] = useState<Match>();
+  const [chosen, setChosen] = useState<Schemas["Match"]>();
   const [started, setStarted] = useState<StartedErasure>();
   const search = useMutation({
-    mutationFn: (text: string) => unwrap(api.POST("/api/v1/patient-searches", { body: { text } })),
+    mutationFn: ({ text }: { text: string; isRefresh?: boolean }) =>
+      unwrap(api.POST("/api/v1/patient-searches", { body: { text } })),
     gcTime: 0,
   });
-  const searchAgain = () => search.variables && search.mutate(search.variables);
+  const searchAgain = () => search.variables && search.mutate({ ...search.variables, isRefresh: true });
   return (
     <div className="stack">
       <search>
-        <form
-          className="row intro"
-          onSubmit={(event) => {
-            event.preventDefault();
-            search.mutate(getText(new FormData(event.currentTarget), "text"));
-          }}
-        >
-          <label className="row muted">
-            Name, patient ID or file name
-            <input name="text" type="search" required maxLength={200} autoComplete="off" />
-          </label>
-          <button>Find</button>
-        </form>
+        <Form className="row intro" onSubmit={(form) => search.mutateAsync({ text: getText(form, "text") })}>
+          <TextField
+            label="Name, patient ID or file name"
+            className="field inline"
+            name="text"
+            type="search"
+            isRequired
+            maxLength={200}
+          />
+          <Button type="submit">Find</Button>
+        </Form>
       </search>
-      <ErrorNotice error={search.error} />
+      {search.variables?.isRefresh && <ErrorNotice error={search.error} />}
       {started && <ErasureProgress key={started.job} erasure={started} onFinished={searchAgain} />}
       {search.isIdle && (
         <EmptyState title="Find a patient to erase">You see what would go before anything does.</EmptyState>
@@ -40,29 +49,31 @@ export function Patients() {
         <EmptyState title="No patient matches">Try fewer words.</EmptyState>
       )}
       {!!search.data?.patients.length && (
-        <table>
-          <tbody>
-            {search.data.patients.map((match) => (
-              <tr key={`${match.project}/${match.patient}`}>
-                <th scope="row">{nameOf(match)}</th>
-                <td>
-                  {idOf(match)}
-                  {match.shares_id && <span className="flag"> · shared with another patient</span>}
-                </td>
-                <td className="date">{formatDicomDate(match.birth_date)}</td>
-                <td>{match.project}</td>
-                <td className="actions">
-                  <button
-                    aria-label={`Erase ${nameOf(match)} from ${match.project}`}
-                    onClick={() => setChosen(match)}
-                  >
-                    Erase…
-                  </button>
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Patients"
+          className="records with-actions"
+          columns={["Name", "Patient ID", "Born", "Project", "Action"]}
+        >
+          {search.data.patients.map((match) => (
+            <Row key={`${match.project}/${match.patient}`}>
+              <Cell>{patientName(match)}</Cell>
+              <Cell>
+                {patientId(match)}
+                {match.shares_id && <span className="flag"> · shared with another patient</span>}
+              </Cell>
+              <Cell className="date">{formatDicomDate(match.birth_date)}</Cell>
+              <Cell>{match.project}</Cell>
+              <Cell>
+                <Button
+                  aria-label={`Erase ${patientName(match)} from ${match.project}`}
+                  onPress={() => setChosen(match)}
+                >
+                  Erase…
+                </Button>
+              </Cell>
+            </Row>
+          ))}
+        </Table>
       )}
       {search.data?.has_more && <p className="muted">There are more. Give more words.</p>}
       {chosen && <ErasureDialog match={chosen} onStarted={setStarted} onClose={() => setChosen(undefined)} />}

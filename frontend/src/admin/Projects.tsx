@@ -1,16 +1,27 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
-import { percent } from "../models/figures";
+import { api, unwrap } from "../api/client";
 import { projectsQuery } from "../api/projects";
-import { EmptyState, FormDialog, getText, Loading } from "../ui";
+import {
+  Cell,
+  DialogButton,
+  EmptyState,
+  FileField,
+  formatPercent,
+  FormDialog,
+  getText,
+  Loading,
+  Row,
+  Select,
+  Table,
+  TextField,
+} from "../ui";
 import { accountsQuery } from "./Accounts";
 
 export function Projects() {
   const projects = useQuery(projectsQuery);
   const accounts = useQuery(accountsQuery).data ?? [];
-  const [isAdding, setAdding] = useState(false);
   if (!projects.data) return <Loading query={projects} what="The projects" />;
   const membersOf = (slug: string) =>
     accounts.filter(({ disabled, projects }) => !disabled && projects.some((each) => each.slug === slug));
@@ -18,98 +29,84 @@ export function Projects() {
     <>
       <div className="row spread intro">
         <p className="muted">A project is one protocol, with its members, cases and models.</p>
-        <button onClick={() => setAdding(true)}>Add a project…</button>
+        <DialogButton label="Add a project…">{(close) => <NewProjectDialog onClose={close} />}</DialogButton>
       </div>
       {projects.data.length === 0 ? (
         <EmptyState title="There is no project yet">
           Add one, then add its people and a token for the PACS.
         </EmptyState>
       ) : (
-        <table className="records">
-          <thead>
-            <tr>
-              <th>Project</th>
-              <th>Protocol</th>
-              <th>Members, besides admins</th>
-              <th>Blind reads</th>
-              <th>Address for the PACS</th>
-            </tr>
-          </thead>
-          <tbody>
-            {projects.data.map(({ slug, protocol, blind_share }) => (
-              <tr key={slug}>
-                <th scope="row">
-                  <Link to={`/projects/${slug}`}>{slug}</Link>
-                </th>
-                <td>{protocol.title}</td>
-                <td>
-                  {membersOf(slug)
-                    .map(({ name }) => name)
-                    .join(", ") || <Link to="/admin/people">Add people</Link>}
-                </td>
-                <td>
-                  {blind_share > 0 ? (
-                    percent(blind_share)
-                  ) : (
-                    <Link to={`/projects/${slug}/monitoring`} className="flag">
-                      None yet: set a share
-                    </Link>
-                  )}
-                </td>
-                <td>
-                  <code>{`${location.origin}/dicomweb/${slug}`}</code>
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Projects"
+          columns={["Project", "Protocol", "Members, besides admins", "Blind reads", "Address for the PACS"]}
+        >
+          {projects.data.map(({ slug, protocol, blind_share }) => (
+            <Row key={slug}>
+              <Cell>
+                <Link to={`/projects/${slug}`}>{slug}</Link>
+              </Cell>
+              <Cell>{protocol.title}</Cell>
+              <Cell>
+                {membersOf(slug)
+                  .map(({ name }) => name)
+                  .join(", ") || <Link to="/admin/people">Add people</Link>}
+              </Cell>
+              <Cell>
+                {blind_share > 0 ? (
+                  formatPercent(blind_share)
+                ) : (
+                  <Link to={`/projects/${slug}/monitoring`} className="flag">
+                    None yet: set a share
+                  </Link>
+                )}
+              </Cell>
+              <Cell>
+                <code>{`${location.origin}/dicomweb/${slug}`}</code>
+              </Cell>
+            </Row>
+          ))}
+        </Table>
       )}
-      {isAdding && <NewProject onClose={() => setAdding(false)} />}
     </>
   );
 }
 
 const OWN_FILE = "own file";
 
-function NewProject({ onClose }: { onClose: () => void }) {
-  const queries = useQueryClient();
+function NewProjectDialog({ onClose }: { onClose: () => void }) {
+  const queryClient = useQueryClient();
   const builtIn = useQuery({ queryKey: ["protocols"], queryFn: () => unwrap(api.GET("/api/v1/protocols")) });
-  const [protocol, setProtocol] = useState("");
+  const [protocol, setProtocol] = useState<string | null>(null);
+  const titles = builtIn.data?.items.map(({ name, title }) => [name, title] as const) ?? [];
   async function add(form: FormData) {
     const source =
       protocol === OWN_FILE ? { protocol_yaml: await readText(form.get("file") as File) } : { protocol };
     await unwrap(api.POST("/api/v1/projects", { body: { slug: getText(form, "slug"), ...source } }));
-    await queries.invalidateQueries(projectsQuery);
+    await queryClient.invalidateQueries(projectsQuery);
   }
   return (
     <FormDialog title="Add a project" submit="Add" onSubmit={add} onClose={onClose}>
-      <label className="field">
-        Name: lower-case letters, digits, - and _
-        <input name="slug" required maxLength={63} autoCapitalize="none" />
-      </label>
-      <label className="field">
-        Protocol, which cannot be changed later
-        <select required value={protocol} onChange={(event) => setProtocol(event.target.value)}>
-          <option value="">Choose…</option>
-          {builtIn.data?.items.map(({ name, title }) => (
-            <option key={name} value={name}>
-              {title}
-            </option>
-          ))}
-          <option value={OWN_FILE}>My own, from a YAML file</option>
-        </select>
-      </label>
-      {protocol === OWN_FILE && (
-        <label className="field">
-          YAML file
-          <input name="file" type="file" required />
-        </label>
-      )}
+      <TextField
+        label="Name: lower-case letters, digits, - and _"
+        name="slug"
+        isRequired
+        maxLength={63}
+        autoCapitalize="none"
+      />
+      <Select
+        label="Protocol, which cannot be changed later"
+        name="protocol"
+        isRequired
+        options={[...titles, [OWN_FILE, "My own, from a YAML file"]]}
+        value={protocol}
+        onChange={setProtocol}
+      />
+      {protocol === OWN_FILE && <FileField label="YAML file" name="file" required />}
     </FormDialog>
   );
 }
 
-/** `file.text()` would silently put marks in place of another encoding's accents. */
+/** `file.text()` would silently replace the accented letters of another encoding. */
 async function readText(file: File): Promise<string> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());

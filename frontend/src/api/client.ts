@@ -45,3 +45,10 @@ export async function unwrap<Body>(
   }
   return data as Body;
 }
+
+/** The options of a request whose body is one file. */
+export function withFile(file: File) {
+  const form = new FormData();
+  form.set("file", file);
+  return { body: {}, bodySerializer: () => form };
+}

@@ -1,4 +1,4 @@
-import { queryOptions } from "@tanstack/react-query";
+import { queryOptions, useMutation, useQueryClient } from "@tanstack/react-query";
 import { unwrap, api, WHOLE_LIST } from "./client";
 import type { Project } from "./types";
 
@@ -18,3 +18,15 @@ export const projectQuery = (slug: string) =>
     queryFn: () =>
       unwrap(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })) as Promise<Project>,
   });
+
+/** A request that stays pending until the project's data is fresh. It refreshes after an error too, which may mean stale data. */
+export function useProjectMutation<Input = void, Result = unknown>(
+  slug: string,
+  request: (input: Input) => Promise<Result>,
+) {
+  const queryClient = useQueryClient();
+  return useMutation({
+    mutationFn: request,
+    onSettled: () => queryClient.invalidateQueries({ queryKey: projectKey(slug) }),
+  });
+}

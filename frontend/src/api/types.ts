@@ -1,7 +1,7 @@
 import type { Client, MethodResponse } from "openapi-fetch";
 import type { components, operations, paths } from "./schema";
 
-type Schemas = components["schemas"];
+export type Schemas = components["schemas"];
 
 export type Account = Schemas["AccountOut"];
 export type Caller = Schemas["CallerOut"];
@@ -17,13 +17,12 @@ export type Destination = Schemas["DestinationOut"];
 export type Entry = Schemas["HistoryEntry"];
 export type FieldError = Schemas["FieldError"];
 export type Figures = Schemas["Figures"];
-export type Flagging = Schemas["FlagPolicy-Output"];
+export type FlagPolicy = Schemas["FlagPolicy-Output"];
 export type Format = Schemas["Format"];
 export type Import = Schemas["ImportOut"];
 export type LabelChanges = Schemas["ChangesOut"];
 export type Job = Schemas["JobOut"];
 export type Landmark = Schemas["LandmarkOut"];
-export type Login = Schemas["LoginIn"];
 export type Measurement = Schemas["Measurement"];
 export type Operation = Measurement["value"];
 export type Point = Schemas["PointOut"];

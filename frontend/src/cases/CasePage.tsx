@@ -5,7 +5,7 @@ import { useUser } from "../accounts/user";
 import { hasStatus } from "../api/client";
 import { projectQuery, projectsQuery } from "../api/projects";
 import type { Case, Project } from "../api/types";
-import { NotFound } from "../shell/DeadEnds";
+import { NotFound } from "../shell/ErrorPages";
 import { Shell } from "../shell/Shell";
 import { EmptyState, Loading } from "../ui";
 import { discardDrafts } from "./drafts";

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
 import type { Format } from "../api/types";
-import { ErrorNotice, Notice, toSentence } from "../ui";
+import { Button, Checkbox, Form, labelsOf, Notice, Select, TextField, toSentence } from "../ui";
 
 const IN_A_COLUMN = "have the status “unchecked”";
 const IN_SLICER = "are described as “unchecked”, and drawn in another colour";
@@ -19,78 +19,59 @@ const FORMATS: Record<Format, { label: string; unchecked: string }> = {
   "slicer-ras": { label: "3D Slicer markups, RAS", unchecked: IN_SLICER },
 };
 
+type ExportQuery = { format: Format; pseudonymise: boolean; drop_bins: number };
+
 export function ExportCard({ slug }: { slug: string }) {
   const [format, setFormat] = useState<Format>("csv");
   const [pseudonymise, setPseudonymise] = useState(false);
   const [dropped, setDropped] = useState("0");
-  const saving = useMutation({
-    mutationFn: () => download(slug, { format, pseudonymise, drop_bins: Number(dropped) }),
-  });
+  const query = { format, pseudonymise, drop_bins: Number(dropped) };
+  const exporting = useMutation({ mutationFn: (query: ExportQuery) => download(slug, query) });
+  const result = JSON.stringify(exporting.variables) === JSON.stringify(query) ? exporting.data : undefined;
   return (
-    <form
-      className="card stack"
-      aria-label="Export"
-      onChange={saving.reset}
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate();
-      }}
-    >
+    <Form className="card stack" aria-label="Export" onSubmit={() => exporting.mutateAsync(query)}>
       <h2>Export</h2>
       <p className="muted">Imported labels, signed reviews, and the model’s points for the rest.</p>
-      <label className="field">
-        Format
-        <select value={format} onChange={(event) => setFormat(event.target.value as Format)}>
-          {Object.entries(FORMATS).map(([value, { label }]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
-      </label>
-      <p className="hint">Points that no person has checked {FORMATS[format].unchecked}.</p>
-      <label className="field">
-        Quality filter: the least certain bins to drop, of 50
-        <input
-          type="number"
-          min="0"
-          max="49"
-          required
-          value={dropped}
-          onChange={(event) => setDropped(event.target.value)}
-        />
-      </label>
-      <p className="hint">
-        A case is left out if one of its unchecked points is in a dropped bin. 0 keeps all.
-      </p>
-      <label className="choice">
-        <input
-          type="checkbox"
-          checked={pseudonymise}
-          onChange={(event) => setPseudonymise(event.target.checked)}
-        />
+      <Select
+        label="Format"
+        hint={`Points that no person has checked ${FORMATS[format].unchecked}.`}
+        options={labelsOf(FORMATS)}
+        value={format}
+        onChange={setFormat}
+      />
+      <TextField
+        label="Quality filter: the least certain bins to drop, of 50"
+        hint="A case is left out if one of its unchecked points is in a dropped bin. 0 keeps all."
+        name="drop_bins"
+        type="number"
+        min={0}
+        max={49}
+        isRequired
+        value={dropped}
+        onChange={setDropped}
+      />
+      <Checkbox isSelected={pseudonymise} onChange={setPseudonymise}>
         Pseudonymise: number the images, patients and raters
-      </label>
+      </Checkbox>
       <div className="row">
-        <button className="primary" disabled={saving.isPending}>
+        <Button type="submit" className="primary">
           Export
-        </button>
+        </Button>
         <span role="status" className="muted">
-          {saving.isPending ? "Exporting…" : saving.data && `Exported as ${saving.data.name}`}
+          {exporting.isPending ? "Exporting…" : result && `Exported as ${result.name}`}
         </span>
       </div>
-      {saving.data?.warnings.map((warning) => (
+      {result?.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
           {toSentence(warning)}
         </Notice>
       ))}
-      <ErrorNotice error={saving.error} />
-    </form>
+    </Form>
   );
 }
 
-/** Not a plain link, which could show neither a refusal nor what was left out. */
-async function download(slug: string, query: { format: Format; pseudonymise: boolean; drop_bins: number }) {
+/** Saves the export as a file. A plain link could show neither an error nor the warnings. */
+async function download(slug: string, query: ExportQuery) {
   const request = api.GET("/api/v1/projects/{slug}/export", {
     params: { path: { slug }, query },
     parseAs: "blob",

@@ -1,10 +1,9 @@
-import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
-import { unwrap, api, isClientError } from "../api/client";
-import type { LabelChanges } from "../api/types";
+import { skipToken, useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
+import { api, isClientError, unwrap, withFile } from "../api/client";
 import { projectKey } from "../api/projects";
-import { ErrorNotice, Notice, pluralise } from "../ui";
-import { importQuery } from "./queries";
-import { inWords } from "./wording";
+import type { LabelChanges } from "../api/types";
+import { Button, ErrorNotice, FigureTable, FileField, Notice, pluralise } from "../ui";
+import { isInProgress, listCounts } from "./ImportHistory";
 
 const COUNTS = {
   images: "Images named",
@@ -19,26 +18,33 @@ const COUNTS = {
 } as const;
 
 export function ImportCard({ slug }: { slug: string }) {
-  const queries = useQueryClient();
+  const queryClient = useQueryClient();
   const preview = useMutation({
     mutationFn: async (chosen: File) => {
-      // A copy, so that what is imported is what was previewed, whatever becomes of the file.
+      // The file is copied, so that the import stores what was previewed even if the file changes.
       const file = new File([await chosen.arrayBuffer()], chosen.name);
-      return { file, plan: await send(slug, file, true) };
+      return { file, plan: await postLabels(slug, file, true) };
     },
   });
   const storing = useMutation({
-    mutationFn: (file: File) => send(slug, file, false),
+    mutationFn: (file: File) => postLabels(slug, file, false),
     onSuccess: () => {
       preview.reset();
-      return queries.invalidateQueries({ queryKey: projectKey(slug) });
+      return queryClient.invalidateQueries({ queryKey: projectKey(slug) });
     },
   });
-  const started = useQuery(importQuery(slug, storing.data?.id));
+  const import_id = storing.data?.id;
+  const started = useQuery({
+    queryKey: [...projectKey(slug), "import", import_id],
+    queryFn: import_id
+      ? () => unwrap(api.GET("/api/v1/imports/{import_id}", { params: { path: { import_id } } }))
+      : skipToken,
+    refetchInterval: ({ state }) => isInProgress(state.data) && 1000,
+  });
   const error = preview.error ?? storing.error;
   const { file, plan } = preview.data ?? {};
 
-  function start(chosen?: File) {
+  function previewFile(chosen?: File) {
     storing.reset();
     if (chosen) preview.mutate(chosen);
     else preview.reset();
@@ -50,21 +56,14 @@ export function ImportCard({ slug }: { slug: string }) {
       <p className="muted">
         For images that this project already has. You see what a file would change before anything is stored.
       </p>
-      <label className="field">
-        File of labels
-        <input
-          type="file"
-          disabled={storing.isPending}
-          onChange={({ target }) => {
-            start(target.files?.[0]);
-            target.value = ""; // or choosing the same file, once mended, would do nothing
-          }}
-        />
-      </label>
-      <p className="hint">
-        CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100&nbsp;MB. For a folder, choose
-        a zip of it.
-      </p>
+      <FileField
+        label="File of labels"
+        hint={
+          "CSV, ISBI, COCO, CVAT, Label Studio, 3D Slicer or MediMarker, up to 100\u00a0MB. For a folder, choose a zip of it."
+        }
+        disabled={storing.isPending}
+        onFiles={([chosen]) => previewFile(chosen)}
+      />
       <div role="status" className="stack">
         {preview.isPending && <p className="muted">Reading {preview.variables.name}…</p>}
         {file && plan && <Preview name={file.name} plan={plan} />}
@@ -73,7 +72,7 @@ export function ImportCard({ slug }: { slug: string }) {
           <Notice>The import has begun. It goes on if you leave this page.</Notice>
         )}
         {storing.data && started.data?.state === "imported" && (
-          <Notice>Imported {changesIn(storing.data)}.</Notice>
+          <Notice>Imported {describeChanges(storing.data)}.</Notice>
         )}
       </div>
       {error && isClientError(error) ? (
@@ -83,16 +82,16 @@ export function ImportCard({ slug }: { slug: string }) {
       )}
       {file && plan && (
         <div className="row">
-          <button
+          <Button
             className="primary"
-            disabled={!changesIn(plan) || storing.isPending}
-            onClick={() => storing.mutate(file)}
+            isDisabled={!describeChanges(plan)}
+            mutation={{ mutateAsync: () => storing.mutateAsync(file) }}
           >
-            Import {changesIn(plan) || pluralise(0, "point")}
-          </button>
-          <button disabled={storing.isPending} onClick={() => start()}>
+            Import {describeChanges(plan) || pluralise(0, "point")}
+          </Button>
+          <Button isDisabled={storing.isPending} onPress={() => previewFile()}>
             Cancel
-          </button>
+          </Button>
         </div>
       )}
     </section>
@@ -103,42 +102,28 @@ function Preview({ name, plan }: { name: string; plan: LabelChanges }) {
   const counts = (Object.keys(COUNTS) as (keyof typeof COUNTS)[]).filter((key) => plan[key]);
   return (
     <>
-      <table>
-        <caption>What {name} would do</caption>
-        <tbody>
-          {counts.map((key) => (
-            <tr key={key}>
-              <th scope="row">{COUNTS[key]}</th>
-              <td>{plan[key]}</td>
-            </tr>
-          ))}
-          <tr>
-            <th scope="row">Raters</th>
-            <td>{plan.raters.join(", ") || "none named"}</td>
-          </tr>
-        </tbody>
-      </table>
+      <FigureTable
+        label="Preview"
+        caption={`What ${name} would do`}
+        rows={[
+          ...counts.map((key) => [COUNTS[key], plan[key]]),
+          ["Raters", plan.raters.join(", ") || "none named"],
+        ]}
+      />
       {plan.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
           {warning}
         </Notice>
       ))}
-      {!changesIn(plan) && <Notice>The file holds nothing new from a person.</Notice>}
+      {!describeChanges(plan) && <Notice>The file holds nothing new from a person.</Notice>}
     </>
   );
 }
 
-const changesIn = ({ added, replaced, spacings, patients }: LabelChanges) =>
-  inWords({ point: added + replaced, spacing: spacings, patient: patients });
+const describeChanges = ({ added, replaced, spacings, patients }: LabelChanges) =>
+  listCounts({ point: added + replaced, spacing: spacings, patient: patients });
 
-function send(slug: string, file: File, dry_run: boolean) {
-  const form = new FormData();
-  form.append("file", file);
-  return unwrap(
-    api.POST("/api/v1/projects/{slug}/labels", {
-      params: { path: { slug }, query: { dry_run, background: true } },
-      body: {},
-      bodySerializer: () => form,
-    }),
-  );
+function postLabels(slug: string, file: File, dry_run: boolean) {
+  const params = { path: { slug }, query: { dry_run, background: true } };
+  return unwrap(api.POST("/api/v1/projects/{slug}/labels", { params, ...withFile(file) }));
 }

@@ -51,7 +51,8 @@ export function measureCase(
     }
     const half = (record.interval_factors[measurement.name] ?? 0) * Math.sqrt(squares);
     if (!half) return result;
-    const chances = measurement.normal && measured.class ? classChances(value, half, measurement.normal) : null;
+    const chances =
+      measurement.normal && measured.class ? classChances(value, half, measurement.normal) : null;
     return { ...result, interval: { low: value - half, high: value + half, chances } };
   });
 }

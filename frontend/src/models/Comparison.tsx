@@ -1,12 +1,33 @@
-import { unwrap, api } from "../api/client";
-import type { Job, Project, Release } from "../api/types";
-import { ErrorNotice, formatDateTime, Notice, pluralise } from "../ui";
-import { caveat, currentResult } from "./evidence";
-import { FigureTables } from "./FigureTables";
+import { api, unwrap } from "../api/client";
+import { useProjectMutation } from "../api/projects";
+import type { Job, Project, Protocol, Release, Summary } from "../api/types";
+import { isUnfinished, JobProgress } from "../jobs/JobProgress";
+import { Button, ErrorNotice, FigureTable, formatDateTime, formatMm, Notice, pluralise } from "../ui";
+import { type FigureRow, summaryRows } from "./figures";
 import { GateTable, GateVerdict } from "./Gate";
-import { JobProgress } from "./JobProgress";
-import { isUnderWay } from "./queries";
-import { useProjectAction } from "./useProjectAction";
+
+const FEW_IMAGES = 30;
+
+/** The release's comparison, unless it was made against another baseline. */
+export function currentResult({ comparison, state }: Release, baseline: Release | undefined) {
+  const isCurrent = state === "active" || comparison?.baseline_id === (baseline?.id ?? null);
+  return isCurrent ? comparison?.result : undefined;
+}
+
+/** Says why the figures are too weak for a decision, unless the gate says so itself. */
+export function comparisonWarning(release: Release, baseline: Release | undefined): string | undefined {
+  const result = currentResult(release, baseline);
+  if (!result) {
+    return baseline
+      ? `It has not been compared with release ${baseline.number}, which is active now.`
+      : "It has not been tested on held-out images.";
+  }
+  if (result.images === 0)
+    return "There are no held-out images to test it on. They come from imported labels and blind reads.";
+  if (result.images < FEW_IMAGES && !(baseline && result.gate))
+    return `Only ${pluralise(result.images, "held-out image")}: the figures are rough.`;
+  return undefined;
+}
 
 interface Props {
   project: Project;
@@ -17,11 +38,11 @@ interface Props {
 
 export function Comparison({ project, release, baseline, comparing }: Props) {
   const params = { path: { release_id: release.id } };
-  const compare = useProjectAction(project.slug, () =>
+  const compare = useProjectMutation(project.slug, () =>
     unwrap(api.POST("/api/v1/releases/{release_id}/comparisons", { params })),
   );
   const result = currentResult(release, baseline);
-  const warning = caveat(release, baseline);
+  const warning = comparisonWarning(release, baseline);
   const gate = baseline && result?.gate;
   const sides = [
     { release, summary: result?.candidate },
@@ -34,12 +55,12 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
     <div className="stack comparison">
       {gate && <GateVerdict gate={gate} protocol={project.protocol} />}
       {warning && <Notice tone="warning">{warning}</Notice>}
-      {sides.length > 0 && <FigureTables sides={sides} protocol={project.protocol} />}
+      {sides.length > 0 && <SummaryTables sides={sides} protocol={project.protocol} />}
       {gate?.overall.error && <GateTable gate={gate} protocol={project.protocol} />}
       <div className="row">
-        <button disabled={compare.isPending || isUnderWay(comparing)} onClick={() => compare.mutate()}>
+        <Button mutation={compare} isDisabled={isUnfinished(comparing)}>
           {baseline ? "Compare again" : result ? "Test again" : "Test it"}
-        </button>
+        </Button>
         {result && release.comparison && (
           <span className="hint">
             On {pluralise(result.images, "held-out image")}, {formatDateTime(release.comparison.created_at)}.
@@ -51,5 +72,42 @@ export function Comparison({ project, release, baseline, comparing }: Props) {
       <ErrorNotice error={compare.error} />
       {comparing?.release_id === release.id && <JobProgress job={comparing} what="comparison" />}
     </div>
+  );
+}
+
+interface Side {
+  heading: string;
+  summary: Summary;
+}
+
+function SummaryTables({ sides, protocol }: { sides: Side[]; protocol: Protocol }) {
+  const gross = Math.max(...sides.map(({ summary }) => summary.gross_error));
+  const bins = Math.max(...sides.map(({ summary }) => summary.bins.length));
+  const byBin = Array.from({ length: bins }, (_, index): FigureRow => [
+    `Bin ${index + 1}`,
+    ({ bins: { [index]: bin } }) =>
+      bin?.points ? `${formatMm(bin.mean_error)}, ${pluralise(bin.points, "point")}` : "–",
+  ]);
+  const byLandmark = protocol.landmarks.map(({ name, title }): FigureRow => [
+    title,
+    ({ landmarks }) => formatMm(landmarks[name]?.mean_error),
+  ]);
+
+  const renderTable = (heading: string, rows: FigureRow[]) => (
+    <FigureTable
+      label={heading}
+      columns={[heading, ...sides.map((side) => side.heading)]}
+      rows={rows.map(([label, cell]) => [label, ...sides.map(({ summary }) => cell(summary))])}
+    />
+  );
+  return (
+    <>
+      {renderTable("All landmarks", summaryRows(gross))}
+      {bins > 0 && renderTable("Mean error by bin, which should rise", byBin)}
+      <details>
+        <summary>By landmark</summary>
+        {renderTable("Mean error", byLandmark)}
+      </details>
+    </>
   );
 }

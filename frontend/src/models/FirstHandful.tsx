@@ -2,29 +2,27 @@ import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Link } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
 import type { Project } from "../api/types";
-import { projectKey } from "../api/projects";
-import { ErrorNotice } from "../ui";
-import { JobProgress } from "./JobProgress";
-import { isUnderWay, latestJobQuery } from "./queries";
-import { useProjectAction } from "./useProjectAction";
+import { isUnfinished, JobProgress, latestJobQuery } from "../jobs/JobProgress";
+import { Button, ErrorNotice } from "../ui";
 
-/** As many as the worker chooses, and the fewest that give a calibrated model. */
+/** The worker chooses this many cases. It is the fewest that give a calibrated model. */
 const HANDFUL = 30;
 
-/** For the worklist of a project that has no release yet. */
+/** Guides a project with no release to its first model. The worklist shows it. */
 export function FirstHandful({ project: { slug, cases } }: { project: Project }) {
   const user = useUser();
-  const queries = useQueryClient();
+  const queryClient = useQueryClient();
   const job = useQuery(latestJobQuery(slug, "choose")).data;
-  const choose = useProjectAction(slug, () =>
+  const choose = useProjectMutation(slug, () =>
     unwrap(api.POST("/api/v1/projects/{slug}/first-handful", { params: { path: { slug } } })),
   );
   const finished = job?.finished_at;
   useEffect(() => {
-    if (finished) void queries.invalidateQueries({ queryKey: projectKey(slug) });
-  }, [finished, queries, slug]);
+    if (finished) void queryClient.invalidateQueries({ queryKey: projectKey(slug) });
+  }, [finished, queryClient, slug]);
 
   const placed = (cases.signed ?? 0) + (cases.labelled ?? 0);
   if (!mayReview(user) || !(placed || cases.open)) return null;
@@ -43,9 +41,9 @@ export function FirstHandful({ project: { slug, cases } }: { project: Project })
             ))}
         </p>
         {placed < HANDFUL && (
-          <button disabled={choose.isPending || isUnderWay(job)} onClick={() => choose.mutate()}>
+          <Button mutation={choose} isDisabled={isUnfinished(job)}>
             {isChosen ? "Choose again" : "Choose a varied handful"}
-          </button>
+          </Button>
         )}
       </div>
       <ErrorNotice error={choose.error} />

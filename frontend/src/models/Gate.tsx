@@ -1,8 +1,13 @@
-import type { Protocol } from "../api/types";
-import { Notice, pluralise, toSentence } from "../ui";
-import { passes } from "./evidence";
-import { millimetres, percent } from "./figures";
-import type { Contrast, Gate } from "./types";
+/** The gate compares a candidate with the active release on held-out patients. */
+
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { api, unwrap } from "../api/client";
+import { projectKey } from "../api/projects";
+import type { Protocol, Schemas } from "../api/types";
+import { ErrorNotice, FigureTable, formatMm, formatPercent, Notice, pluralise, toSentence } from "../ui";
+
+type Gate = Schemas["Gate"];
 
 const MEASURES: Record<string, string> = {
   error: "Mean error",
@@ -12,6 +17,8 @@ const MEASURES: Record<string, string> = {
   coverage: "Inside the 90% region",
 };
 
+export const passesGate = (verdict?: Schemas["Verdict"]) => verdict === "better" || verdict === "no worse";
+
 interface Props {
   gate: Gate;
   protocol: Protocol;
@@ -19,13 +26,13 @@ interface Props {
 
 export function GateVerdict({ gate, protocol }: Props) {
   return (
-    <Notice tone={passes(gate.verdict) ? undefined : "warning"}>
-      <strong>The gate says: {gate.verdict}.</strong> {toSentence(grounds(gate, protocol))}
+    <Notice tone={passesGate(gate.verdict) ? undefined : "warning"}>
+      <strong>The gate says: {gate.verdict}.</strong> {toSentence(explainVerdict(gate, protocol))}
     </Notice>
   );
 }
 
-function grounds(gate: Gate, protocol: Protocol): string {
+function explainVerdict(gate: Gate, protocol: Protocol): string {
   const patients = pluralise(gate.patients, "held-out patient");
   const error = gate.overall.error;
   if (!error || gate.patients < gate.fewest_patients)
@@ -38,56 +45,61 @@ function grounds(gate: Gate, protocol: Protocol): string {
     const faults = measures.length ? measures.map(([, title]) => title) : landmarks.map(({ title }) => title);
     return `on ${patients}, worse beyond chance: ${faults.join("; ")}`;
   }
-  const change = `on ${patients}, the mean error changes by ${interval("error", error)}`;
-  return passes(gate.verdict)
+  const change = `on ${patients}, the mean error changes by ${formatDifference("error", error)}`;
+  return passesGate(gate.verdict)
     ? change
-    : `${change}, so a rise of ${millimetres(gate.margin_mm)} is not ruled out`;
+    : `${change}, so a rise of ${formatMm(gate.margin_mm)} is not ruled out`;
 }
 
 export function GateTable({ gate, protocol }: Props) {
-  const rows = [
-    { title: "All landmarks", differences: gate.overall },
-    ...protocol.landmarks.map(({ name, title }) => ({ title, differences: gate.landmarks[name] ?? {} })),
+  const toRow = (title: string, differences: Gate["overall"] = {}) => [
+    title,
+    ...Object.keys(MEASURES).map((measure) => {
+      const difference = differences[measure];
+      const text = difference ? formatDifference(measure, difference) : "–";
+      return difference?.worse ? <span className="bad">{text}: worse</span> : text;
+    }),
   ];
   return (
     <details>
       <summary>What the gate weighed</summary>
-      <table className="gate">
-        <caption className="hint">
-          This release less the active one, paired by patient, with 95% intervals
-        </caption>
-        <thead>
-          <tr>
-            <th>Landmark</th>
-            {Object.values(MEASURES).map((title) => (
-              <th key={title}>{title}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.map(({ title, differences }) => (
-            <tr key={title}>
-              <th scope="row">{title}</th>
-              {Object.keys(MEASURES).map((measure) => {
-                const difference = differences[measure];
-                return (
-                  <td key={measure} className={difference?.worse ? "bad" : undefined}>
-                    {difference ? interval(measure, difference) : "–"}
-                    {difference?.worse && ": worse"}
-                  </td>
-                );
-              })}
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <FigureTable
+        label="The gate’s differences"
+        className="gate"
+        caption="This release minus the active one, paired by patient, with 95% intervals"
+        columns={["Landmark", ...Object.values(MEASURES)]}
+        rows={[
+          toRow("All landmarks", gate.overall),
+          ...protocol.landmarks.map(({ name, title }) => toRow(title, gate.landmarks[name])),
+        ]}
+      />
     </details>
   );
 }
 
-function interval(measure: string, { candidate, baseline, low, high }: Contrast) {
+function formatDifference(measure: string, { candidate, baseline, low, high }: Schemas["Contrast"]) {
   const [scale, digits] = measure === "error" ? [1, 2] : [100, 1];
-  const change = (measure === "error" ? millimetres : percent)(candidate - baseline);
+  const change = (measure === "error" ? formatMm : formatPercent)(candidate - baseline);
   const [from, to] = [low, high].map((end) => (scale * end).toFixed(digits));
   return `${candidate > baseline ? "+" : ""}${change} (${from}\u00a0to\u00a0${to})`;
+}
+
+/** Says how many more patients the gate needs before it can give a verdict, if any. */
+export function GateShortfall({ slug }: { slug: string }) {
+  const { data, error } = useQuery({
+    queryKey: [...projectKey(slug), "gate"],
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/gate", { params: { path: { slug } } })),
+  });
+  if (!data?.more_patients) return <ErrorNotice error={error} />;
+  return (
+    <Notice>
+      To compare two releases, the gate needs {data.fewest_patients} test patients, and it has {data.patients}
+      . That takes <b>{pluralise(data.more_patients, "more patient")}</b>, with no labels yet and a known
+      spacing, traced with no prediction in view: in{" "}
+      <Link to={`/projects/${slug}/monitoring`}>blind reads</Link>, or as{" "}
+      <Link to={`/projects/${slug}/labels`}>imported labels</Link>.
+      {data.unusable > 0 &&
+        ` It cannot use ${pluralise(data.unusable, "other")}: the spacing is unknown, or the active release learned from them.`}
+    </Notice>
+  );
 }

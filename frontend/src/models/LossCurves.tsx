@@ -1,10 +1,10 @@
 import { lazy, Suspense } from "react";
-import type { Curves } from "./types";
 
+// The chart library is large, so it loads only when there is a curve to draw.
 const LossChart = lazy(() => import("./LossChart"));
 
-/** A chart for each stage, since their losses are in different units. */
-export function LossCurves({ curves }: { curves: Curves }) {
+/** Draws the pairs of step and loss of each stage in its own chart, since their units differ. */
+export function LossCurves({ curves }: { curves: Record<string, number[][]> }) {
   return (
     <div className="curves">
       {Object.entries(curves).map(([stage, points]) => (

@@ -1,26 +1,31 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import type { Project } from "../api/types";
-import { EmptyState, ErrorNotice, Loading } from "../ui";
-import { latestJobQuery, releasesQuery } from "./queries";
+import { api, unwrap, WHOLE_LIST, withFile } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
+import type { Job, Project } from "../api/types";
+import { JobProgress, latestJobQuery } from "../jobs/JobProgress";
+import { EmptyState, ErrorNotice, FileField, Loading, Page } from "../ui";
 import { ReleaseCard } from "./ReleaseCard";
 import { TrainingCard } from "./TrainingCard";
-import { UploadCard } from "./UploadCard";
 import "./models.css";
 
 export function ModelsPage({ project }: { project: Project }) {
   const { slug } = project;
   const training = useQuery(latestJobQuery(slug, "train", "recalibrate"));
   const comparing = useQuery(latestJobQuery(slug, "compare")).data;
-  const vetting = useQuery(latestJobQuery(slug, "vet")).data;
-  const endings = [training.data, comparing, vetting].map((job) => job?.finished_at);
-  const releases = useQuery(releasesQuery(slug, [project.active_release, ...endings]));
+  const uploadCheck = useQuery(latestJobQuery(slug, "vet")).data;
+  // The releases are read again whenever a job ends, or another release becomes active.
+  const finishTimes = [training.data, comparing, uploadCheck].map((job) => job?.finished_at);
+  const params = { path: { slug }, query: WHOLE_LIST };
+  const releases = useQuery({
+    queryKey: [...projectKey(slug), "releases", project.active_release, finishTimes],
+    queryFn: async () => (await unwrap(api.GET("/api/v1/projects/{slug}/releases", { params }))).items,
+    placeholderData: keepPreviousData,
+  });
   const active = releases.data?.find(({ state }) => state === "active");
 
   return (
-    <div className="page">
-      <title>{`Models · ${slug} · Trigpoint`}</title>
-      <h1>Models</h1>
+    <Page title="Models" slug={slug}>
       <ErrorNotice error={training.error} />
       {releases.data ? (
         <TrainingCard project={project} active={active} job={training.data} />
@@ -43,7 +48,28 @@ export function ModelsPage({ project }: { project: Project }) {
           isNewest={index === 0}
         />
       ))}
-      <UploadCard slug={slug} job={vetting} />
-    </div>
+      <UploadCard slug={slug} job={uploadCheck} />
+    </Page>
+  );
+}
+
+function UploadCard({ slug, job }: { slug: string; job: Job | null | undefined }) {
+  const upload = useProjectMutation(slug, (file: File) =>
+    unwrap(api.POST("/api/v1/projects/{slug}/releases", { params: { path: { slug } }, ...withFile(file) })),
+  );
+
+  return (
+    <section className="card stack" aria-label="Upload">
+      <h2>Add a model from elsewhere</h2>
+      <FileField
+        label="A downloaded release, or a zip of a model’s folder"
+        accept=".zip"
+        disabled={upload.isPending}
+        onFiles={([file]) => file && upload.mutate(file)}
+      />
+      {upload.isPending && <progress aria-label="Sending the model" />}
+      <ErrorNotice error={upload.error} />
+      {job && !upload.error && !upload.isPending && <JobProgress job={job} what="check of the upload" />}
+    </section>
   );
 }

@@ -1,30 +1,29 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
-import type { Release } from "../api/types";
+import { api, unwrap } from "../api/client";
 import { projectKey } from "../api/projects";
-import { formatDateTime, Loading, Pager, pluralise, usePaging } from "../ui";
-import { Facts } from "./Facts";
+import type { Release, Schemas } from "../api/types";
+import { Facts, formatDateTime, Loading, Pager, pluralise, usePaging } from "../ui";
 import { LossCurves } from "./LossCurves";
-import type { Activation } from "./types";
 
 interface Props {
   slug: string;
   release: Release;
 }
 
+/** How a release was made and used. It is loaded when it is first unfolded. */
 export function Provenance(props: Props) {
   const [isOpen, setOpen] = useState(false);
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>Where it came from</summary>
-      {isOpen && <Origins {...props} />}
+      {isOpen && <ProvenanceDetails {...props} />}
     </details>
   );
 }
 
-function Origins({ slug, release }: Props) {
+function ProvenanceDetails({ slug, release }: Props) {
   const params = { path: { release_id: release.id } };
   const query = useQuery({
     queryKey: [...projectKey(slug), "provenance", release.id],
@@ -48,7 +47,7 @@ function Origins({ slug, release }: Props) {
       <Facts facts={facts} />
       <ul>
         {activations.map((activation) => (
-          <li key={activation.created_at}>{tell(activation)}</li>
+          <li key={activation.created_at}>{describeActivation(activation)}</li>
         ))}
       </ul>
       {training && <LossCurves curves={training.curves} />}
@@ -61,7 +60,14 @@ function Origins({ slug, release }: Props) {
   );
 }
 
-function tell({ created_at: at, by, replaced, verdict, reason, is_rollback: isRollback }: Activation) {
+function describeActivation({
+  created_at: at,
+  by,
+  replaced,
+  verdict,
+  reason,
+  is_rollback: isRollback,
+}: Schemas["ActivationOut"]) {
   return [
     `${formatDateTime(at)}: ${by} ${isRollback ? "rolled back to" : "activated"} it`,
     replaced && `, in place of release ${replaced.number}`,

@@ -1,11 +1,23 @@
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
 import { useLocation } from "react-router";
+import { api, unwrap } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Job, Project, Release } from "../api/types";
-import { formatDateTime, Notice, pluralise, toSentence } from "../ui";
-import { Activation, Rollback } from "./Activation";
-import { Comparison } from "./Comparison";
-import { Facts } from "./Facts";
-import { duration, millimetres } from "./figures";
+import {
+  Button,
+  ErrorNotice,
+  Facts,
+  formatDateTime,
+  formatMm,
+  FormDialogButton,
+  Notice,
+  pluralise,
+  TextArea,
+  toSentence,
+} from "../ui";
+import { Comparison, comparisonWarning, currentResult } from "./Comparison";
+import { formatDuration } from "./figures";
+import { GateVerdict, passesGate } from "./Gate";
 import { Provenance } from "./Provenance";
 
 interface Props {
@@ -41,13 +53,13 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
             Download
           </a>
           {isActive ? (
-            <Rollback slug={project.slug} release={release} />
+            <RollbackButton slug={project.slug} release={release} />
           ) : (
-            <Activation project={project} release={release} active={active} />
+            <ActivateButton project={project} release={release} active={active} />
           )}
         </div>
       </div>
-      <Report release={release} />
+      <TrainingReport release={release} />
       {release.report.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
           {toSentence(warning)}
@@ -69,16 +81,70 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
   );
 }
 
-function Report({ release: { report, settings } }: { release: Release }) {
+function TrainingReport({ release: { report, settings } }: { release: Release }) {
   const { errors_mm: errors, seconds } = report;
   const facts = {
     "Trained on": pluralise(report.training_images, "image"),
     "Calibrated on": pluralise(report.calibration_images, "image"),
     "Mean error in calibration": errors
-      ? `${millimetres(errors.refined)} (${millimetres(errors.ensemble)} unrefined)`
+      ? `${formatMm(errors.refined)} (${formatMm(errors.ensemble)} unrefined)`
       : "Not measured",
     Ensemble: `${pluralise(settings.localiser.members, "member")}, ${settings.localiser.name}, ${report.pretrained ? "pretrained" : "from scratch"}`,
-    Took: `${duration(seconds)} on ${report.device}`,
+    Took: `${formatDuration(seconds)} on ${report.device}`,
   };
   return <Facts facts={facts} />;
+}
+
+function ActivateButton({ project, release, active }: Pick<Props, "project" | "release" | "active">) {
+  const [reason, setReason] = useState("");
+  const gate = currentResult(release, active)?.gate;
+  const needsReason = active && !passesGate(gate?.verdict);
+  const warning = comparisonWarning(release, active);
+  const request = {
+    params: { path: { release_id: release.id } },
+    body: { reason: needsReason ? reason : null },
+  };
+  const activate = useProjectMutation(project.slug, () =>
+    unwrap(api.POST("/api/v1/releases/{release_id}/activation", request)),
+  );
+
+  return (
+    <FormDialogButton
+      label="Activate…"
+      title={`Activate release ${release.number}?`}
+      submit="Activate"
+      onSubmit={() => activate.mutateAsync()}
+    >
+      <p>
+        It will predict new cases, and predict again the cases that nobody has touched.
+        {active && ` One click brings release ${active.number} back.`}
+      </p>
+      {gate && <GateVerdict gate={gate} protocol={project.protocol} />}
+      {warning && <Notice tone="warning">{warning}</Notice>}
+      {needsReason && (
+        <TextArea
+          name="reason"
+          label="Your reason to activate it all the same"
+          value={reason}
+          onChange={setReason}
+          isRequired
+        />
+      )}
+    </FormDialogButton>
+  );
+}
+
+function RollbackButton({ slug, release }: { slug: string; release: Release }) {
+  const params = { path: { release_id: release.id } };
+  const rollBack = useProjectMutation(slug, () =>
+    unwrap(api.POST("/api/v1/releases/{release_id}/rollback", { params })),
+  );
+  return (
+    release.predecessor && (
+      <>
+        <ErrorNotice error={rollBack.error} />
+        <Button mutation={rollBack}>Roll back to release {release.predecessor.number}</Button>
+      </>
+    )
+  );
 }

@@ -1,12 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Release, Training } from "../api/types";
-import { ErrorNotice, Form } from "../ui";
-import { choicesQuery } from "./queries";
-import { SettingsFields } from "./SettingsFields";
-import { changesOf, type Edits, fieldsOf } from "./settingsSchema";
-import { useProjectAction } from "./useProjectAction";
+import { Button, Checkbox, ErrorNotice, Form, Select, TextField } from "../ui";
+import { type Edits, editsToSettings, type Field, getSettingText, listFields } from "./settingsSchema";
 
 type Preset = NonNullable<Training["preset"]>;
 
@@ -23,82 +21,102 @@ interface Props {
 }
 
 export function TrainingForm({ slug, active, isBusy }: Props) {
-  const choices = useQuery(choicesQuery);
+  const choices = useQuery({
+    queryKey: ["training choices"],
+    queryFn: () => unwrap(api.GET("/api/v1/training-choices")),
+    staleTime: Infinity,
+  });
   const [preset, setPreset] = useState<Preset | "">(active ? "" : "quick");
   const [fromActive, setFromActive] = useState(false);
   const [edits, setEdits] = useState<Edits>({});
-  const fields = fieldsOf(choices.data?.settings_schema ?? {});
+  const fields = listFields(choices.data?.settings_schema ?? {});
   const base = preset ? choices.data?.presets[preset] : active?.settings;
 
   const params = { path: { slug } };
-  const body = { preset: preset || null, settings: changesOf(fields, edits), from_active: fromActive };
-  const start = useProjectAction(slug, () =>
-    unwrap(api.POST("/api/v1/projects/{slug}/trainings", { params, body })),
+  const body = { preset: preset || null, settings: editsToSettings(fields, edits), from_active: fromActive };
+  const start = useProjectMutation(slug, (form: FormData) =>
+    unwrap(
+      form.has("recalibrate")
+        ? api.POST("/api/v1/projects/{slug}/recalibrations", { params })
+        : api.POST("/api/v1/projects/{slug}/trainings", { params, body }),
+    ),
   );
-  const recalibrate = useProjectAction(slug, () =>
-    unwrap(api.POST("/api/v1/projects/{slug}/recalibrations", { params })),
-  );
-  const isWaiting = isBusy || start.isPending || recalibrate.isPending;
+  const presets = active ? { "": "Same settings as the active release", ...PRESETS } : PRESETS;
 
   return (
     <Form
-      // A browser cannot point at a bad field that is folded away.
+      // A field that is folded away cannot show its error.
       onInvalid={({ currentTarget }) => currentTarget.querySelector("details")?.setAttribute("open", "")}
-      onSubmit={() => {
-        recalibrate.reset();
-        return start.mutateAsync();
-      }}
+      onSubmit={start.mutateAsync}
     >
       <div className="row">
-        <select
-          aria-label="Settings"
-          value={preset}
-          onChange={({ target }) => setPreset(target.value as Preset | "")}
-        >
-          {active && <option value="">Same settings as the active release</option>}
-          {Object.entries(PRESETS).map(([name, label]) => (
-            <option key={name} value={name}>
-              {label}
-            </option>
-          ))}
-        </select>
+        <Select<Preset | ""> aria-label="Settings" options={presets} value={preset} onChange={setPreset} />
         {active && (
-          <label className="choice">
-            <input
-              type="checkbox"
-              checked={fromActive}
-              onChange={({ target }) => setFromActive(target.checked)}
-            />
+          <Checkbox isSelected={fromActive} onChange={setFromActive}>
             Start from release {active.number}’s weights
-          </label>
+          </Checkbox>
         )}
-        <button className="primary" disabled={isWaiting}>
+        <Button type="submit" className="primary" isDisabled={isBusy}>
           Start training
-        </button>
+        </Button>
         {active && (
-          <button
-            type="button"
-            disabled={isWaiting}
+          <Button
+            type="submit"
+            name="recalibrate"
+            formNoValidate
+            isDisabled={isBusy}
             title="Keeps the networks, and fits bins, regions and flags to today’s held-out labels"
-            onClick={() => {
-              start.reset();
-              recalibrate.mutate();
-            }}
           >
             Only recalibrate
-          </button>
+          </Button>
         )}
       </div>
-      <ErrorNotice error={recalibrate.error ?? choices.error} />
+      <ErrorNotice error={choices.error} />
       {base && (
         <details>
           <summary>Methods and settings</summary>
-          <SettingsFields fields={fields} base={base} edits={edits} onChange={setEdits} />
-          <button type="button" disabled={!Object.keys(edits).length} onClick={() => setEdits({})}>
+          {[...new Set(fields.map(({ section }) => section))].map((section) => (
+            <fieldset key={section ?? ""} className="settings">
+              <legend>{section ?? "general"}</legend>
+              {fields
+                .filter((field) => field.section === section)
+                .map((field) => (
+                  <Setting
+                    key={field.path}
+                    field={field}
+                    value={edits[field.path] ?? getSettingText(base, field)}
+                    onChange={(text) => setEdits({ ...edits, [field.path]: text })}
+                  />
+                ))}
+            </fieldset>
+          ))}
+          <Button isDisabled={!Object.keys(edits).length} onPress={() => setEdits({})}>
             Undo my changes
-          </button>
+          </Button>
         </details>
       )}
     </Form>
+  );
+}
+
+function Setting({ field, ...state }: { field: Field; value: string; onChange: (text: string) => void }) {
+  const props = { label: field.key, name: field.path, hint: field.description, ...state };
+  const values = field.type === "boolean" ? ["true", "false"] : field.enum;
+  if (values) {
+    const options = values.map((value) => [value, value] as const);
+    return (
+      <Select<string> {...props} options={field.mayBeEmpty ? [["", "automatic"], ...options] : options} />
+    );
+  }
+  return (
+    <TextField
+      {...props}
+      type="number"
+      step={field.type === "integer" ? 1 : "any"}
+      min={field.minimum}
+      max={field.maximum}
+      isRequired={!field.mayBeEmpty}
+      placeholder={field.mayBeEmpty ? "automatic" : undefined}
+    />
   );
 }

@@ -1,14 +1,27 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
-import { useState } from "react";
-import { unwrap, api } from "../api/client";
-import { ErrorNotice, formatDateTime, FormDialog, getText, pluralise } from "../ui";
-import { ruleQuery } from "./queries";
-import type { Rule } from "./types";
+import { api, unwrap } from "../api/client";
+import { projectKey } from "../api/projects";
+import type { Schemas } from "../api/types";
+import {
+  Checkbox,
+  ErrorNotice,
+  formatDateTime,
+  FormDialogButton,
+  getText,
+  pluralise,
+  TextField,
+} from "../ui";
 
+/** The rule by which a training starts automatically. */
 export function TrainingRule({ slug }: { slug: string }) {
-  const queries = useQueryClient();
-  const { data: rule, error } = useQuery(ruleQuery(slug));
-  const [isEditing, setEditing] = useState(false);
+  const queryClient = useQueryClient();
+  const params = { path: { slug } };
+  const queryKey = [...projectKey(slug), "training rule"];
+  const { data: rule, error } = useQuery({
+    queryKey,
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/training-rule", { params })),
+    refetchInterval: 30_000,
+  });
   if (!rule) return <ErrorNotice error={error} />;
 
   async function save(form: FormData) {
@@ -19,48 +32,54 @@ export function TrainingRule({ slug }: { slug: string }) {
       next_at: next ? new Date(next).toISOString() : null,
       from_active: form.has("from_active"),
     };
-    const saved = await unwrap(
-      api.PUT("/api/v1/projects/{slug}/training-rule", { params: { path: { slug } }, body }),
+    queryClient.setQueryData(
+      queryKey,
+      await unwrap(api.PUT("/api/v1/projects/{slug}/training-rule", { params, body })),
     );
-    queries.setQueryData(ruleQuery(slug).queryKey, saved);
   }
 
   return (
     <div className="row spread">
-      <span className="muted">{describe(rule)}</span>
-      <button onClick={() => setEditing(true)}>Set a rule…</button>
-      {isEditing && (
-        <FormDialog title="Train by rule" submit="Save" onSubmit={save} onClose={() => setEditing(false)}>
-          <p>
-            A rule trains with the active release’s settings, and never activates. Empty fields turn it off.
-          </p>
-          <label className="field">
-            After so many newly signed cases
-            <input name="after_reviews" type="number" min={1} defaultValue={rule.after_reviews ?? ""} />
-          </label>
-          <label className="field">
-            Every so many days, if there are new labels
-            <input name="every_days" type="number" min={1} max={366} defaultValue={rule.every_days ?? ""} />
-          </label>
-          <label className="field">
-            Beginning on, or only once on
-            <input
-              name="next_at"
-              type="datetime-local"
-              defaultValue={rule.next_at ? localTime(rule.next_at) : ""}
-            />
-          </label>
-          <label className="choice">
-            <input name="from_active" type="checkbox" defaultChecked={rule.from_active} />
-            Start from the active release’s weights
-          </label>
-        </FormDialog>
-      )}
+      <span className="muted">{describeRule(rule)}</span>
+      <FormDialogButton label="Set a rule…" title="Train by rule" submit="Save" onSubmit={save}>
+        <p>
+          A rule trains with the active release’s settings, and never activates. Empty fields turn it off.
+        </p>
+        <TextField
+          label="After so many newly signed cases"
+          name="after_reviews"
+          type="number"
+          min={1}
+          defaultValue={rule.after_reviews?.toString()}
+        />
+        <TextField
+          label="Every so many days, if there are new labels"
+          name="every_days"
+          type="number"
+          min={1}
+          max={366}
+          defaultValue={rule.every_days?.toString()}
+        />
+        <TextField
+          label="Beginning on, or only once on"
+          name="next_at"
+          type="datetime-local"
+          defaultValue={rule.next_at ? toLocalInput(rule.next_at) : ""}
+        />
+        <Checkbox name="from_active" defaultSelected={rule.from_active}>
+          Start from the active release’s weights
+        </Checkbox>
+      </FormDialogButton>
     </div>
   );
 }
 
-function describe({ after_reviews: reviews, every_days: days, next_at: next, new_reviews: soFar }: Rule) {
+function describeRule({
+  after_reviews: reviews,
+  every_days: days,
+  next_at: next,
+  new_reviews: soFar,
+}: Schemas["RuleOut"]) {
   const causes = [
     reviews && `after ${pluralise(reviews, "newly signed case")} (${soFar} so far)`,
     days && next && `every ${pluralise(days, "day")} (next on ${formatDateTime(next)})`,
@@ -71,8 +90,8 @@ function describe({ after_reviews: reviews, every_days: days, next_at: next, new
     : "No training starts by itself.";
 }
 
-/** As a datetime-local input takes it. */
-function localTime(iso: string) {
+/** Gives the time as a datetime-local input takes it. */
+function toLocalInput(iso: string) {
   const time = new Date(iso);
   return new Date(time.getTime() - 60_000 * time.getTimezoneOffset()).toISOString().slice(0, 16);
 }

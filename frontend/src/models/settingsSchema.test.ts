@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changesOf, fieldsOf, type Schema } from "./settingsSchema";
+import { editsToSettings, listFields, type Schema } from "./settingsSchema";
 
 const schema: Schema = {
   $defs: {
@@ -15,7 +15,7 @@ const schema: Schema = {
 };
 
 test("sections and optional values become fields", () => {
-  const fields = fieldsOf(schema);
+  const fields = listFields(schema);
   expect(fields.map(({ path }) => path)).toEqual(["net.name", "net.width", "net.pretrained", "share"]);
   expect(fields[1]).toMatchObject({
     type: "integer",
@@ -27,7 +27,7 @@ test("sections and optional values become fields", () => {
 
 test("only what was edited is sent, with its type", () => {
   const edits = { "net.width": "", "net.pretrained": "false", share: "0.25" };
-  expect(changesOf(fieldsOf(schema), edits)).toEqual({
+  expect(editsToSettings(listFields(schema), edits)).toEqual({
     net: { width: null, pretrained: false },
     share: 0.25,
   });

@@ -15,7 +15,7 @@ export interface Schema {
 export interface Field extends Schema {
   section: string | null;
   key: string;
-  /** As in the YAML file: `localiser.steps`. */
+  /** The path as in the YAML file, such as `localiser.steps`. */
   path: string;
   mayBeEmpty: boolean;
 }
@@ -24,31 +24,31 @@ export type Settings = Record<string, unknown>;
 /** What is typed in each field that was touched, by path. */
 export type Edits = Record<string, string>;
 
-export function fieldsOf(root: Schema): Field[] {
+export function listFields(root: Schema): Field[] {
   function resolve(schema: Schema): Schema {
     const inner = schema.$ref
       ? root.$defs?.[schema.$ref.replace("#/$defs/", "")]
       : schema.anyOf?.find(({ type }) => type !== "null");
     return inner ? { ...resolve(inner), ...schema } : schema;
   }
-  function within(parent: Schema, section: string | null): Field[] {
+  function listSection(parent: Schema, section: string | null): Field[] {
     return Object.entries(parent.properties ?? {}).flatMap(([key, written]) => {
       const schema = resolve(written);
-      if (schema.properties) return within(schema, key);
+      if (schema.properties) return listSection(schema, key);
       const mayBeEmpty = !!written.anyOf?.some(({ type }) => type === "null");
       return [{ ...schema, section, key, path: section ? `${section}.${key}` : key, mayBeEmpty }];
     });
   }
-  return within(root, null);
+  return listSection(root, null);
 }
 
-export function textOf(settings: Settings, { section, key }: Field): string {
+export function getSettingText(settings: Settings, { section, key }: Field): string {
   const value = (section ? (settings[section] as Settings) : settings)[key];
   return String((value as string | number | boolean | null) ?? "");
 }
 
 /** The edits, nested and typed as the route takes them. */
-export function changesOf(fields: Field[], edits: Edits): Settings {
+export function editsToSettings(fields: Field[], edits: Edits): Settings {
   const changes: Settings = {};
   for (const { section, key, path, type } of fields) {
     const text = edits[path];

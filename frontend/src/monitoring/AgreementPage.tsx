@@ -1,73 +1,55 @@
 import { useQuery } from "@tanstack/react-query";
-import { unwrap, api } from "../api/client";
-import type { Project } from "../api/types";
+import { api, unwrap } from "../api/client";
 import { projectKey } from "../api/projects";
+import type { Project, Schemas } from "../api/types";
 import { landmarkTitle } from "../cases/landmarks";
-import { EmptyState, Loading, pluralise } from "../ui";
-import type { Closeness } from "./types";
-import { count, millimetres, orDash, withInterval } from "./wording";
+import { EmptyState, FigureTable, formatMm, Loading, Page, pluralise } from "../ui";
+import { formatCount, formatInterval } from "./format";
 import "./monitoring.css";
 
 export function AgreementPage({ project: { slug, protocol } }: { project: Project }) {
-  const found = useQuery({
+  const query = useQuery({
     queryKey: [...projectKey(slug), "agreement"],
     queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/agreement", { params: { path: { slug } } })),
   });
-  const { data } = found;
+  const { data } = query;
   const columns = ["Pairs", "Mean distance", `Within ${protocol.tolerance_mm} mm (95% interval)`];
   return (
-    <div className="page monitoring">
-      <title>{`Agreement · ${slug} · Trigpoint`}</title>
-      <div>
-        <h1>Agreement</h1>
-        <p className="muted">
-          How closely blind readers agree with a colleague, and with the model. Second opinions are asked on
-          hard cases, so readers usually agree better than they do here.
-        </p>
-      </div>
+    <Page
+      title="Agreement"
+      slug={slug}
+      subtitle="How closely blind readers agree with a colleague, and with the model. Second opinions are asked on hard cases, so readers usually agree better than they do here."
+    >
       {!data ? (
-        <Loading query={found} what="Agreement" />
+        <Loading query={query} what="Agreement" />
       ) : data.second_opinions + data.blind_reads === 0 ? (
         <EmptyState title="Nothing has been read blind yet">
           Ask for a second opinion on a case, or have an admin set a share of blind reads under Monitoring.
         </EmptyState>
       ) : (
-        <table className="figures agreement" aria-label="Agreement by landmark">
-          <thead>
-            <tr>
-              <th rowSpan={2}>Landmark</th>
-              <th colSpan={3}>Two readers · {pluralise(data.second_opinions, "second opinion")}</th>
-              <th colSpan={3}>A reader and the model · {pluralise(data.blind_reads, "blind read")}</th>
-            </tr>
-            <tr>
-              {[...columns, ...columns].map((column, index) => (
-                <th key={index}>{column}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {[data.overall, ...data.landmarks].map(({ name, readers, model }) => (
-              <tr key={name}>
-                <th scope="row">{name === null ? <b>All landmarks</b> : landmarkTitle(protocol, name)}</th>
-                <Cells closeness={readers} />
-                <Cells closeness={model} />
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <FigureTable
+          label="Agreement by landmark"
+          className="agreement"
+          groups={[
+            `Two readers · ${pluralise(data.second_opinions, "second opinion")}`,
+            `A reader and the model · ${pluralise(data.blind_reads, "blind read")}`,
+          ]}
+          columns={["Landmark", ...columns, ...columns]}
+          rows={[data.overall, ...data.landmarks].map(({ name, readers, model }) => [
+            name === null ? <b>All landmarks</b> : landmarkTitle(protocol, name),
+            ...toCells(readers),
+            ...toCells(model),
+          ])}
+        />
       )}
-    </div>
+    </Page>
   );
 }
 
-function Cells({ closeness: { pairs, mean_mm, within_tolerance: within } }: { closeness: Closeness }) {
-  return (
-    <>
-      <td>{count(pairs)}</td>
-      <td>{orDash(mean_mm, millimetres)}</td>
-      <td>
-        {withInterval(within)} {within && <meter aria-hidden value={within.value} />}
-      </td>
-    </>
-  );
-}
+const toCells = ({ pairs, mean_mm, within_tolerance: within }: Schemas["Closeness"]) => [
+  formatCount(pairs),
+  formatMm(mean_mm),
+  <>
+    {formatInterval(within)} {within && <meter aria-hidden value={within.value} />}
+  </>,
+];

@@ -1,17 +1,18 @@
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Project } from "../api/types";
-import { useProjectAction } from "../models/useProjectAction";
-import { Form, Notice, pluralise } from "../ui";
+import { Button, Form, Notice, pluralise, TextField, toPercentText } from "../ui";
 
+/** Sets the share of new cases that are sampled for a blind read. */
 export function BlindShare({ project }: { project: Project }) {
-  const { slug, blind_share: saved, cases_before_blind_reads: spared, awaited } = project;
-  const [typed, setTyped] = useState(String(Number((100 * saved).toFixed(6))));
-  const share = Number(typed) / 100;
-  const save = useProjectAction(slug, () =>
+  const { slug, blind_share: saved, cases_before_blind_reads: casesBeforeStart, awaited } = project;
+  const [percent, setPercent] = useState(toPercentText(saved));
+  const share = Number(percent) / 100;
+  const save = useProjectMutation(slug, () =>
     unwrap(api.PUT("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } })),
   );
-  const isSaved = Math.abs(share - saved) < 1e-9 && !spared;
+  const isSaved = Math.abs(share - saved) < 1e-9 && !casesBeforeStart;
   return (
     <Form className="card stack" aria-label="Blind reads" onSubmit={() => save.mutateAsync()}>
       <h2>Blind reads</h2>
@@ -23,28 +24,27 @@ export function BlindShare({ project }: { project: Project }) {
       ) : (
         <p className="muted">
           A drawn case is traced by hand, with the prediction hidden from everybody.{" "}
-          {spared
-            ? `Drawing begins after ${pluralise(spared, "more predicted case")}, or as soon as you set the share.`
+          {casesBeforeStart
+            ? `Drawing begins after ${pluralise(casesBeforeStart, "more predicted case")}, or as soon as you set the share.`
             : `${pluralise(awaited.blind_read ?? 0, "case")} waiting now.`}
         </p>
       )}
       <div className="row">
-        <label className="choice">
-          New cases to draw, in %
-          <input
-            name="share"
-            type="number"
-            min="0"
-            max="100"
-            step="any"
-            required
-            value={typed}
-            onChange={(event) => setTyped(event.target.value)}
-          />
-        </label>
-        <button className="primary" disabled={isSaved || save.isPending}>
+        <TextField
+          label="New cases to draw, in %"
+          className="field inline short"
+          name="share"
+          type="number"
+          min={0}
+          max={100}
+          step="any"
+          isRequired
+          value={percent}
+          onChange={setPercent}
+        />
+        <Button type="submit" className="primary" isDisabled={isSaved}>
           Set the share
-        </button>
+        </Button>
       </div>
     </Form>
   );

@@ -1,15 +1,13 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
-import type { Project } from "../api/types";
+import { api, unwrap } from "../api/client";
 import { projectKey } from "../api/projects";
-import { EmptyState, Loading } from "../ui";
+import type { Project, Schemas } from "../api/types";
+import { EmptyState, FigureTable, Loading, Page, Select } from "../ui";
 import { BlindShare } from "./BlindShare";
+import { DriftWarnings } from "./DriftWarnings";
+import { formatCount, formatInterval, formatSeconds, formatShare, scannerName, type Share } from "./format";
 import { Plots } from "./Plots";
-import { ScannerTable } from "./ScannerTable";
-import type { Monitoring, Period } from "./types";
-import { Warnings } from "./Warnings";
-import { count, scannerName, withInterval } from "./wording";
 import "./monitoring.css";
 
 const SPANS = { 28: "Four weeks, by day", 91: "A quarter, by week", 360: "A year, by 30 days" };
@@ -18,52 +16,47 @@ export function MonitoringPage({ project }: { project: Project }) {
   const { slug } = project;
   const [days, setDays] = useState(91);
   const [scanner, setScanner] = useState<string | null>(null);
-  const found = useQuery({
+  const query = useQuery({
     queryKey: [...projectKey(slug), "monitoring", days, project.active_release, project.calibration_in_doubt],
     queryFn: () =>
       unwrap(api.GET("/api/v1/projects/{slug}/monitoring", { params: { path: { slug }, query: { days } } })),
     placeholderData: keepPreviousData,
     refetchInterval: 30_000,
   });
-  const { data } = found;
+  const { data } = query;
   const choices = data ? [data.overall, ...data.scanners] : [];
   const chosen = choices.find((each) => each.scanner === scanner) ?? choices[0];
+  const filters = (
+    <div className="row">
+      <Select
+        aria-label="Scanner"
+        options={choices.map((each, index) => [String(index), scannerName(each.scanner)] as const)}
+        value={String(chosen ? choices.indexOf(chosen) : 0)}
+        onChange={(index) => setScanner(choices[Number(index)]?.scanner ?? null)}
+      />
+      <Select<string>
+        aria-label="Time"
+        options={SPANS}
+        value={String(days)}
+        onChange={(text) => setDays(Number(text))}
+      />
+    </div>
+  );
 
   return (
-    <div className="page monitoring">
-      <title>{`Monitoring · ${slug} · Trigpoint`}</title>
-      <div className="row spread">
-        <div>
-          <h1>Monitoring</h1>
-          <p className="muted">Whether the model can still be trusted as far as it says.</p>
-        </div>
-        <div className="row">
-          <select
-            aria-label="Scanner"
-            value={chosen ? choices.indexOf(chosen) : 0}
-            onChange={({ target }) => setScanner(choices[Number(target.value)]?.scanner ?? null)}
-          >
-            {choices.map((each, index) => (
-              <option key={index} value={index}>
-                {scannerName(each.scanner)}
-              </option>
-            ))}
-          </select>
-          <select aria-label="Time" value={days} onChange={({ target }) => setDays(Number(target.value))}>
-            {Object.entries(SPANS).map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </div>
-      </div>
-      {data && <Warnings project={project} warnings={data.warnings} />}
+    <Page
+      title="Monitoring"
+      slug={slug}
+      className="monitoring"
+      subtitle="Whether the model’s flags and regions can still be trusted."
+      controls={filters}
+    >
+      {data && <DriftWarnings project={project} warnings={data.warnings} />}
       <div className="cards">
         <BlindShare project={project} />
-        {data && chosen && <Missed whole={chosen.whole} monitoring={data} />}
+        {data && chosen && <MissedErrors whole={chosen.whole} monitoring={data} />}
       </div>
-      {!data && <Loading query={found} what="Monitoring" />}
+      {!data && <Loading query={query} what="Monitoring" />}
       {data?.scanners.length === 0 && (
         <EmptyState title="Nothing to plot yet">
           Plots appear once cases are predicted or signed in this time.
@@ -75,11 +68,17 @@ export function MonitoringPage({ project }: { project: Project }) {
           <ScannerTable series={data.scanners.length > 1 ? choices : data.scanners} />
         </>
       )}
-    </div>
+    </Page>
   );
 }
 
-function Missed({ whole, monitoring }: { whole: Period; monitoring: Monitoring }) {
+function MissedErrors({
+  whole,
+  monitoring,
+}: {
+  whole: Schemas["Period"];
+  monitoring: Schemas["Monitoring"];
+}) {
   return (
     <section className="card stack" aria-label="Estimate">
       <h2>Errors over {monitoring.gross_mm} mm that pass unflagged</h2>
@@ -87,19 +86,60 @@ function Missed({ whole, monitoring }: { whole: Period; monitoring: Monitoring }
         <>
           <dl>
             <dt>Of all points</dt>
-            <dd>{withInterval(whole.missed)}</dd>
+            <dd>{formatInterval(whole.missed)}</dd>
             <dt>Of all such errors</dt>
-            <dd>{withInterval(whole.missed_of_gross)}</dd>
+            <dd>{formatInterval(whole.missed_of_gross)}</dd>
             <dt>In the cases not read blind</dt>
-            <dd>{withInterval(whole.passed, count)}</dd>
+            <dd>{formatInterval(whole.passed, formatCount)}</dd>
           </dl>
           <p className="hint">
-            Estimates with 95% intervals. Blind reads in this time: {count(whole.blind_reads)}.
+            Estimates with 95% intervals. Blind reads in this time: {formatCount(whole.blind_reads)}.
           </p>
         </>
       ) : (
         <p className="muted">Not known: no blind read has been signed for a case of this time.</p>
       )}
     </section>
+  );
+}
+
+function ScannerTable({ series }: { series: Schemas["ScannerSeries"][] }) {
+  return (
+    <FigureTable
+      label="By scanner"
+      className="scanners"
+      columns={[
+        "Scanner",
+        "Cases",
+        "Flag rate",
+        "Corrections by bin, mm",
+        "Time per case",
+        "Blind reads",
+        "Coverage",
+        "Missed errors",
+      ]}
+      rows={series.map(({ scanner, whole }) => [
+        scannerName(scanner),
+        formatCount(whole.cases),
+        whole.flag_rate === null ? "–" : formatShare(whole.flag_rate),
+        whole.corrections.map(({ bin, mean_mm }) => `${bin}:\u00a0${mean_mm.toFixed(1)}`).join(" · ") || "–",
+        whole.seconds_a_case === null ? "–" : formatSeconds(whole.seconds_a_case),
+        formatCount(whole.blind_reads),
+        <ShareWithInterval share={whole.coverage} />,
+        <ShareWithInterval share={whole.missed} />,
+      ])}
+    />
+  );
+}
+
+function ShareWithInterval({ share }: { share: Share | null }) {
+  if (!share) return "–";
+  return (
+    <>
+      {formatShare(share.value)}
+      <p className="hint">
+        {formatShare(share.low)} to {formatShare(share.high)}
+      </p>
+    </>
   );
 }

@@ -1,12 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api, WHOLE_LIST } from "../api/client";
-import type { Caller } from "../api/types";
+import { api, unwrap, WHOLE_LIST } from "../api/client";
 import { projectKey } from "../api/projects";
-import { FormDialog, getText, Loading } from "../ui";
-import { OWN_TITLE, TitleField } from "./TitleField";
+import type { Caller } from "../api/types";
+import { Cell, FormDialogButton, getText, Loading, Row, Table, TextField } from "../ui";
+import { AeTitleField, OWN_AE_TITLE } from "./AeTitleField";
 
+/** The ways in which images reach a project, and the PACS nodes that may send by C-STORE. */
 export function Callers({ slug }: { slug: string }) {
   const path = { slug };
   const callers = useQuery({
@@ -14,8 +14,6 @@ export function Callers({ slug }: { slug: string }) {
     queryFn: () =>
       unwrap(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
   });
-  const [isAdding, setAdding] = useState(false);
-  const [removing, setRemoving] = useState<Caller>();
 
   async function add(form: FormData) {
     const body = {
@@ -38,7 +36,19 @@ export function Callers({ slug }: { slug: string }) {
     <section className="card stack" aria-label="Images in">
       <div className="row spread">
         <h2>Images in</h2>
-        <button onClick={() => setAdding(true)}>Allow a caller…</button>
+        <FormDialogButton label="Allow a caller…" title="Allow a caller" submit="Allow" onSubmit={add}>
+          <div className="pair">
+            <AeTitleField label="Its AE title" name="calling_title" />
+            <AeTitleField label="The title that it calls" name="called_title" defaultValue={OWN_AE_TITLE} />
+          </div>
+          <TextField
+            label="Its IP address, or a network as ADDRESS/BITS"
+            name="network"
+            isRequired
+            maxLength={100}
+          />
+          <p className="hint">To feed several projects, a PACS calls another title for each.</p>
+        </FormDialogButton>
       </div>
       <p>
         By DICOMweb, at <code>{`${location.origin}/dicomweb/${slug}`}</code>, with a{" "}
@@ -56,45 +66,30 @@ export function Callers({ slug }: { slug: string }) {
         </p>
       )}
       {items.length > 0 && (
-        <table>
-          <tbody>
-            {items.map((caller) => (
-              <tr key={caller.id}>
-                <th scope="row">{caller.calling_title}</th>
-                <td>{caller.called_title}</td>
-                <td>{caller.network}</td>
-                <td className="actions">
-                  <button aria-label={`Remove ${caller.calling_title}`} onClick={() => setRemoving(caller)}>
-                    Remove…
-                  </button>
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-      {isAdding && (
-        <FormDialog title="Allow a caller" submit="Allow" onSubmit={add} onClose={() => setAdding(false)}>
-          <div className="pair">
-            <TitleField label="Its AE title" name="calling_title" />
-            <TitleField label="The title that it calls" name="called_title" value={OWN_TITLE} />
-          </div>
-          <label className="field">
-            Its IP address, or a network as ADDRESS/BITS
-            <input name="network" required maxLength={100} autoComplete="off" />
-          </label>
-          <p className="hint">To feed several projects, a PACS calls another title for each.</p>
-        </FormDialog>
-      )}
-      {removing && (
-        <FormDialog
-          title={`Remove ${removing.calling_title}?`}
-          submit="Remove"
-          onSubmit={() => remove(removing)}
-          onClose={() => setRemoving(undefined)}
+        <Table
+          label="Callers"
+          className="records with-actions"
+          columns={["Its AE title", "The title that it calls", "Calls from", "Action"]}
         >
-          <p>Its next image will be refused. What it has sent stays.</p>
-        </FormDialog>
+          {items.map((caller) => (
+            <Row key={caller.id}>
+              <Cell>{caller.calling_title}</Cell>
+              <Cell>{caller.called_title}</Cell>
+              <Cell>{caller.network}</Cell>
+              <Cell>
+                <FormDialogButton
+                  label="Remove…"
+                  aria-label={`Remove ${caller.calling_title}`}
+                  title={`Remove ${caller.calling_title}?`}
+                  submit="Remove"
+                  onSubmit={() => remove(caller)}
+                >
+                  <p>Its next image will be refused. What it has sent stays.</p>
+                </FormDialogButton>
+              </Cell>
+            </Row>
+          ))}
+        </Table>
       )}
     </section>
   );

@@ -1,11 +1,24 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
 import type { Delivery } from "../api/types";
-import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../api/projects";
-import { ErrorNotice, formatDateTime, Loading, Pager, pluralise, toSentence, usePaging } from "../ui";
+import {
+  Button,
+  Cell,
+  ErrorNotice,
+  formatDateTime,
+  labelsOf,
+  Loading,
+  Pager,
+  pluralise,
+  Row,
+  Select,
+  Table,
+  toSentence,
+  usePaging,
+} from "../ui";
 
 type State = Delivery["state"];
 
@@ -30,14 +43,12 @@ export function Deliveries({ slug }: { slug: string }) {
     <section className="card stack" aria-label="Deliveries">
       <div className="row spread">
         <h2>Deliveries</h2>
-        <select aria-label="State" onChange={({ target }) => setState(target.value as State)}>
-          <option value="">Every state</option>
-          {Object.entries(STATES).map(([value, { label }]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
+        <Select<State | "">
+          aria-label="State"
+          options={[["", "Every state"], ...labelsOf(STATES)]}
+          value={state}
+          onChange={setState}
+        />
       </div>
       {!page.data && <Loading query={page} what="The deliveries" />}
       {page.data?.items.length === 0 && (
@@ -46,49 +57,49 @@ export function Deliveries({ slug }: { slug: string }) {
         </p>
       )}
       {!!page.data?.items.length && (
-        <table>
-          <tbody>
-            {page.data.items.map((delivery) => (
-              <Row key={delivery.id} slug={slug} delivery={delivery} />
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Deliveries"
+          className="records with-actions"
+          columns={["Of", "To", "State", "Details", "Asked for", "Action"]}
+        >
+          {page.data.items.map((delivery) => (
+            <DeliveryRow key={delivery.id} slug={slug} delivery={delivery} />
+          ))}
+        </Table>
       )}
       <Pager paging={paging} page={page} />
     </section>
   );
 }
 
-function Row({ slug, delivery }: { slug: string; delivery: Delivery }) {
+function DeliveryRow({ slug, delivery }: { slug: string; delivery: Delivery }) {
   const { id, case_id, state, error, attempts, due_at } = delivery;
-  const resend = useProjectAction(slug, () =>
+  const resend = useProjectMutation(slug, () =>
     unwrap(api.POST("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } })),
   );
   return (
-    <tr>
-      <th scope="row" className="date">
+    <Row>
+      <Cell className="date">
         <Link to={`/cases/${case_id}`}>Case {case_id}</Link>{" "}
         {(delivery.is_withdrawal || delivery.is_amendment) && (
           <span className="badge">{delivery.is_withdrawal ? "withdrawal" : "amended"}</span>
         )}
-      </th>
-      <td>{delivery.destination}</td>
-      <td className={`date ${STATES[state].tone}`}>
+      </Cell>
+      <Cell>{delivery.destination}</Cell>
+      <Cell className={`date ${STATES[state].tone}`}>
         {state === "queued" && error ? "Not arrived" : STATES[state].label}
-      </td>
-      <td className="muted">
+      </Cell>
+      <Cell className="muted">
         {error && toSentence(error)} {(error || attempts > 1) && `${pluralise(attempts, "attempt")}.`}{" "}
         {due_at && `The next is at ${new Date(due_at).toLocaleTimeString()}.`}
         <ErrorNotice error={resend.error} />
-      </td>
-      <td className="muted date">{formatDateTime(delivery.created_at)}</td>
-      <td className="actions">
+      </Cell>
+      <Cell className="muted date">{formatDateTime(delivery.created_at)}</Cell>
+      <Cell>
         {delivery.can_be_resent && (
-          <button disabled={resend.isPending} onClick={() => resend.mutate()}>
-            {state === "queued" ? "Send now" : "Send again"}
-          </button>
+          <Button mutation={resend}>{state === "queued" ? "Send now" : "Send again"}</Button>
         )}
-      </td>
-    </tr>
+      </Cell>
+    </Row>
   );
 }

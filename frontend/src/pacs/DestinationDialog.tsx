@@ -1,8 +1,8 @@
 import { useState } from "react";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
 import type { Destination } from "../api/types";
-import { FormDialog, getText } from "../ui";
-import { OWN_TITLE, TitleField } from "./TitleField";
+import { Checkbox, FormDialog, getText, Select, TextField } from "../ui";
+import { AeTitleField, OWN_AE_TITLE } from "./AeTitleField";
 
 type Target = Destination["target"];
 type Kind = Target["kind"];
@@ -15,20 +15,21 @@ export const KINDS: Record<Kind, string> = {
 
 interface Props {
   slug: string;
-  /** With none, it adds one. */
+  /** Without it, the dialog adds a destination. */
   destination: Destination | undefined;
   onSaved: (signingKey: string | null) => Promise<unknown>;
   onClose: () => void;
 }
 
 export function DestinationDialog({ slug, destination, onSaved, onClose }: Props) {
-  const before = destination?.target;
-  const [kind, setKind] = useState<Kind>(before?.kind ?? "dicomweb");
+  const saved = destination?.target;
+  const [kind, setKind] = useState<Kind>(saved?.kind ?? "dicomweb");
 
   async function save(form: FormData) {
     const typed = kind === "dicomweb" ? getText(form, "secret") : "";
+    // Null keeps the stored secret, and an empty one deletes it.
     const secret = typed || (form.has("forget") ? "" : null);
-    const body = { name: getText(form, "name"), target: targetIn(form, kind), secret };
+    const body = { name: getText(form, "name"), target: readTarget(form, kind), secret };
     const request = destination
       ? api.PUT("/api/v1/destinations/{destination_id}", {
           params: { path: { destination_id: destination.id } },
@@ -46,31 +47,22 @@ export function DestinationDialog({ slug, destination, onSaved, onClose }: Props
       onClose={onClose}
     >
       <div className="pair">
-        <label className="field">
-          Name
-          <input name="name" required maxLength={200} defaultValue={destination?.name} autoComplete="off" />
-        </label>
-        <label className="field">
-          Kind
-          <select value={kind} disabled={!!before} onChange={(event) => setKind(event.target.value as Kind)}>
-            {Object.entries(KINDS).map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </label>
+        <TextField label="Name" name="name" isRequired maxLength={200} defaultValue={destination?.name} />
+        <Select label="Kind" options={KINDS} value={kind} onChange={setKind} isDisabled={!!saved} />
       </div>
       {kind === "dimse" ? (
-        <NodeFields before={before?.kind === kind ? before : undefined} />
+        <DimseFields saved={saved?.kind === kind ? saved : undefined} />
       ) : (
-        <label className="field">
-          {kind === "webhook" ? "Address" : "Address of its DICOMweb root"}
-          <input name="url" type="url" required defaultValue={before?.kind === kind ? before.url : ""} />
-        </label>
+        <TextField
+          label={kind === "webhook" ? "Address" : "Address of its DICOMweb root"}
+          name="url"
+          type="url"
+          isRequired
+          defaultValue={saved?.kind === kind ? saved.url : ""}
+        />
       )}
       {kind === "dicomweb" && (
-        <Credentials user={before?.kind === kind ? before.user : ""} hasSecret={!!destination?.has_secret} />
+        <Credentials user={saved?.kind === kind ? saved.user : ""} hasSecret={!!destination?.has_secret} />
       )}
       {kind === "webhook" && (
         <p className="hint">
@@ -82,19 +74,25 @@ export function DestinationDialog({ slug, destination, onSaved, onClose }: Props
   );
 }
 
-function NodeFields({ before }: { before?: Extract<Target, { kind: "dimse" }> }) {
+function DimseFields({ saved }: { saved?: Extract<Target, { kind: "dimse" }> }) {
   return (
     <div className="pair">
-      <label className="field">
-        Host
-        <input name="host" required maxLength={253} defaultValue={before?.host} autoComplete="off" />
-      </label>
-      <label className="field">
-        Port
-        <input name="port" type="number" required min={1} max={65535} defaultValue={before?.port} />
-      </label>
-      <TitleField label="Its AE title" name="called_title" value={before?.called_title} />
-      <TitleField label="Our AE title" name="calling_title" value={before?.calling_title ?? OWN_TITLE} />
+      <TextField label="Host" name="host" isRequired maxLength={253} defaultValue={saved?.host} />
+      <TextField
+        label="Port"
+        name="port"
+        type="number"
+        isRequired
+        min={1}
+        max={65535}
+        defaultValue={saved?.port.toString()}
+      />
+      <AeTitleField label="Its AE title" name="called_title" defaultValue={saved?.called_title} />
+      <AeTitleField
+        label="Our AE title"
+        name="calling_title"
+        defaultValue={saved?.calling_title ?? OWN_AE_TITLE}
+      />
     </div>
   );
 }
@@ -103,31 +101,21 @@ function Credentials({ user, hasSecret }: { user: string; hasSecret: boolean }) 
   return (
     <>
       <div className="pair">
-        <label className="field">
-          User (none with a token)
-          <input name="user" maxLength={200} defaultValue={user} autoComplete="off" />
-        </label>
-        <label className="field">
-          Password or token
-          <input
-            name="secret"
-            type="password"
-            autoComplete="new-password"
-            placeholder={hasSecret ? "unchanged" : ""}
-          />
-        </label>
+        <TextField label="User (none with a token)" name="user" maxLength={200} defaultValue={user} />
+        <TextField
+          label="Password or token"
+          name="secret"
+          type="password"
+          autoComplete="new-password"
+          placeholder={hasSecret ? "unchanged" : ""}
+        />
       </div>
-      {hasSecret && (
-        <label className="choice">
-          <input name="forget" type="checkbox" />
-          Forget the stored one
-        </label>
-      )}
+      {hasSecret && <Checkbox name="forget">Forget the stored one</Checkbox>}
     </>
   );
 }
 
-function targetIn(form: FormData, kind: Kind): Target {
+function readTarget(form: FormData, kind: Kind): Target {
   const text = (name: string) => getText(form, name);
   if (kind === "webhook") return { kind, url: text("url") };
   if (kind === "dicomweb") return { kind, url: text("url"), user: text("user") };

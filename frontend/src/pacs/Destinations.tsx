@@ -1,10 +1,9 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { unwrap, api, WHOLE_LIST } from "../api/client";
+import { api, unwrap, WHOLE_LIST } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
 import type { Destination } from "../api/types";
-import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../api/projects";
-import { FormDialog, Loading, SecretNotice, toSentence } from "../ui";
+import { Button, Cell, FormDialogButton, Loading, Row, SecretNotice, Table, toSentence } from "../ui";
 import { DestinationDialog, KINDS } from "./DestinationDialog";
 
 export function Destinations({ slug }: { slug: string }) {
@@ -15,14 +14,14 @@ export function Destinations({ slug }: { slug: string }) {
   });
   const [editing, setEditing] = useState<Destination | "new">();
   const [signingKey, setSigningKey] = useState<string>();
-  // A test says nothing of settings that were saved after it.
+  // Saves are counted, so that a test's result is hidden once the settings have changed.
   const [saves, setSaves] = useState(0);
   if (!destinations.data) return <Loading query={destinations} what="The destinations" />;
   return (
     <section className="card stack" aria-label="Results out">
       <div className="row spread">
         <h2>Results out</h2>
-        <button onClick={() => setEditing("new")}>Add a destination…</button>
+        <Button onPress={() => setEditing("new")}>Add a destination…</Button>
       </div>
       <p className="muted">
         Each signature sends a structured report and a presentation state to every PACS here, and tells every
@@ -30,19 +29,21 @@ export function Destinations({ slug }: { slug: string }) {
       </p>
       {signingKey && <SecretNotice what="signing key" secret={signingKey} />}
       {destinations.data.length > 0 && (
-        <table>
-          <tbody>
-            {destinations.data.map((each) => (
-              <Row
-                key={each.id}
-                slug={slug}
-                destination={each}
-                saves={saves}
-                onChange={() => setEditing(each)}
-              />
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Destinations"
+          className="records with-actions"
+          columns={["Name", "Kind", "Address", "Test", "Action"]}
+        >
+          {destinations.data.map((each) => (
+            <DestinationRow
+              key={each.id}
+              slug={slug}
+              destination={each}
+              saves={saves}
+              onChange={() => setEditing(each)}
+            />
+          ))}
+        </Table>
       )}
       {editing && (
         <DestinationDialog
@@ -67,8 +68,12 @@ interface RowProps {
   onChange: () => void;
 }
 
-function Row({ slug, destination: { id, name, target, switched_off }, saves, onChange }: RowProps) {
-  const [isAsking, setAsking] = useState(false);
+function DestinationRow({
+  slug,
+  destination: { id, name, target, switched_off },
+  saves,
+  onChange,
+}: RowProps) {
   const params = { path: { destination_id: id } };
   const test = useMutation({
     mutationFn: async () => ({
@@ -76,52 +81,52 @@ function Row({ slug, destination: { id, name, target, switched_off }, saves, onC
       saves,
     }),
   });
-  const remove = useProjectAction(slug, () =>
+  const remove = useProjectMutation(slug, () =>
     unwrap(api.DELETE("/api/v1/destinations/{destination_id}", { params })),
   );
-  const trial = test.data?.saves === saves ? test.data : undefined;
+  const result = test.data?.saves === saves ? test.data : undefined;
   return (
-    <tr>
-      <th scope="row">{name}</th>
-      <td className="date">{KINDS[target.kind]}</td>
-      <td className="muted">
+    <Row>
+      <Cell>{name}</Cell>
+      <Cell className="date">{KINDS[target.kind]}</Cell>
+      <Cell className="muted">
         {target.kind === "dimse"
           ? `${target.called_title} at ${target.host}, port ${target.port}`
           : target.url}
         {switched_off && (
-          <p className="bad">Switched off, since it wants no more events. Save it again to switch it on.</p>
+          <p className="bad">
+            Switched off, since it asked for no more events. Save it again to switch it on.
+          </p>
         )}
-      </td>
-      <td aria-live="polite">
-        {test.isPending && "Testing…"}
-        {test.error && <span className="bad">{toSentence(test.error.message)}</span>}
-        {trial && (
-          <span className={trial.works ? "good" : "bad"}>
-            {trial.works ? "Works" : "Does not work"}: {trial.detail}.
-          </span>
-        )}
-      </td>
-      <td className="actions">
-        <button aria-label={`Test ${name}`} onClick={() => test.isPending || test.mutate()}>
+      </Cell>
+      <Cell>
+        <div aria-live="polite">
+          {test.isPending && "Testing…"}
+          {test.error && <span className="bad">{toSentence(test.error.message)}</span>}
+          {result && (
+            <span className={result.works ? "good" : "bad"}>
+              {result.works ? "Works" : "Does not work"}: {result.detail}.
+            </span>
+          )}
+        </div>
+      </Cell>
+      <Cell>
+        <Button aria-label={`Test ${name}`} mutation={test}>
           Test
-        </button>
-        <button aria-label={`Change ${name}`} onClick={onChange}>
+        </Button>
+        <Button aria-label={`Change ${name}`} onPress={onChange}>
           Change…
-        </button>
-        <button aria-label={`Remove ${name}`} onClick={() => setAsking(true)}>
-          Remove…
-        </button>
-        {isAsking && (
-          <FormDialog
-            title={`Remove ${name}?`}
-            submit="Remove"
-            onSubmit={() => remove.mutateAsync()}
-            onClose={() => setAsking(false)}
-          >
-            <p>It gets nothing more, not even the deliveries that still wait for it.</p>
-          </FormDialog>
-        )}
-      </td>
-    </tr>
+        </Button>
+        <FormDialogButton
+          label="Remove…"
+          aria-label={`Remove ${name}`}
+          title={`Remove ${name}?`}
+          submit="Remove"
+          onSubmit={() => remove.mutateAsync()}
+        >
+          <p>It gets nothing more, not even the deliveries that still wait for it.</p>
+        </FormDialogButton>
+      </Cell>
+    </Row>
   );
 }

@@ -1,4 +1,5 @@
 import type { Project } from "../api/types";
+import { Page } from "../ui";
 import { Callers } from "./Callers";
 import { Deliveries } from "./Deliveries";
 import { Destinations } from "./Destinations";
@@ -6,12 +7,10 @@ import "./pacs.css";
 
 export function PacsPage({ project: { slug } }: { project: Project }) {
   return (
-    <div className="page pacs">
-      <title>{`PACS · ${slug} · Trigpoint`}</title>
-      <h1>PACS</h1>
+    <Page title="PACS" slug={slug} className="pacs">
       <Callers slug={slug} />
       <Destinations slug={slug} />
       <Deliveries slug={slug} />
-    </div>
+    </Page>
   );
 }

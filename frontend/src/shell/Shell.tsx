@@ -1,17 +1,17 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import { Link, NavLink, useNavigate } from "react-router";
 import { useUser } from "../accounts/user";
-import { Problems } from "../admin/Problems";
-import { unwrap, api } from "../api/client";
-import type { Project } from "../api/types";
+import { api, unwrap } from "../api/client";
 import { projectsQuery } from "../api/projects";
-import { Dialog } from "../ui";
-import { UploadStatus, useUploadQueue } from "../uploads/UploadSession";
+import type { Project } from "../api/types";
+import { Button, Dialog, Select } from "../ui";
 import logo from "../ui/logo.svg";
+import { UploadStatus, useUploadQueue } from "../uploads/UploadSession";
+import { Problems } from "./Problems";
 import "./shell.css";
 
-const FOR_ADMINS = {
+const ADMIN_PAGES = {
   monitoring: "Monitoring",
   models: "Models",
   flags: "Flags",
@@ -20,9 +20,10 @@ const FOR_ADMINS = {
   jobs: "Jobs",
 };
 
+/** The header and navigation around every page. */
 export function Shell({ project, children }: { project?: Project; children: ReactNode }) {
   return (
-    <div className="shell">
+    <div className="shell" onClickCapture={ignoreSecondClickOnLink}>
       <header>
         <Link to="/" className="brand">
           <img src={logo} alt="" /> Trigpoint
@@ -41,6 +42,11 @@ export function Shell({ project, children }: { project?: Project; children: Reac
   );
 }
 
+/** By the second click of a double click, a link of the next page may lie under the pointer. */
+function ignoreSecondClickOnLink(event: MouseEvent) {
+  if (event.detail > 1 && (event.target as Element).closest("a")) event.preventDefault();
+}
+
 function ProjectNavigation({ project }: { project: Project }) {
   const projects = useQuery(projectsQuery).data ?? [];
   const slugs = new Set([...projects, project].map(({ slug }) => slug));
@@ -48,22 +54,19 @@ function ProjectNavigation({ project }: { project: Project }) {
   const navigate = useNavigate();
   return (
     <>
-      <select
+      <Select
         aria-label="Project"
+        options={[...slugs].map((slug) => [slug, slug] as const)}
         value={project.slug}
-        onChange={(event) => void navigate(`/projects/${event.target.value}`)}
-      >
-        {[...slugs].map((slug) => (
-          <option key={slug}>{slug}</option>
-        ))}
-      </select>
+        onChange={(slug) => void navigate(`/projects/${slug}`)}
+      />
       <nav aria-label="Pages">
         <NavLink to={`/projects/${project.slug}`} end>
           Worklist
         </NavLink>
         <NavLink to={`/projects/${project.slug}/agreement`}>Agreement</NavLink>
         {isAdmin &&
-          Object.entries(FOR_ADMINS).map(([path, label]) => (
+          Object.entries(ADMIN_PAGES).map(([path, label]) => (
             <NavLink key={path} to={`/projects/${project.slug}/${path}`}>
               {label}
             </NavLink>
@@ -104,18 +107,20 @@ function Account() {
       <span className="who">
         {user.name} {user.name !== user.role && <span className="muted">· {user.role}</span>}
       </span>
-      <button
+      <Button
         className="quiet"
-        onClick={() => (uploads.snapshot().waiting.length > 0 ? setAsking(true) : logOut.mutate())}
+        onPress={() =>
+          uploads.snapshot().waiting.length > 0 ? setAsking(true) : logOut.mutateAsync().catch(() => null)
+        }
       >
         Log out
-      </button>
+      </Button>
       {isAsking && (
         <Dialog
           title="Files are still being uploaded"
           dismiss="Stay"
           onClose={() => setAsking(false)}
-          action={<button onClick={() => logOut.mutate()}>Log out and stop</button>}
+          action={<Button mutation={logOut}>Log out and stop</Button>}
         >
           <p>Logging out stops the upload.</p>
         </Dialog>

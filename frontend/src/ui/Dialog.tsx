@@ -52,7 +52,6 @@ export function FormDialog({ submit, dismiss = "Cancel", onSubmit, children, ...
 interface DialogButtonProps {
   label: ReactNode;
   "aria-label"?: string;
-  className?: string;
   /** Renders the dialog, given the function that closes it. */
   children: (close: () => void) => ReactNode;
 }
@@ -67,6 +66,16 @@ export function DialogButton({ label, children, ...props }: DialogButtonProps) {
       </Button>
       {isOpen && children(() => setOpen(false))}
     </>
+  );
+}
+
+/** A button that opens a FormDialog, as for a confirmation. */
+export function FormDialogButton(props: Omit<FormProps, "onClose"> & Omit<DialogButtonProps, "children">) {
+  const { label, "aria-label": name, ...dialog } = props;
+  return (
+    <DialogButton label={label} aria-label={name}>
+      {(close) => <FormDialog {...dialog} onClose={close} />}
+    </DialogButton>
   );
 }
 

@@ -7,7 +7,7 @@ interface Labelled {
   /** Without it, give an `aria-label`. */
   label?: ReactNode;
   hint?: ReactNode;
-  /** `field`, the default, puts the label above the control, and `field inline` beside it. */
+  /** `field`, the default, puts the label above the control. Add `inline` to put it beside, or `short` for a number. */
   className?: string;
 }
 
@@ -65,12 +65,16 @@ interface Choice<Value extends string> extends Labelled {
   /** Without it, the field keeps its own value, and gives it to the form under its `name`. */
   value?: NoInfer<Value> | null;
   defaultValue?: NoInfer<Value>;
-  onChange?: (value: Value) => void;
+  onChange?: (value: NoInfer<Value>) => void;
   name?: string;
   "aria-label"?: string;
   isRequired?: boolean;
   isDisabled?: boolean;
 }
+
+/** The options of a table that holds more than a label for each value. */
+export const labelsOf = <Value extends string>(table: Record<Value, { label: string }>) =>
+  (Object.keys(table) as Value[]).map((value) => [value, table[value].label] as const);
 
 const toPairs = (options: Choice<string>["options"]) =>
   Array.isArray(options) ? options : Object.entries(options);

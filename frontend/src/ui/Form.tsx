@@ -31,10 +31,10 @@ export function Form({ onSubmit, footer, children, className = "stack", ...props
     if (Object.keys(errors.byField).length > 0) ref.current?.checkValidity();
   }, [errors]);
 
-  async function submit(form: HTMLFormElement) {
+  async function submit(form: HTMLFormElement, submitter: HTMLElement | null) {
     setErrors(NO_ERRORS);
     try {
-      await onSubmit(new FormData(form));
+      await onSubmit(new FormData(form, submitter));
     } catch (error) {
       setErrors(assignErrors(error as Error, form));
     }
@@ -54,7 +54,7 @@ export function Form({ onSubmit, footer, children, className = "stack", ...props
       onClickCapture={clearErrorsOnSubmit}
       onSubmit={(event) => {
         event.preventDefault();
-        void run(() => submit(event.currentTarget));
+        void run(() => submit(event.currentTarget, (event.nativeEvent as SubmitEvent).submitter));
       }}
       render={(attributes) => (
         <form
@@ -83,14 +83,18 @@ function revalidate({ target }: SyntheticEvent) {
   if ((target as Element).ariaInvalid === "true") target.dispatchEvent(new Event("change"));
 }
 
-/** Gives each error of an RFC 9457 problem to the field that the last step of its path names. */
+/** Gives each error of an RFC 9457 problem to the field whose name is the longest ending of its path. */
 function assignErrors(error: Error, form: HTMLFormElement): Errors {
   const fields = error instanceof ApiError ? error.fields : [];
   const errors: Errors = { byField: {}, general: fields.length > 0 ? [] : [toSentence(error.message)] };
   for (const { field, detail } of fields) {
-    const name = field.split(".").at(-1) ?? "";
-    if (form.elements.namedItem(name)) (errors.byField[name] ??= []).push(toSentence(detail));
-    else errors.general.push(toSentence(name ? `${name.replaceAll("_", " ")}: ${detail}` : detail));
+    const steps = field.split(".");
+    const name = steps
+      .map((_, index) => steps.slice(index).join("."))
+      .find((each) => form.elements.namedItem(each));
+    const words = steps.at(-1)?.replaceAll("_", " ");
+    if (name) (errors.byField[name] ??= []).push(toSentence(detail));
+    else errors.general.push(toSentence(words ? `${words}: ${detail}` : detail));
   }
   return errors;
 }

@@ -8,6 +8,14 @@ export const pluralise = (count: number, noun: string) => `${count} ${noun}${cou
 export const formatDateTime = (iso: string) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+export const formatMm = (value?: number | null) => (value == null ? "–" : `${value.toFixed(2)} mm`);
+
+export const formatPercent = (share?: number | null) =>
+  share == null ? "–" : `${(100 * share).toFixed(1)}%`;
+
+/** A share as the text of a field in %, without the noise of floating point. */
+export const toPercentText = (share: number) => String(Number((100 * share).toFixed(6)));
+
 export const formatDicomName = (name: string) => name.replace(/\^+/g, " ").trim();
 
 export const formatDicomDate = (date: string) => date.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");

@@ -6,6 +6,7 @@ export * from "./Fields";
 export * from "./Form";
 export * from "./format";
 export * from "./Notice";
+export * from "./Page";
 export * from "./Pager";
 export * from "./Table";
 export * from "./useDebounced";

@@ -1,27 +1,39 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
 import type { Job, Project } from "../api/types";
-import { isUnderWay } from "../models/queries";
-import { useProjectAction } from "../models/useProjectAction";
-import { projectKey } from "../api/projects";
 import {
+  Button,
+  Cell,
   EmptyState,
   ErrorNotice,
   formatDateTime,
-  FormDialog,
+  FormDialogButton,
   Loading,
+  Page,
   Pager,
+  Row,
+  Select,
+  Table,
   toSentence,
   usePaging,
 } from "../ui";
+import { cancelJob, isUnfinished, retryJob } from "./JobProgress";
 
-const STATES: Record<Job["state"], string> = {
+const STATE_TONES: Record<Job["state"], string> = {
   queued: "muted",
   running: "",
   succeeded: "good",
   failed: "bad",
+};
+const STATE_OPTIONS = {
+  "": "Every state",
+  queued: "queued",
+  running: "running",
+  succeeded: "succeeded",
+  failed: "failed",
 };
 const KINDS: Record<Job["kind"], string> = {
   predict: "Prediction",
@@ -39,7 +51,7 @@ const KINDS: Record<Job["kind"], string> = {
   erase: "Erasure of a patient",
   former_patients: "Search for earlier names",
 };
-const ONCE_STOPPED: Partial<Record<Job["kind"], string>> = {
+const EFFECTS_OF_STOPPING: Partial<Record<Job["kind"], string>> = {
   train: "Trying it again resumes from its last checkpoint.",
   import: "What it has stored so far stays. The page Labels can undo that.",
 };
@@ -55,21 +67,11 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
     refetchInterval: 2000,
   });
   return (
-    <div className="page">
-      <title>{`Jobs · ${slug} · Trigpoint`}</title>
-      <div className="row spread">
-        <h1>Jobs</h1>
-        <select
-          aria-label="State"
-          value={state}
-          onChange={(event) => setState(event.target.value as Job["state"])}
-        >
-          <option value="">Every state</option>
-          {Object.keys(STATES).map((each) => (
-            <option key={each}>{each}</option>
-          ))}
-        </select>
-      </div>
+    <Page
+      title="Jobs"
+      slug={slug}
+      controls={<Select aria-label="State" options={STATE_OPTIONS} value={state} onChange={setState} />}
+    >
       {!page.data && <Loading query={page} what="The jobs" />}
       {page.data?.items.length === 0 && (
         <EmptyState title={`No ${state} jobs`}>
@@ -78,61 +80,54 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
         </EmptyState>
       )}
       {!!page.data?.items.length && (
-        <table>
-          <tbody>
-            {page.data.items.map((job) => (
-              <Row key={job.id} slug={slug} job={job} />
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Jobs"
+          className="records with-actions"
+          columns={["Job", "State", "Details", "Asked for", "Action"]}
+        >
+          {page.data.items.map((job) => (
+            <JobRow key={job.id} slug={slug} job={job} />
+          ))}
+        </Table>
       )}
       <Pager paging={paging} page={page} />
-    </div>
+    </Page>
   );
 }
 
-function Row({ slug, job }: { slug: string; job: Job }) {
-  const [isAsking, setAsking] = useState(false);
-  const params = { path: { job_id: job.id } };
-  const retry = useProjectAction(slug, () => unwrap(api.POST("/api/v1/jobs/{job_id}/retry", { params })));
-  const cancel = useProjectAction(slug, () =>
-    unwrap(api.POST("/api/v1/jobs/{job_id}/cancellation", { params })),
-  );
+function JobRow({ slug, job }: { slug: string; job: Job }) {
+  const retry = useProjectMutation(slug, () => retryJob(job.id));
+  const cancel = useProjectMutation(slug, () => cancelJob(job.id));
   return (
-    <tr>
-      <th scope="row" className="date">
+    <Row>
+      <Cell className="date">
         <span className="muted">{job.id}</span> {KINDS[job.kind]}{" "}
         {job.case_id && <Link to={`/cases/${job.case_id}`}>of case {job.case_id}</Link>}
-      </th>
-      <td className={`date ${STATES[job.state]}`}>
+      </Cell>
+      <Cell className={`date ${STATE_TONES[job.state]}`}>
         {job.state} {job.state === "running" && `${Math.floor(100 * job.progress)}%`}
-      </td>
-      <td className="muted">
+      </Cell>
+      <Cell className="muted">
         {job.error ? toSentence(job.error) : job.stage} {job.attempts > 1 && `Attempt ${job.attempts}.`}
         <ErrorNotice error={retry.error} />
-      </td>
-      <td className="muted date">{formatDateTime(job.created_at)}</td>
-      <td className="actions">
-        {isUnderWay(job) && <button onClick={() => setAsking(true)}>Stop…</button>}
-        {job.can_retry && (
-          <button disabled={retry.isPending} onClick={() => retry.mutate()}>
-            Try again
-          </button>
-        )}
-        {isAsking && (
-          <FormDialog
+      </Cell>
+      <Cell className="muted date">{formatDateTime(job.created_at)}</Cell>
+      <Cell>
+        {isUnfinished(job) && (
+          <FormDialogButton
+            label="Stop…"
             title={`Stop job ${job.id}?`}
             submit="Stop it"
             onSubmit={() => cancel.mutateAsync()}
-            onClose={() => setAsking(false)}
           >
             <p>
-              {ONCE_STOPPED[job.kind] ??
+              {EFFECTS_OF_STOPPING[job.kind] ??
                 "What it has done so far is dropped. It can be tried again from the start."}
             </p>
-          </FormDialog>
+          </FormDialogButton>
         )}
-      </td>
-    </tr>
+        {job.can_retry && <Button mutation={retry}>Try again</Button>}
+      </Cell>
+    </Row>
   );
 }

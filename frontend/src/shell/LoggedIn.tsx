@@ -1,17 +1,18 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Outlet } from "react-router";
-import { unwrap, api } from "../api/client";
+import { api, unwrap } from "../api/client";
+import { watchInput } from "../api/idleTime";
 import { Loading } from "../ui";
 import { UploadSession } from "../uploads/UploadSession";
-import { watchInput } from "../api/idleTime";
 
+/** Wraps every page that needs a login. */
 export function LoggedIn() {
   const user = useQuery({
     queryKey: ["me"],
     queryFn: () => unwrap(api.GET("/api/v1/me")),
     staleTime: Infinity,
-    // It tells the server of work that sends nothing else, and clears the screen once the login has ended.
+    // The poll keeps the login alive during work that sends no request, and clears the screen once it has ended.
     refetchInterval: 60_000,
     refetchIntervalInBackground: true,
   });

@@ -1,8 +1,8 @@
 import type { Middleware } from "openapi-fetch";
 import type { DataRouter } from "react-router";
 
-/** Goes through the router, so that a page with unsaved work can object. */
-export function leadToLogin(router: DataRouter): Middleware {
+/** Opens the login page on a 401. It uses the router, so that a page with unsaved work can object. */
+export function redirectToLogin(router: DataRouter): Middleware {
   return {
     onResponse({ response }) {
       const { pathname, search } = router.state.location;
@@ -11,4 +11,9 @@ export function leadToLogin(router: DataRouter): Middleware {
       }
     },
   };
+}
+
+/** Where to go after logging in: `next` if it is a page of this site, else the first page. */
+export function pathAfterLogin(next: string | null): string {
+  return next && /^\/(?![/\\])\S*$/.test(next) ? next : "/";
 }

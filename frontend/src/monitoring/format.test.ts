@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-
-import { percent, seconds } from "./wording";
+import { formatSeconds, formatShare } from "./format";
 
 test.each([
   [0, "0%"],
@@ -10,9 +9,9 @@ test.each([
   [14 / 19, "73.7%"],
   [1, "100%"],
 ])("a share of %d reads %s", (share, text) => {
-  expect(percent(share)).toBe(text);
+  expect(formatShare(share)).toBe(text);
 });
 
 test("the ticks of a short axis of seconds differ", () => {
-  expect([0, 0.25, 0.5, 1, 31.4].map(seconds)).toEqual(["0 s", "0.25 s", "0.5 s", "1 s", "31 s"]);
+  expect([0, 0.25, 0.5, 1, 31.4].map(formatSeconds)).toEqual(["0 s", "0.25 s", "0.5 s", "1 s", "31 s"]);
 });

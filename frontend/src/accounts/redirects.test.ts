@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { destination } from "./destination";
+import { pathAfterLogin } from "./redirects";
 
 test("a page of this site is kept, with its query", () => {
-  expect(destination("/projects/ceph?state=signed")).toBe("/projects/ceph?state=signed");
+  expect(pathAfterLogin("/projects/ceph?state=signed")).toBe("/projects/ceph?state=signed");
 });
 
 test.each([null, "", "https://example.org", "//example.org", "/\\example.org", "/\t/example.org"])(
   "%j leads to the first page",
   (next) => {
-    expect(destination(next)).toBe("/");
+    expect(pathAfterLogin(next)).toBe("/");
   },
 );

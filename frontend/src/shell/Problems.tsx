@@ -1,60 +1,52 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { createPortal } from "react-dom";
 import { Link } from "react-router";
-import { unwrap, api } from "../api/client";
-import type { components } from "../api/schema";
-import { Dialog, ErrorNotice, formatDateTime, Notice, pluralise, toSentence } from "../ui";
-import { howFar } from "./ErasureProgress";
+import { api, unwrap } from "../api/client";
+import type { Schemas } from "../api/types";
+import { describeErasureJob } from "../jobs/JobProgress";
+import { Button, Dialog, ErrorNotice, formatDateTime, Notice, pluralise, toSentence } from "../ui";
 
-type DeliveryProblem = components["schemas"]["DeliveryProblem"];
-
-const EVERY_MS = 30_000;
-
-/** What an admin must see to, in any project. It is in the header, so they see it on every page. */
+/** Failed deliveries and unfinished erasures, of all projects. Admins see it in the header of every page. */
 export function Problems() {
   const [isOpen, setOpen] = useState(false);
+  const refetchInterval = isOpen ? 2000 : 30_000;
   const deliveries = useQuery({
     queryKey: ["problems", "deliveries"],
     queryFn: async () => (await unwrap(api.GET("/api/v1/delivery-problems"))).items,
-    refetchInterval: isOpen ? 2000 : EVERY_MS,
+    refetchInterval,
   });
   const erasures = useQuery({
     queryKey: ["problems", "erasures"],
     queryFn: async () => (await unwrap(api.GET("/api/v1/unfinished-erasures"))).items,
-    refetchInterval: isOpen ? 2000 : EVERY_MS,
+    refetchInterval,
   });
   const count = (deliveries.data?.length ?? 0) + (erasures.data?.length ?? 0);
   const close = () => setOpen(false);
   return (
     <>
       {count > 0 && (
-        <button className="flag" onClick={() => setOpen(true)}>
+        <Button className="flag" onPress={() => setOpen(true)}>
           {pluralise(count, "problem")}
-        </button>
+        </Button>
       )}
-      {isOpen &&
-        createPortal(
-          <Dialog title="Problems" dismiss="Close" onClose={close}>
-            <div className="stack">
-              {deliveries.data?.map((problem) => (
-                <Undelivered key={problem.destination_id} problem={problem} onLeave={close} />
-              ))}
-              {erasures.data?.map(({ project, job }) => (
-                <Notice key={job.id} tone="warning">
-                  <strong>An erasure in {project} is not finished.</strong> {howFar(job)}
-                </Notice>
-              ))}
-              {count === 0 && <p>None is left.</p>}
-            </div>
-          </Dialog>,
-          document.querySelector("main") ?? document.body,
-        )}
+      {isOpen && (
+        <Dialog title="Problems" onClose={close}>
+          {deliveries.data?.map((problem) => (
+            <DeliveryProblem key={problem.destination_id} problem={problem} onLeave={close} />
+          ))}
+          {erasures.data?.map(({ project, job }) => (
+            <Notice key={job.id} tone="warning">
+              <strong>An erasure in {project} is not finished.</strong> {describeErasureJob(job)}
+            </Notice>
+          ))}
+          {count === 0 && <p>None is left.</p>}
+        </Dialog>
+      )}
     </>
   );
 }
 
-function Undelivered({ problem, onLeave }: { problem: DeliveryProblem; onLeave: () => void }) {
+function DeliveryProblem({ problem, onLeave }: { problem: Schemas["DeliveryProblem"]; onLeave: () => void }) {
   const { project, destination, destination_id, waiting, failed, since, error } = problem;
   const params = { path: { destination_id } };
   const resend = useMutation({
@@ -72,9 +64,7 @@ function Undelivered({ problem, onLeave }: { problem: DeliveryProblem; onLeave: 
           {failed > 0 && `Trigpoint has given up on ${failed}.`}
         </p>
         <div className="row">
-          <button disabled={resend.isPending} onClick={() => resend.mutate()}>
-            Send all now
-          </button>
+          <Button mutation={resend}>Send all now</Button>
           <Link to={`/projects/${project}/pacs`} onClick={onLeave}>
             Open the deliveries
           </Link>

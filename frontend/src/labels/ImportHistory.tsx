@@ -1,77 +1,83 @@
-import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
-import { unwrap, api } from "../api/client";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { api, unwrap } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
 import type { Import } from "../api/types";
-import { useProjectAction } from "../models/useProjectAction";
+import { retryJob } from "../jobs/JobProgress";
 import {
+  Button,
+  Cell,
   ErrorNotice,
   formatDateTime,
-  FormDialog,
+  FormDialogButton,
   Loading,
   Pager,
   pluralise,
+  Row,
+  Table,
   toSentence,
   usePaging,
 } from "../ui";
-import { importsQuery, isUnderWay } from "./queries";
-import { inWords } from "./wording";
 
-export function Imports({ slug }: { slug: string }) {
+export const isInProgress = (record?: Import) => record?.state === "importing" || record?.state === "undoing";
+
+const LIST = new Intl.ListFormat("en-GB");
+
+/** Gives a text such as "19 points and 1 spacing", or an empty one if every count is 0. */
+export const listCounts = (counts: Record<string, number>) =>
+  LIST.format(Object.entries(counts).flatMap(([noun, count]) => (count ? pluralise(count, noun) : [])));
+
+export function ImportHistory({ slug }: { slug: string }) {
   const paging = usePaging({ slug });
-  const page = useQuery(importsQuery(slug, paging.query));
+  const page = useQuery({
+    queryKey: [...projectKey(slug), "imports", paging.query],
+    queryFn: () =>
+      unwrap(api.GET("/api/v1/projects/{slug}/imports", { params: { path: { slug }, query: paging.query } })),
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.items.some(isInProgress) ? 1000 : 10_000),
+  });
   if (!page.data) return <Loading query={page} what="The imports" />;
   if (page.data.items.length === 0) return null;
   return (
     <section className="stack" aria-label="History">
       <h2>Imports so far</h2>
-      <table>
-        <tbody>
-          {page.data.items.map((each) => (
-            <Row key={each.id} slug={slug} record={each} />
-          ))}
-        </tbody>
-      </table>
+      <Table label="Imports" className="records with-actions" columns={["When", "What", "State", "Action"]}>
+        {page.data.items.map((each) => (
+          <ImportRow key={each.id} slug={slug} record={each} />
+        ))}
+      </Table>
       <Pager paging={paging} page={page} />
     </section>
   );
 }
 
-function Row({ slug, record }: { slug: string; record: Import }) {
-  const [isAsking, setAsking] = useState(false);
-  const undo = useProjectAction(slug, () =>
+function ImportRow({ slug, record }: { slug: string; record: Import }) {
+  const undo = useProjectMutation(slug, () =>
     unwrap(api.POST("/api/v1/imports/{import_id}/undoing", { params: { path: { import_id: record.id } } })),
   );
-  const resume = useProjectAction(slug, () =>
-    unwrap(api.POST("/api/v1/jobs/{job_id}/retry", { params: { path: { job_id: record.job.id } } })),
-  );
-  const what = inWords({ point: record.points, spacing: record.spacings });
+  const resume = useProjectMutation(slug, () => retryJob(record.job.id));
+  const what = listCounts({ point: record.points, spacing: record.spacings });
   return (
-    <tr>
-      <th scope="row">
+    <Row>
+      <Cell>
         {formatDateTime(record.created_at)}
         <div className="muted">by {record.by}</div>
-      </th>
-      <td>
+      </Cell>
+      <Cell>
         {what || "Patients"} for {pluralise(record.images, "image")}
         {record.raters.length > 0 && <div className="muted">Placed by {record.raters.join(", ")}</div>}
-      </td>
-      <td>
-        <State record={record} />
+      </Cell>
+      <Cell>
+        <ImportState record={record} />
         <ErrorNotice error={resume.error} />
-      </td>
-      <td className="actions">
-        {record.job.can_retry && (
-          <button disabled={resume.isPending} onClick={() => resume.mutate()}>
-            Resume
-          </button>
-        )}{" "}
-        {what && !record.undone_by && <button onClick={() => setAsking(true)}>Undo…</button>}
-        {isAsking && (
-          <FormDialog
+      </Cell>
+      <Cell>
+        {record.job.can_retry && <Button mutation={resume}>Resume</Button>}
+        {what && !record.undone_by && (
+          <FormDialogButton
+            label="Undo…"
             title={`Undo the import of ${formatDateTime(record.created_at)}?`}
             submit="Undo it"
             onSubmit={() => undo.mutateAsync()}
-            onClose={() => setAsking(false)}
           >
             <p>
               This takes back {what}. Whatever the import replaced counts again, and cases that lack a point
@@ -79,17 +85,17 @@ function Row({ slug, record }: { slug: string; record: Import }) {
             </p>
             <p>Images, their patients, signatures and trained models stay as they are.</p>
             {record.spacings > 0 && <p>A signed case whose spacing changes must be signed again.</p>}
-          </FormDialog>
+          </FormDialogButton>
         )}
-      </td>
-    </tr>
+      </Cell>
+    </Row>
   );
 }
 
-function State({ record }: { record: Import }) {
+function ImportState({ record }: { record: Import }) {
   const { state, job, progress, undone_by } = record;
   const percent = `${Math.floor(100 * progress)}%`;
-  if (isUnderWay(record)) {
+  if (isInProgress(record)) {
     const doing = state === "undoing" ? "Undoing" : "Importing";
     return (
       <>

@@ -1,0 +1,173 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "react-router";
+import { api, unwrap } from "../api/client";
+import { projectKey, useProjectMutation } from "../api/projects";
+import type { FlagPolicy, Project } from "../api/types";
+import {
+  Button,
+  Checkbox,
+  ErrorNotice,
+  Form,
+  formatPercent,
+  labelsOf,
+  Loading,
+  Notice,
+  Page,
+  pluralise,
+  RadioGroup,
+  TextField,
+  toPercentText,
+  useDebounced,
+} from "../ui";
+
+const RULES: Record<FlagPolicy["rule"], { label: string; shareLabel?: string; defaultPercent: number }> = {
+  "risk-control": {
+    label: "Review the riskiest share, and more where the model needs it (recommended)",
+    shareLabel: "Points to review at least, in %",
+    defaultPercent: 20,
+  },
+  budget: {
+    label: "Review a fixed share of all points, however poor the model",
+    shareLabel: "Points to review, in %",
+    defaultPercent: 20,
+  },
+  missed: {
+    label: "Miss at most a share of the gross errors",
+    shareLabel: "Gross errors that may be missed, in %",
+    defaultPercent: 10,
+  },
+  "top-bin": { label: "Review each landmark's least certain bin", defaultPercent: 20 },
+};
+
+export function FlagsPage({ project }: { project: Project }) {
+  const { slug } = project;
+  const saved = useQuery({
+    queryKey: [...projectKey(slug), "flag policy"],
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } } })),
+    gcTime: 0,
+  });
+  return (
+    <Page title="Flags" slug={slug} subtitle="Which points a reviewer must check before signing.">
+      {project.blind_share === 0 && (
+        <Notice tone="warning">
+          No cases are read blind, so nobody knows how many errors these flags miss.{" "}
+          <Link to={`/projects/${slug}/monitoring`}>Set a share of blind reads.</Link>
+        </Notice>
+      )}
+      {saved.data ? (
+        <PolicyForm project={project} saved={saved.data} />
+      ) : (
+        <Loading query={saved} what="The flag policy" />
+      )}
+    </Page>
+  );
+}
+
+function PolicyForm({ project, saved }: { project: Project; saved: FlagPolicy }) {
+  const { slug } = project;
+  const [rule, setRule] = useState(saved.rule);
+  const [percent, setPercent] = useState(toPercentText(saved.share));
+  const [doubtfulClasses, setDoubtfulClasses] = useState(saved.doubtful_classes);
+  const policy = { rule, share: Number(percent) / 100, doubtful_classes: doubtfulClasses };
+  const previewed = { ...policy, share: Number(useDebounced(percent)) / 100 };
+  const save = useProjectMutation(slug, () =>
+    unwrap(api.PUT("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } }, body: policy })),
+  );
+  const isSaved =
+    rule === saved.rule &&
+    doubtfulClasses === saved.doubtful_classes &&
+    Math.abs(policy.share - saved.share) < 1e-9;
+
+  const footer = (
+    <div className="row">
+      <Button type="submit" className="primary" isDisabled={isSaved}>
+        Save
+      </Button>
+      {isSaved && <span className="muted">This policy is in use.</span>}
+    </div>
+  );
+  return (
+    <Form className="card stack narrow" onSubmit={() => save.mutateAsync()} footer={footer}>
+      <RadioGroup
+        label="Rule"
+        options={labelsOf(RULES)}
+        value={rule}
+        onChange={(chosen) => {
+          setRule(chosen);
+          setPercent(String(RULES[chosen].defaultPercent));
+        }}
+      />
+      {RULES[rule].shareLabel && (
+        <TextField
+          label={RULES[rule].shareLabel}
+          className="field short"
+          name="share"
+          type="number"
+          min={0.1}
+          max={100}
+          step="any"
+          isRequired
+          value={percent}
+          onChange={setPercent}
+        />
+      )}
+      <Checkbox isSelected={doubtfulClasses} onChange={setDoubtfulClasses}>
+        Also flag the point that a doubtful class hinges on
+      </Checkbox>
+      <div role="status" aria-label="Cost">
+        {previewed.share > 0 && previewed.share <= 1 && <Cost project={project} query={previewed} />}
+      </div>
+      <p className="hint">
+        {rule === "risk-control" &&
+          "This rule aims to leave at most 1 point in 100 grossly wrong and unflagged. "}
+        An unfamiliar image or an unknown spacing always flags. Saving changes the flags of the cases that
+        nobody has touched.
+      </p>
+    </Form>
+  );
+}
+
+/** How much reviewing a policy causes, and how many errors it misses. */
+function Cost({ project, query }: { project: Project; query: FlagPolicy }) {
+  const { slug } = project;
+  const { data, error } = useQuery({
+    queryKey: [...projectKey(slug), "flag cost", query, project.active_release],
+    queryFn: () =>
+      unwrap(api.GET("/api/v1/projects/{slug}/flag-cost", { params: { path: { slug }, query } })),
+    placeholderData: keepPreviousData,
+  });
+  if (!data) return <ErrorNotice error={error} />;
+  if (!data.cost) return <Notice>The cost is known once a release is active. Train one under Models.</Notice>;
+
+  const { release, reviewed, cases, budget, missed, risk, allowed_risk, gross_errors, gross_mm } = data.cost;
+  if (gross_errors === null)
+    return (
+      <Notice tone="warning">
+        Release {release} had too few images to calibrate on, so it flags every point.
+      </Notice>
+    );
+  if (data.cost.needs_recalibration)
+    return (
+      <Notice tone="warning">
+        Release {release} was calibrated for a wider tolerance than the protocol has now, so its missed errors
+        are unknown. Reviewers check <b>{formatPercent(reviewed)}</b> of all points. Recalibrate it under
+        Models.
+      </Notice>
+    );
+  const errors = `${pluralise(gross_errors, "error")} over ${gross_mm} mm`;
+  const isRisky = risk !== null && risk > allowed_risk;
+  return (
+    <Notice tone={reviewed === 1 || isRisky ? "warning" : undefined}>
+      With release {release}, reviewers check {cases ? "about" : "at least"} <b>{formatPercent(reviewed)}</b>{" "}
+      of all points, or <b>{(reviewed * project.protocol.landmarks.length).toFixed(1)}</b> a case.{" "}
+      {cases
+        ? `That counts every kind of flag, on its latest ${pluralise(cases, "case")}. `
+        : "Doubtful classes and unfamiliar images add to that, and are counted once it has predicted a case. "}
+      {query.rule === "missed" && budget === 1
+        ? `Its held-out images hold ${errors}, too few to promise so strict a limit with less review.`
+        : missed !== null &&
+          `Of the ${errors} on its held-out images, the rule misses ${formatPercent(missed)}, which is ${formatPercent(risk)} of all points.`}
+    </Notice>
+  );
+}
