@@ -46,7 +46,7 @@ def test_a_second_opinion_is_blind_and_a_third_person_settles_the_dispute(new_pa
     first = opened_by("first", new_page, project, case)
     button(first.page, "Second opinion…").click()
     button(first.page, "Ask and open next").click()
-    expect(first.page.get_by_role("cell", name="Second opinion")).to_be_visible()
+    expect(first.page.get_by_role("gridcell", name="Second opinion")).to_be_visible()
 
     second = opened_by("second", new_page, project, case)
     expect(second.page.get_by_text("Blind second opinion")).to_be_visible()
@@ -90,7 +90,7 @@ def test_from_setting_a_share_to_a_warning_that_offers_to_recalibrate(page, proj
     change_rows(project, doubt_two_flags)
     review = project.review(page, assisted)
     page.get_by_role("button", name="Orbitale").click()
-    expect(review.selected).to_contain_text("The model does not know")
+    expect(review.selected).to_contain_text("The model has seen few images like this")
     page.get_by_role("button", name="Menton").click()
     expect(review.selected).to_contain_text("Readers would disagree, by about 1.5 mm")
     button(review.selected, "Ask a second reader…").click()

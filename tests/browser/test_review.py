@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.fixed_model import write_fixed_model
-from harness.pages import PASSWORD, ReviewPage, button, give, log_in, near
+from harness.pages import PASSWORD, ReviewPage, button, choose, give, log_in, near
+from harness.reports import placed
 from harness.service import wait_for
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card
 
@@ -61,6 +62,21 @@ def test_tab_visits_each_landmark_and_then_leaves_the_viewer(page, project):
     expect(review.viewer).not_to_be_focused()
 
 
+def test_keys_decide_on_points_whichever_button_was_used_last(page, project):
+    case = project.place(project.post_blank(), placed(300, 120))
+    review = project.review(page, case)
+    button(page, "Invert").click()
+    expect(review.viewer).to_be_focused()
+    button(page, "Comments").click()
+    expect(page.get_by_label("Comment", exact=True)).to_be_focused()
+    review.press("s", "Escape")
+    expect(review.viewer).to_be_focused()
+
+    button(page, "Reject…").focus()
+    review.sign()
+    assert project.get(f"cases/{case['id']}")["state"] == "signed"
+
+
 def assert_intervals_are_the_servers(review, case):
     assert len(case["interval_factors"]) == 10
     for each in case["measurements"]:
@@ -106,7 +122,10 @@ def test_a_whole_case_by_keyboard_alone(page, project, new_heads, tmp_path):
     review = ReviewPage(page, case)
     heading = review.selected.get_by_role("heading")
     expect(heading).to_have_text(titles[flags[0]["name"]])
-    expect(review.selected).to_contain_text(re.compile("Flagged.*Typical error"))
+    expect(review.selected).to_contain_text(re.compile(r"Flagged.*Low confidence \(5 of 5\)"))
+    review.selected.get_by_role("button", name="confidence").focus()
+    expect(page.get_by_role("tooltip")).to_contain_text("Typical error")
+    review.viewer.focus()
     expect(review.viewer.locator("ellipse.region")).to_be_visible()
     box = review.viewer.bounding_box()
     middle = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
@@ -172,7 +191,7 @@ def test_skipping_referring_and_rejecting_with_markup_shown_as_text(page, new_pa
 
     ReviewPage(page, referred)
     button(page, "Refer…").click()
-    page.get_by_label("Colleague").select_option(label=colleague)
+    choose(page, "Colleague", colleague)
     page.get_by_label("Question").fill(MARKUP)
     button(page, "Refer and open next").click()
 

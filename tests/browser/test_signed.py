@@ -6,7 +6,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from harness.pages import ReviewPage, axe_faults, button, give, near
+from harness.pages import ReviewPage, axe_faults, button, choose, give, near
 from harness.reports import placed
 from harness.service import wait_for
 from tests.browser.test_blind import change_rows
@@ -160,9 +160,9 @@ def test_a_signed_case_keeps_its_protocol_and_an_open_one_takes_the_next(
     review.sign()
 
     page.get_by_role("link", name="Signed 2").click()
-    page.get_by_label("Show").select_option("earlier_protocol")
-    expect(page.get_by_role("table").get_by_role("link")).to_have_text(["Signed"])
-    page.get_by_role("table").get_by_role("link").click()
+    choose(page, "Show", "Signed under an earlier protocol")
+    expect(page.get_by_role("grid").get_by_role("link")).to_have_text(["Signed"])
+    page.get_by_role("grid").get_by_role("link").click()
     expect(ReviewPage(page, signed).measurement("MW")).to_contain_text("25.00 mm")
     expect(page.get_by_text("version 1 of the protocol")).to_be_visible()
 

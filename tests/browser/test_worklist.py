@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from harness.pages import ReviewPage, button, log_in
+from harness.pages import ReviewPage, button, choose, log_in
 
 
 def test_a_wrong_password_is_refused(page):
@@ -48,7 +48,7 @@ def test_one_bad_file_does_not_stop_an_upload(page, project, tmp_path, expected_
 
     results = page.get_by_role("region", name="Uploads").get_by_role("listitem")
     expect(results).to_have_text([re.compile(r"^Not storednotes\.png\w+"), "Storedhead.png"])
-    page.get_by_role("table").get_by_role("link", name="head.png").click()
+    page.get_by_role("grid").get_by_role("link", name="head.png").click()
     expect(page.get_by_text("Spacing 0.25 × 0.25 mm (given with the upload)")).to_be_visible()  # noqa: RUF001
 
 
@@ -72,12 +72,12 @@ def test_search_filter_and_order_on_a_list_that_keeps_itself_fresh(page, project
     project.post_blank(PatientName="Ünal^Test", SpecificCharacterSet="ISO_IR 192")
     project.place(project.post_blank(PatientName="Second^Test"), {"sella": (5, 5)})
     project.visit(page, f"/projects/{project.slug}")
-    names = page.get_by_role("table").get_by_role("link")
+    names = page.get_by_role("grid").get_by_role("link")
     expect(names).to_have_count(2)
     project.post_blank(PatientName="Third^Test")
-    page.get_by_label("Order").select_option("newest")
+    choose(page, "Order", "Newest first")
     expect(names).to_have_text(["Third, Test", "Second, Test", "Ünal, Test"])
-    page.get_by_label("Show").select_option("untouched")
+    choose(page, "Show", "Not started")
     expect(names).to_have_text(["Third, Test", "Ünal, Test"])
     page.get_by_label("Search").fill("unal")
     expect(names).to_have_text(["Ünal, Test"])
@@ -104,7 +104,7 @@ def test_a_dropped_file_shows_its_progress(page, project):
     )
     page.get_by_role("heading", name="Worklist").dispatch_event("drop", {"dataTransfer": dropped})
     expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"^0\.\d"))
-    expect(page.get_by_role("table").get_by_role("link", name="grain.png")).to_be_visible()
+    expect(page.get_by_role("grid").get_by_role("link", name="grain.png")).to_be_visible()
 
 
 def test_an_upload_follows_the_person_and_a_reload_lists_what_was_not_sent(page, project, tmp_path):

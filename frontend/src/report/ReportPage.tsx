@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useMemo } from "react";
+import { type ReactNode, useMemo } from "react";
 import { Link } from "react-router";
 import { api, hasStatus, unwrap } from "../api/client";
 import type { Case, SignedCase, Unit } from "../api/types";
@@ -17,7 +17,7 @@ import {
   formatNormalRange,
   formatValue,
 } from "../measurements/format";
-import { Button, Cell, EmptyState, formatDateTime, Loading, Notice, Row, Table, toSentence } from "../ui";
+import { Button, EmptyState, formatDateTime, Loading, Notice, toSentence } from "../ui";
 import { ImageCanvas } from "../viewer/ImageCanvas";
 import { MarkerIcon, markerKind, Overlay, Tracing } from "../viewer/Overlay";
 import { fitView, Projection } from "../viewer/projection";
@@ -117,17 +117,17 @@ function Report({ signed, record, isSynthetic }: Props & { isSynthetic: boolean 
       </header>
       <div className="side-by-side">
         <Figure signed={signed} record={record} landmarks={landmarks} />
-        <Table label="Landmarks" columns={["Landmark", "By a person"]} className="">
+        <PrintedTable label="Landmarks" columns={["Landmark", "By a person"]}>
           {landmarks.map((landmark, index) => (
-            <Row key={landmark.name}>
-              <Cell>{`${index + 1}. ${landmark.title}`}</Cell>
-              <Cell>
+            <tr key={landmark.name}>
+              <th scope="row">{`${index + 1}. ${landmark.title}`}</th>
+              <td>
                 <MarkerIcon kind={markerKind(landmark)} />{" "}
                 {landmark.status === "moved" ? "Placed" : STATUS_LABELS[landmark.status]}
-              </Cell>
-            </Row>
+              </td>
+            </tr>
           ))}
-        </Table>
+        </PrintedTable>
       </div>
       {protocol.measurements.length > 0 && <MeasurementTable {...signed} />}
       {signers.length > 1 && <Signatures {...signed} />}
@@ -170,32 +170,56 @@ function MeasurementTable({ findings, protocol, intervals }: SignedCase) {
   const normal = findings.norms ? `Normal (${findings.norms})` : "Normal";
   const columns = ["Measurement", "Value, 90% interval", normal, "Class", "Unchecked points"];
   return (
-    <Table label="Measurements" columns={columns} className="">
+    <PrintedTable label="Measurements" columns={columns}>
       {protocol.measurements.map((measurement) => {
         const { name, title } = measurement;
         const measured = findByName(findings.measurements, name);
         const [interval, unit] = [intervals[name], measured?.unit as Unit];
         const chance = measured?.class_ && interval?.chances?.[measured.class_];
         return (
-          <Row key={name}>
-            <Cell textValue={name}>
+          <tr key={name}>
+            <th scope="row">
               <b>{name}</b> {title !== name && title}
-            </Cell>
-            <Cell className="figure">
+            </th>
+            <td className="figure">
               {measured ? formatValue(measured.value, unit) : "Not measurable"}{" "}
               {interval && formatMargin(interval, unit)}
-            </Cell>
-            <Cell className="figure">{formatNormalRange(measurement)}</Cell>
-            <Cell className={measured?.caveat ? undefined : "figure"}>
+            </td>
+            <td className="figure">{formatNormalRange(measurement)}</td>
+            <td className={measured?.caveat ? undefined : "figure"}>
               {measured?.caveat && CAVEAT_LABELS[measured.caveat]}
               {measured?.class_ && CLASS_LABELS[measured.class_]}{" "}
               {chance != null && `(${formatChance(chance)})`}
-            </Cell>
-            <Cell>{measured && (measured.unchecked.join(", ") || "None")}</Cell>
-          </Row>
+            </td>
+            <td>{measured && (measured.unchecked.join(", ") || "None")}</td>
+          </tr>
         );
       })}
-    </Table>
+    </PrintedTable>
+  );
+}
+
+/** The report is a document, so its tables are plain ones, and not the kit's interactive grid. */
+function PrintedTable({
+  label,
+  columns,
+  children,
+}: {
+  label: string;
+  columns: string[];
+  children: ReactNode;
+}) {
+  return (
+    <table aria-label={label}>
+      <thead>
+        <tr>
+          {columns.map((heading) => (
+            <th key={heading}>{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>{children}</tbody>
+    </table>
   );
 }
 
