@@ -89,7 +89,7 @@ export function findAdjacentRequired(
 
 /** Returns the outline of a 90% region, in image pixels and degrees. An uncalibrated region has none. */
 export function regionEllipse({ cov_xx, cov_xy, cov_yy, scale }: Region) {
-  if (scale === null) return null;
+  if (!scale) return null;
   // The eigenvalues of the covariance are mean ± spread.
   const mean = (cov_xx + cov_yy) / 2;
   const spread = Math.hypot((cov_xx - cov_yy) / 2, cov_xy);
