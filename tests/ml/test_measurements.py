@@ -1,27 +1,16 @@
-import math
+"""The measurements of `ceph19`. test_measurement_cases.py has the operations that they are built from."""
 
 import pytest
 
 from harness.needs import real_data
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.protocols.measurements import MeasuredValue, measure
-from trigpoint_ml.protocols.protocol import Protocol, load_protocol
+from trigpoint_ml.protocols.measurements import measure
+from trigpoint_ml.protocols.protocol import load_protocol
 
 CEPH = load_protocol("ceph19")
 TENTH = Spacing(0.1, 0.1, "test")
 EITHER_WAY = pytest.mark.parametrize("facing", [1, -1], ids=["right", "left"])
-
-
-def measured(value, points, spacing=TENTH, normal=None):
-    protocol = Protocol(
-        name="shapes",
-        tolerance_mm=1,
-        landmarks=["o", "a", "b"],
-        facing={"back": ["o"], "front": ["a"]},
-        measurements=[{"name": "m", "value": value, "normal": normal}],
-    )
-    return next(iter(measure(protocol, points, spacing)), None)
 
 
 @EITHER_WAY
@@ -65,49 +54,3 @@ def test_the_signs_in_a_drawn_face(facing, tilt):
     assert values == pytest.approx(
         {"ODI": 90, "APDI": 90 + 90 * tilt, "MW": 5 * tilt, "OVERJET": 3 * tilt, "OVERBITE": 4}
     )
-
-
-def test_each_axis_has_its_own_spacing():
-    points, spacing = {"o": (0, 0), "a": (10, 0), "b": (30, 10)}, Spacing(0.1, 0.4, "test")
-    assert measured({"distance": ["o", "b"]}, points, spacing).value == pytest.approx(5)
-    angle = measured({"angle": [["o", "a"], ["o", "b"]]}, points, spacing)
-    assert angle.value == pytest.approx(math.degrees(math.asin(4 / 5)))
-
-
-def test_without_a_spacing_only_distances_lose_their_class():
-    points = {"o": (0, 0), "a": (3, 0), "b": (0, 4)}
-    assert measured({"distance": ["a", "b"]}, points, None, (1, 9)) == MeasuredValue("m", 5, "px", None)
-    angle = measured({"angle": [["o", "a"], ["o", "b"]]}, points, None, (80, 100))
-    assert angle == MeasuredValue("m", 90, "deg", "normal")
-
-
-@pytest.mark.parametrize(("pixels", "class_"), [(19, "below"), (20, "normal"), (45, "normal"), (46, "above")])
-def test_the_bounds_are_normal(pixels, class_):
-    points = {"o": (1403, 0), "a": (1403 + pixels, 0)}
-    assert measured({"distance": ["o", "a"]}, points, normal=(2, 4.5)).class_ == class_
-
-
-@pytest.mark.parametrize(
-    ("value", "points"),
-    [
-        ({"distance": ["o", "b"]}, {"o": (0, 0)}),
-        ({"distance": ["o", "b"]}, {"o": (0, 0), "b": (math.nan, 1)}),
-        ({"signed_distance": ["o", "b"]}, {"o": (0, 0), "b": (1, 1)}),
-        ({"angle": [["o", "a"], ["o", "b"]]}, {"o": (1, 1), "a": (1, 1), "b": (2, 2)}),
-        ({"along": [["o", "b"], ["o", "a"]]}, {"o": (1, 1), "a": (1, 1), "b": (2, 2)}),
-        (
-            {"ratio": [{"distance": ["o", "b"]}, {"distance": ["o", "a"]}]},
-            {"o": (1, 1), "a": (1, 1), "b": (2, 2)},
-        ),
-    ],
-    ids=[
-        "missing",
-        "not finite",
-        "facing unknown",
-        "no direction",
-        "nothing to run along",
-        "divided by zero",
-    ],
-)
-def test_what_has_no_value_is_left_out(value, points):
-    assert measured(value, points) is None

@@ -1,56 +1,89 @@
+/** Holds the page to the cases that the Python library must pass too. */
 import { expect, test } from "vitest";
-import type { Measurement, Operation } from "../api/types";
-import { measure } from "./measure";
+import casesJson from "../../../tests/measurement_cases.json?raw";
+import openApiJson from "../../openapi.json?raw";
+import type { Case, Caveat, Landmark, Operation, Protocol } from "../api/types";
+import { listLandmarks, UNPLACED } from "../cases/landmarks";
+import { measureCase } from "./intervals";
 
-const facing = { back: ["porion"], front: ["orbitale"] };
-const lines: [[string, string], [string, string]] = [
-  ["lower", "upper"],
-  ["porion", "orbitale"],
-];
-const of = (value: Operation): Measurement => ({
-  name: "",
-  title: "",
-  value,
-  normal: [1, 4],
-  normal_source: null,
-});
-const [overjet, overbite] = [of({ along: lines }), of({ across: lines })];
-const tenth = { spacing_mm: { x: 0.1, y: 0.1, source: "" }, pixel_aspect: 1, length_caveat: null };
+type Pair = [number, number];
 
-/** The Frankfort plane runs along (4, 3). The upper incisor lies 30 pixels along it, and 20 below. */
-const face = (side = 1, aspect = 1) =>
-  new Map(
-    Object.entries({
-      porion: [0, 0],
-      orbitale: [400, 300],
-      lower: [500, 900],
-      upper: [512, 934],
-    } as const).map(([name, [x, y]]) => [name, { x: side * x, y: y / aspect }]),
+interface SharedCase {
+  name: string;
+  operation: Operation;
+  points: Record<string, Pair | null>;
+  spacing?: Pair | null;
+  aspect?: number;
+  normal?: Pair;
+  length_caveat?: Caveat;
+  unchecked?: Record<string, Partial<Landmark>>;
+  factor?: number;
+  expected: {
+    value: number;
+    unit: string;
+    class?: string;
+    caveat?: string;
+    margin?: number;
+    chances?: Record<string, number>;
+  } | null;
+}
+
+const { cases, tolerances, landmarks, facing } = JSON.parse(casesJson) as {
+  cases: SharedCase[];
+  tolerances: Record<"value" | "margin" | "chance", number>;
+  landmarks: string[];
+  facing: Protocol["facing"];
+};
+
+function measureShared({ operation, points, spacing = [1, 1], aspect = 1, ...given }: SharedCase) {
+  const protocol = {
+    landmarks: landmarks.map((name) => ({ name })),
+    facing,
+    measurements: [{ name: "m", value: operation, normal: given.normal ?? null }],
+  } as Protocol;
+  const record = {
+    landmarks: Object.entries(points).map(([name, point]) => ({
+      ...UNPLACED,
+      name,
+      ...(point ? { x: point[0], y: point[1], status: "moved" } : { status: "not_visible" }),
+      ...(given.unchecked?.[name] && { status: "unchecked", ...given.unchecked[name] }),
+    })),
+    spacing_mm: spacing && { x: spacing[0], y: spacing[1] },
+    pixel_aspect: spacing ? spacing[1] / spacing[0] : aspect,
+    length_caveat: given.length_caveat ?? null,
+    interval_factors: given.factor ? { m: given.factor } : {},
+  } as Case;
+  return measureCase(protocol, record, listLandmarks(protocol, record, []))[0];
+}
+
+/** Vitest takes a number of digits, and allows half a unit of the last. */
+const near = (value: number, tolerance: number): unknown => expect.closeTo(value, -Math.log10(2 * tolerance));
+
+test.each(cases)("$name", (shared) => {
+  const { measured, interval } = measureShared(shared) ?? {};
+  if (!shared.expected) return expect([measured, interval]).toEqual([null, null]);
+
+  const { value, unit, class: class_ = null, caveat = null, margin, chances } = shared.expected;
+  expect(measured).toEqual({ value: near(value, tolerances.value), unit, class: class_, caveat });
+  if (margin === undefined) return expect(interval).toBeNull();
+
+  const nearChances = Object.entries(chances ?? {}).map(
+    ([name, each]) => [name, near(each, tolerances.chance)] as const,
   );
-
-test.each([1, -1])("overjet and overbite follow the plane, facing %d", (side) => {
-  const [along, across] = [overjet, overbite].map((each) => measure(each, facing, face(side), tenth));
-  expect(along?.value).toBeCloseTo(3);
-  expect(across?.value).toBeCloseTo(2);
-  expect([along?.class, across?.class]).toEqual(["normal", "normal"]);
-});
-
-test("a plane of no length gives no value", () => {
-  expect(measure(overjet, facing, face().set("orbitale", { x: 0, y: 0 }), tenth)).toBeNull();
-});
-
-test("with no spacing, the aspect shapes the pixels", () => {
-  const measured = measure(overbite, facing, face(1, 2), { ...tenth, spacing_mm: null, pixel_aspect: 2 });
-  expect(measured?.value).toBeCloseTo(20);
-  expect(measured).toMatchObject({ unit: "px", class: null });
-});
-
-test("magnification takes the class from lengths alone, and a guess from any value", () => {
-  const [magnified, angle] = [{ ...tenth, length_caveat: "magnified" } as const, of({ angle: lines })];
-  expect(measure(overjet, facing, face(), magnified)).toMatchObject({ class: null, caveat: "magnified" });
-  expect(measure(angle, facing, face(), magnified)).toMatchObject({ class: "above", caveat: null });
-  expect(measure(angle, facing, face(), tenth, true)).toMatchObject({
-    class: null,
-    caveat: "unfamiliar image",
+  expect(interval).toEqual({
+    low: near(value - margin, tolerances.margin),
+    high: near(value + margin, tolerances.margin),
+    chances: chances ? Object.fromEntries(nearChances) : null,
   });
+});
+
+test("every operation of the API has a case with a value", () => {
+  type Schema = { required: string[]; properties: { value: { oneOf: { $ref: string }[] } } };
+  const { schemas } = (JSON.parse(openApiJson) as { components: { schemas: Record<string, Schema> } })
+    .components;
+  const operations = schemas.Measurement?.properties.value.oneOf.flatMap(
+    ({ $ref }) => schemas[$ref.replace("#/components/schemas/", "")]?.required,
+  );
+  const covered = cases.filter(({ expected }) => expected).flatMap(({ operation }) => Object.keys(operation));
+  expect(new Set(covered)).toEqual(new Set(operations));
 });
