@@ -68,10 +68,12 @@ function signedResult(measurement: Measurement, { measurements }: Case): Measure
 function axisEnds({ point, region, reason }: CaseLandmark): Point[] | null {
   const ellipse = region && regionEllipse(region);
   if (!ellipse || !point || reason === "unfamiliar image" || reason === "implausible scale") return null;
-  return [ellipse.rx, ellipse.ry, ellipse.rx, ellipse.ry].map((radius, quarter) => {
-    const angle = ((ellipse.angle + 90 * quarter) * Math.PI) / 180;
-    return { x: point.x + radius * Math.cos(angle), y: point.y + radius * Math.sin(angle) };
-  });
+  const { rx, ry, angle } = ellipse;
+  const [cos, sin] = [Math.cos((angle * Math.PI) / 180), Math.sin((angle * Math.PI) / 180)];
+  return [1, -1].flatMap((sign) => [
+    { x: point.x + sign * rx * cos, y: point.y + sign * rx * sin },
+    { x: point.x - sign * ry * sin, y: point.y + sign * ry * cos },
+  ]);
 }
 
 function classChances(value: number, half: number, [low, high]: [number, number]): Record<Class, number> {
