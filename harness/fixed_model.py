@@ -147,7 +147,7 @@ def teach_the_worker():
     """From now on, this process's jobs load fixed models as well as trained ones."""
     from trigpoint_ml.pipeline.model import TrainedModel as Model
     from trigpoint_ml.pipeline.model import load_model
-    from trigpoint_worker.handlers import predict as models
+    from trigpoint_worker import model_cache
 
     def load_either(folder, device):
         card = read_card(folder)
@@ -155,4 +155,4 @@ def teach_the_worker():
             return load_model(folder, device)
         return Model(card, FixedNetworks(card.protocol, device))
 
-    models.load_model = load_either
+    model_cache.load_model = load_either

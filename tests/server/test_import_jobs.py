@@ -14,10 +14,10 @@ from trigpoint_server.cases.points import training_points
 from trigpoint_server.exchange import export as exporting
 from trigpoint_server.exchange import import_job, label_upload
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.leases import recover
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import ImportedLabels, WaitingLabels
+from trigpoint_server.operations.job_control import recover_jobs
 from trigpoint_server.releases.snapshot import take_snapshot
 
 pytestmark = pytest.mark.sql
@@ -83,7 +83,7 @@ def test_after_a_crash_the_job_goes_on_and_stores_no_frame_twice(site):
     lease = first_batch(site, import_id)
     assert site.get(f"/imports/{import_id}")["progress"] == pytest.approx(1 / 3)
 
-    recover(site.installation, true(), "fell silent")
+    recover_jobs(site.installation, true(), "fell silent")
     with pytest.raises(leases.LeaseLostError):
         import_job.run_next_batch(site.installation, lease, Progress())
     site.work()
@@ -100,7 +100,7 @@ def test_an_import_whose_reader_died_says_that_it_is_not_whole(site, monkeypatch
 
     monkeypatch.setattr(import_job, "end_receiving", die)
     upload(site, ONE_POINT_EACH)
-    recover(site.installation, true(), "fell silent")
+    recover_jobs(site.installation, true(), "fell silent")
     site.work()
 
     shown = site.get("/imports/1")

@@ -3,6 +3,7 @@ import os
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from inspect import signature
 
 import pytest
 from sqlalchemy import update
@@ -12,10 +13,10 @@ from trigpoint_server.core.broker import Broker
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Prediction
-from trigpoint_server.models.jobs import Job
+from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.operations.sweep import sweep
 from trigpoint_worker.handlers.predict import predict_case
-from trigpoint_worker.runner import run_job
+from trigpoint_worker.runner import load_handler, run_job
 
 pytestmark = pytest.mark.sql
 
@@ -100,6 +101,21 @@ def test_a_worker_that_lost_its_lease_stores_nothing(site, job):
 
     predict_case(site.installation, fresh, Progress())
     assert site.case(job.case_id)["state"] == "open"
+
+
+def test_a_lost_lease_is_not_mistaken_for_the_work_of_an_unfinished_erasure(site, job):
+    lease = claim(site, job)
+    site.admin.post(f"/api/v1/jobs/{job.id}/cancellation").raise_for_status()
+    with site.installation.transaction() as session:
+        session.add(Job(project_id=site.project.id, kind=JobKind.ERASE, attempts=1))
+
+    with pytest.raises(leases.LeaseLostError), site.installation.transaction() as session:
+        leases.extend(session, lease)
+
+
+@pytest.mark.parametrize("kind", JobKind)
+def test_every_kind_names_a_handler(kind):
+    assert list(signature(load_handler(kind)).parameters)[:3] == ["installation", "lease", "progress"]
 
 
 def test_a_job_that_keeps_killing_workers_fails(site, job):

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from harness.fixed_model import FixedNetworks
-from trigpoint_server.jobs.leases import recover
 from trigpoint_server.models.jobs import Job, JobState
+from trigpoint_server.operations.job_control import recover_jobs
 from trigpoint_worker import supervisor
 
 
@@ -36,7 +36,7 @@ def test_a_worker_whose_gpu_is_lost_ends_and_the_next_one_predicts_its_case(site
     with pytest.raises(SystemExit) as end:
         site.add_case()
     crash = supervisor._how_it_ended(end.value.code)
-    recover(site.installation, Job.state == JobState.RUNNING, crash)
+    recover_jobs(site.installation, Job.state == JobState.RUNNING, crash)
     site.work()
 
     assert (crash, site.case(1)["state"]) == ("lost its GPU to a CUDA error", "open")

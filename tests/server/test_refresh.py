@@ -30,14 +30,14 @@ def test_an_activation_is_one_job_and_leaves_the_worklist_as_it_is(site, cases):
 
 def test_an_image_that_comes_meanwhile_is_predicted_next(site, cases, new_heads, monkeypatch):
     second, arrivals = site.release(), [new_heads.paths[4].read_bytes()]
-    model_of = predict.model_of
+    load_release = predict.load_release
 
     def receive_an_image(*arguments):
         if arrivals:
             site.stow(arrivals.pop())
-        return model_of(*arguments)
+        return load_release(*arguments)
 
-    monkeypatch.setattr(predict, "model_of", receive_an_image)
+    monkeypatch.setattr(predict, "load_release", receive_an_image)
     # The broker's order: that in which the jobs were last sent.
     while queued := site.rows(Job, Job.state == "queued"):
         run_job(site.installation, min(queued, key=lambda job: job.sent_at).id)

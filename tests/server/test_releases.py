@@ -15,7 +15,7 @@ from tests.server.test_zip_upload import zipped
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_server.models.images import SplitGroup
-from trigpoint_worker.handlers.predict import model_of
+from trigpoint_worker.model_cache import load_release
 
 CARD, WEIGHTS = "model.json", "weights.safetensors"
 
@@ -53,9 +53,9 @@ def test_the_gate_passes_the_same_model_and_stops_a_shifted_one(site, tiny_model
     hold_out(site, new_heads, 10)
     _, same, shifted = (site.release(tiny_model, active) for active in (True, False, False))
     monkeypatch.setattr(
-        "trigpoint_worker.handlers.compare.model_of",
+        "trigpoint_worker.handlers.candidates.load_release",
         lambda here, release: (
-            Shifted(model_of(here, release)) if release.id == shifted else model_of(here, release)
+            Shifted(load_release(here, release)) if release.id == shifted else load_release(here, release)
         ),
     )
     assert "has not compared" in post(site, f"/releases/{same}/activation").json()["detail"]

@@ -110,7 +110,7 @@ def test_a_stopped_training_resumes_on_another_machine_with_the_labels_that_it_b
 
     monkeypatch.setattr("trigpoint_worker.handlers.train.train", train_until_stopped)
     monkeypatch.setattr("trigpoint_ml.engine.trainer.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("trigpoint_worker.handlers.train._EVERY_SECONDS", 0)
+    monkeypatch.setattr("trigpoint_worker.training_log._EVERY_SECONDS", 0)
     settings = SMALLEST | {"localiser": SMALLEST["localiser"] | {"steps": 6}}
     job = post(site, "/projects/ceph/trainings", settings=settings).json()
     run_job(machines[0], job["id"])

@@ -12,9 +12,9 @@ from sqlalchemy import select
 from trigpoint_server.core import logs
 from trigpoint_server.core.broker import TASK, Queue
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.jobs import Job
+from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.operations.workers import periodic_heartbeat
-from trigpoint_worker.runner import load_work, run_job, with_retries
+from trigpoint_worker.runner import load_handler, retry_transaction, run_job
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,9 @@ def consume(installation: Installation, queue: Queue) -> None:
     if queue is not Queue.PREDICT:
         os.nice(_BACKGROUND_NICENESS)
     # Now, so that the first job does not wait for it.
-    load_work(queue)
+    for kind in JobKind:
+        if kind.queue is queue:
+            load_handler(kind)
 
     def run(job_id: int) -> None:
         naming = logs.job_id.set(job_id)
@@ -75,7 +77,7 @@ class DeliveryThreads:
     def take(self, job_id: int) -> None:
         """Returns at once for a delivery. Any other job runs in the caller's thread."""
         destination = select(Job.destination_id).where(Job.id == job_id)
-        destination_id = with_retries(self._installation, lambda session: session.scalar(destination))
+        destination_id = retry_transaction(self._installation, lambda session: session.scalar(destination))
         if destination_id is None:
             self._run(job_id)
         elif job_id not in self._waiting:  # The sweep sends a waiting job again and again.

@@ -1,4 +1,4 @@
-"""One job, from its claim to its end."""
+"""Running one job, from its claim to its end."""
 
 import logging
 import os
@@ -6,104 +6,45 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from typing import TypeVar
+from pkgutil import resolve_name
+from typing import TypeVar, get_type_hints
 
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.progress import Progress
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.jobs import JobKind
+from trigpoint_server.operations.job_control import fail_job
 from trigpoint_worker.heartbeat import heartbeat
 from trigpoint_worker.supervisor import LOST_GPU
 
 log = logging.getLogger(__name__)
 
-# Each ends its job, in the transaction that stores its result.
-Work = Callable[[Installation, leases.Lease, Progress], None]
+T = TypeVar("T")
 
-
-def load_work(queue: Queue) -> dict[JobKind, Work]:
-    """Imported here, so that the worker that delivers never loads torch."""
-    if queue is Queue.DELIVER:
-        from trigpoint_worker.handlers.deliver import deliver, write_report
-
-        return {JobKind.REPORT: write_report, JobKind.DELIVER: deliver, JobKind.WITHDRAW: deliver}
-
-    from trigpoint_worker.handlers.choose import choose_handful
-    from trigpoint_worker.handlers.compare import compare_release
-    from trigpoint_worker.handlers.erase import erase_patient, find_former_patients
-    from trigpoint_worker.handlers.import_labels import advance_import
-    from trigpoint_worker.handlers.predict import predict_case, refresh_cases
-    from trigpoint_worker.handlers.reread import reread_headers
-    from trigpoint_worker.handlers.train import recalibrate_candidate, train_candidate, vet_upload
-
-    return {
-        JobKind.PREDICT: predict_case,
-        JobKind.REFRESH: refresh_cases,
-        JobKind.IMPORT: advance_import,
-        JobKind.ERASE: erase_patient,
-        JobKind.FORMER_PATIENTS: find_former_patients,
-        JobKind.TRAIN: train_candidate,
-        JobKind.RECALIBRATE: recalibrate_candidate,
-        JobKind.COMPARE: compare_release,
-        JobKind.VET: vet_upload,
-        JobKind.CHOOSE: choose_handful,
-        JobKind.REREAD: reread_headers,
-    }
+_RETRY_SECONDS = 1
+_RETRIES_PER_WARNING = 60
 
 
 def run_job(installation: Installation, job_id: int) -> None:
-    lease = with_retries(installation, lambda session: leases.claim(session, job_id))
-    if lease is None:
-        return
-    try:
-        with heartbeat(installation, lease) as progress:
-            load_work(lease.job.kind.queue)[lease.job.kind](installation, lease, progress)
-    except leases.LeaseLostError:
-        return
-    except Exception as error:
-        if lease.job.kind.queue is not Queue.DELIVER:
-            _end_if_the_gpu_is_lost(installation, job_id)
-        cause = transient_cause(error)
-        end, reason = (leases.postpone, cause) if cause else (leases.fail, _readable(job_id, error))
-        # After the heartbeat has ended, since waiting for the database is no stall.
+    """Does nothing if the job has ended, is not due, or has gone to another worker."""
+    if lease := retry_transaction(installation, lambda session: leases.claim(session, job_id)):
         with suppress(leases.LeaseLostError):
-            with_retries(installation, lambda session: end(session, lease, reason))
+            retry_transaction(installation, _attempt(installation, lease))
 
 
-def _end_if_the_gpu_is_lost(installation: Installation, job_id: int) -> None:
-    """Every later job would fail too. The supervisor starts another worker, and gives this job back."""
-    from trigpoint_ml.engine.devices import is_device_lost as is_lost
-
-    if is_lost(installation.settings.device):
-        log.exception("Job %d met a CUDA error that lasts, so its worker ends.", job_id)
-        os._exit(LOST_GPU)
+def load_handler(kind: JobKind) -> Callable[..., None]:
+    """Imports the handler on first use, so that the delivery worker never loads torch."""
+    handler: Callable[..., None] = resolve_name(f"trigpoint_worker.handlers.{kind.handler}")
+    return handler
 
 
-def _readable(job_id: int, error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    log.error("Job %d failed.", job_id, exc_info=error)
-    first_line = str(error).partition("\n")[0]
-    return f"{type(error).__name__}: {first_line}; the worker's log has more"
-
-
-# JOINED: Waiting for a database that is away, since a worker can do nothing without it.
-
-
-_PAUSE_SECONDS = 1
-_PAUSES_A_WARNING = 60
-
-T = TypeVar("T")
-
-
-def with_retries(installation: Installation, step: Callable[[Session], T]) -> T:
-    """In a transaction that is tried until it commits. The step must be safe to repeat."""
-    pauses = count()
+def retry_transaction(installation: Installation, step: Callable[[Session], T]) -> T:
+    """Repeats the step until it commits, because a worker can do nothing without the database."""
+    retries = count()
     while True:
         try:
             with installation.transaction() as session:
@@ -111,6 +52,46 @@ def with_retries(installation: Installation, step: Callable[[Session], T]) -> T:
         except TRANSIENT_ERRORS as error:
             if (cause := transient_cause(error)) is None:
                 raise
-            if next(pauses) % _PAUSES_A_WARNING == 0:
+            if next(retries) % _RETRIES_PER_WARNING == 0:
                 log.warning("Waiting, since %s.", cause)
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(_RETRY_SECONDS)
+
+
+def _attempt(installation: Installation, lease: leases.Lease) -> Callable[[Session], None]:
+    """Calls the handler, and returns the step that records the outcome.
+
+    That step runs after the heartbeat has ended, because waiting for the database is no stall.
+    """
+    job = lease.job
+    try:
+        with heartbeat(installation, lease) as progress:
+            handler = load_handler(job.kind)
+            payload_type = get_type_hints(handler).get("payload")
+            handler(installation, lease, progress, *([payload_type.of(job)] if payload_type else []))
+    except leases.LeaseLostError:
+        raise
+    except Exception as error:
+        if job.kind.queue is not Queue.DELIVER:
+            _exit_if_gpu_is_device_lost(installation, job.id)
+        if cause := transient_cause(error):
+            return lambda session: leases.postpone(session, lease, cause)
+        message = _error_message(job.id, error)
+        return lambda session: fail_job(session, lease, message)
+    return lambda session: leases.succeed(session, lease)
+
+
+def _exit_if_gpu_is_device_lost(installation: Installation, job_id: int) -> None:
+    """Every later job would fail too. The supervisor starts another worker, and requeues this job."""
+    from trigpoint_ml.engine.devices import is_device_lost  # It loads torch.
+
+    if is_device_lost(installation.settings.device):
+        log.exception("Job %d met a CUDA error that lasts, so its worker ends.", job_id)
+        os._exit(LOST_GPU)
+
+
+def _error_message(job_id: int, error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    log.error("Job %d failed.", job_id, exc_info=error)
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}; the worker's log has more"

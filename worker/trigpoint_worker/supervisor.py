@@ -14,8 +14,8 @@ from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.leases import recover
 from trigpoint_server.models.jobs import Job
+from trigpoint_server.operations.job_control import recover_jobs
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _keep_running(installation: Installation, queue: Queue, stopping: threading.
             _kill(worker)
         # With the database away, the lease runs out in its own time.
         with suppress(*TRANSIENT_ERRORS):
-            recover(installation, Job.worker == leases.worker_name(worker.pid), crash)
+            recover_jobs(installation, Job.worker == leases.worker_name(worker.pid), crash)
         if not stopping.wait(_PAUSE_SECONDS):
             log.warning("The %s worker %s, and starts again.", queue, crash)
 

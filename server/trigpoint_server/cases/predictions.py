@@ -8,13 +8,18 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.geometry import Spacing
-from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
+from trigpoint_server.jobs.queue import Payload, end_superseded_jobs, enqueue
 from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Case, CaseState
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release
 
 _DEFERRED = "cases to predict later"
+
+
+class RefreshPayload(Payload):
+    after: int = 0
+    """Cases up to this id are already up to date."""
 
 
 class PredictionInputs(NamedTuple):
@@ -67,12 +72,12 @@ def defer_predictions(session: Session, project_id: int) -> Iterator[None]:
         # One that is running has listed its cases already, so only one that waits can take these along.
         waiting = (Job.project_id == project_id, Job.kind == JobKind.REFRESH, Job.state == JobState.QUEUED)
         job = session.scalar(select(Job).where(*waiting).limit(1).with_for_update())
+        after = min(ids) - 1
         if job is None:
-            enqueue(
-                session, Job(project_id=project_id, kind=JobKind.REFRESH, payload={"after": min(ids) - 1})
-            )
-        elif job.payload:
-            job.payload = {"after": min(job.payload["after"], min(ids) - 1)}
+            job = enqueue(session, Job(project_id=project_id, kind=JobKind.REFRESH))
+        else:
+            after = min(after, RefreshPayload.of(job).after)
+        job.payload = RefreshPayload(after=after).dump()
 
 
 def queue_refresh(session: Session, project_id: int) -> None:

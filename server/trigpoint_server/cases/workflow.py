@@ -53,7 +53,7 @@ from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Awaited, Case, CaseState, Prediction
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import ImportedLabels, RaterLabels
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reviews import BlindRead, Decision, Decisions, Note, NoteKind, Review
 from trigpoint_server.projects import active_release, lock_project
 
@@ -223,14 +223,11 @@ def fail_prediction(session: Session, case: Case, error: str) -> None:
             case.error = error
 
 
-def fail_waiting_cases(session: Session, job: Job, error: str) -> None:
-    """No case is left waiting for a job that has ended."""
-    if job.case_id:
-        fail_prediction(session, session.get_one(Case, job.case_id), error)
-    elif job.kind is JobKind.REFRESH:
-        has_own_job = exists().where(Job.case_id == Case.id, Job.state.in_(jobs.UNFINISHED))
-        waiting = (Case.state == CaseState.PREDICTING, ~has_own_job)
-        _change_all(session, job.project_id, *waiting, state=CaseState.FAILED, error=error)
+def fail_waiting_cases(session: Session, project_id: int, error: str) -> None:
+    """Fails the cases that were waiting for a refresh, which has failed."""
+    has_own_job = exists().where(Job.case_id == Case.id, Job.state.in_(jobs.UNFINISHED))
+    waiting = (Case.state == CaseState.PREDICTING, ~has_own_job)
+    _change_all(session, project_id, *waiting, state=CaseState.FAILED, error=error)
 
 
 def apply_new_release(session: Session, project_id: int) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from alembic import command
@@ -24,9 +25,12 @@ _SCHEMA_LOCK = int.from_bytes(b"trigpnt")
 _ESCAPES = re.compile(r"\\(?:u0000|.)")
 
 
-def connect(given: str | URL) -> Engine:
+def connect(location: str | Path) -> Engine:
+    """`location` is a URL, or the path of a SQLite file."""
     try:
-        url = make_url(given)
+        url = (
+            URL.create("sqlite", database=str(location)) if isinstance(location, Path) else make_url(location)
+        )
         if "@" in (url.host or ""):
             raise ValueError
     except ValueError:

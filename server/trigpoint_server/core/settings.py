@@ -35,6 +35,19 @@ class Settings(BaseSettings):
     trusted_proxies: str = "127.0.0.1,::1"
     log_level: Literal["info", "warning", "error"] = "info"
 
+    @property
+    def database_file(self) -> Path:
+        """The embedded database, which is used if there is no `database_url`."""
+        return self.home / "trigpoint.db"
+
+    @property
+    def store_location(self) -> str:
+        return self.store_url or str(self.home / "store")
+
+    def shared_folder(self, name: str) -> str:
+        """The URL or path of a folder that every machine of the installation can reach."""
+        return f"{(self.store_url or str(self.home.absolute())).rstrip('/')}/{name}"
+
     @field_validator("database_url", "broker_url", "store_url")
     @classmethod
     def _of_a_known_kind(cls, url: str | None, field: ValidationInfo) -> str | None:

@@ -27,7 +27,7 @@ def unconnected_attempts(delivery: Job) -> int:
     return int(delivery.payload["unconnected"]) if delivery.payload else 0
 
 
-def resend(session: Session, actor: Actor, job: Job) -> Job:
+def resend_delivery(session: Session, actor: Actor, job: Job) -> Job:
     """One that waits is tried now. One that has ended stays on record, and a new job takes its place."""
     lock_project(session, job.project_id)
     if job.destination_id is None:
@@ -35,17 +35,17 @@ def resend(session: Session, actor: Actor, job: Job) -> Job:
     same = select(Job).filter_by(kind=job.kind, report_id=job.report_id, destination_id=job.destination_id)
     job = session.scalars(same.where(~is_resent())).one()
     destination = session.get_one(Destination, job.destination_id)
-    if reason := why_not_resent(job, session.get_one(Report, job.report_id), destination):
+    if reason := resend_blocked_reason(session, job):
         raise ConflictError(reason)
     again = _send_now(session, job, destination)
     record(session, actor, "delivery.resent", again, before=job.id)
     return again
 
 
-def why_not_resent(job: Job, report: Report, destination: Destination) -> str | None:
-    if destination.removed:
+def resend_blocked_reason(session: Session, job: Job) -> str | None:
+    if session.get_one(Destination, job.destination_id).removed:
         return "its destination has been removed"
-    if job.kind is JobKind.DELIVER and report.withdrawn_at:
+    if job.kind is JobKind.DELIVER and session.get_one(Report, job.report_id).withdrawn_at:
         return "its result has been withdrawn"
     return "it is being sent at this moment" if job.state is JobState.RUNNING else None
 
@@ -157,7 +157,7 @@ def show_delivery(session: Session, job: Job) -> DeliveryOut:
         is_amendment=report.replaces_id is not None,
         is_withdrawal=job.kind is JobKind.WITHDRAW,
         destination=destination.name,
-        can_be_resent=why_not_resent(job, report, destination) is None,
+        can_be_resent=resend_blocked_reason(session, job) is None,
         state=job.state,
         attempts=job.attempts,
         error=job.error,

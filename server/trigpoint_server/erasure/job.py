@@ -1,7 +1,7 @@
 """An erasure's job: short transactions, between which reviewers save and images arrive."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID, uuid4
 
@@ -26,7 +26,6 @@ from trigpoint_server.erasure.redaction import Mentions, mentions_of, redact_som
 from trigpoint_server.erasure.scope import Scope, among
 from trigpoint_server.installation import Installation, InterruptedByErasureError
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import FormerPatient, Image
 from trigpoint_server.models.jobs import Job, JobKind, JobState
@@ -34,7 +33,6 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import lock_project
 
 IMAGES_AT_ONCE = 20
-_LEARNING = (JobKind.TRAIN, JobKind.RECALIBRATE, JobKind.COMPARE, JobKind.VET, JobKind.CHOOSE)
 
 
 class Payload(BaseModel):
@@ -62,7 +60,9 @@ def new_job(session: Session, actor: Actor, scope: Scope, entry: UUID | None = N
 
 def require_no_learning(session: Session, project_id: int) -> None:
     running = select(Job.id).where(Job.project_id == project_id, Job.state == JobState.RUNNING)
-    if job_id := session.scalar(running.where(Job.kind.in_(_LEARNING)).limit(1)):
+    if job_id := session.scalar(
+        running.where(Job.kind.in_([kind for kind in JobKind if kind.reads_dataset])).limit(1)
+    ):
         raise ConflictError(f"job {job_id} is reading this project's images; stop it, or let it end")
 
 
@@ -70,16 +70,14 @@ def run_erasure(
     installation: Installation,
     lease: leases.Lease,
     progress: Progress,
-    must_give_way: Callable[[Session], bool] = lambda _: False,
+    yield_to_predictions: bool = False,
 ) -> bool:
     """Whether it is finished. If not, the job is back in its queue, and goes on where it was."""
     run = _Run(installation, lease, progress)
     try:
         for _ in run.steps():
             with installation.transaction() as session:
-                if must_give_way(session):
-                    leases.give_back(session, lease, lease.job.crashes)
-                    enqueue(session, session.get_one(Job, lease.job.id)).progress = run.done
+                if yield_to_predictions and leases.yield_to_predictions(session, lease, progress=run.done):
                     return False
             time.sleep(PAUSE_SECONDS)
     except InterruptedByErasureError as error:  # The erasure is this one, so that explains nothing.

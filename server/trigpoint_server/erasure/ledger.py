@@ -76,7 +76,7 @@ class Ledger:
     @classmethod
     def of(cls, settings: Settings) -> "Ledger":
         """With the store, which every machine of an installation shares."""
-        return cls(f"{(settings.store_url or str(settings.home.absolute())).rstrip('/')}/erasures")
+        return cls(settings.shared_folder("erasures"))
 
     @property
     def is_remote(self) -> bool:

@@ -26,7 +26,7 @@ from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges, stor
 from trigpoint_server.ingest.corrections import restore_spacing
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.queue import enqueue
+from trigpoint_server.jobs.queue import enqueue, stop_job
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
@@ -40,7 +40,6 @@ from trigpoint_server.models.imports import (
 )
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind
 from trigpoint_server.models.projects import Project
-from trigpoint_server.operations.job_control import cancel
 from trigpoint_server.projects import lock_project
 
 FRAMES_PER_BATCH = 10
@@ -118,8 +117,7 @@ def add_waiting(session: Session, lease: leases.Lease, frames: Iterable[tuple[in
 def end_receiving(session: Session, lease: leases.Lease, hand_over: bool = False) -> None:
     lock_import(session, lease).state = ImportState.IMPORTING
     if hand_over:
-        leases.give_back(session, lease, crashes=0)
-        enqueue(session, session.get_one(Job, lease.job.id))
+        leases.requeue(session, lease)
 
 
 def store_waiting(session: Session, lease: leases.Lease, progress: Progress) -> bool:
@@ -189,7 +187,7 @@ def start_undo(session: Session, actor: Actor, import_: Import) -> None:
     if import_.state is ImportState.UNDONE or (import_.state is ImportState.UNDOING and under_way):
         raise ConflictError(f"import {import_.id} is already {import_.state}")
     for job in under_way:
-        cancel(session, actor, job)
+        stop_job(session, actor, job)
     left = (_waiting(import_), _cases(import_), _spacings(import_))
     import_.steps = sum(
         session.scalar(select(func.count()).select_from(each.subquery())) or 0 for each in left

@@ -1,8 +1,10 @@
-"""Who may work on a job. Each step is one conditional update, so a doubled or late message does no harm."""
+"""A worker's lease on a job, from the claim to the end of the attempt.
+
+Each step is one conditional update, so a doubled or late message does no harm.
+"""
 
 import os
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -10,22 +12,21 @@ from typing import Any
 from sqlalchemy import ColumnElement, or_, select, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.cases import workflow
-from trigpoint_server.installation import Installation
+from trigpoint_server.installation import RollbackError
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import Job, JobState
+from trigpoint_server.models.jobs import Job, JobKind, JobState
 
 LEASE = timedelta(seconds=30)
-FIRST_PAUSE = timedelta(seconds=5)
-LONGEST_PAUSE = timedelta(minutes=15)
-LONGEST_PAUSE_IN_AN_OUTAGE = timedelta(minutes=1)
+_FIRST_DELAY = timedelta(seconds=5)
+_MAX_POSTPONEMENT = timedelta(minutes=1)
+_MAX_RETRY_DELAY = timedelta(minutes=15)
 # Long enough for a PACS that goes down on a Friday evening.
-GIVE_UP_AFTER = timedelta(days=3)
+_GIVE_UP_AFTER = timedelta(days=3)
 
 
-class LeaseLostError(Exception):
-    """The job has gone to another worker, so this one's result must be rolled back."""
+class LeaseLostError(RollbackError):
+    """The job has ended or gone to another worker, so this attempt's result must be rolled back."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def worker_name(pid: int) -> str:
 
 
 def claim(session: Session, job_id: int) -> Lease | None:
+    """Returns None unless the job is queued and due."""
     job = session.scalar(
         update(Job)
         .where(Job.id == job_id, Job.state == JobState.QUEUED, is_due())
@@ -59,75 +61,59 @@ def claim(session: Session, job_id: int) -> Lease | None:
 
 
 def renew(session: Session, lease: Lease, progress: float, stage: str | None) -> None:
-    _change(session, lease, lease_until=now() + LEASE, progress=progress, stage=stage)
+    extend(session, lease, progress=progress, stage=stage)
 
 
-def extend(session: Session, lease: Lease) -> None:
-    """Call it in each transaction that stores a part of the result."""
-    _change(session, lease, lease_until=now() + LEASE)
+def extend(session: Session, lease: Lease, **values: Any) -> None:
+    """Call this in each transaction that stores a part of the result."""
+    _update(session, lease, lease_until=now() + LEASE, **values)
 
 
-def succeed(session: Session, lease: Lease, **results: Any) -> None:
-    """Call it in the transaction that stores the result."""
-    results.setdefault("error", None)
-    _change(session, lease, state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now(), **results)
+def succeed(session: Session, lease: Lease, **values: Any) -> None:
+    """Call this in the transaction that stores the result."""
+    values.setdefault("error", None)
+    _update(session, lease, state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now(), **values)
 
 
-def fail(session: Session, lease: Lease, error: str, **counts: int) -> None:
-    workflow.fail_waiting_cases(session, lease.job, error)
-    _change(session, lease, state=JobState.FAILED, error=error, finished_at=now(), **counts)
+def fail(session: Session, lease: Lease, error: str, **values: Any) -> None:
+    _update(session, lease, state=JobState.FAILED, error=error, finished_at=now(), **values)
 
 
-def give_back(session: Session, lease: Lease, crashes: int) -> None:
-    _change(session, lease, state=JobState.QUEUED, progress=0.0, stage=None, sent_at=now(), crashes=crashes)
+def requeue(session: Session, lease: Lease, progress: float = 0.0, **values: Any) -> None:
+    """Puts the job at the back of its queue."""
+    _update(session, lease, state=JobState.QUEUED, progress=progress, stage=None, sent_at=now(), **values)
+    enqueue(session, session.get_one(Job, lease.job.id))
 
 
-def postpone(session: Session, lease: Lease, outage: str) -> None:
-    """For as long as it takes, since the job is not at fault."""
-    _put_off(session, lease, outage, LONGEST_PAUSE_IN_AN_OUTAGE)
+def yield_to_predictions(session: Session, lease: Lease, **values: Any) -> bool:
+    """Requeues a long job if a new image waits for its prediction, and returns whether it did."""
+    waiting = select(Job.id).where(Job.state == JobState.QUEUED, Job.kind == JobKind.PREDICT, is_due())
+    if session.scalar(waiting.limit(1)) is None:
+        return False
+    requeue(session, lease, **values)
+    return True
+
+
+def postpone(session: Session, lease: Lease, cause: str) -> None:
+    """Schedules another attempt after a transient error. The job is not at fault, so it never gives up."""
+    _back_off(session, lease, cause, _MAX_POSTPONEMENT)
 
 
 def retry_later(session: Session, lease: Lease, error: str) -> None:
-    if now() - lease.job.created_at > GIVE_UP_AFTER:
-        fail(session, lease, f"{error}; given up after {GIVE_UP_AFTER.days} days")
+    """Schedules another attempt after a failed one, until the job is too old."""
+    if now() - lease.job.created_at > _GIVE_UP_AFTER:
+        fail(session, lease, f"{error}; given up after {_GIVE_UP_AFTER.days} days")
     else:
-        _put_off(session, lease, error, LONGEST_PAUSE)
+        _back_off(session, lease, error, _MAX_RETRY_DELAY)
 
 
-def _put_off(session: Session, lease: Lease, error: str, longest: timedelta) -> None:
-    """For a pause that doubles with each attempt. The sweep sends the job when it is due."""
-    pause = min(FIRST_PAUSE * 2 ** min(lease.attempt - 1, 20), longest)
-    _change(session, lease, state=JobState.QUEUED, error=error, due_at=now() + pause)
+def _back_off(session: Session, lease: Lease, error: str, max_delay: timedelta) -> None:
+    """The delay doubles with each attempt. The sweep sends the job when it is due."""
+    delay = min(_FIRST_DELAY * 2 ** min(lease.attempt - 1, 20), max_delay)
+    _update(session, lease, state=JobState.QUEUED, error=error, due_at=now() + delay)
 
 
-def _change(session: Session, lease: Lease, **values: Any) -> None:
+def _update(session: Session, lease: Lease, **values: Any) -> None:
     held = (Job.id == lease.job.id, Job.state == JobState.RUNNING, Job.attempts == lease.attempt)
     if session.scalar(update(Job).where(*held).values(values).returning(Job.id)) is None:
         raise LeaseLostError
-
-
-# JOINED: What becomes of a job whose worker is gone.
-
-
-MOST_CRASHES = 3
-
-
-def recover(installation: Installation, which: ColumnElement[bool], crash: str | None) -> None:
-    """`crash` says how the worker ended. One that was told to stop counts against no job."""
-    with installation.transaction() as session:
-        running = session.scalars(select(Job).where(Job.state == JobState.RUNNING, which)).all()
-    for job in running:
-        with suppress(LeaseLostError), installation.transaction() as session:
-            _recover(session, Lease(job, job.attempts), crash)
-
-
-def _recover(session: Session, lease: Lease, crash: str | None) -> None:
-    crashes = lease.job.crashes + bool(crash)
-    if crash and lease.job.destination_id is not None:
-        retry_later(session, lease, "the worker stopped during this job")
-    elif crashes >= MOST_CRASHES:
-        reason = f"a worker stopped during this job {crashes} times; the last {crash}"
-        fail(session, lease, reason, crashes=crashes)
-    else:
-        give_back(session, lease, crashes)
-        enqueue(session, session.get_one(Job, lease.job.id))

@@ -1,44 +1,63 @@
-"""Queueing jobs, and finding them."""
+"""Queueing a job, finding it, and ending it from outside its worker."""
 
 from datetime import datetime
+from typing import Any, Self
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.errors import NotFoundError
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import ConflictError, NotFoundError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.installation import outbox
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
 
+CANCELLED_BY = "cancelled by "
+"""The start of a cancelled job's error."""
+
+
+class Payload(BaseModel):
+    """The base of the typed arguments that a kind of job keeps in `Job.payload`."""
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls.model_validate(job.payload or {})
+
+    def dump(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class JobOut(ResponseSchema):
+    """A piece of background work."""
+
+    id: int
+    kind: JobKind
+    state: JobState
+    progress: float
+    """The share of the work that is done, from 0 to 1."""
+    stage: str | None
+    """What a running job is doing."""
+    error: str | None
+    """Why the job failed, or why a queued job waits for another attempt."""
+    attempts: int
+    case_id: int | None
+    release_id: int | None
+    training_id: int | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    can_retry: bool = False
+    """Whether the job has failed and a retry can work."""
+
 
 def enqueue(session: Session, job: Job) -> Job:
-    """The row commits with whatever caused it, and its message is sent after that."""
+    """The job's row commits with the change that caused it. Its message is sent after the commit."""
     session.add(job)
-    session.info.setdefault("outbox", []).append(job)
+    outbox(session).append(job)
     return job
-
-
-def copy_of(job: Job) -> Job:
-    """The same work, not yet begun."""
-    return Job(
-        project_id=job.project_id,
-        kind=job.kind,
-        release_id=job.release_id,
-        report_id=job.report_id,
-        destination_id=job.destination_id,
-        settings=job.settings,
-        training_id=job.training_id,
-        import_id=job.import_id,
-        files=job.files,
-        payload=job.payload,
-    )
-
-
-def end_superseded_jobs(session: Session, *which: ColumnElement[bool]) -> None:
-    """Their work is no longer needed. A worker that has one finds its lease gone, and stops."""
-    overtaken = update(Job).where(Job.state.in_(UNFINISHED), *which)
-    session.execute(overtaken.values(state=JobState.SUCCEEDED, progress=1.0, stage=None, finished_at=now()))
 
 
 def get_job(session: Session, actor: Actor, job_id: int) -> Job:
@@ -48,20 +67,24 @@ def get_job(session: Session, actor: Actor, job_id: int) -> Job:
     return job
 
 
-class JobOut(ResponseSchema):
-    id: int
-    kind: JobKind
-    state: JobState
-    progress: float
-    """From 0 to 1."""
-    stage: str | None
-    error: str | None
-    attempts: int
-    case_id: int | None
-    release_id: int | None
-    training_id: int | None
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    can_retry: bool = False
-    """Whether it has failed, and trying it again can work."""
+def stop_job(session: Session, actor: Actor, job: Job) -> None:
+    """Marks the job as cancelled. The caller holds the project's lock."""
+    if not fail_jobs(session, CANCELLED_BY + actor.name, Job.id == job.id):
+        raise ConflictError(f"job {job.id} has already ended")
+    record(session, actor, "job.cancelled", job)
+
+
+def fail_jobs(session: Session, error: str, *which: ColumnElement[bool]) -> bool:
+    """Returns whether any of these jobs was unfinished."""
+    return _end_jobs(session, *which, state=JobState.FAILED, error=error)
+
+
+def end_superseded_jobs(session: Session, *which: ColumnElement[bool]) -> None:
+    """Marks as succeeded the jobs whose work a later job does."""
+    _end_jobs(session, *which, state=JobState.SUCCEEDED, progress=1.0, stage=None)
+
+
+def _end_jobs(session: Session, *which: ColumnElement[bool], **values: Any) -> bool:
+    """A worker that is running one of these jobs loses its lease, and stops."""
+    unfinished = update(Job).where(Job.state.in_(UNFINISHED), *which)
+    return bool(session.scalars(unfinished.values(finished_at=now(), **values).returning(Job.id)).all())

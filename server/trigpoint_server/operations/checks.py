@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import URL, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.progress import Progress
@@ -83,7 +83,7 @@ def check_store(settings: Settings, progress: Progress) -> str:
         else f"mount {settings.home / 'store'} and let this user write to it; if it is lost, {_FROM_A_BACKUP}"
     )
     with advice_on_failure(advice), TemporaryDirectory() as folder:
-        files = Store(settings.store_url or str(settings.home / "store"), Path(folder))
+        files = Store(settings.store_location, Path(folder))
         (probe := Path(folder, "probe")).write_bytes(secrets.token_bytes())
         checksum = files.put(probe)
         is_whole = files.is_whole(checksum)
@@ -170,13 +170,12 @@ def _use_of(session: Session, checksum: str) -> str:
 @contextmanager
 def _session(settings: Settings) -> Iterator[Session]:
     """Creates and migrates nothing."""
-    embedded = settings.home / "trigpoint.db"
-    if not (settings.database_url or embedded.is_file()):
+    if not (settings.database_url or settings.database_file.is_file()):
         mend = "correct TRIGPOINT_HOME, or create one with `trigpoint migrate`"
         raise NoDatabaseError(f"there is none in {settings.home}", mend)
     advice = "start PostgreSQL, or correct TRIGPOINT_DATABASE_URL"
     with advice_on_failure(advice if settings.database_url else "restore a backup", NoDatabaseError):
-        engine = connect(settings.database_url or URL.create("sqlite", database=str(embedded)))
+        engine = connect(settings.database_url or settings.database_file)
         with engine.connect() as connection:
             revision, known = revision_of(connection), known_revisions(connection)
     try:

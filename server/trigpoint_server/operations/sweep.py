@@ -13,10 +13,10 @@ from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.jobs.leases import recover
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
 from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.operations.job_control import recover_jobs
 from trigpoint_server.releases.training_rule import start_due_trainings
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def sweep(installation: Installation, trust_leases: bool = True) -> None:
     with installation.transaction() as session:
         _follow_the_clock_back(session)
     if trust_leases:
-        recover(installation, Job.lease_until < now(), "fell silent")
+        recover_jobs(installation, Job.lease_until < now(), "fell silent")
     with installation.transaction() as session:
         # Each destination has a line of its own, so that a dead one's backlog hides no other's retries.
         waiting = select(Job.kind, Job.destination_id).where(Job.state == JobState.QUEUED)

@@ -64,7 +64,7 @@ def receive_release(installation: Installation, actor: Actor, project: Project, 
         read_matching_card(project, folder)
         files = store_model(installation.store, folder)
     with installation.transaction() as session:
-        job = enqueue(session, Job(project_id=project.id, kind=JobKind.VET, files=files))
+        job = enqueue(session, Job(project_id=project.id, kind=JobKind.VALIDATE_MODEL, files=files))
         record(session, actor, "release.uploaded", job, files=files)
     return job
 

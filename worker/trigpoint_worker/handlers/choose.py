@@ -1,6 +1,7 @@
-"""The first handful: varied cases for people to place by hand, one for each patient."""
+"""Choosing a new project's first cases to label by hand: diverse images, one for each patient."""
 
 from contextlib import suppress
+from math import ceil
 
 import numpy as np
 from sqlalchemy import func, select
@@ -15,11 +16,11 @@ from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.images import Image
 
-HANDFUL = 30
-_MOST_LOOKED_AT = 1000
+_CASES_TO_CHOOSE = 30
+_MAX_SAMPLE = 1000
 
 
-def choose_handful(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+def choose_first_cases(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     project_id = lease.job.project_id
     is_open = (Case.project_id == project_id, Case.state == CaseState.OPEN)
     with installation.transaction() as session:
@@ -27,7 +28,7 @@ def choose_handful(installation: Installation, lease: leases.Lease, progress: Pr
         ids = sorted(session.scalars(firsts))
         if not ids:
             raise InputError("there is no open case to choose from; upload images first")
-        sample = ids[:: -(-len(ids) // _MOST_LOOKED_AT)]
+        sample = ids[:: ceil(len(ids) / _MAX_SAMPLE)]
         cases = session.scalars(select(Case).where(Case.id.in_(sample)).order_by(Case.id)).all()
 
     thumbnails = {}
@@ -36,8 +37,11 @@ def choose_handful(installation: Installation, lease: leases.Lease, progress: Pr
         with suppress(InputError):
             pixels = read_stored_pixels(installation.store, case.image, case.frame)
             thumbnails[case.id] = make_thumbnail(pixels, case.image.spacing)
-    seen = list(thumbnails)
-    chosen = [seen[index] for index in choose_diverse_images(np.array(list(thumbnails.values())), HANDFUL)]
+    readable = list(thumbnails)
+    chosen = [
+        readable[index]
+        for index in choose_diverse_images(np.array(list(thumbnails.values())), _CASES_TO_CHOOSE)
+    ]
 
     with installation.transaction() as session:
         workflow.prioritise_cases(session, project_id, chosen)

@@ -21,8 +21,6 @@ from trigpoint_server.models.pacs import Destination, GoneError, UnconnectedErro
 def write_report(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     assert lease.job.report_id
     write_results(installation, lease.job.report_id)
-    with installation.transaction() as session:
-        leases.succeed(session, lease)
 
 
 def deliver(installation: Installation, lease: leases.Lease, progress: Progress) -> None:

@@ -9,7 +9,7 @@ from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations
-from trigpoint_server.delivery.deliveries import DeliveryOut, DeliveryProblem, resend, resend_all
+from trigpoint_server.delivery.deliveries import DeliveryOut, DeliveryProblem, resend_all
 from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn, check_destination
 from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.jobs.queue import get_job
@@ -117,4 +117,6 @@ def resend_to_destination(actor: Admin, session: Transaction, destination_id: Id
 @router.post("/deliveries/{job_id}/resending", status_code=202)
 def resend_delivery(actor: Admin, session: Transaction, job_id: Id) -> DeliveryOut:
     """One that waits is tried now; one that has ended is sent again as a new job."""
-    return deliveries.show_delivery(session, resend(session, actor, get_job(session, actor, job_id)))
+    return deliveries.show_delivery(
+        session, deliveries.resend_delivery(session, actor, get_job(session, actor, job_id))
+    )

@@ -1,10 +1,11 @@
-"""Comparing a candidate with the active release."""
+"""Adding a model as a candidate release, and comparing a candidate with the active release."""
 
 from pathlib import Path
 
+from trigpoint_ml.engine.devices import choose_device
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.compare import compare_models
-from trigpoint_ml.pipeline.model import TrainedModel
+from trigpoint_ml.pipeline.model import TrainedModel, validate_model
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.installation import Installation
@@ -13,16 +14,17 @@ from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseComparison, Training
 from trigpoint_server.projects import active_release
+from trigpoint_server.releases.model_files import model_folder
 from trigpoint_server.releases.releases import add_release
 from trigpoint_server.releases.snapshot import take_snapshot, to_examples
-from trigpoint_worker.handlers.predict import model_of
+from trigpoint_worker.model_cache import load_release
 
 
 def compare_release(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
     with installation.transaction() as session:
         release = session.get_one(Release, lease.job.release_id)
 
-    comparison = _against_active(installation, lease.job, model_of(installation, release), progress)
+    comparison = _compare_with_active(installation, lease.job, load_release(installation, release), progress)
 
     with installation.transaction() as session:
         comparison.release_id = release.id
@@ -30,12 +32,21 @@ def compare_release(installation: Installation, lease: leases.Lease, progress: P
         leases.succeed(session, lease)
 
 
+def validate_upload(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
+    """Makes a candidate of an uploaded model, if it loads and predicts."""
+    assert lease.job.files
+    progress.report(0, "Trying the model")
+    with model_folder(installation, lease.job.files, "the upload") as folder:
+        model = validate_model(folder, choose_device(installation.settings.device))
+        add_candidate(installation, lease, model, folder, progress)
+
+
 def add_candidate(
     installation: Installation, lease: leases.Lease, model: TrainedModel, folder: Path, progress: Progress
 ) -> None:
-    """Ends the job with a release of the model, whose files are in `folder`, and the gate's word on it."""
+    """Ends the job by storing the model in `folder` as a release, with its comparison for the gate."""
     job = lease.job
-    comparison = _against_active(installation, job, model, progress)
+    comparison = _compare_with_active(installation, job, model, progress)
 
     with installation.transaction() as session:
         project = session.get_one(Project, job.project_id)
@@ -46,10 +57,10 @@ def add_candidate(
         leases.succeed(session, lease, release_id=release.id)
 
 
-def _against_active(
+def _compare_with_active(
     installation: Installation, job: Job, model: TrainedModel, progress: Progress
 ) -> ReleaseComparison:
-    """The model stands alone where no other release is active."""
+    """If no other release is active, the model is evaluated alone."""
     with installation.transaction() as session:
         snapshot = take_snapshot(session, job.project_id)
         active = active_release(session, job.project_id)
@@ -60,6 +71,11 @@ def _against_active(
     return ReleaseComparison(
         baseline_id=baseline.id if baseline else None,
         result=compare_models(
-            model, model_of(installation, baseline) if baseline else None, tests, protocol, policy, progress
+            model,
+            load_release(installation, baseline) if baseline else None,
+            tests,
+            protocol,
+            policy,
+            progress,
         ),
     )

@@ -1,4 +1,4 @@
-"""Reading stored images' headers again, after an upgrade that reads them better."""
+"""Jobs that a migration queues, because they need the stored files, which a migration cannot read."""
 
 import logging
 
@@ -7,24 +7,34 @@ from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.ingest.corrections import apply_reread_header
+from trigpoint_server.ingest.former_patients import recover_former_patients
 from trigpoint_server.installation import Installation
-from trigpoint_server.jobs import leases
+from trigpoint_server.jobs.leases import Lease
+from trigpoint_server.jobs.queue import Payload
 from trigpoint_server.models.images import Image
 from trigpoint_server.projects import lock_project
 
 log = logging.getLogger(__name__)
 
 
-def reread_headers(installation: Installation, lease: leases.Lease, progress: Progress) -> None:
-    assert lease.job.payload
-    for image_id in progress.over(lease.job.payload["images"], "Reading the stored images' headers"):
+class RereadPayload(Payload):
+    images: list[int]
+
+
+def find_former_patients(installation: Installation, lease: Lease, progress: Progress) -> None:
+    recover_former_patients(installation, lease.job.project_id, progress)
+
+
+def reread_headers(
+    installation: Installation, lease: Lease, progress: Progress, payload: RereadPayload
+) -> None:
+    """Reads stored images' headers again, after an upgrade that reads them better."""
+    for image_id in progress.over(payload.images, "Reading the stored images' headers"):
         _reread(installation, lease.job.project_id, image_id)
-    with installation.transaction() as session:
-        leases.succeed(session, lease)
 
 
 def _reread(installation: Installation, project_id: int, image_id: int) -> None:
-    """An image may be erased or sent again meanwhile, and then needs nothing."""
+    """Skips an image that was erased or sent again meanwhile."""
     with installation.transaction() as session:
         if (image := session.get(Image, image_id)) is None:
             return
