@@ -11,10 +11,12 @@ from PIL import Image
 from harness.dicoms import dicom_bytes, dicom_dataset
 from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable, score_estimates
 from trigpoint_ml.files.tables import read_table, write_table
+from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.labels.examples import Example, examples_from_files
 from trigpoint_ml.labels.formats.csv import COLUMNS
-from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.image_files import ImageFiles
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import load_protocol
@@ -56,7 +58,9 @@ def prepare_benchmark(fold: int, out: Path) -> Benchmark:
 
 def examples_of(labels: Path, benchmark: Benchmark) -> list[Example]:
     protocol = load_protocol("ceph19")
-    attached = attach_labels(read_labels(labels, protocol), find_images([benchmark.images]), SPACING_MM)
+    attached = match_to_images(
+        read_labels(labels, protocol), ImageFiles(find_images([benchmark.images])), given_spacing(SPACING_MM)
+    )
     return examples_from_files(attached, protocol.names, Progress())[0]
 
 

@@ -11,8 +11,10 @@ import typer
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import number, percent, print_table, progress_bar
 from trigpoint_ml.engine.devices import choose_device
+from trigpoint_ml.geometry import given_spacing
 from trigpoint_ml.labels.examples import examples_from_files
-from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.image_files import ImageFiles
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.pipeline.model import load_model
 from trigpoint_ml.progress import Progress
@@ -42,8 +44,10 @@ def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, 
     protocol, factors = loaded.card.protocol, loaded.card.interval_factors
     with TemporaryDirectory() as folder:
         benchmark = prepare_benchmark(fold, Path(folder))
-        attached = attach_labels(
-            read_labels(benchmark.test_labels, protocol), benchmark.test_images, SPACING_MM
+        attached = match_to_images(
+            read_labels(benchmark.test_labels, protocol),
+            ImageFiles(benchmark.test_images),
+            given_spacing(SPACING_MM),
         )
     examples, _ = examples_from_files(attached, protocol.names, Progress())
 

@@ -8,7 +8,8 @@ import torch
 
 from tests.cli.test_experiments import SMALLEST, rows_of, run
 from trigpoint_ml.labels.examples import examples_from_files
-from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.image_files import ImageFiles
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.pipeline.calibrate import fit_rater_model
 from trigpoint_ml.pipeline.model import load_model
@@ -50,7 +51,7 @@ def test_training_learns_the_raters_spread_and_the_model_folder_keeps_it(two_rat
 def test_a_trained_model_blames_the_readers_only_where_they_scatter(two_raters, heads, tiny_model):
     model = load_model(tiny_model, torch.device("cpu"))
     protocol = model.card.protocol
-    attached = attach_labels(read_labels(two_raters, protocol), heads.paths, None)
+    attached = match_to_images(read_labels(two_raters, protocol), ImageFiles(heads.paths), None)
     examples, _ = examples_from_files(attached, protocol.names, Progress())
     model = fit_rater_model(model, select_multi_rater(examples[:12]), Progress())
 

@@ -9,10 +9,10 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.labels.image_files import ImageIndex, unique_names
+from trigpoint_ml.geometry import Spacing, given_spacing
+from trigpoint_ml.labels.image_files import ImageFiles, ImageIndex, unique_names
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.labelled_images import match_to_images
 
 INDEX = ImageIndex(["001.jpg", "p/scan.dcm", "q/scan.dcm", "Zoë.png", "x.png", "x.bmp", "X.png", "1.2.840.5"])
 
@@ -81,6 +81,10 @@ def dicom(path, uid):
     return path
 
 
+def match(labels, paths, spacing_mm):
+    return match_to_images(labels, ImageFiles(paths), given_spacing(spacing_mm))
+
+
 def label(image, point=(59, 39), line=2, landmark="sella", **fields):
     return Label(image, landmark, point, f"l.csv, line {line}", **fields)
 
@@ -94,7 +98,7 @@ def test_the_images_own_spacing_comes_before_the_labels_and_the_operators(tmp_pa
         label("a", frame=2, spacing=given, patient="p"),
         label("a"),
     ]
-    images = attach_labels(labels, paths, 7).images
+    images = match(labels, paths, 7).images
     assert [
         (each.path.stem, each.frame, each.spacing.x, each.spacing.y, each.patient) for each in images
     ] == [
@@ -103,24 +107,24 @@ def test_the_images_own_spacing_comes_before_the_labels_and_the_operators(tmp_pa
         ("b", 1, 2, 3, None),
         ("c", 1, 7, 7, None),
     ]
-    assert attach_labels([label("c")], paths, None).images[0].spacing is None
+    assert match([label("c")], paths, None).images[0].spacing is None
     with pytest.raises(InputError, match="above 0"):
-        attach_labels(labels, paths, 0)
+        match(labels, paths, 0)
 
 
 @pytest.mark.parametrize("name", ["renamed", "IM1"])
 def test_the_uid_decides_where_the_name_does_not_fit(tmp_path, name):
     paths = [dicom(tmp_path / "IM1", "1.1"), dicom(tmp_path / "IM2", "1.2")]
-    assert attach_labels([label(name, sop_instance_uid="1.2")], paths, None).images[0].path == paths[1]
+    assert match([label(name, sop_instance_uid="1.2")], paths, None).images[0].path == paths[1]
     with pytest.raises(InputError, match="line 2"):
-        attach_labels([label(name, sop_instance_uid="1.3")], paths, None)
+        match([label(name, sop_instance_uid="1.3")], paths, None)
 
 
 def test_an_unreadable_image_does_not_stop_the_others(tmp_path):
     paths = [tmp_path / "broken.png", tmp_path / "unnamed.png", picture(tmp_path / "good.png")]
     for path in paths[:2]:
         path.write_text("no image")
-    attached = attach_labels([label("broken.png"), label("good.png")], paths, None)
+    attached = match([label("broken.png"), label("good.png")], paths, None)
     assert ([image.path for image in attached.images], list(attached.unreadable)) == ([paths[2]], [paths[0]])
 
 
@@ -133,7 +137,7 @@ def test_labels_that_fit_no_image_are_reported_together(tmp_path):
         label("A", (1, 1), line=6),
     ]
     with pytest.raises(InputError) as refusal:
-        attach_labels(labels, [picture(tmp_path / "a.png")], None)
+        match(labels, [picture(tmp_path / "a.png")], None)
     assert str(refusal.value).splitlines() == [
         "l.csv, line 2: there is no image named 'gone.png'",
         "l.csv, line 4: a.png has no frame 2; its last is 1",

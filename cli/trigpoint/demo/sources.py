@@ -16,7 +16,7 @@ from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.labels.formats.csv import COLUMNS
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.labelled_images import attach_labels
+from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import load_protocol
@@ -77,7 +77,7 @@ class FolderSource:
         labels = read_labels(
             self._labels or self._find_labels(), self.protocol, ImageFiles(paths), progress.warn
         )
-        attached = attach_labels(labels, paths, None)
+        attached = match_to_images(labels, ImageFiles(paths), None)
         labelled = attached.images[: _LABELLED + _WORKLIST]
         training = labelled[min(_WORKLIST, len(labelled) // 5) :]
         named = {image.path for image in attached.images}

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from trigpoint_ml.errors import InputError, raise_if_any
 
 T = TypeVar("T")
-R = TypeVar("Model", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel)
 
 Many = Annotated[list[T], Field(fail_fast=True)]
 ImageSide = Annotated[int, Field(ge=0, le=1_000_000)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.geometry import Size, Spacing
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,10 @@ class Header:
     spacing: Spacing | None
     dicom: DicomFacts | None
     phase: CinePhase | None = None
+
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
 
     @property
     def aspect(self) -> float:

@@ -1,0 +1,1 @@
+"""Labels: reading and writing them in each format, matching them to images, and merging raters."""

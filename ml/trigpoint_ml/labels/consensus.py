@@ -1,6 +1,6 @@
-"""The raters' mean: one point a landmark, from all that people said of a frame.
+"""The raters' consensus: one point for each landmark, from all the labels of one frame.
 
-The commands and the service both ask here, so that the same labels give the same points.
+The commands and the service both use it, so that the same labels give the same points.
 """
 
 from collections import defaultdict
@@ -15,10 +15,10 @@ from trigpoint_ml.types import Floats
 
 
 def consensus_labels(labels: Iterable[Label]) -> dict[str, Label]:
-    """For each landmark that a person decided, the mean of people's points.
+    """Return the raters' mean for each landmark that a person decided.
 
-    A signature overrules the other raters. A landmark is not visible where nobody placed it, and confirmed
-    where all who did only confirmed a model's point.
+    A signature overrules the other raters. A landmark is not visible if nobody placed it, and confirmed if
+    all who placed it only confirmed a model's point.
     """
     labels = list(labels)
     signer = _signer(labels)
@@ -33,13 +33,16 @@ def consensus_labels(labels: Iterable[Label]) -> dict[str, Label]:
 
 
 def consensus_points(labels: Iterable[Label], names: Sequence[str]) -> Floats:
-    """The agreed points as `names` by (x, y), with NaN where there is none."""
+    """Return the consensus as an array of `names` by (x, y), with NaN where there is no point."""
     points = {name: each.point for name, each in consensus_labels(labels).items() if each.point}
     return np.array([points.get(name, (np.nan, np.nan)) for name in names], float).reshape(-1, 2)
 
 
 def independent_labels(labels: Iterable[Label]) -> list[Label]:
-    """Those that may calibrate and test. A confirmed point is a model's own, and a signer saw the others'."""
+    """Keep the labels that may calibrate and test a model.
+
+    A confirmed point is a model's own output, and a signer has seen the other raters' points.
+    """
     labels = list(labels)
     signer = _signer(labels)
     return [
@@ -50,7 +53,7 @@ def independent_labels(labels: Iterable[Label]) -> list[Label]:
 
 
 def points_by_rater(labels: Iterable[Label], names: Sequence[str]) -> Floats | None:
-    """The independent points as raters by `names` by (x, y); None for a lone rater."""
+    """Return the independent points as raters by `names` by (x, y), or None if there is only one rater."""
     raters = defaultdict(list)
     for label in independent_labels(labels):
         if label.point:

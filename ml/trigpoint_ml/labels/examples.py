@@ -1,4 +1,4 @@
-"""An image with the points that people gave it: the unit that is learned from or tested on."""
+"""An example: an image with people's points, to train or test a model on."""
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
@@ -21,7 +21,7 @@ from trigpoint_ml.types import Floats, Pixels
 @dataclass(frozen=True, eq=False)
 class Example:
     checksum: str
-    """Of the image's pixels, so that it is the same in any lossless encoding."""
+    """The checksum of the pixels, which is the same in any lossless encoding."""
     patient: str
     width: int
     height: int
@@ -29,43 +29,24 @@ class Example:
     points: Floats
     """Landmarks by (x, y) in the protocol's order; NaN where no person placed one."""
     read: Callable[[], Pixels]
-    """Deferred, since thousands of full-size radiographs do not fit in memory."""
+    """Reads the pixels on demand, since thousands of full-size radiographs do not fit in memory."""
     aspect: float = 1
     """A pixel's height over its width, for an image that has no spacing."""
     by_rater: Floats | None = None
-    """Raters by landmarks by (x, y), where several placed points, each with no other answer in view."""
+    """Raters by landmarks by (x, y), if several raters placed points without seeing another answer."""
     independent: Floats | None = None
-    """Those of `points` that may calibrate, since nobody took them from a model. None where all may."""
+    """The `points` that may calibrate, since nobody took them from a model. None means all of them."""
 
     def canvas(self, size: Size) -> Canvas:
         return fit_to_canvas(self.read(), self.spacing, size, self.aspect)
 
 
-def exclude_known_patients(examples: Sequence[Example], learned: Collection[str]) -> list[Example]:
-    """The examples whose patients have no image among the `learned` checksums. Only these judge fairly."""
-    known = {example.patient for example in examples if example.checksum in learned}
-    return [example for example in examples if example.patient not in known]
-
-
-# JOINED: Whose image it is, for keeping one patient's images on one side of a split.
-
-
-def patient_key(header: Header, named_by_labels: str | None = None) -> str | None:
-    """The DICOM patient id with its issuer (as HL7 joins them), else the labels' patient."""
-    if header.dicom and header.dicom.patient_id:
-        return "^^^".join(filter(None, (header.dicom.patient_id, header.dicom.patient_issuer)))
-    return named_by_labels
-
-
-# JOINED: Examples from image files and their labels.
-
-
 def examples_from_files(
-    attached: LabelledImages, names: Sequence[str], progress: Progress
+    matched: LabelledImages, names: Sequence[str], progress: Progress
 ) -> tuple[list[Example], list[str]]:
-    """The images that have a human point, and a message for each that could not be read."""
-    examples, problems = [], [str(error) for error in attached.unreadable.values()]
-    for image in progress.over(attached.images, "Checking images"):
+    """Return an example for each image with a person's point, and a message for each unreadable image."""
+    examples, problems = [], [str(error) for error in matched.unreadable.values()]
+    for image in progress.over(matched.images, "Checking images"):
         points = consensus_points(image.labels, names)
         if np.isnan(points).all():
             continue
@@ -91,11 +72,24 @@ def examples_from_files(
     return examples, problems
 
 
-# JOINED: Training on a share of the patients, to see what more labels would be worth.
+def exclude_known_patients(examples: Sequence[Example], learned: Collection[str]) -> list[Example]:
+    """Drop the patients who have an image among the `learned` checksums, since they would flatter a model."""
+    known = {example.patient for example in examples if example.checksum in learned}
+    return [example for example in examples if example.patient not in known]
+
+
+def patient_key(header: Header, named_by_labels: str | None = None) -> str | None:
+    """Return the key that keeps one patient's images on one side of a split.
+
+    It is the DICOM patient id with its issuer (joined as in HL7), or else the labels' patient.
+    """
+    if header.dicom and header.dicom.patient_id:
+        return "^^^".join(filter(None, (header.dicom.patient_id, header.dicom.patient_issuer)))
+    return named_by_labels
 
 
 def sample_patients(examples: Sequence[Example], share: float, seed: int) -> list[Example]:
-    """Whole patients, and at least one. With one seed, a smaller share lies within a larger one."""
+    """Keep a share of the patients, and at least one. With one seed, a larger share holds a smaller one."""
     patients = sorted(
         {example.patient for example in examples},
         key=lambda patient: hashlib.sha256(f"{seed} {patient}".encode()).digest(),

@@ -1,4 +1,7 @@
-"""What the optional columns of `csv` say of an image. Other formats carry it under the name `trigpoint`."""
+"""What a label file states about an image, apart from its points.
+
+These are the optional columns of `csv`. Other formats carry them under the name `trigpoint`.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -23,7 +26,7 @@ class ImageFacts(ForeignRecord):
 
     @classmethod
     def of(cls, labels: Sequence[Label]) -> Self:
-        """A file may give the patient or the spacing with only one of a frame's labels."""
+        """Collect the facts of one frame. A file may state a fact with only one of the frame's labels."""
         spacing = next((label.spacing for label in labels if label.spacing), None)
         return cls(
             sop_instance_uid=next((each.sop_instance_uid for each in labels if each.sop_instance_uid), None),
@@ -41,7 +44,7 @@ class ImageFacts(ForeignRecord):
         return self.model_dump(exclude_defaults=True)
 
     def blank_label(self, image: str, width: int | None = None, height: int | None = None) -> Label:
-        """For a reader to fill in with each landmark."""
+        """Return a label with these facts, which a reader copies for each landmark."""
         x, y = self.spacing_x, self.spacing_y
         return Label(
             image,

@@ -1,4 +1,4 @@
-"""Which image file a name in a table means."""
+"""Find the image file that a name in a label file means."""
 
 import re
 import unicodedata
@@ -16,12 +16,9 @@ from trigpoint_ml.imaging.folders import find_images
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.reader import pixel_checksum, read_header
 
-# JOINED: Which image a name in a table means.
+_Parts = tuple[str, ...]
 
-
-Parts = tuple[str, ...]
-
-# Only these count as endings: the last number of a file named by its UID is none.
+# Only these count as endings, since a file that is named by its UID ends in a dot and a number.
 _ENDING = re.compile(r"\.(bmp|dcm|dicom|ima|jpe?g|npz|png|tiff?)$", re.IGNORECASE)
 # Label Studio puts eight random hex digits before an uploaded file's name, and eight more before an exported
 # one's. Outside its own folders, digits alone are more likely a date or a patient's number.
@@ -32,20 +29,22 @@ _CANDIDATES_SHOWN = 3
 
 
 class NoSuchImageError(InputError):
-    """As against a name that fits several."""
+    """No image has the name. A name that fits several images raises a plain `InputError`."""
 
 
 class ImageIndex:
-    """Finds a name as written, and only then under ever looser spellings."""
+    """Finds a name as it is written, and then under looser and looser spellings."""
 
     def __init__(self, names: Iterable[str]) -> None:
         distinct = list(dict.fromkeys(names))
-        spellings = (_as_written, _any_case, _any_ending, _any_leading_zeros)
+        spellings = (_split, _ignore_case, _ignore_ending, _ignore_leading_zeros)
         self._indexes = [_SuffixIndex(distinct, spelling) for spelling in spellings]
-        self._indexes.append(_SuffixIndex(distinct, _any_ending, respell=_as_uploaded))
+        self._indexes.append(_SuffixIndex(distinct, _ignore_ending, respell=_as_uploaded))
 
     def find(self, name: str) -> str:
-        tried = (index.matches(each) for each in (name, _before_upload(name)) for index in self._indexes)
+        tried = (
+            index.matches(each) for each in (name, _strip_upload_prefix(name)) for index in self._indexes
+        )
         matches = next(filter(None, tried), None)
         if not matches:
             raise NoSuchImageError(f"there is no image named {name!r}")
@@ -56,92 +55,14 @@ class ImageIndex:
         return matches[0]
 
 
-def unique_names(paths: Sequence[Path]) -> list[str]:
-    """For each path, the shortest tail that no other has: mostly the file's name."""
-    counts = Counter(suffix for path in set(paths) for suffix in _suffixes(path.parts))
-    tails = (next((s for s in _suffixes(path.parts) if counts[s] == 1), path.parts) for path in paths)
-    return [PurePath(*tail).as_posix() for tail in tails]
-
-
-def folders_agree(name: str, path: str) -> bool:
-    """From the file outwards, as far as both name folders."""
-    folders = (reversed(_any_case(each)[:-1]) for each in (_before_upload(name), path))
-    return all(first == second for first, second in zip(*folders, strict=False))
-
-
-def _file_key(name: str) -> str:
-    """The same for a file's name in any folder and letter case, and with any ending."""
-    return "".join(_any_ending(name)[-1:])
-
-
-def without_ending(name: str) -> str:
-    return _ENDING.sub("", name)
-
-
-class _SuffixIndex:
-    def __init__(
-        self, names: Iterable[str], spelling: Callable[[str], Parts], respell: Callable[[str], str] = str
-    ) -> None:
-        """`respell` is what another program may have made of the names, and so spares those looked up."""
-        self._spelling = spelling
-        self._whole: dict[Parts, list[str]] = defaultdict(list)
-        self._ending_in: dict[Parts, list[str]] = defaultdict(list)
-        for name in names:
-            parts = spelling(respell(name))
-            self._whole[parts].append(name)
-            for suffix in _suffixes(parts):
-                self._ending_in[suffix].append(name)
-
-    def matches(self, name: str) -> list[str] | None:
-        """The names equal to this one, else those that end in it, else the longest that it ends in."""
-        parts = self._spelling(name)
-        shorter = map(self._whole.get, reversed(_suffixes(parts)))
-        return self._whole.get(parts) or self._ending_in.get(parts) or next(filter(None, shorter), None)
-
-
-def _suffixes(parts: Parts) -> list[Parts]:
-    return [parts[-length:] for length in range(1, len(parts) + 1)]
-
-
-def _as_uploaded(name: str) -> str:
-    """Label Studio stores uploads through Django, for which 'Case 7 (pre).png' is 'Case_7_pre.png'."""
-    return re.sub(r"[^-\w./]", "", "/".join(_as_written(name)).replace(" ", "_"))
-
-
-def _before_upload(name: str) -> str:
-    uploaded = _UPLOADED.fullmatch(unquote(name.strip()).replace("\\", "/"))
-    return uploaded["name"] if uploaded else name
-
-
-def _as_written(name: str) -> Parts:
-    # macOS stores accents apart from their letters, and text from a web page has spaces that do not break.
-    composed = unicodedata.normalize("NFC", name.strip()).replace("\N{NO-BREAK SPACE}", " ")
-    return tuple(part for part in re.split(r"[\\/]", composed) if part not in ("", ".", ".."))
-
-
-def _any_case(name: str) -> Parts:
-    return _as_written(name.casefold())
-
-
-def _any_ending(name: str) -> Parts:
-    return _as_written(without_ending(name.strip().casefold()))
-
-
-def _any_leading_zeros(name: str) -> Parts:
-    """A spreadsheet turns 001 into 1."""
-    parts = _any_ending(name)
-    return (*parts[:-1], parts[-1].lstrip("0")) if parts and parts[-1].isdecimal() else parts
-
-
-# JOINED: Image files by name, UID or pixels, with no header read twice and none read needlessly.
-
-
 class ImageFiles:
+    """Finds image files by name, UID or pixel checksum. Each header is read once, and only if needed."""
+
     def __init__(self, paths: Sequence[Path], root: Path | None = None) -> None:
-        """Labels must agree with the folders below `root`, which by default is the one that holds all."""
+        """Labels must agree with the folders below `root`, which defaults to the paths' common folder."""
         self.paths = list(dict.fromkeys(paths))
         self.names = dict(zip(self.paths, unique_names(self.paths), strict=True))
-        self._depth = len(root.parts) if root else _shared_folders(self.paths)
+        self._depth = len(root.parts) if root else _count_shared_folders(self.paths)
         self._by_name = {name: path for path, name in self.names.items()}
         self._index = ImageIndex(self._by_name)
         self._headers: dict[Path, Header | InputError] = {}
@@ -149,7 +70,7 @@ class ImageFiles:
 
     @classmethod
     def under(cls, folder: Path) -> Self:
-        """The images in a folder that the user named, or the one image that they named."""
+        """Index the images in a folder, or the single image that `folder` names."""
         if paths := find_images([folder]):
             return cls(paths, folder if folder.is_dir() else folder.parent)
         raise InputError(f"{folder}: no image was found")
@@ -157,9 +78,9 @@ class ImageFiles:
     def find(self, name: str, uid: str | None, checksum: str | None = None) -> Path:
         """Scanners reuse names such as IM0001, so a file with another UID is not the one that is meant."""
         if checksum and not uid:
-            return self._with_pixels(name, checksum)
+            return self._find_by_checksum(name, checksum)
         try:
-            path = self._named(name)
+            path = self._find_by_name(name)
         except InputError:
             if uid and uid in self._by_uid:
                 return self._by_uid[uid]
@@ -171,7 +92,7 @@ class ImageFiles:
         raise InputError(f"no image has the sop_instance_uid {uid}; {path} has {self._uid(path)}")
 
     def within_root(self, path: Path) -> str:
-        """The file's name, with the folders that labels must agree with."""
+        """Return the file's name with the folders that labels must agree with."""
         return "/".join(path.parts[self._depth :])
 
     def header(self, path: Path) -> Header | InputError:
@@ -183,14 +104,13 @@ class ImageFiles:
         return self._headers[path]
 
     def checksum(self, path: Path) -> str:
-        """Of the pixels."""
         return pixel_checksum(path)
 
     def local(self, path: Path) -> AbstractContextManager[Path]:
-        """A file that can be opened."""
+        """Give the image as a file that can be opened. A subclass may fetch it from a store."""
         return nullcontext(path)
 
-    def _named(self, name: str) -> Path:
+    def _find_by_name(self, name: str) -> Path:
         path = self._by_name[self._index.find(name)]
         within = self.within_root(path)
         if not folders_agree(name, within):
@@ -200,8 +120,8 @@ class ImageFiles:
             )
         return path
 
-    def _with_pixels(self, name: str, checksum: str) -> Path:
-        """A checksum takes decoding, so only the files of that name are tried, in whichever folder."""
+    def _find_by_checksum(self, name: str, checksum: str) -> Path:
+        """A checksum needs decoding, so only files of that name are tried, in any folder."""
         key = _file_key(name)
         if key not in self._by_pixels:
             self._by_pixels[key] = {}
@@ -211,6 +131,14 @@ class ImageFiles:
         if checksum not in self._by_pixels[key]:
             raise InputError(f"no image named like {name!r} has the pixel_checksum {checksum}")
         return self._by_pixels[key][checksum]
+
+    @cached_property
+    def by_folder(self) -> dict[Path, list[Path]]:
+        """The files in each folder, by the folder's resolved path."""
+        paths = defaultdict(list)
+        for path in self.paths:
+            paths[path.parent.resolve()].append(path)
+        return dict(paths)
 
     @cached_property
     def _by_file_key(self) -> dict[str, list[Path]]:
@@ -229,10 +157,87 @@ class ImageFiles:
 
 
 def images_in(folder: Path | None) -> ImageFiles | None:
-    """For an option `--images`."""
+    """Index the folder of an optional `--images`."""
     return ImageFiles.under(folder) if folder else None
 
 
-def _shared_folders(paths: Sequence[Path]) -> int:
+def unique_names(paths: Sequence[Path]) -> list[str]:
+    """Return the shortest tail of each path that no other path has, which is mostly the file's name."""
+    counts = Counter(suffix for path in set(paths) for suffix in _suffixes(path.parts))
+    tails = (next((s for s in _suffixes(path.parts) if counts[s] == 1), path.parts) for path in paths)
+    return [PurePath(*tail).as_posix() for tail in tails]
+
+
+def folders_agree(name: str, path: str) -> bool:
+    """Compare the folders from the file outwards, as far as both paths go."""
+    folders = (reversed(_ignore_case(each)[:-1]) for each in (_strip_upload_prefix(name), path))
+    return all(first == second for first, second in zip(*folders, strict=False))
+
+
+def without_ending(name: str) -> str:
+    return _ENDING.sub("", name)
+
+
+class _SuffixIndex:
+    def __init__(
+        self, names: Iterable[str], spelling: Callable[[str], _Parts], respell: Callable[[str], str] = str
+    ) -> None:
+        """`respell` imitates a program that renames files. It applies to `names`, and not to queries."""
+        self._spelling = spelling
+        self._whole: dict[_Parts, list[str]] = defaultdict(list)
+        self._ending_in: dict[_Parts, list[str]] = defaultdict(list)
+        for name in names:
+            parts = spelling(respell(name))
+            self._whole[parts].append(name)
+            for suffix in _suffixes(parts):
+                self._ending_in[suffix].append(name)
+
+    def matches(self, name: str) -> list[str] | None:
+        """Return the names equal to this one, else those that end in it, else the longest it ends in."""
+        parts = self._spelling(name)
+        shorter = map(self._whole.get, reversed(_suffixes(parts)))
+        return self._whole.get(parts) or self._ending_in.get(parts) or next(filter(None, shorter), None)
+
+
+def _file_key(name: str) -> str:
+    """Return a key that ignores the file's folder, letter case and ending."""
+    return "".join(_ignore_ending(name)[-1:])
+
+
+def _suffixes(parts: _Parts) -> list[_Parts]:
+    return [parts[-length:] for length in range(1, len(parts) + 1)]
+
+
+def _as_uploaded(name: str) -> str:
+    """Label Studio stores uploads through Django, for which 'Case 7 (pre).png' is 'Case_7_pre.png'."""
+    return re.sub(r"[^-\w./]", "", "/".join(_split(name)).replace(" ", "_"))
+
+
+def _strip_upload_prefix(name: str) -> str:
+    uploaded = _UPLOADED.fullmatch(unquote(name.strip()).replace("\\", "/"))
+    return uploaded["name"] if uploaded else name
+
+
+def _split(name: str) -> _Parts:
+    # macOS stores accents apart from their letters, and text from a web page has spaces that do not break.
+    composed = unicodedata.normalize("NFC", name.strip()).replace("\N{NO-BREAK SPACE}", " ")
+    return tuple(part for part in re.split(r"[\\/]", composed) if part not in ("", ".", ".."))
+
+
+def _ignore_case(name: str) -> _Parts:
+    return _split(name.casefold())
+
+
+def _ignore_ending(name: str) -> _Parts:
+    return _split(without_ending(name.strip().casefold()))
+
+
+def _ignore_leading_zeros(name: str) -> _Parts:
+    """A spreadsheet turns 001 into 1."""
+    parts = _ignore_ending(name)
+    return (*parts[:-1], parts[-1].lstrip("0")) if parts and parts[-1].isdecimal() else parts
+
+
+def _count_shared_folders(paths: Sequence[Path]) -> int:
     levels = zip(*(path.parent.parts for path in paths), strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -1,4 +1,4 @@
-"""One landmark of one image, as a labels file gives it."""
+"""A label: one landmark on one frame of an image, as a file or a person gives it."""
 
 import math
 from collections import defaultdict
@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from trigpoint_ml.geometry import Point, Size, Spacing
+
+UNFAMILIAR_IMAGE = "unfamiliar image"
+"""The `reason` in a file of predictions that makes a label a guess."""
 
 
 class Status(StrEnum):
@@ -25,9 +28,9 @@ class Label:
     image: str
     landmark: str
     point: Point | None
-    """None where the landmark is not visible, and in a gap, which `read_labels` leaves out."""
+    """None if the landmark is not visible. Also None in a gap, which `read_labels` leaves out."""
     origin: str
-    """The file and line, for messages."""
+    """The file and line that the label came from, for messages."""
     status: Status = Status.MOVED
     frame: int = 1
     rater: str | None = None
@@ -37,19 +40,17 @@ class Label:
     aspect: float = 1
     """A pixel's height over its width, for an image that has no spacing."""
     image_size: Size | None = None
-    """Of the image that the point was placed on, where the file says."""
+    """The size of the image that the point was placed on, if the file states it."""
     pixel_checksum: str | None = None
     """Tells apart images that share a name and have no UID."""
     signed_by: str | None = None
     """The rater who signed this frame, and whose points overrule the other raters'."""
     is_guess: bool = False
-    """Whether it is a model's point on an image that was unfamiliar to that model."""
-
-
-# JOINED: Labels gathered as formats hold them, in the order in which they first appear.
+    """Whether this is a model's point on an image that was unfamiliar to the model."""
 
 
 def group_by_frame(labels: Iterable[Label]) -> list[list[Label]]:
+    """The groups keep the order in which they first appear."""
     groups = defaultdict(list)
     for label in labels:
         groups[label.image, label.sop_instance_uid, label.frame].append(label)
@@ -63,16 +64,14 @@ def group_by_frame_and_rater(labels: Iterable[Label]) -> list[list[Label]]:
     return list(groups.values())
 
 
-# JOINED: Gaps: points that a file lists and gives no place, however its program says so.
-
-
 def is_placeholder(point: Point) -> bool:
-    """Such as 0,0 or -1,-1 or -999,-999, which programs write where nobody placed the point."""
+    """Programs write a point such as 0,0 or -1,-1 or -999,-999 where nobody placed one."""
     x, y = point
     return x == y <= 0 and float(x).is_integer()
 
 
 def point_or_gap(x: float | None, y: float | None) -> Point | None:
+    """Return None for a gap: a point that a file lists without a place."""
     if x is None or y is None or math.isnan(x) or math.isnan(y) or is_placeholder((x, y)):
         return None
     return x, y

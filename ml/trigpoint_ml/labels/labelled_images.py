@@ -1,4 +1,4 @@
-"""Joining labels to the image files that they name."""
+"""Match labels to the image files that they name, and check that they fit."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trigpoint_ml.errors import InputError, raise_if_any
-from trigpoint_ml.geometry import Size, Spacing, given_spacing
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.spacing import choose_spacing
 from trigpoint_ml.labels.image_files import ImageFiles, folders_agree
@@ -22,65 +22,62 @@ class LabelledImage:
     frame: int
     header: Header
     spacing: Spacing | None
-    """The most trusted of the image's own, the labels' and the operator's."""
+    """The most trusted of the file's, the labels' and the operator's spacing."""
     patient: str | None
-    """As the labels give it."""
+    """The patient that the labels name."""
     labels: tuple[Label, ...]
-    """All under one spelling of the image's name, and with the UID that its file has."""
+    """These all have one spelling of the image's name, and the file's UID."""
 
 
 @dataclass(frozen=True)
 class LabelledImages:
     images: list[LabelledImage]
     unreadable: dict[Path, InputError]
-    """Images that the labels name, and whose headers cannot be read."""
+    """The images that the labels name but whose headers cannot be read."""
+
+    def raise_if_unreadable(self) -> None:
+        raise_if_any(list(map(str, self.unreadable.values())))
 
     def scale_warnings(self, protocol: Protocol) -> dict[str, str | None]:
-        """By image, as `warn_of_scales` takes them."""
+        """Return the result of `check_scale` for each image, as `warn_of_scales` takes them."""
         return {
             image.labels[0].image: check_scale(
                 protocol,
                 {each.landmark: each.point for each in image.labels if each.point and not each.is_guess},
                 image.spacing,
-                Size(image.header.width, image.header.height),
+                image.header.size,
             )
             for image in self.images
         }
 
 
-def attach_labels(
-    labels: Iterable[Label], image_paths: Sequence[Path], spacing_mm: float | None
-) -> LabelledImages:
-    return match_to_images(labels, ImageFiles(image_paths), given_spacing(spacing_mm))
-
-
 def match_to_images(labels: Iterable[Label], files: ImageFiles, fallback: Spacing | None) -> LabelledImages:
-    """One labelled image for each frame that the labels name, in the order of `files`."""
+    """Return one labelled image for each frame that the labels name, in the order of `files`."""
     by_path, problems = _group_by_file(labels, files)
-    attached = LabelledImages([], {})
+    matched = LabelledImages([], {})
     for path in filter(by_path.__contains__, files.paths):
         header = files.header(path)
         if isinstance(header, InputError):
-            attached.unreadable[path] = header
+            matched.unreadable[path] = header
             continue
         # Two spellings of one image's name can hide a contradiction until here.
         uid = header.dicom.sop_instance_uid or None if header.dicom else None
         own = [replace(each, image=by_path[path][0].image, sop_instance_uid=uid) for each in by_path[path]]
-        problems += [*_misfits(own, header), *find_contradictions(own)]
-        attached.images.extend(_frames(path, header, own, fallback))
+        problems += [*_find_misfits(own, header), *find_contradictions(own)]
+        matched.images.extend(_split_into_frames(path, header, own, fallback))
     raise_if_any(problems)
-    return attached
+    return matched
 
 
 def frame_aspect(labels: Sequence[Label], header: Header | None) -> float:
-    """The shape of the pixels of one frame that has no spacing."""
+    """Return a pixel's height over its width, for a frame that has no spacing."""
     if header and header.dicom:
         return header.aspect
     return next((label.aspect for label in labels if label.aspect != 1), 1)
 
 
 def frame_spacing(labels: Sequence[Label], header: Header | None, *others: Spacing | None) -> Spacing | None:
-    """`header` is None where the image is not at hand."""
+    """Choose among the file's spacing, the labels' and `others`. Without the image, `header` is None."""
     offers = (header.spacing if header else None, *(label.spacing for label in labels), *others)
     return choose_spacing(*offers, aspect=frame_aspect(labels, header))
 
@@ -106,12 +103,12 @@ def _group_by_file(labels: Iterable[Label], files: ImageFiles) -> tuple[dict[Pat
     return by_path, problems
 
 
-def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
+def _find_misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
     for frame, label in {each.frame: each for each in reversed(labels)}.items():
         if frame > header.frames:
             yield f"{label.origin}: {label.image} has no frame {frame}; its last is {header.frames}"
     for size, label in {each.image_size: each for each in reversed(labels)}.items():
-        if size and size != (header.width, header.height):
+        if size and size != header.size:
             yield (
                 f"{label.origin}: {label.image} was labelled at {size.width} by {size.height} pixels, but "
                 f"the file has {header.width} by {header.height}; give the copy that was labelled"
@@ -124,7 +121,7 @@ def _misfits(labels: Sequence[Label], header: Header) -> Iterator[str]:
             )
 
 
-def _frames(
+def _split_into_frames(
     path: Path, header: Header, labels: Sequence[Label], fallback: Spacing | None
 ) -> Iterator[LabelledImage]:
     patient = next((label.patient for label in labels if label.patient), None)

@@ -1,4 +1,4 @@
-"""Which landmark a point is: by its name, or by its place in a file that has no names."""
+"""Identify a label's landmark: by its name, or by its position in a file that has no names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 
 def resolve_names(labels: Sequence[Label], protocol: Protocol | None) -> list[Label]:
-    """With no protocol, names are only normalised."""
+    """Replace each spelling by the protocol's name. With no protocol, names are only normalised."""
     origins = {label.landmark: label.origin for label in reversed(labels)}
     names = {text: protocol.find(text) if protocol else normalise(text) for text in origins}
     unknown = [text for text in dict.fromkeys(label.landmark for label in labels) if not names[text]]
-    raise_if_any([f"{origins[text]}: {_unknown(text, protocol)}" for text in unknown])
+    raise_if_any([f"{origins[text]}: {_unknown_message(text, protocol)}" for text in unknown])
     renamed = {text: name for text, name in names.items() if name and name != text}
     return [
         replace(each, landmark=renamed[each.landmark]) if each.landmark in renamed else each
@@ -24,11 +24,12 @@ def resolve_names(labels: Sequence[Label], protocol: Protocol | None) -> list[La
 
 
 def default_order(protocol: Protocol | None) -> tuple[str, ...]:
+    """With no protocol, points that have no names follow ceph19, as in the ISBI data set."""
     return protocol.names if protocol else _isbi_names()
 
 
 def names_by_order(count: int, protocol: Protocol | None, origin: str) -> tuple[str, ...]:
-    """Where only their order names the points, one too few renames the rest."""
+    """The count must match exactly, since one missing point would rename all that follow it."""
     names = default_order(protocol)
     if count != len(names):
         raise InputError(
@@ -43,5 +44,5 @@ def _isbi_names() -> tuple[str, ...]:
     return load_protocol("ceph19").names
 
 
-def _unknown(text: str, protocol: Protocol | None) -> str:
+def _unknown_message(text: str, protocol: Protocol | None) -> str:
     return unknown_landmark(text[:100], protocol.names) if protocol and text else "the point has no name"

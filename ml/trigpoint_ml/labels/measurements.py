@@ -1,10 +1,9 @@
-"""A protocol's measurements of each frame in a file of labels or predictions."""
+"""Measure each frame in a file of labels or predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trigpoint_ml.errors import raise_if_any
-from trigpoint_ml.geometry import Size, Spacing
+from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.labels.consensus import consensus_labels
 from trigpoint_ml.labels.image_facts import stated_size
@@ -22,7 +21,7 @@ class MeasuredFrame:
     frame: int
     measurements: list[MeasuredValue]
     unchecked: set[str]
-    """The measurements that rest on a point which no person has checked."""
+    """The measurements that depend on a point which no person has checked."""
     scale_warning: str | None
 
 
@@ -32,22 +31,22 @@ def measure_labels(
     """With `images`, the labels are checked against them, and the images' own spacings count."""
     if images is None:
         return [_measure_frame(own, None, protocol, fallback) for own in group_by_frame(labels)]
-    attached = match_to_images(labels, images, fallback)
-    raise_if_any(list(map(str, attached.unreadable.values())))
-    return [_measure_frame(each.labels, each.header, protocol, fallback) for each in attached.images]
+    matched = match_to_images(labels, images, fallback)
+    matched.raise_if_unreadable()
+    return [_measure_frame(each.labels, each.header, protocol, fallback) for each in matched.images]
 
 
 def _measure_frame(
     labels: Sequence[Label], header: Header | None, protocol: Protocol, fallback: Spacing | None
 ) -> MeasuredFrame:
-    """Several raters give their mean point. A model's point serves only where no person has decided."""
+    """Several raters give their mean point. A model's point is used only where no person has decided."""
     decided = consensus_labels(labels)
     predicted = {each.landmark: each for each in labels if each.point and each.landmark not in decided}
     points = {name: each.point for name, each in decided.items() if each.point}
     points |= {name: each.point for name, each in predicted.items() if each.point}
     guessed = [name for name, each in predicted.items() if each.is_guess]
     spacing, aspect = frame_spacing(labels, header, fallback), frame_aspect(labels, header)
-    size = Size(header.width, header.height) if header else stated_size(labels)
+    size = header.size if header else stated_size(labels)
     return MeasuredFrame(
         labels[0].image,
         labels[0].frame,

@@ -1,13 +1,25 @@
 """Checks on labels, whichever format they came from."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.labels.label import Label, Status, group_by_frame
+
+_LONGEST_NAME = 200
+
+
+def validate_labels(labels: Iterable[Label]) -> list[Label]:
+    """Raise `InputError` for labels that cannot be right, and return the labels without repeats."""
+    labels = list(map(_compose_accents, labels))
+    raise_if_any(list(_find_unstorable(labels)) or _find_fractions(labels) or find_contradictions(labels))
+    return drop_repeats(labels)
 
 
 def drop_gaps(labels: Sequence[Label], warn: Callable[[str], None]) -> list[Label]:
-    """A gap's row may be the only one that gives its frame's patient or spacing, so those are kept."""
+    """Leave out points with no place. Their patient and spacing stay, since no other row may give them."""
     gaps = list(filter(_is_gap, labels))
     if not gaps:
         return list(labels)
@@ -27,15 +39,8 @@ def drop_gaps(labels: Sequence[Label], warn: Callable[[str], None]) -> list[Labe
     return kept
 
 
-def _is_gap(label: Label) -> bool:
-    return label.point is None and label.status is not Status.NOT_VISIBLE
-
-
-# JOINED: Labels that say the same thing twice, or two things at once.
-
-
 def drop_repeats(labels: Iterable[Label]) -> list[Label]:
-    """The first of each rater's labels of each landmark, so that a pasted row does not count twice."""
+    """Keep a rater's first label of each landmark, so that a pasted row does not count twice."""
     firsts: dict[tuple[object, ...], Label] = {}
     for label in labels:
         firsts.setdefault(_placement(label), label)
@@ -43,7 +48,7 @@ def drop_repeats(labels: Iterable[Label]) -> list[Label]:
 
 
 def find_contradictions(labels: Iterable[Label]) -> list[str]:
-    """Two places for one rater's landmark, two patients for one image, or two spacings for one frame."""
+    """Report two places for one rater's landmark, two patients for an image, or two spacings for a frame."""
     firsts: dict[tuple[object, ...], tuple[object, str]] = {}
     problems: dict[tuple[object, ...], str] = {}
     for label in labels:
@@ -64,5 +69,38 @@ def find_contradictions(labels: Iterable[Label]) -> list[str]:
     return list(problems.values())
 
 
+def _is_gap(label: Label) -> bool:
+    return label.point is None and label.status is not Status.NOT_VISIBLE
+
+
 def _placement(label: Label) -> tuple[object, ...]:
     return label.image, label.sop_instance_uid, label.frame, label.rater, label.landmark
+
+
+def _compose_accents(label: Label) -> Label:
+    """macOS stores accents apart from their letters, which would make two patients or raters of one."""
+    names = label.patient, label.rater, label.signed_by
+    patient, rater, signer = composed = tuple(name and unicodedata.normalize("NFC", name) for name in names)
+    return label if composed == names else replace(label, patient=patient, rater=rater, signed_by=signer)
+
+
+def _find_fractions(labels: Sequence[Label]) -> list[str]:
+    """If a frame or a whole file has several points and all lie in the first pixel, they are not pixels."""
+    for group in (*group_by_frame(labels), labels):
+        points = {label.point for label in group if label.point}
+        values = [value for point in points for value in point]
+        if len(points) > 1 and all(0 <= each <= 1 for each in values) and {*values} - {0, 1}:
+            return [
+                f"{group[0].origin}: the points of {group[0].image} all lie between 0 and 1, so they are "
+                "fractions of the image's size; multiply x by its width and y by its height, to give pixels"
+            ]
+    return []
+
+
+def _find_unstorable(labels: Iterable[Label]) -> Iterator[str]:
+    for label in labels:
+        if not all(map(math.isfinite, label.point or ())):
+            yield f"{label.origin}: {label.landmark} needs finite numbers"
+        for kind, name in (("rater", label.rater), ("patient", label.patient)):
+            if name and ("\0" in name or len(name) > _LONGEST_NAME):
+                yield f"{label.origin}: the {kind} must be text of up to {_LONGEST_NAME} characters"

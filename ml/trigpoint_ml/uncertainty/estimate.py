@@ -4,13 +4,14 @@ from enum import StrEnum
 
 import numpy as np
 
+from trigpoint_ml.labels.label import UNFAMILIAR_IMAGE
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.calibration import mahalanobis_scores
 
 
 class FlagReason(StrEnum):
-    UNFAMILIAR = "unfamiliar image"
+    UNFAMILIAR = UNFAMILIAR_IMAGE
     NOT_FINITE = "non-finite uncertainty"
     NO_SPACING = "unknown spacing"
     IMPLAUSIBLE_SCALE = "implausible scale"

@@ -12,9 +12,8 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.evaluation.quality_filter import keep_images
 from trigpoint_ml.files.output import FolderContent
-from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, slicer_grid
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.writer import Format, render
+from trigpoint_ml.labels.writer import Format, write_labels
 from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases
@@ -104,12 +103,10 @@ def export_labels(
     if not labels:
         raise RequestError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
 
-    def grid_of(label: Label) -> SlicerGrid:
-        with images.local(exported[label.image]) as file:
-            return slicer_grid(file, label)
-
     exported_paths = set(exported.values())
-    content = render(labels, format_, project.protocol.names, grid_of, warnings.append)
+    content = write_labels(
+        labels, format_, project.protocol, warnings.append, lambda label: images.local(exported[label.image])
+    )
     seen = [case.id for case in cases if case.predictions or case.reviews or case.imports]
     case_ids = [case.id for case in cases if paths[case.image] in exported_paths]
     # Writing comes last, since on SQLite it holds up every save until the commit.

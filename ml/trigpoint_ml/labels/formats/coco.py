@@ -1,7 +1,7 @@
-"""Labels as COCO keypoints, which are pixel indices like ours.
+"""The format `coco`: COCO keypoints, which are pixel indices like ours.
 
-A point's flag is 0 (not labelled), 1 (labelled but not visible) or 2. Programs take every point with 1 or 2
-for the truth, so an unchecked point and one with no place have 0, and are listed under `trigpoint`.
+A point's flag is 0 (not labelled), 1 (labelled but not visible) or 2. Programs treat every point with 1 or 2
+as the truth. So an unchecked point and a point with no place get 0, and are listed under `trigpoint`.
 """
 
 import math
@@ -14,6 +14,14 @@ from pydantic import AliasPath, Field
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Point
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import (
+    FormatReader,
+    FormatWriter,
+    LabelFormat,
+    ReadContext,
+    WriteContext,
+)
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import (
     Label,
@@ -29,7 +37,7 @@ from trigpoint_ml.protocols.protocol import Protocol
 _NOT_LABELLED, _NOT_VISIBLE, _VISIBLE = range(3)
 
 
-class _Image(ForeignRecord):
+class _CocoImage(ForeignRecord):
     id: str
     file_name: str = Field(min_length=1)
     width: ImageSide | None = None
@@ -51,15 +59,15 @@ class _Statuses(ForeignRecord):
     """Points that truly lie at 0,0, which otherwise stands for a missing one."""
 
 
-class _Annotation(ForeignRecord):
+class _CocoAnnotation(ForeignRecord):
     image_id: str
     category_id: str
     keypoints: Many[Coordinate] | None = None
     score: float | None = None
-    """Only a model's points have one."""
+    """Only a model's points have a score."""
     rater: str | None = Field(None, validation_alias=AliasPath("attributes", "rater"))
     occluded: Any = Field(None, validation_alias=AliasPath("attributes", "occluded"))
-    """CVAT adds it to every annotation."""
+    """CVAT adds this attribute to every annotation, so it tells that CVAT wrote the file."""
     trigpoint: _Statuses = _Statuses()
 
     @property
@@ -67,24 +75,25 @@ class _Annotation(ForeignRecord):
         return (self.keypoints or [])[2::3]
 
 
-class _File(ForeignRecord):
-    images: Many[_Image]
+class _CocoFile(ForeignRecord):
+    images: Many[_CocoImage]
     categories: Many[_Category]
-    annotations: Many[_Annotation]
+    annotations: Many[_CocoAnnotation]
     contributor: Any = Field(None, validation_alias=AliasPath("info", "contributor"))
 
 
-def is_coco(data: Any) -> bool:
-    return isinstance(data, dict) and "images" in data and "annotations" in data
+def is_coco(document: Document) -> bool:
+    return isinstance(document.json, dict) and {"images", "annotations"} <= document.json.keys()
 
 
-def read_coco(data: Any, source: str, protocol: Protocol | None) -> Iterator[Label]:
-    file = validate_json(data, _File, source)
+def read_coco(document: Document, context: ReadContext) -> Iterator[Label]:
+    source = document.source
+    file = validate_json(document.json, _CocoFile, source)
     images = {image.id: image for image in file.images}
     categories = {category.id: category for category in file.categories}
     if len(images) < len(file.images) or len(categories) < len(file.categories):
         raise InputError(f"{source}: two images or two categories have one id")
-    _refuse_if_ambiguous(file, source)
+    _raise_if_ambiguous(file, source)
     for index, annotation in enumerate(file.annotations):
         origin = f"{source}, annotations[{index}]"
         if not annotation.keypoints:
@@ -94,11 +103,15 @@ def read_coco(data: Any, source: str, protocol: Protocol | None) -> Iterator[Lab
             key = "category_id" if image else "image_id"
             raise InputError(f"{origin}: the file lists nothing with the {key} {getattr(annotation, key)}")
         blank = image.trigpoint.blank_label(image.file_name, image.width, image.height)
-        names = _names(category, len(annotation.keypoints), protocol, origin)
-        yield from _labels(annotation, names, replace(blank, origin=origin, rater=annotation.rater or None))
+        names = _keypoint_names(category, len(annotation.keypoints), context.protocol, origin)
+        yield from _read_annotation(
+            annotation, names, replace(blank, origin=origin, rater=annotation.rater or None)
+        )
 
 
-def write_coco(labels: Sequence[Label], names: Sequence[str]) -> str:
+def write_coco(labels: Sequence[Label], context: WriteContext) -> str:
+    context.warn_of_missing_sizes(labels)
+    names = context.names
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for image_id, frame in enumerate(group_by_frame(labels), start=1):
@@ -107,14 +120,14 @@ def write_coco(labels: Sequence[Label], names: Sequence[str]) -> str:
         images.append(image | ({"trigpoint": facts} if facts else {}))
         for own in group_by_frame_and_rater(frame):
             ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
-            annotations.append(ids | _annotation(own, names))
+            annotations.append(ids | _write_annotation(own, names))
     category = {"id": 1, "name": "landmarks", "supercategory": "", "keypoints": names, "skeleton": []}
     return format_json(
         {"info": {}, "licenses": [], "images": images, "categories": [category], "annotations": annotations}
     )
 
 
-def _refuse_if_ambiguous(file: _File, source: str) -> None:
+def _raise_if_ambiguous(file: _CocoFile, source: str) -> None:
     if file.contributor == "Label Studio" and any(each.keypoints for each in file.annotations):
         raise InputError(
             f"{source}: Label Studio's COCO may give a point another's name, since it orders the points by "
@@ -128,7 +141,9 @@ def _refuse_if_ambiguous(file: _File, source: str) -> None:
         )
 
 
-def _names(category: _Category, numbers: int, protocol: Protocol | None, origin: str) -> Sequence[str]:
+def _keypoint_names(
+    category: _Category, numbers: int, protocol: Protocol | None, origin: str
+) -> Sequence[str]:
     count, rest = divmod(numbers, 3)
     if rest or (category.keypoints and count != len(category.keypoints)):
         raise InputError(
@@ -139,7 +154,7 @@ def _names(category: _Category, numbers: int, protocol: Protocol | None, origin:
     return [category.name] if count == 1 else names_by_order(count, protocol, origin)
 
 
-def _labels(annotation: _Annotation, names: Sequence[str], blank: Label) -> Iterator[Label]:
+def _read_annotation(annotation: _CocoAnnotation, names: Sequence[str], blank: Label) -> Iterator[Label]:
     numbers, extra = annotation.keypoints or [], annotation.trigpoint
     for name, x, y, flag in zip(names, numbers[::3], numbers[1::3], annotation.flags, strict=True):
         point = (0.0, 0.0) if name in extra.at_origin and x == y == 0 else point_or_gap(x, y)
@@ -159,7 +174,7 @@ def _labels(annotation: _Annotation, names: Sequence[str], blank: Label) -> Iter
             yield replace(blank, landmark=name, point=extra.unchecked[name], status=Status.UNCHECKED)
 
 
-def _annotation(labels: Sequence[Label], names: Sequence[str]) -> dict[str, Any]:
+def _write_annotation(labels: Sequence[Label], names: Sequence[str]) -> dict[str, Any]:
     placed = {each.landmark: each.point for each in labels if each.point and each.status.is_human_point}
     xs, ys = zip(*placed.values(), strict=True) if placed else ((0,), (0,))
     width, height = max(xs) - min(xs), max(ys) - min(ys)
@@ -180,3 +195,9 @@ def _annotation(labels: Sequence[Label], names: Sequence[str]) -> dict[str, Any]
         "attributes": {"rater": labels[0].rater} if labels[0].rater else {},
         "trigpoint": {status: own for status, own in statuses.items() if own},
     }
+
+
+FORMAT = LabelFormat(
+    FormatReader("COCO", ("json",), read_coco, is_coco, endings=(".json",)),
+    FormatWriter("COCO keypoints", "are flagged as not labelled", write_coco, "json", "application/json"),
+)

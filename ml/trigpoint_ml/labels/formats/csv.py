@@ -1,4 +1,4 @@
-"""Labels in the format `csv`: one row for each landmark of each image."""
+"""The format `csv`: one row for each landmark of each image. `csv-wide` shares its cells and columns."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,25 +6,94 @@ from typing import get_args
 
 from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.files.cells import format_number
-from trigpoint_ml.files.tables import Table, TableRow, column_key, format_table, parse_table
+from trigpoint_ml.files.tables import (
+    Table,
+    TableRow,
+    column_key,
+    format_table,
+    parse_table,
+    read_column_names,
+)
 from trigpoint_ml.geometry import Point, Spacing, SpacingBasis
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import (
+    FormatReader,
+    FormatWriter,
+    LabelFormat,
+    ReadContext,
+)
 from trigpoint_ml.labels.image_facts import ImageFacts
-from trigpoint_ml.labels.label import Label, Status, group_by_frame, is_placeholder, point_or_gap
+from trigpoint_ml.labels.label import (
+    UNFAMILIAR_IMAGE,
+    Label,
+    Status,
+    group_by_frame,
+    is_placeholder,
+    point_or_gap,
+)
 from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.estimate import FlagReason
 
 COLUMNS = ("image", "landmark", "x", "y")
-OPTIONAL_COLUMNS = (*ImageFacts.model_fields, "rater")
+VISIBILITY_COLUMNS = ("visible", "visibility", "is_visible", "vis", "v")
+_OPTIONAL_COLUMNS = (*ImageFacts.model_fields, "rater")
 _PREDICTION_COLUMNS = ("uncertainty", "flagged")
+_FACT_COLUMNS = ("spacing_x", "spacing_y", "patient")
 
 
-def read_csv(text: str, source: str, protocol: Protocol | None, warn: Callable[[str], None]) -> list[Label]:
-    table = parse_table(text, source, COLUMNS)
-    seen = [name for name in NAMES if table.has(name)][:1]
-    warn_of_unread_columns(table, [*COLUMNS, *seen], source, warn)
-    flags, column = Visibility.of(table, seen), next(iter(seen), None)
-    return read_rows(table, lambda row: [flags.applied(label_from_row(row, protocol), row, column)])
+_VISIBILITY_WORDS = {
+    "true": 2,
+    "yes": 2,
+    "visible": 2,
+    "false": 0,
+    "no": 0,
+    "not_visible": 1,
+    "occluded": 1,
+    "hidden": 1,
+}
+_MISSING, _NOT_VISIBLE, _VISIBLE = range(3)
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """Reads the columns that say whether a point was seen.
+
+    They hold 0 and 1. If any cell holds a 2, they are COCO's flags, in which 1 means not visible.
+    """
+
+    has_coco_flags: bool
+
+    @classmethod
+    def of(cls, table: Table, columns: Iterable[str]) -> "Visibility":
+        cells = (row.text(column) for column in columns for row in table.rows)
+        return cls(any(cell in ("2", "2.0", "2,0") for cell in cells))
+
+    def apply(self, label: Label, row: TableRow, column: str | None) -> Label:
+        flag = self._flag(row, column) if column else _VISIBLE
+        if flag == _NOT_VISIBLE and label.status is not Status.UNCHECKED:
+            return replace(label, point=None, status=Status.NOT_VISIBLE)
+        return label if flag == _VISIBLE else replace(label, point=None)
+
+    def _flag(self, row: TableRow, column: str) -> int:
+        if (word := normalise(row.text(column))) in _VISIBILITY_WORDS:
+            return _VISIBILITY_WORDS[word]
+        number = row.optional_number(column)
+        if number is None or (number == 1 and not self.has_coco_flags):
+            return _VISIBLE
+        if number not in (_MISSING, _NOT_VISIBLE, _VISIBLE):
+            raise InputError(
+                f"{row.origin}: {column} is {row.text(column)}; it must be 0, 1, 2, true or false"
+            )
+        return int(number)
+
+
+def read_csv(document: Document, context: ReadContext) -> list[Label]:
+    table = parse_table(document.text, document.source, COLUMNS)
+    column = next(filter(table.has, VISIBILITY_COLUMNS), None)
+    flag_columns = [column] if column else []
+    warn_of_unread_columns(table, [*COLUMNS, *flag_columns], document.source, context.warn)
+    flags = Visibility.of(table, flag_columns)
+    return read_rows(table, lambda row: [flags.apply(label_from_row(row, context.protocol), row, column)])
 
 
 def write_csv(labels: Sequence[Label]) -> str:
@@ -37,11 +106,26 @@ def write_csv(labels: Sequence[Label]) -> str:
     return format_table([*COLUMNS, *optional] + ["status"] * with_status, rows)
 
 
+def is_facts_table(document: Document) -> bool:
+    """Tell whether the table gives images a spacing or a patient, and has no column for a point."""
+    if document.syntax != "text":
+        return False
+    keys = set(map(column_key, read_column_names(document.text, (*COLUMNS, *_FACT_COLUMNS))))
+    return keys & {*COLUMNS} == {"image"} and not keys.isdisjoint(map(column_key, _FACT_COLUMNS))
+
+
+def read_facts_table(document: Document, context: ReadContext) -> list[Label]:
+    """Return a label with no landmark and no point for each row."""
+    table = parse_table(document.text, document.source, ["image"])
+    warn_of_unread_columns(table, ["image"], document.source, context.warn)
+    return read_rows(table, lambda row: [replace(blank_label(row, "image"), status=Status.UNCHECKED)])
+
+
 def warn_of_unread_columns(
     table: Table, read: Iterable[str], source: str, warn: Callable[[str], None]
 ) -> None:
-    """One of them may hold the patient or the spacing. Those of a model's doubt are no loss to labels."""
-    known = set(map(column_key, (*read, *OPTIONAL_COLUMNS, "status")))
+    """An unread column may hold the patient or the spacing. A prediction's extra columns are no loss."""
+    known = set(map(column_key, (*read, *_OPTIONAL_COLUMNS, "status")))
     unread = [name for name in table.columns if name and column_key(name) not in known]
     if unread and not all(map(table.has, _PREDICTION_COLUMNS)):
         warn(
@@ -58,43 +142,43 @@ def read_rows(table: Table, labels_of: Callable[[TableRow], Iterable[Label]]) ->
         try:
             labels += labels_of(row)
         except InputError as error:
-            # One name misspelt on every image should not crowd out the other problems.
+            # A name that is misspelt on every image is reported once, to leave room for other problems.
             problems.setdefault(str(error).removeprefix(row.origin), str(error))
     raise_if_any(list(problems.values()))
     return labels
 
 
 def label_from_row(row: TableRow, protocol: Protocol | None) -> Label:
-    """With no point where the row has a gap."""
-    status = status_in(row, "status")
+    """A row with a gap gives a label with no point."""
+    status = read_status(row, "status")
     return replace(
         blank_label(row, "image"),
-        landmark=_landmark(row, protocol),
-        point=None if status is Status.NOT_VISIBLE else point_in(row, "x", "y", "status"),
+        landmark=_read_landmark(row, protocol),
+        point=None if status is Status.NOT_VISIBLE else read_point(row, "x", "y", "status"),
         status=status,
-        is_guess=status is Status.UNCHECKED and row.text("reason") == FlagReason.UNFAMILIAR,
+        is_guess=status is Status.UNCHECKED and row.text("reason") == UNFAMILIAR_IMAGE,
     )
 
 
 def blank_label(row: TableRow, image_column: str) -> Label:
-    """All that the row says apart from the landmark."""
+    """Return a label with all that the row states, except the landmark, point and status."""
     return Label(
-        image=_filled(row, image_column),
+        image=_required_text(row, image_column),
         landmark="",
         point=None,
         origin=row.origin,
-        frame=_frame(row),
+        frame=_read_frame(row),
         rater=row.text("rater") or None,
         patient=row.text("patient") or None,
         sop_instance_uid=row.text("sop_instance_uid") or None,
-        spacing=_spacing(row),
-        aspect=_aspect(row),
+        spacing=_read_spacing(row),
+        aspect=_read_aspect(row),
         pixel_checksum=row.text("pixel_checksum") or None,
         signed_by=row.text("signed_by") or None,
     )
 
 
-def status_in(row: TableRow, column: str) -> Status:
+def read_status(row: TableRow, column: str) -> Status:
     text = row.text(column)
     if not text:
         return Status.UNCHECKED if all(map(row.has, _PREDICTION_COLUMNS)) else Status.MOVED
@@ -104,8 +188,8 @@ def status_in(row: TableRow, column: str) -> Status:
         raise InputError(f"{row.origin}: unknown status {text!r}; use one of {', '.join(Status)}") from None
 
 
-def point_in(row: TableRow, x: str, y: str, status: str) -> Point | None:
-    """A stated status vouches for the point, so that one which truly lies at 0,0 can be given."""
+def read_point(row: TableRow, x: str, y: str, status: str) -> Point | None:
+    """With a stated status, 0,0 is a true point and no placeholder."""
     if row.optional_number(x) is None or row.optional_number(y) is None:
         return None
     point = row.number(x), row.number(y)
@@ -120,14 +204,14 @@ def needs_status(labels: Sequence[Label]) -> bool:
 
 
 def optional_columns(labels: Sequence[Label]) -> list[str]:
-    """Those that some label needs."""
+    """Return the optional columns that some label needs."""
     needed = {column for own in group_by_frame(labels) for column in ImageFacts.of(own).stated()}
     needed |= {"rater"} if any(label.rater for label in labels) else set()
-    return [column for column in OPTIONAL_COLUMNS if column in needed]
+    return [column for column in _OPTIONAL_COLUMNS if column in needed]
 
 
 def optional_cells(labels: Sequence[Label], columns: Sequence[str]) -> list[object]:
-    """For one rater's labels of one frame."""
+    """`labels` are one rater's labels of one frame."""
     cells = dict(ImageFacts.of(labels), rater=labels[0].rater)
     return [cells[column] for column in columns]
 
@@ -136,14 +220,14 @@ def point_cells(label: Label | None) -> list[str]:
     return list(map(format_number, label.point)) if label and label.point else ["", ""]
 
 
-def _filled(row: TableRow, column: str) -> str:
+def _required_text(row: TableRow, column: str) -> str:
     if not row.text(column):
         raise InputError(f"{row.origin}: {column} is empty; every row needs one")
     return row.text(column)
 
 
-def _landmark(row: TableRow, protocol: Protocol | None) -> str:
-    text = _filled(row, "landmark")
+def _read_landmark(row: TableRow, protocol: Protocol | None) -> str:
+    text = _required_text(row, "landmark")
     if protocol is None:
         return normalise(text)
     if name := protocol.find(text):
@@ -151,7 +235,7 @@ def _landmark(row: TableRow, protocol: Protocol | None) -> str:
     raise InputError(f"{row.origin}: {unknown_landmark(text, protocol.names)}")
 
 
-def _frame(row: TableRow) -> int:
+def _read_frame(row: TableRow) -> int:
     frame = row.optional_number("frame")
     if frame is None:
         return 1
@@ -160,7 +244,7 @@ def _frame(row: TableRow) -> int:
     return int(frame)
 
 
-def _spacing(row: TableRow) -> Spacing | None:
+def _read_spacing(row: TableRow) -> Spacing | None:
     if row.optional_number("spacing_x") is None and row.optional_number("spacing_y") is None:
         return None
     x, y = row.number("spacing_x"), row.number("spacing_y")
@@ -174,55 +258,20 @@ def _spacing(row: TableRow) -> Spacing | None:
     return Spacing.from_labels(x, y, bases[basis])
 
 
-def _aspect(row: TableRow) -> float:
+def _read_aspect(row: TableRow) -> float:
     aspect = row.optional_number("pixel_aspect")
     if aspect is not None and aspect <= 0:
         raise InputError(f"{row.origin}: pixel_aspect is {aspect:g}; it must be above 0")
     return aspect or 1
 
 
-# JOINED: A table's columns that say whether a point was seen.
-
-
-NAMES = ("visible", "visibility", "is_visible", "vis", "v")
-_WORDS = {
-    "true": 2,
-    "yes": 2,
-    "visible": 2,
-    "false": 0,
-    "no": 0,
-    "not_visible": 1,
-    "occluded": 1,
-    "hidden": 1,
-}
-_MISSING, _NOT_VISIBLE, _VISIBLE = range(3)
-
-
-@dataclass(frozen=True)
-class Visibility:
-    """The columns hold 0 and 1, or, where one has a 2, COCO's flags, in which 1 is not visible."""
-
-    has_coco_flags: bool
-
-    @classmethod
-    def of(cls, table: Table, columns: Iterable[str]) -> "Visibility":
-        cells = (row.text(column) for column in columns for row in table.rows)
-        return cls(any(cell in ("2", "2.0", "2,0") for cell in cells))
-
-    def applied(self, label: Label, row: TableRow, column: str | None) -> Label:
-        flag = self._flag(row, column) if column else _VISIBLE
-        if flag == _NOT_VISIBLE and label.status is not Status.UNCHECKED:
-            return replace(label, point=None, status=Status.NOT_VISIBLE)
-        return label if flag == _VISIBLE else replace(label, point=None)
-
-    def _flag(self, row: TableRow, column: str) -> int:
-        if (word := normalise(row.text(column))) in _WORDS:
-            return _WORDS[word]
-        number = row.optional_number(column)
-        if number is None or (number == 1 and not self.has_coco_flags):
-            return _VISIBLE
-        if number not in (_MISSING, _NOT_VISIBLE, _VISIBLE):
-            raise InputError(
-                f"{row.origin}: {column} is {row.text(column)}; it must be 0, 1, 2, true or false"
-            )
-        return int(number)
+FORMAT = LabelFormat(
+    FormatReader("CSV", ("text",), read_csv, endings=(".csv", ".tsv")),
+    FormatWriter(
+        "CSV, a row for each point",
+        "have the status “unchecked”",
+        lambda labels, context: write_csv(labels),
+        "csv",
+        "text/csv",
+    ),
+)

@@ -1,8 +1,10 @@
-"""Labels as "CVAT for images 1.1". CVAT counts from the image's corner, half a pixel before our 0."""
+"""The format `cvat`: CVAT for images 1.1. CVAT counts from the image's corner, half a pixel before our 0."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib.resources.abc import Traversable
+from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
 from pydantic import Field
@@ -11,28 +13,35 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.cells import format_number
 from trigpoint_ml.files.json import ImageSide, validate_json
 from trigpoint_ml.geometry import Point
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import (
+    FormatReader,
+    FormatWriter,
+    LabelFormat,
+    ReadContext,
+    WriteContext,
+)
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import Label, Status, group_by_frame
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
 
-_OURS = "trigpoint-"
+_OUR_PREFIX = "trigpoint-"
 _NOT_SET = "not_set"
 """CVAT gives an attribute's default to every shape that has none, so the default must claim nothing."""
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-class _Image(ImageFacts):
+class _CvatImage(ImageFacts):
     name: str = Field(min_length=1)
     width: ImageSide | None = None
     height: ImageSide | None = None
 
 
-def read_cvat(
-    text: str, source: str, protocol: Protocol | None, warn: Callable[[str], None]
-) -> Iterator[Label]:
-    root = _parse(text, source)
+def read_cvat(document: Document, context: ReadContext) -> Iterator[Label]:
+    source = document.source
+    root = _parse(document.text, source)
     if root.tag != "annotations":
         raise InputError(f"{source}: CVAT's XML begins with <annotations>, not <{root.tag}>")
     if root.find("track") is not None:
@@ -40,35 +49,43 @@ def read_cvat(
     uploaded = 0
     for index, element in enumerate(root.iterfind("image")):
         origin = f"{source}, image {element.get('id', index)}"
-        attributes = {key.removeprefix(_OURS): value for key, value in element.items() if key != "frame"}
-        image = validate_json(attributes, _Image, origin)
+        attributes = {
+            key.removeprefix(_OUR_PREFIX): value for key, value in element.items() if key != "frame"
+        }
+        image = validate_json(attributes, _CvatImage, origin)
         blank = replace(image.blank_label(image.name, image.width, image.height), origin=origin)
         for shape in element:
             for points in shape.iter("points"):  # the shape itself, or a skeleton's members
                 uploaded += _source(points, shape) == "file" and not _stated_status(points, shape)
-                yield from _labels(points, shape, blank, protocol)
+                yield from _read_shape(points, shape, blank, context.protocol)
     if uploaded:
-        warn(
+        context.warn(
             f"{source}: points that were uploaded to CVAT, and that nobody has moved there, may be a model's "
             f"and so are unchecked: {uploaded}. Set their attribute status to moved if a person placed them."
         )
 
 
-def write_cvat(labels: Sequence[Label], names: Sequence[str]) -> str:
+def write_cvat(labels: Sequence[Label], context: WriteContext) -> str:
+    context.warn_of_missing_sizes(labels)
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
-    _declare(SubElement(SubElement(SubElement(root, "meta"), "task"), "labels"), names)
+    _declare_labels(SubElement(SubElement(SubElement(root, "meta"), "task"), "labels"), context.names)
     for index, frame in enumerate(group_by_frame(labels)):
         size = stated_size(frame)
         attributes = {"id": index, "name": frame[0].image, **(size._asdict() if size else {})}
-        attributes |= {_OURS + key: value for key, value in ImageFacts.of(frame).stated().items()}
+        attributes |= {_OUR_PREFIX + key: value for key, value in ImageFacts.of(frame).stated().items()}
         image = SubElement(root, "image", {key: str(value) for key, value in attributes.items()})
-        image.extend(map(_shape, frame))
+        image.extend(map(_write_shape, frame))
     indent(root)
     text = tostring(root, encoding="unicode")
     if found := _NOT_IN_XML.search(text):
         raise InputError(f"a name holds the character {found[0]!r}, which XML cannot; choose another format")
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
+
+
+def _is_in_export(name: PurePosixPath, file: Traversable) -> bool:
+    """CVAT exports a zip with its own XML, or with COCO files in the folder `annotations`."""
+    return name.name == "annotations.xml" or name.match("annotations/*.json")
 
 
 def _parse(text: str, source: str) -> Element:
@@ -80,13 +97,12 @@ def _parse(text: str, source: str) -> Element:
         raise InputError(f"{source}: not valid XML: {error}") from error
 
 
-def _labels(points: Element, shape: Element, blank: Label, protocol: Protocol | None) -> Iterator[Label]:
-    said = _attributes(shape) | _attributes(points)
+def _read_shape(points: Element, shape: Element, blank: Label, protocol: Protocol | None) -> Iterator[Label]:
     is_hidden = "1" in (points.get("outside"), points.get("occluded"))
-    status = _status(_stated_status(points, shape), _source(points, shape), is_hidden)
+    status = _choose_status(_stated_status(points, shape), _source(points, shape), is_hidden)
     if is_hidden and status is Status.UNCHECKED:
         return
-    places = _places(points.get("points", ""), blank.origin)
+    places = _parse_points(points.get("points", ""), blank.origin)
     name = points.get("label", "")
     if len(places) > 1 and protocol and protocol.find(name):
         raise InputError(f"{blank.origin}: {name} has {len(places)} points; keep one")
@@ -97,11 +113,11 @@ def _labels(points: Element, shape: Element, blank: Label, protocol: Protocol | 
             landmark=name,
             point=None if is_hidden else place,
             status=Status.NOT_VISIBLE if is_hidden else status,
-            rater=said.get("rater") or None,
+            rater=_attributes(points, shape).get("rater") or None,
         )
 
 
-def _status(stated: Status | None, source: str | None, is_hidden: bool) -> Status:
+def _choose_status(stated: Status | None, source: str | None, is_hidden: bool) -> Status:
     """CVAT sets `source` to `file` on upload, whoever placed the point, and to `manual` once it is moved."""
     if stated is Status.NOT_VISIBLE and not is_hidden:  # shown again since, so the attribute is out of date
         stated = None
@@ -115,17 +131,17 @@ def _source(points: Element, shape: Element) -> str | None:
 
 
 def _stated_status(points: Element, shape: Element) -> Status | None:
-    text = normalise((_attributes(shape) | _attributes(points)).get("status", ""))
+    text = normalise(_attributes(points, shape).get("status", ""))
     return next((each for each in Status if each == text), None)
 
 
-def _attributes(shape: Element) -> dict[str, str]:
-    return {
-        normalise(each.get("name", "")): (each.text or "").strip() for each in shape.iterfind("attribute")
-    }
+def _attributes(points: Element, shape: Element) -> dict[str, str]:
+    """A skeleton's member inherits the skeleton's attributes."""
+    elements = (*shape.iterfind("attribute"), *points.iterfind("attribute"))
+    return {normalise(each.get("name", "")): (each.text or "").strip() for each in elements}
 
 
-def _places(text: str, origin: str) -> list[Point]:
+def _parse_points(text: str, origin: str) -> list[Point]:
     try:
         pairs = (pair.split(",") for pair in text.split(";"))
         return [(round(float(x) - 0.5, 6), round(float(y) - 0.5, 6)) for x, y in pairs]
@@ -133,8 +149,8 @@ def _places(text: str, origin: str) -> list[Point]:
         raise InputError(f"{origin}: expected points such as 835.5,996.5, not {text[:60]!r}") from None
 
 
-def _shape(label: Label) -> Element:
-    """A shape must be somewhere, so one that is not visible waits in the corner."""
+def _write_shape(label: Label) -> Element:
+    """A shape needs a position, so a point that is not visible goes into the corner."""
     shape = Element(
         "points",
         label=label.landmark,
@@ -150,13 +166,13 @@ def _shape(label: Label) -> Element:
     return shape
 
 
-def _declare(parent: Element, names: Sequence[str]) -> None:
-    """The labels that a task needs, as a project imported from this file gets them."""
+def _declare_labels(parent: Element, names: Sequence[str]) -> None:
+    """Declare the labels and attributes that a CVAT project gets when it imports this file."""
     for name in names:
-        label = _with_fields(parent, "label", name=name, type="points")
+        label = _add_element(parent, "label", name=name, type="points")
         attributes = SubElement(label, "attributes")
         for key, kind, values in (("status", "select", (_NOT_SET, *Status)), ("rater", "text", ("",))):
-            _with_fields(
+            _add_element(
                 attributes,
                 "attribute",
                 name=key,
@@ -167,8 +183,20 @@ def _declare(parent: Element, names: Sequence[str]) -> None:
             )
 
 
-def _with_fields(parent: Element, tag: str, **fields: str) -> Element:
+def _add_element(parent: Element, tag: str, **fields: str) -> Element:
     element = SubElement(parent, tag)
     for key, value in fields.items():
         SubElement(element, key).text = value
     return element
+
+
+FORMAT = LabelFormat(
+    FormatReader("CVAT", ("xml",), read_cvat, endings=(".xml",), is_member=_is_in_export),
+    FormatWriter(
+        "CVAT for images",
+        "have the source “auto” and the status “unchecked”",
+        write_cvat,
+        "xml",
+        "application/xml",
+    ),
+)

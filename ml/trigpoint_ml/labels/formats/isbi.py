@@ -1,31 +1,43 @@
-"""Labels as the ISBI 2015 download has them: a folder a rater, a file NNN.txt an image, a line a point."""
+"""The format `isbi`, as in ISBI 2015: a folder for each rater, NNN.txt for each image, a line a point."""
 
 import re
-from collections.abc import Callable, Sequence
-from pathlib import PureWindowsPath
+from collections.abc import Sequence
+from importlib.resources.abc import Traversable
+from pathlib import PurePosixPath, PureWindowsPath
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.cells import format_number, is_missing, parse_number
 from trigpoint_ml.files.output import FolderContent, build_folder
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import (
+    FormatReader,
+    FormatWriter,
+    LabelFormat,
+    ReadContext,
+    WriteContext,
+)
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, group_by_frame_and_rater, point_or_gap
-from trigpoint_ml.labels.landmark_names import names_by_order
-from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.labels.landmark_names import default_order, names_by_order
 
+_FIRST_POINT = re.compile(r'\s*"?-?[0-9][0-9.,]{0,20}[ ,;\t"]{1,9}-?[0-9][0-9.,]{0,20}[ ,;\t"]*[\r\n]')
 _CLASS_CODE = re.compile(r"[0-9]+")
 
 
-def read_isbi(document: Document, protocol: Protocol | None) -> list[Label]:
+def is_isbi(document: Document) -> bool:
+    return document.name.suffix.lower() == ".txt" and _is_points_file(document.name, document.text)
+
+
+def read_isbi(document: Document, context: ReadContext) -> list[Label]:
     numbered = enumerate(document.text.splitlines(), start=1)
     lines = [
-        (f"{document.called}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))
+        (f"{document.source}, line {n}", text) for n, line in numbered if (text := line.strip().rstrip(",;"))
     ]
     while lines and _CLASS_CODE.fullmatch(lines[-1][1]):
         lines.pop()
-    points = [(origin, _point(text, origin)) for origin, text in lines]
-    names = names_by_order(len(points), protocol, document.called)
+    points = [(origin, _parse_point(text, origin)) for origin, text in lines]
+    names = names_by_order(len(points), context.protocol, document.source)
     rater = (document.root.resolve() / document.name if document.root else document.name).parent.name
     return [
         Label(f"{document.name.stem}.bmp", name, point, origin, rater=rater or None)
@@ -33,8 +45,12 @@ def read_isbi(document: Document, protocol: Protocol | None) -> list[Label]:
     ]
 
 
-def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[str], None]) -> FolderContent:
+def write_isbi(labels: Sequence[Label], context: WriteContext) -> FolderContent:
     """The format has no status and no gaps, so only a person's full sets of points are written."""
+    # Only their order names the points, so it must be an order that a reader can know.
+    names = default_order(context.protocol)
+    if stray := [name for name in context.names if name not in names]:
+        raise InputError(f"isbi names points by their order, and ceph19 has no {stray[0]!r}; give --protocol")
     files, left_out = [], []
     for own in group_by_frame_and_rater(labels):
         first = own[0]
@@ -50,11 +66,25 @@ def write_isbi(labels: Sequence[Label], names: Sequence[str], warn: Callable[[st
     if not files:
         raise InputError(f"isbi holds only a person's full sets of points, and there is none: {left_out[0]}")
     if left_out:
-        warn(f"isbi holds only a person's full sets of points. Left out: {len(left_out)}. {left_out[0]}.")
+        context.warn(
+            f"isbi holds only a person's full sets of points. Left out: {len(left_out)}. {left_out[0]}."
+        )
     return build_folder(files)
 
 
-def _point(text: str, origin: str) -> Point | None:
+def _is_member(name: PurePosixPath, file: Traversable) -> bool:
+    if name.suffix.lower() != ".txt":
+        return False
+    with file.open("rb") as stream:
+        return _is_points_file(name, stream.read(200).decode("utf-8-sig", errors="replace"))
+
+
+def _is_points_file(name: PurePosixPath, start: str) -> bool:
+    """The file is named by a number, as in the download, or it begins with a point."""
+    return name.stem.isdecimal() or bool(_FIRST_POINT.match(start + "\n"))
+
+
+def _parse_point(text: str, origin: str) -> Point | None:
     delimiter = next((each for each in ";\t," if each in text), None)
     cells = (cell.strip(' "') for cell in text.split(delimiter))
     try:
@@ -62,3 +92,9 @@ def _point(text: str, origin: str) -> Point | None:
     except ValueError:
         raise InputError(f"{origin}: expected a point such as 835,996, not {text[:60]!r}") from None
     return point_or_gap(x, y)
+
+
+FORMAT = LabelFormat(
+    FormatReader("ISBI", ("text",), read_isbi, is_isbi, is_member=_is_member),
+    FormatWriter("ISBI 2015 text files", "are left out, as is every set of points with a gap", write_isbi),
+)

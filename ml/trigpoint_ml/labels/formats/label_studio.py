@@ -1,4 +1,4 @@
-"""Labels as Label Studio's JSON, whose points are percentages of the image, counted from its corner.
+"""The format `label-studio`: JSON whose points are percentages of the image, counted from its corner.
 
 A person's points are a task's annotations, and unchecked ones are its predictions.
 """
@@ -14,6 +14,14 @@ from pydantic import AliasChoices, AliasPath, Field
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Size
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import (
+    FormatReader,
+    FormatWriter,
+    LabelFormat,
+    ReadContext,
+    WriteContext,
+)
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, Status, group_by_frame, group_by_frame_and_rater
@@ -64,18 +72,20 @@ class _Task(ForeignRecord):
     facts: ImageFacts = Field(ImageFacts(), validation_alias=AliasPath("data", "trigpoint"))
     annotations: Many[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
     predictions: Many[Any] = Field([])
-    """An export lists only their ids, unless it is asked for more."""
+    """By default, an export lists only the predictions' ids."""
 
 
-def is_label_studio(data: Any) -> bool:
+def is_label_studio(document: Document) -> bool:
+    data = document.json
     first = data[0] if isinstance(data, list) and data else data
     return isinstance(first, dict) and ("data" in first or "annotation_id" in first)
 
 
-def read_label_studio(data: Any, source: str) -> Iterator[Label]:
+def read_label_studio(document: Document, context: ReadContext) -> Iterator[Label]:
+    data = document.json
     for index, item in enumerate(data if isinstance(data, list) else [data]):
-        origin = f"{source}, task {index + 1}"
-        task = validate_json(_in_full(item), _Task, origin)
+        origin = f"{document.source}, task {index + 1}"
+        task = validate_json(_expand_json_min(item), _Task, origin)
         people = [each for each in task.annotations if not each.was_cancelled]
         newest = [
             validate_json(each, _Annotation, origin)
@@ -86,24 +96,28 @@ def read_label_studio(data: Any, source: str) -> Iterator[Label]:
         if not results:
             continue
         size = next((result.size for result in results if result.size), None)
-        blank = replace(task.facts.blank_label(_image(task.data, origin)), origin=origin, image_size=size)
+        blank = replace(
+            task.facts.blank_label(_image_name(task.data, origin)), origin=origin, image_size=size
+        )
         labels = [
-            label for each in people for label in _labels(each, replace(blank, rater=each.person or None))
+            label
+            for each in people
+            for label in _read_annotation(each, replace(blank, rater=each.person or None))
         ]
         yield from labels
         # A model's point matters only until a person has dealt with that landmark.
         decided = {(rater, label.landmark) for label in labels for rater in (label.rater, None)}
-        for label in (label for each in newest for label in _labels(each, blank)):
+        for label in (label for each in newest for label in _read_annotation(each, blank)):
             if label.point and (label.rater, label.landmark) not in decided:
                 yield replace(label, status=Status.UNCHECKED)
 
 
-def write_label_studio(labels: Sequence[Label]) -> str:
-    return format_json([_task(frame) for frame in group_by_frame(labels)])
+def write_label_studio(labels: Sequence[Label], context: WriteContext) -> str:
+    return format_json([_write_task(frame) for frame in group_by_frame(labels)])
 
 
-def _in_full(task: Any) -> Any:
-    """JSON-MIN has the data and the points side by side."""
+def _expand_json_min(task: Any) -> Any:
+    """Turn a task of the export JSON-MIN, which has its data and points side by side, into a full one."""
     if not isinstance(task, dict) or "data" in task:
         return task
     values = (
@@ -116,8 +130,8 @@ def _in_full(task: Any) -> Any:
     return {"data": task, "annotations": [{"result": results, "completed_by": task.get("annotator")}]}
 
 
-def _image(data: dict[str, Any], origin: str) -> str:
-    """The project chooses the key, and the server adds its own folders to the file's name."""
+def _image_name(data: dict[str, Any], origin: str) -> str:
+    """The project chooses the image's key, and the server adds its own folders to the file's name."""
     texts = {key: text.strip() for key, text in data.items() if isinstance(text, str) and text.strip()}
     paths = [
         text
@@ -136,7 +150,7 @@ def _image(data: dict[str, Any], origin: str) -> str:
     return unquote(path[uploaded.end() :] if uploaded else path.rpartition("://")[2])
 
 
-def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
+def _read_annotation(annotation: _Annotation, blank: Label) -> Iterator[Label]:
     for result in annotation.result or ():
         noted = (note.removeprefix(_RATER) for note in result.notes if note.startswith(_RATER))
         own, value = replace(blank, rater=next(noted, blank.rater)), result.value
@@ -156,7 +170,7 @@ def _labels(annotation: _Annotation, blank: Label) -> Iterator[Label]:
         yield from (replace(own, landmark=name, point=point, status=status) for name in value.names)
 
 
-def _task(labels: Sequence[Label]) -> dict[str, Any]:
+def _write_task(labels: Sequence[Label]) -> dict[str, Any]:
     size, facts = stated_size(labels), ImageFacts.of(labels).stated()
     if size is None:
         raise InputError(f"label-studio needs the size of {labels[0].image}; give --images")
@@ -164,16 +178,16 @@ def _task(labels: Sequence[Label]) -> dict[str, Any]:
     unchecked = [label for label in labels if label.status is Status.UNCHECKED]
     return {
         "data": {"image": labels[0].image} | ({"trigpoint": facts} if facts else {}),
-        "annotations": [{"result": list(_results(own, size))} for own in people],
-        "predictions": [{"result": list(_results(unchecked, size))}] if unchecked else [],
+        "annotations": [{"result": list(_write_results(own, size))} for own in people],
+        "predictions": [{"result": list(_write_results(unchecked, size))}] if unchecked else [],
     }
 
 
-def _results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
+def _write_results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
     for index, label in enumerate(labels):
         if label.point:
             x, y = (100 * (value + 0.5) / length for value, length in zip(label.point, size, strict=True))
-            yield _signed(label) | {
+            yield _region_fields(label) | {
                 "id": f"point{index}",
                 "type": "keypointlabels",
                 "from_name": "landmarks",
@@ -184,13 +198,19 @@ def _results(labels: Sequence[Label], size: Size) -> Iterator[dict[str, Any]]:
                 "value": {"x": x, "y": y, "width": _DOT_PERCENT, "keypointlabels": [label.landmark]},
             }
     if hidden := [label.landmark for label in labels if label.point is None]:
-        yield _signed(labels[0]) | {
+        yield _region_fields(labels[0]) | {
             "type": "choices",
             "from_name": _NOT_VISIBLE,
             "value": {"choices": hidden},
         }
 
 
-def _signed(label: Label) -> dict[str, Any]:
+def _region_fields(label: Label) -> dict[str, Any]:
     """`completed_by` has to be one of Label Studio's accounts, so the rater goes into each region's note."""
     return {"to_name": "image"} | ({"meta": {"text": [_RATER + label.rater]}} if label.rater else {})
+
+
+FORMAT = LabelFormat(
+    FormatReader("Label Studio", ("json",), read_label_studio, is_label_studio, endings=(".json",)),
+    FormatWriter("Label Studio", "become predictions", write_label_studio, "json", "application/json"),
+)

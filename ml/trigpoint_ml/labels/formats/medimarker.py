@@ -1,14 +1,15 @@
-"""Labels as MediMarker's data set JSON: pixel indices in the protocol's order. It is only read."""
+"""MediMarker's data set JSON: pixel indices in the protocol's order. It is only read."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, Many, validate_json
+from trigpoint_ml.labels.documents import Document
+from trigpoint_ml.labels.formats.format import FormatReader, LabelFormat, ReadContext
 from trigpoint_ml.labels.label import Label, point_or_gap
 from trigpoint_ml.labels.landmark_names import names_by_order
-from trigpoint_ml.protocols.protocol import Protocol
 
 
 class _Sample(ForeignRecord):
@@ -19,22 +20,27 @@ class _Sample(ForeignRecord):
     patient_id: str | None = None
 
 
-class _File(ForeignRecord):
+class _DataSet(ForeignRecord):
     training: Many[_Sample] | None = None
     validation: Many[_Sample] | None = None
     testing: Many[_Sample] | None = None
 
 
-def is_medimarker(data: Any) -> bool:
-    return isinstance(data, dict) and any(split in data for split in _File.model_fields)
+def is_medimarker(document: Document) -> bool:
+    return isinstance(document.json, dict) and not document.json.keys().isdisjoint(_DataSet.model_fields)
 
 
-def read_medimarker(data: Any, source: str, protocol: Protocol | None) -> Iterator[Label]:
-    for split, samples in validate_json(data, _File, source):
+def read_medimarker(document: Document, context: ReadContext) -> Iterator[Label]:
+    for split, samples in validate_json(document.json, _DataSet, document.source):
         for index, sample in enumerate(samples or ()):
             if not sample.has_annotation or not sample.coordinates:
                 continue
-            origin = f"{source}, {split}[{index}]"
-            names = names_by_order(len(sample.coordinates), protocol, origin)
+            origin = f"{document.source}, {split}[{index}]"
+            names = names_by_order(len(sample.coordinates), context.protocol, origin)
             for name, (x, y, *_) in zip(names, sample.coordinates, strict=True):
                 yield Label(sample.image, name, point_or_gap(x, y), origin, patient=sample.patient_id or None)
+
+
+FORMAT = LabelFormat(
+    FormatReader("MediMarker", ("json",), read_medimarker, is_medimarker, endings=(".json",))
+)

@@ -15,14 +15,15 @@ from pydicom import Dataset, uid
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import ForeignRecord
-from trigpoint_ml.geometry import Point
+from trigpoint_ml.geometry import Point, Size
 from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_numbers, get_text
 from trigpoint_ml.imaging.dicom.file import read_attributes
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.labels.label import Label
 
-Millimetres = Annotated[float, Field(gt=-1e12, lt=1e12)]
-Vector = tuple[Millimetres, Millimetres, Millimetres]
+_Millimetres = Annotated[float, Field(gt=-1e12, lt=1e12)]
+Vector = tuple[_Millimetres, _Millimetres, _Millimetres]
+_Steps = tuple[float, float]  # mm a pixel, along x and y
 
 _PROJECTIONS = (
     uid.ComputedRadiographyImageStorage,  # the root of the digital radiographs' classes too
@@ -62,7 +63,7 @@ class SlicerGrid(ForeignRecord):
         return list(map(float, np.add(self.origin, np.dot(point, (self.across, self.down)))))
 
     def point(self, position: Vector) -> tuple[Point, float]:
-        """The nearest point of the image's plane, and how far away it is."""
+        """Return the nearest point of the image's plane, and its distance in mm."""
         x, y = np.subtract(position, self.origin) @ np.linalg.pinv((self.across, self.down))
         return (round(float(x), 6), round(float(y), 6)), math.dist(position, self.position((x, y)))
 
@@ -72,20 +73,20 @@ class SlicerGrid(ForeignRecord):
         return cls(origin=np.asarray(origin, float).tolist(), across=across, down=down, thickness=thickness)
 
 
-def slicer_grid(file: Path, label: Label, spacing: Point | None = None) -> SlicerGrid:
-    """Of the label's frame. `spacing` is one that a person typed into Slicer in place of what it found."""
-    header = read_header(file, label.image)
+def slicer_grid(file: Path, label: Label, spacing_mm: float | None) -> SlicerGrid:
+    """Return the grid of the label's frame. `spacing_mm` is one that a person typed into Slicer."""
+    header, spacing = read_header(file, label.image), (spacing_mm, spacing_mm) if spacing_mm else None
     try:
         with file.open("rb") as stream:
             if header.dicom:
-                return _of_dicom(read_attributes(stream, label.image), label.frame, spacing)
-            return _of_picture(stream, label.frame, (header.width, header.height), spacing)
+                return _dicom_grid(read_attributes(stream, label.image), label.frame, spacing)
+            return _picture_grid(stream, label.frame, header.size, spacing)
     except ValueError as error:
         cause = str(error) if isinstance(error, InputError) else "its position or spacing is out of range"
         raise InputError(f"{label.image}: {cause}") from error
 
 
-def _of_dicom(dataset: Dataset, frame: int, spacing: Point | None) -> SlicerGrid:
+def _dicom_grid(dataset: Dataset, frame: int, spacing: _Steps | None) -> SlicerGrid:
     def of_frame(group: str) -> Dataset:
         return get_functional_group(dataset, group, frame - 1) or dataset
 
@@ -106,7 +107,7 @@ def _of_dicom(dataset: Dataset, frame: int, spacing: Point | None) -> SlicerGrid
     return SlicerGrid.spanning(origin, axes * np.reshape(scale, (2, 1)), thickness)
 
 
-def _ultrasound_spacing(dataset: Dataset) -> Point | None:
+def _ultrasound_spacing(dataset: Dataset) -> _Steps | None:
     """Slicer takes a region's spacing only where there is one region, and it shows anatomy."""
     regions = dataset.get("SequenceOfUltrasoundRegions") or []
     if get_text(dataset, "Modality") != "US" or len(regions) != 1:
@@ -121,7 +122,8 @@ def _ultrasound_spacing(dataset: Dataset) -> Point | None:
     return (10 * x, 10 * y) if shows_anatomy and x and y else None
 
 
-def _dicom_spacing(dataset: Dataset, sop_class: str) -> Point:
+def _dicom_spacing(dataset: Dataset, sop_class: str) -> _Steps:
+    """ITK takes ImagerPixelSpacing for a projection, PixelSpacing for the rest, and else 1 mm."""
     keywords = ["PixelSpacing"]
     if any(f"{sop_class}.".startswith(f"{root}.") for root in _PROJECTIONS):
         keywords = ["ImagerPixelSpacing"]
@@ -132,8 +134,8 @@ def _dicom_spacing(dataset: Dataset, sop_class: str) -> Point:
     return between_columns, between_rows
 
 
-def _of_picture(stream: BinaryIO, frame: int, size: tuple[int, int], spacing: Point | None) -> SlicerGrid:
-    """Slicer shows a photograph as it is stored, and ours are upright."""
+def _picture_grid(stream: BinaryIO, frame: int, size: Size, spacing: _Steps | None) -> SlicerGrid:
+    """Slicer ignores a photograph's EXIF orientation, while our points are on the upright image."""
     image = Image.open(stream)
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
@@ -146,7 +148,7 @@ def _of_picture(stream: BinaryIO, frame: int, size: tuple[int, int], spacing: Po
     return SlicerGrid.spanning((*corner * scale, frame - 1), np.pad(axes * scale, ((0, 0), (0, 1))))
 
 
-def _printed_spacing(image: Image.Image) -> Point:
+def _printed_spacing(image: Image.Image) -> _Steps:
     """ITK takes the resolution of a JPEG or TIFF for its spacing, and not that of a PNG or BMP."""
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         unit = _TIFF_MM.get(image.tag_v2.get(ExifTags.Base.ResolutionUnit, 1))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.files.tables import MAX_TABLE_MB
+from trigpoint_ml.labels.formats import writers
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.api.paging import Page, Paging
@@ -29,14 +30,9 @@ router = APIRouter(tags=["labels"], max_body_size=(MAX_TABLE_MB + 1) * 1_000_000
 
 _FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 _FORM = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE}}}}
-_CSV, _JSON, _ZIP = ("csv", "text/csv"), ("json", "application/json"), ("zip", "application/zip")
-_FILES = {
-    Format.CSV: _CSV,
-    Format.CSV_WIDE: _CSV,
-    Format.COCO: _JSON,
-    Format.LABEL_STUDIO: _JSON,
-    Format.CVAT: ("xml", "application/xml"),
-}
+
+
+_CSV = Format("csv")
 
 
 @router.get("/projects/{slug}/export", response_class=Response)
@@ -44,7 +40,7 @@ def export_project(
     actor: Admin,
     installation: Context,
     slug: str,
-    format_: Annotated[Format, Query(alias="format")] = Format.CSV,
+    format_: Annotated[Format, Query(alias="format")] = _CSV,
     pseudonymise: bool = False,
     drop_bins: Annotated[int, Query(ge=0, lt=BINS)] = 0,
 ) -> Response:
@@ -54,12 +50,12 @@ def export_project(
     The header Trigpoint-Warnings is a JSON list that says what was left out.
     """
     content, warnings = export_as_file(installation, actor, slug, format_, pseudonymise, drop_bins)
-    ending, media_type = _FILES.get(format_, _ZIP)
+    writer = writers()[format_]
     return Response(
         content,
-        media_type=media_type,
+        media_type=writer.media_type,
         headers={
-            "Content-Disposition": f'attachment; filename="{slug}-{format_}.{ending}"',
+            "Content-Disposition": f'attachment; filename="{slug}-{format_}.{writer.ending}"',
             "Trigpoint-Warnings": json.dumps(warnings),
         },
     )
