@@ -20,8 +20,8 @@ export function Patients() {
   const [chosen, setChosen] = useState<Schemas["Match"]>();
   const [started, setStarted] = useState<StartedErasure>();
   const search = useMutation({
-    mutationFn: ({ text }: { text: string; isRefresh?: boolean }) =>
-      unwrap(api.POST("/api/v1/patient-searches", { body: { text } })),
+    mutationFn: (input: { text: string; isRefresh?: boolean }) =>
+      unwrap(api.POST("/api/v1/patient-searches", { body: { text: input.text } })),
     gcTime: 0,
   });
   const searchAgain = () => search.variables && search.mutate({ ...search.variables, isRefresh: true });

@@ -35,7 +35,7 @@ const STATE_OPTIONS = {
   succeeded: "succeeded",
   failed: "failed",
 };
-const KINDS: Record<Job["kind"], string> = {
+const KINDS: Partial<Record<Job["kind"], string>> = {
   predict: "Prediction",
   refresh: "Update of open cases",
   import: "Import of labels",
@@ -101,7 +101,7 @@ function JobRow({ slug, job }: { slug: string; job: Job }) {
   return (
     <Row>
       <Cell className="date">
-        <span className="muted">{job.id}</span> {KINDS[job.kind]}{" "}
+        <span className="muted">{job.id}</span> {KINDS[job.kind] ?? job.kind}{" "}
         {job.case_id && <Link to={`/cases/${job.case_id}`}>of case {job.case_id}</Link>}
       </Cell>
       <Cell className={`date ${STATE_TONES[job.state]}`}>

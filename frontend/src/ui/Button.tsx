@@ -52,11 +52,14 @@ export function Button({ onPress, mutation, repeats, title, ...props }: Props) {
   );
 }
 
-/** Text that shows `tip` on hover and on keyboard focus. */
+/** Text that shows `tip` on hover, on keyboard focus and on a tap. */
 export function Tooltip({ tip, children }: { tip: ReactNode; children: ReactNode }) {
+  const [isOpen, setOpen] = useState(false);
   return (
-    <Aria.TooltipTrigger delay={300}>
-      <Aria.Button className="has-tooltip">{children}</Aria.Button>
+    <Aria.TooltipTrigger delay={300} isOpen={isOpen} onOpenChange={setOpen} shouldCloseOnPress={false}>
+      <Aria.Button className="has-tooltip" onPress={() => setOpen(true)}>
+        {children}
+      </Aria.Button>
       <Aria.Tooltip className="tooltip" offset={6}>
         {tip}
       </Aria.Tooltip>

@@ -26,7 +26,7 @@ export function SecretNotice({ what, secret }: { what: string; secret: string })
         label={`Copy the new ${what} now. It cannot be shown again.`}
         isReadOnly
         value={secret}
-        onFocus={({ target }) => (target as HTMLInputElement).select()}
+        onFocus={({ target }) => target.select()}
       />
     </Notice>
   );
