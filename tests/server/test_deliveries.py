@@ -1,6 +1,7 @@
+import hmac
 import json
 import logging
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from datetime import datetime, timedelta
 from email import message_from_bytes
 
@@ -197,7 +198,7 @@ def test_neither_a_redirect_nor_a_proxy_gets_anything(site, peer, monkeypatch):
 
 
 def test_a_silent_pacs_is_not_waited_for(site, peer, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.delivery.http.ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("trigpoint_server.delivery.http.REPLY_SECONDS", 0.3)
     add_pacs(site, peer)
     peer.may_answer.clear()
     assert trial(site) == {"works": False, "detail": "it did not answer within 0.3 seconds"}
@@ -268,6 +269,16 @@ def test_the_webhook_passes_the_reference_library_and_names_no_patient(site, pee
         "report_uid": site.rows(Result)[0].sop_instance_uid,
         "replaces_report_uid": None,
     }
+    # The specification's own recipe, without the library that signs.
+    sent = peer.requests[0]
+    content = f"{sent.headers['webhook-id']}.{sent.headers['webhook-timestamp']}.".encode() + sent.body
+    digest = hmac.digest(b64decode(key.removeprefix("whsec_")), content, "sha256")
+    assert sent.headers["webhook-signature"] == f"v1,{b64encode(digest).decode()}"
+    assert (list(signed), signed["timestamp"][-6:], test["data"]) == (
+        ["type", "timestamp", "data"],
+        "+00:00",
+        {},
+    )
     with pytest.raises(WebhookVerificationError):
         Webhook(key).verify(peer.requests[0].body + b" ", dict(peer.requests[0].headers))
     assert change(site, {"kind": "webhook", "url": f"{peer.url}/hook"}).json()["signing_key"] is None

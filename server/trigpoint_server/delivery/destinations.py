@@ -1,4 +1,4 @@
-"""An admin's say over where results go."""
+"""Adding, changing, testing and removing the destinations that a project's results go to."""
 
 from typing import Annotated
 
@@ -11,16 +11,30 @@ from trigpoint_server.core.errors import NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.delivery.kinds import dicomweb, dimse, webhook
-from trigpoint_server.delivery.kinds.webhook import new_signing_key
+from trigpoint_server.delivery.errors import DeliveryError
+from trigpoint_server.delivery.kinds import Target, target_of
+from trigpoint_server.delivery.kinds.base import SecretSource
 from trigpoint_server.delivery.secrets import can_decrypt, decrypt_secret, encrypt_secret
+from trigpoint_server.jobs.queue import fail_jobs
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
-from trigpoint_server.models.pacs import Destination, DicomWeb, Dimse, Target, UndeliveredError, Webhook
+from trigpoint_server.models.jobs import Job, JobState
+from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import lock_project
 
-_LONGEST_SECRET = 8000
+
+class DestinationIn(RequestSchema):
+    name: Annotated[Text, StringConstraints(max_length=200)]
+    target: Target
+    """The kind of destination, and its address."""
+    secret: SecretStr | None = None
+    """A DICOMweb password or token. Null keeps the stored one unless the address changes; "" deletes it."""
+
+
+class DestinationCheck(ResponseSchema):
+    works: bool
+    detail: str
+    """What worked, or what went wrong."""
 
 
 def destinations_of(project_id: int) -> Select[Destination]:
@@ -34,100 +48,73 @@ def get_destination(session: Session, destination_id: int) -> Destination:
     return destination
 
 
-class DestinationIn(RequestSchema):
-    name: Annotated[Text, StringConstraints(max_length=200)]
-    target: Target
-    secret: SecretStr | None = None
-    """A DICOMweb password or token. Null keeps the old one, unless the address changes; empty drops it."""
-
-
 def add_destination(
-    session: Session, settings: Settings, actor: Actor, project: Project, asked: DestinationIn
+    session: Session, settings: Settings, actor: Actor, project: Project, request: DestinationIn
 ) -> Destination:
-    destination = Destination(
-        project_id=project.id, name=asked.name, target=asked.target, secret=_secret(settings, asked, None)
-    )
+    destination = Destination(project_id=project.id)
+    _apply(settings, destination, request)
     session.add(destination)
-    record(session, actor, "destination.added", destination, **asked.target.model_dump(mode="json"))
+    record(session, actor, "destination.added", destination, **destination.target)
     return destination
 
 
 def change_destination(
-    session: Session, settings: Settings, actor: Actor, destination: Destination, asked: DestinationIn
+    session: Session, settings: Settings, actor: Actor, destination: Destination, request: DestinationIn
 ) -> None:
-    """What waits for it is tried again at once."""
-    if isinstance(asked.target, Webhook) != isinstance(destination.target, Webhook):
+    """The deliveries that wait for the destination are tried again at once."""
+    if request.target.takes_files != target_of(destination).takes_files:
         raise RequestError("a webhook cannot become a PACS, nor a PACS a webhook; add another destination")
-    destination.secret = _secret(settings, asked, destination)
-    destination.name, destination.target, destination.switched_off = asked.name, asked.target, False
+    _apply(settings, destination, request)
     waiting = update(Job).where(Job.destination_id == destination.id, Job.state == JobState.QUEUED)
     session.execute(waiting.values(due_at=now()))
-    record(session, actor, "destination.changed", destination, **asked.target.model_dump(mode="json"))
+    record(session, actor, "destination.changed", destination, **destination.target)
 
 
 def remove_destination(session: Session, actor: Actor, destination: Destination) -> None:
     lock_project(session, destination.project_id)
     destination.removed, destination.secret = True, None
-    unfinished = update(Job).where(Job.destination_id == destination.id, Job.state.in_(UNFINISHED))
-    error = f"{actor.name} removed the destination"
-    session.execute(unfinished.values(state=JobState.FAILED, error=error, finished_at=now()))
+    fail_jobs(session, f"{actor.name} removed the destination", Job.destination_id == destination.id)
     record(session, actor, "destination.removed", destination)
 
 
-def _secret(settings: Settings, asked: DestinationIn, before: Destination | None) -> str | None:
-    """Sealed. A secret never follows a new address: whoever can change that could otherwise learn it."""
-    target, given = asked.target, asked.secret.get_secret_value() if asked.secret is not None else None
-    if given and not isinstance(target, DicomWeb):
-        raise RequestError("only a DICOMweb destination is given a secret")
-    if isinstance(target, Dimse):
-        return None
-    if isinstance(target, Webhook):
-        if before and before.target == target and can_decrypt(settings, before.secret):
-            return before.secret
-        return encrypt_secret(settings, new_signing_key())
-    if given is not None:
-        usable = _usable(given, is_token=not target.user)
-        return encrypt_secret(settings, usable) if usable else None
-    if before and before.secret and before.target != target:
-        raise RequestError("the address or the user has changed, so give the password or token again")
-    return before.secret if before else None
-
-
-def _usable(secret: str, is_token: bool) -> str:
-    if is_token:
-        secret = secret.strip().removeprefix("Bearer ")
-    if len(secret) > _LONGEST_SECRET or not secret.isprintable() or (is_token and not secret.isascii()):
-        raise RequestError("the password or token is too long, or holds a character that cannot be sent")
-    return secret
-
-
-# JOINED: Each kind of destination by its own protocol. Call these outside any transaction: they wait.
-
-
-def send_files(target: DicomWeb | Dimse, secret: str | None, files: list[bytes]) -> None:
-    if isinstance(target, Dimse):
-        dimse.store(target, files)
-    else:
-        dicomweb.store(target, secret, files)
-
-
-class DestinationCheck(ResponseSchema):
-    works: bool
-    detail: str
-
-
 def check_destination(settings: Settings, destination: Destination) -> DestinationCheck:
-    """Sends no patient data."""
+    """Waits for the network, so call it outside any transaction."""
     try:
-        secret = decrypt_secret(settings, destination.secret)
-        match destination.target:
-            case DicomWeb() as target:
-                detail = dicomweb.try_out(target, secret)
-            case Dimse() as node:
-                detail = dimse.try_out(node)
-            case Webhook() as hook:
-                assert secret
-                detail = webhook.try_out(hook, secret)
-    except UndeliveredError as error:
+        detail = target_of(destination).check(decrypt_secret(settings, destination.secret))
+    except DeliveryError as error:
         return DestinationCheck(works=False, detail=str(error))
     return DestinationCheck(works=True, detail=detail)
+
+
+def new_signing_key(settings: Settings, destination: Destination, secret_before: str | None) -> str | None:
+    """Returns the key if Trigpoint has just generated it. No other secret is ever shown."""
+    is_generated = target_of(destination).secret_source is SecretSource.GENERATED
+    is_new = destination.secret != secret_before
+    return decrypt_secret(settings, destination.secret) if is_generated and is_new else None
+
+
+def _apply(settings: Settings, destination: Destination, request: DestinationIn) -> None:
+    destination.secret = _secret_to_store(settings, destination, request)
+    destination.name, destination.target = request.name, request.target.model_dump(mode="json")
+    destination.switched_off = False
+
+
+def _secret_to_store(settings: Settings, old: Destination, request: DestinationIn) -> str | None:
+    """A secret never moves to a new address, because whoever can change the address could then learn it."""
+    target, source = request.target, request.target.secret_source
+    entered = None if request.secret is None else request.secret.get_secret_value()
+    if entered and source is not SecretSource.ENTERED:
+        raise RequestError("only a DICOMweb destination is given a secret")
+    if source is SecretSource.NONE:
+        return None
+    may_keep = old.secret is not None and target_of(old) == target
+    if source is SecretSource.GENERATED:
+        if may_keep and can_decrypt(settings, old.secret):
+            return old.secret
+        return encrypt_secret(settings, target.generate_secret())
+    if entered is not None:
+        cleaned = target.clean_secret(entered)
+        return encrypt_secret(settings, cleaned) if cleaned else None
+    if old.secret and not may_keep:
+        raise RequestError("the address or the user has changed, so give the password or token again")
+    return old.secret

@@ -6,17 +6,27 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any
 
 import httpx
+from pydantic import AfterValidator, HttpUrl
 
+from trigpoint_server.delivery.errors import DeliveryError, NoConnectionError
 from trigpoint_server.models.base import in_utc, now
-from trigpoint_server.models.pacs import UnconnectedError, UndeliveredError
 
-CONNECT_SECONDS = 5
-ANSWER_SECONDS = 30
-_LARGEST_ANSWER = 2**20
-_LONGEST_PAUSE = timedelta(days=1)
+_CONNECT_SECONDS = 5
+REPLY_SECONDS = 30
+_MAX_REPLY_BYTES = 2**20
+_MAX_RETRY_AFTER = timedelta(days=1)
+
+
+def _reject_credentials(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("the address is shown to admins, so it may hold no user, password, ? or #")
+    return url
+
+
+Url = Annotated[HttpUrl, AfterValidator(_reject_credentials)]
 
 
 @dataclass(frozen=True)
@@ -26,47 +36,47 @@ class Reply:
     body: bytes
     not_before: datetime | None
 
-    def refusal(self) -> UndeliveredError:
+    def as_error(self) -> DeliveryError:
         if self.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            return UndeliveredError(f"it refused our credentials (status {self.status})")
+            return DeliveryError(f"it refused our credentials (status {self.status})")
         if 300 <= self.status < 400:
-            return UndeliveredError(f"it redirects (status {self.status}), which is never followed")
-        return UndeliveredError(f"it answered with status {self.status}", self.not_before)
+            return DeliveryError(f"it redirects (status {self.status}), which is never followed")
+        return DeliveryError(f"it answered with status {self.status}", self.not_before)
 
 
-def request(method: str, url: str, headers: dict[str, str], **options: Any) -> Reply:
-    """Raises `UndeliveredError` where no answer comes."""
+def send_request(method: str, url: str, headers: dict[str, str], **options: Any) -> Reply:
+    """Raises `DeliveryError` if no reply comes."""
     try:
         return asyncio.run(_request(method, url, headers, options))
     except (httpx.ConnectTimeout, httpx.ConnectError) as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise UnconnectedError("its TLS certificate is not trusted, or is for another name") from None
-        raise UnconnectedError("no connection could be made") from None
+            raise NoConnectionError("its TLS certificate is not trusted, or is for another name") from None
+        raise NoConnectionError("no connection could be made") from None
     except (TimeoutError, httpx.TimeoutException):
-        raise UndeliveredError(f"it did not answer within {ANSWER_SECONDS} seconds") from None
+        raise DeliveryError(f"it did not answer within {REPLY_SECONDS} seconds") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError):
-        raise UndeliveredError("the connection broke, or the other side does not speak HTTP") from None
+        raise DeliveryError("the connection broke, or the other side does not speak HTTP") from None
 
 
 async def _request(method: str, url: str, headers: dict[str, str], options: dict[str, Any]) -> Reply:
-    """Asynchronous, for one deadline: a timeout for each read would let a trickle last for ever."""
+    """Asyncio gives one deadline. With only a timeout for each read, a slow reply might never end."""
     client = httpx.AsyncClient(
         follow_redirects=False,
         # A proxy that the environment names for downloads must not see patient data.
         trust_env=False,
         verify=ssl.create_default_context(),
-        timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+        timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
         headers={"User-Agent": "Trigpoint", "Accept-Encoding": "identity"},
     )
     async with (
-        asyncio.timeout(ANSWER_SECONDS),
+        asyncio.timeout(REPLY_SECONDS),
         client,
         client.stream(method, url, headers=headers, **options) as response,
     ):
         body = bytearray()
         async for chunk in response.aiter_raw():
             body += chunk
-            if len(body) > _LARGEST_ANSWER:
+            if len(body) > _MAX_REPLY_BYTES:
                 break
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         not_before = _retry_time(response.headers.get("retry-after", ""))
@@ -77,7 +87,7 @@ def _retry_time(header: str) -> datetime | None:
     """Retry-After gives seconds or a date (RFC 9110, section 10.2.3)."""
     try:
         if header.isdecimal():
-            return now() + timedelta(seconds=min(int(header), _LONGEST_PAUSE.total_seconds()))
-        return min(in_utc(parsedate_to_datetime(header)), now() + _LONGEST_PAUSE)
+            return now() + timedelta(seconds=min(int(header), _MAX_RETRY_AFTER.total_seconds()))
+        return min(in_utc(parsedate_to_datetime(header)), now() + _MAX_RETRY_AFTER)
     except (ValueError, OverflowError):
         return None

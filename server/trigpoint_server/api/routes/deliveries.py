@@ -8,13 +8,14 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
-from trigpoint_server.delivery import deliveries, destinations
-from trigpoint_server.delivery.deliveries import DeliveryOut, DeliveryProblem, resend_all
+from trigpoint_server.delivery import deliveries, destinations, status
+from trigpoint_server.delivery.deliveries import resend_all
 from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn, check_destination
-from trigpoint_server.delivery.secrets import decrypt_secret
+from trigpoint_server.delivery.kinds import Target
+from trigpoint_server.delivery.status import DeliveryOut, DeliveryProblem
 from trigpoint_server.jobs.queue import get_job
 from trigpoint_server.models.jobs import Job, JobState
-from trigpoint_server.models.pacs import Destination, Target, Webhook
+from trigpoint_server.models.pacs import Destination
 from trigpoint_server.projects import get_project
 
 router = APIRouter(tags=["deliveries"])
@@ -60,11 +61,8 @@ def change_destination(
 
 
 def _saved(settings: Settings, destination: Destination, secret_before: str | None) -> SavedDestination:
-    has_new_key = isinstance(destination.target, Webhook) and destination.secret != secret_before
-    shown = dict(DestinationOut.model_validate(destination))
-    return SavedDestination(
-        **shown, signing_key=decrypt_secret(settings, destination.secret) if has_new_key else None
-    )
+    key = destinations.new_signing_key(settings, destination, secret_before)
+    return SavedDestination(**dict(DestinationOut.model_validate(destination)), signing_key=key)
 
 
 @router.delete("/destinations/{destination_id}", status_code=204)
@@ -87,10 +85,10 @@ def list_deliveries(
     actor: Admin, session: Transaction, slug: str, paging: Paging, state: JobState | None = None
 ) -> Page[DeliveryOut]:
     """Newest first. A failed one that was sent again gives way to the new one."""
-    jobs = deliveries.deliveries_of_project(get_project(session, actor, slug).id)
+    jobs = status.deliveries_of_project(get_project(session, actor, slug).id)
     if state:
         jobs = jobs.where(Job.state == state)
-    return paging.read(session, jobs, [Job.id.desc()], partial(deliveries.show_delivery, session))
+    return paging.read(session, jobs, [Job.id.desc()], partial(status.show_delivery, session))
 
 
 @router.get("/cases/{case_id}/deliveries")
@@ -98,14 +96,14 @@ def list_case_deliveries(
     actor: Reader, session: Transaction, case_id: Id, paging: Paging
 ) -> Page[DeliveryOut]:
     """How the latest signature stands at each destination. It changes without the case's revision."""
-    jobs = deliveries.deliveries_of_case(get_case(session, actor, case_id).id)
-    return paging.read(session, jobs, [Job.id.asc()], partial(deliveries.show_delivery, session))
+    jobs = status.deliveries_of_case(get_case(session, actor, case_id).id)
+    return paging.read(session, jobs, [Job.id.asc()], partial(status.show_delivery, session))
 
 
 @router.get("/delivery-problems")
 def list_delivery_problems(actor: Admin, session: Transaction) -> Page[DeliveryProblem]:
     """The destinations, in every project, that lack something. All are on one page."""
-    return Page(items=deliveries.delivery_problems(session), next=None)
+    return Page(items=status.delivery_problems(session), next=None)
 
 
 @router.post("/destinations/{destination_id}/resending", status_code=204)
@@ -117,6 +115,6 @@ def resend_to_destination(actor: Admin, session: Transaction, destination_id: Id
 @router.post("/deliveries/{job_id}/resending", status_code=202)
 def resend_delivery(actor: Admin, session: Transaction, job_id: Id) -> DeliveryOut:
     """One that waits is tried now; one that has ended is sent again as a new job."""
-    return deliveries.show_delivery(
+    return status.show_delivery(
         session, deliveries.resend_delivery(session, actor, get_job(session, actor, job_id))
     )

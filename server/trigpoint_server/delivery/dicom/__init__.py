@@ -1,0 +1,1 @@
+"""A signed report as DICOM files. Only workers import this package, because highdicom is large."""

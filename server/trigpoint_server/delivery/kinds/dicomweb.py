@@ -1,77 +1,84 @@
-"""STOW-RS, as a client."""
+"""A PACS that takes results by STOW-RS."""
 
 import json
 from base64 import b64encode
-from collections.abc import Sequence
 from http import HTTPStatus
+from typing import Annotated, Any, Literal
 
+from pydantic import Field, StringConstraints
 from pydicom import uid
 
 from trigpoint_server.core.dicom_network import DUPLICATE
 from trigpoint_server.core.multipart import MultipartWriter
-from trigpoint_server.delivery.http import Reply, request
-from trigpoint_server.models.pacs import DicomWeb, UndeliveredError
+from trigpoint_server.delivery.errors import DeliveryError
+from trigpoint_server.delivery.http import Reply, Url, send_request
+from trigpoint_server.delivery.kinds.base import DestinationKind, Message, SecretSource, require_sendable
 
-_JSON = "application/dicom+json"
-# Azure's DICOM service has a reason of its own for an instance that it holds already.
-_STORED_BEFORE = (DUPLICATE, 45070)
+# Azure's DICOM service has its own failure reason for an instance that it holds already.
+_ALREADY_STORED = (DUPLICATE, 45070)
+_FAILED_SOP_SEQUENCE, _FAILURE_REASON = "00081198", "00081197"
 
-
-def store(target: DicomWeb, secret: str | None, files: Sequence[bytes]) -> None:
-    related = MultipartWriter("application/dicom")
-    body = b"".join(related.body(("application/dicom", [file]) for file in files))
-    headers = _headers(target, secret) | {"Content-Type": related.media_type}
-    reply = request("POST", _studies(target), headers, content=body)
-    _refuse_a_page(reply)
-    if reply.status not in (HTTPStatus.OK, HTTPStatus.ACCEPTED, HTTPStatus.CONFLICT):
-        raise reply.refusal()
-    reasons = _failure_reasons(reply)
-    if refused := [reason for reason in reasons or () if reason not in _STORED_BEFORE]:
-        raise UndeliveredError(
-            f"it refused {len(refused)} of {len(files)} instances (reason {refused[0]:04X})"
-        )
-    # With no reason given, 202 is a success only where the answer could be read and lists no failure.
-    if (
-        not reasons
-        and reply.status != HTTPStatus.OK
-        and (reasons is None or reply.status == HTTPStatus.CONFLICT)
-    ):
-        raise reply.refusal()
+_User = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^:\x00]*$")]
 
 
-def try_out(target: DicomWeb, secret: str | None) -> str:
-    """Searches for a study that does not exist, so that nothing is stored and no patient is read."""
-    nothing = {"StudyInstanceUID": uid.generate_uid(prefix=None), "limit": "1"}
-    reply = request("GET", _studies(target), _headers(target, secret), params=nothing)
-    _refuse_a_page(reply)
-    if reply.status not in (HTTPStatus.OK, HTTPStatus.NO_CONTENT):
-        raise reply.refusal()
-    return "it answered a search"
+class DicomWeb(DestinationKind, title="PACS, by DICOMweb"):
+    """It gets each report and presentation state by STOW-RS."""
 
+    secret_source = SecretSource.ENTERED
 
-def _studies(target: DicomWeb) -> str:
-    return str(target.url).rstrip("/").removesuffix("/studies") + "/studies"
+    kind: Literal["dicomweb"]
+    url: Url = Field(title="Address of its DICOMweb root")
+    """The root, to which /studies is added."""
+    user: _User = Field(default="", title="User (none with a token)")
+    """With a user, the secret is the user's password. Without one, it is a bearer token."""
 
+    def send(self, message: Message, secret: str | None) -> None:
+        writer = MultipartWriter("application/dicom")
+        body = b"".join(writer.body(("application/dicom", [file]) for file in message.files))
+        reply = self._request("POST", secret, {"Content-Type": writer.media_type}, content=body)
+        if reply.status not in (HTTPStatus.OK, HTTPStatus.ACCEPTED, HTTPStatus.CONFLICT):
+            raise reply.as_error()
+        reasons = _failure_reasons(reply)
+        if refused := [reason for reason in reasons or () if reason not in _ALREADY_STORED]:
+            count = len(message.files)
+            raise DeliveryError(f"it refused {len(refused)} of {count} instances (reason {refused[0]:04X})")
+        # 202 is a success only if its body can be read, and 409 only if every failure is a duplicate.
+        if (reply.status == HTTPStatus.ACCEPTED and reasons is None) or (
+            reply.status == HTTPStatus.CONFLICT and not reasons
+        ):
+            raise reply.as_error()
 
-def _headers(target: DicomWeb, secret: str | None) -> dict[str, str]:
-    headers = {"Accept": _JSON}
-    if target.user:
-        headers["Authorization"] = "Basic " + b64encode(f"{target.user}:{secret or ''}".encode()).decode()
-    elif secret:
-        headers["Authorization"] = f"Bearer {secret}"
-    return headers
+    def check(self, secret: str | None) -> str:
+        """Searches for a study that does not exist, so that nothing is stored and no patient is read."""
+        query = {"StudyInstanceUID": uid.generate_uid(prefix=None), "limit": "1"}
+        reply = self._request("GET", secret, {}, params=query)
+        if reply.status not in (HTTPStatus.OK, HTTPStatus.NO_CONTENT):
+            raise reply.as_error()
+        return "it answered a search"
 
+    def clean_secret(self, entered: str) -> str:
+        if self.user:
+            return super().clean_secret(entered)
+        return require_sendable(entered.strip().removeprefix("Bearer "), only_ascii=True)
 
-def _refuse_a_page(reply: Reply) -> None:
-    """A viewer or a login page at the address says 200 to everything."""
-    if reply.status == HTTPStatus.OK and reply.media_type == "text/html":
-        raise UndeliveredError("it answered with a web page, so this is no DICOMweb address")
+    def _request(self, method: str, secret: str | None, headers: dict[str, str], **options: Any) -> Reply:
+        headers = headers | {"Accept": "application/dicom+json"}
+        if self.user:
+            headers["Authorization"] = "Basic " + b64encode(f"{self.user}:{secret or ''}".encode()).decode()
+        elif secret:
+            headers["Authorization"] = f"Bearer {secret}"
+        studies = str(self.url).rstrip("/").removesuffix("/studies") + "/studies"
+        reply = send_request(method, studies, headers, **options)
+        # A viewer or a login page at this address answers 200 to everything.
+        if reply.status == HTTPStatus.OK and reply.media_type == "text/html":
+            raise DeliveryError("it answered with a web page, so this is no DICOMweb address")
+        return reply
 
 
 def _failure_reasons(reply: Reply) -> list[int] | None:
-    """One an item of the Failed SOP Sequence. None where the answer is not DICOM's JSON."""
+    """Returns one reason for each instance that failed, or None if the body is not DICOM JSON."""
     try:
-        failed = json.loads(reply.body).get("00081198", {}).get("Value", [])
-        return [int(item.get("00081197", {}).get("Value", [0])[0]) for item in failed]
+        failed = json.loads(reply.body).get(_FAILED_SOP_SEQUENCE, {}).get("Value", [])
+        return [int(item.get(_FAILURE_REASON, {}).get("Value", [0])[0]) for item in failed]
     except (ValueError, AttributeError, TypeError, LookupError, RecursionError):
         return None
