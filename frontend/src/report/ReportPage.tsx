@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { type ReactNode, useMemo } from "react";
+import { useMemo } from "react";
 import { Link } from "react-router";
 import { api, hasStatus, unwrap } from "../api/client";
 import type { Case, SignedCase, Unit } from "../api/types";
@@ -17,7 +17,7 @@ import {
   formatNormalRange,
   formatValue,
 } from "../measurements/format";
-import { Button, EmptyState, formatDateTime, Loading, Notice, toSentence } from "../ui";
+import { Button, EmptyState, FigureTable, formatDateTime, Loading, Notice, toSentence } from "../ui";
 import { ImageCanvas } from "../viewer/ImageCanvas";
 import { MarkerIcon, markerKind, Overlay, Tracing } from "../viewer/Overlay";
 import { fitView, Projection } from "../viewer/projection";
@@ -117,17 +117,11 @@ function Report({ signed, record, isSynthetic }: Props & { isSynthetic: boolean 
       </header>
       <div className="side-by-side">
         <Figure signed={signed} record={record} landmarks={landmarks} />
-        <PrintedTable label="Landmarks" columns={["Landmark", "By a person"]}>
-          {landmarks.map((landmark, index) => (
-            <tr key={landmark.name}>
-              <th scope="row">{`${index + 1}. ${landmark.title}`}</th>
-              <td>
-                <MarkerIcon kind={markerKind(landmark)} />{" "}
-                {landmark.status === "moved" ? "Placed" : STATUS_LABELS[landmark.status]}
-              </td>
-            </tr>
-          ))}
-        </PrintedTable>
+        <FigureTable
+          label="Landmarks"
+          columns={["Landmark", "By a person"]}
+          rows={landmarks.map(landmarkRow)}
+        />
       </div>
       {protocol.measurements.length > 0 && <MeasurementTable {...signed} />}
       {signers.length > 1 && <Signatures {...signed} />}
@@ -140,6 +134,14 @@ function Report({ signed, record, isSynthetic }: Props & { isSynthetic: boolean 
     </article>
   );
 }
+
+const landmarkRow = (landmark: CaseLandmark, index: number) => [
+  `${index + 1}. ${landmark.title}`,
+  <>
+    <MarkerIcon kind={markerKind(landmark)} />{" "}
+    {landmark.status === "moved" ? "Placed" : STATUS_LABELS[landmark.status]}
+  </>,
+];
 
 function Figure({
   signed: { findings, protocol },
@@ -169,58 +171,26 @@ function Figure({
 function MeasurementTable({ findings, protocol, intervals }: SignedCase) {
   const normal = findings.norms ? `Normal (${findings.norms})` : "Normal";
   const columns = ["Measurement", "Value, 90% interval", normal, "Class", "Unchecked points"];
-  return (
-    <PrintedTable label="Measurements" columns={columns}>
-      {protocol.measurements.map((measurement) => {
-        const { name, title } = measurement;
-        const measured = findByName(findings.measurements, name);
-        const [interval, unit] = [intervals[name], measured?.unit as Unit];
-        const chance = measured?.class_ && interval?.chances?.[measured.class_];
-        return (
-          <tr key={name}>
-            <th scope="row">
-              <b>{name}</b> {title !== name && title}
-            </th>
-            <td className="figure">
-              {measured ? formatValue(measured.value, unit) : "Not measurable"}{" "}
-              {interval && formatMargin(interval, unit)}
-            </td>
-            <td className="figure">{formatNormalRange(measurement)}</td>
-            <td className={measured?.caveat ? undefined : "figure"}>
-              {measured?.caveat && CAVEAT_LABELS[measured.caveat]}
-              {measured?.class_ && CLASS_LABELS[measured.class_]}{" "}
-              {chance != null && `(${formatChance(chance)})`}
-            </td>
-            <td>{measured && (measured.unchecked.join(", ") || "None")}</td>
-          </tr>
-        );
-      })}
-    </PrintedTable>
-  );
-}
-
-/** The report is a document, so its tables are plain ones, and not the kit's interactive grid. */
-function PrintedTable({
-  label,
-  columns,
-  children,
-}: {
-  label: string;
-  columns: string[];
-  children: ReactNode;
-}) {
-  return (
-    <table aria-label={label}>
-      <thead>
-        <tr>
-          {columns.map((heading) => (
-            <th key={heading}>{heading}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>{children}</tbody>
-    </table>
-  );
+  const rows = protocol.measurements.map((measurement) => {
+    const { name, title } = measurement;
+    const measured = findByName(findings.measurements, name);
+    const [interval, unit] = [intervals[name], measured?.unit as Unit];
+    const value = measured ? formatValue(measured.value, unit) : "Not measurable";
+    const chance = measured?.class_ && interval?.chances?.[measured.class_];
+    return [
+      <>
+        <b>{name}</b> {title !== name && title}
+      </>,
+      interval ? `${value} ${formatMargin(interval, unit)}` : value,
+      formatNormalRange(measurement),
+      <>
+        {measured?.caveat && <span className="caveat">{CAVEAT_LABELS[measured.caveat]}</span>}
+        {measured?.class_ && CLASS_LABELS[measured.class_]} {chance != null && `(${formatChance(chance)})`}
+      </>,
+      measured && (measured.unchecked.join(", ") || "None"),
+    ];
+  });
+  return <FigureTable label="Measurements" columns={columns} rows={rows} />;
 }
 
 const SIGNER_ROLES: Record<SignedCase["signers"][number]["role"], string> = {

@@ -14,9 +14,9 @@ import {
   Notice,
   toSentence,
 } from "../ui";
+import { CommandButton } from "./buttons";
 import type { Command, Commands } from "./commands";
 import { describeEntry } from "./History";
-import { CommandButton } from "./Toolbar";
 import type { Review } from "./useReview";
 
 export function CaseNotices({ review, commands }: { review: Review; commands: Commands }) {

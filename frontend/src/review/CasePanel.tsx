@@ -1,10 +1,7 @@
 import { useEffect, useRef } from "react";
 import { caseIdentifiers, caseTitle, formatSpacing } from "../cases/description";
-import { describeStatus } from "../cases/landmarks";
-import { Button } from "../ui";
-import { MarkerIcon, markerKind } from "../viewer/Overlay";
+import { CommandButton, LandmarkButton } from "./buttons";
 import type { Commands } from "./commands";
-import { CommandButton } from "./Toolbar";
 import type { Review } from "./useReview";
 
 /** The left panel: the patient, the list of landmarks, and facts about the image. */
@@ -51,19 +48,12 @@ function LandmarkList({ review: { landmarks, selected, goTo } }: { review: Revie
         <section key={heading} aria-label={heading}>
           <h2>{`${heading} · ${members.length}`}</h2>
           {members.map((landmark) => (
-            <Button
+            <LandmarkButton
               key={landmark.name}
-              className="quiet"
-              aria-current={landmark === selected}
-              title={`${landmark.title}: ${describeStatus(landmark).toLowerCase()}`}
+              landmark={landmark}
+              isCurrent={landmark === selected}
               onPress={() => goTo(landmark)}
-            >
-              <MarkerIcon kind={markerKind(landmark)} />
-              <span className="title">{landmark.title}</span>
-              <span className="status" data-marker={markerKind(landmark)}>
-                {describeStatus(landmark)}
-              </span>
-            </Button>
+            />
           ))}
         </section>
       ))}

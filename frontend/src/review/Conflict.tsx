@@ -5,7 +5,7 @@ import { findByName, isEditable, toDecision } from "../cases/decisions";
 import { caseTitle, formatSpacing } from "../cases/description";
 import { landmarkTitle, STATUS_LABELS, toPoint } from "../cases/landmarks";
 import { caseParams, historyQuery, replaceOpenedCase } from "../cases/queries";
-import { Button, Cell, Notice, Row, Table, toSentence } from "../ui";
+import { Button, FigureTable, Notice, toSentence } from "../ui";
 import type { SaveState } from "./SaveQueue";
 import type { Review } from "./useReview";
 
@@ -38,6 +38,11 @@ export function Conflict({
   }
 
   const canSave = isEditable(theirs) && !theirs.hindrance && theirs.blind === isBlindRead;
+  const rows = mine.map((decision) => [
+    landmarkTitle(protocol, decision.name),
+    <Version decision={decision} />,
+    <Version decision={findByName(theirs.landmarks, decision.name)} />,
+  ]);
   const setAsideLabel = hasReadEnded ? "Keep my read in the history" : "Use the saved version";
   return (
     <Notice tone="error">
@@ -59,15 +64,9 @@ export function Conflict({
         )}
         {hasMine && !hasReadEnded && (
           <>
-            <Table label="The two versions" columns={["Landmark", "Yours", "Saved"]} className="versions">
-              {mine.map((decision) => (
-                <Row key={decision.name}>
-                  <Cell>{landmarkTitle(protocol, decision.name)}</Cell>
-                  <VersionCell decision={decision} />
-                  <VersionCell decision={findByName(theirs.landmarks, decision.name)} />
-                </Row>
-              ))}
-            </Table>
+            <div className="versions" tabIndex={0}>
+              <FigureTable label="The two versions" columns={["Landmark", "Yours", "Saved"]} rows={rows} />
+            </div>
             <p className="hint">The version that you do not use stays in the history.</p>
             {canSave && <Button onPress={keepMine}>Use mine</Button>}
           </>
@@ -85,13 +84,13 @@ function listBlindDecisions({ saved, unsaved }: SaveState): Decision[] {
   return [...earlier.filter(({ name }) => !findByName(unsaved, name)), ...unsaved];
 }
 
-function VersionCell({ decision }: { decision: Decision | undefined }) {
+function Version({ decision }: { decision: Decision | undefined }) {
   const point = decision && toPoint(decision);
   return (
-    <Cell>
+    <>
       {decision ? STATUS_LABELS[decision.status] : "Not placed"}
       {point && <div className="muted">{`${point.x.toFixed(1)}, ${point.y.toFixed(1)}`}</div>}
-    </Cell>
+    </>
   );
 }
 

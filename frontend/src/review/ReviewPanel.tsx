@@ -1,12 +1,12 @@
 import { Link } from "react-router";
 import { ErrorNotice, pluralise } from "../ui";
+import { CommandButton } from "./buttons";
 import { CaseNotices } from "./CaseNotices";
 import type { Commands } from "./commands";
 import { Conflict } from "./Conflict";
 import { MeasurementList } from "./MeasurementList";
 import { SaveFailure, SaveStatus } from "./SaveStatus";
 import { SelectedLandmark } from "./SelectedLandmark";
-import { CommandButton } from "./Toolbar";
 import type { Review } from "./useReview";
 
 /** The right panel: notices, the selected landmark, the measurements, and the buttons that finish the case. */

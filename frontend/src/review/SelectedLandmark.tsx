@@ -3,8 +3,8 @@ import type { Landmark, Reason } from "../api/types";
 import { type CaseLandmark, describeStatus } from "../cases/landmarks";
 import { Button, pluralise, Tooltip } from "../ui";
 import { markerKind } from "../viewer/Overlay";
+import { CommandButton } from "./buttons";
 import type { Commands } from "./commands";
-import { CommandButton } from "./Toolbar";
 import type { Review } from "./useReview";
 
 const FLAG_REASONS: Record<Exclude<Reason, "class in doubt">, string> = {

@@ -1,14 +1,14 @@
 import { type MouseEvent, useEffect, useRef, useState } from "react";
 import type { CaseProps } from "../cases/CasePage";
+import { CommandButton } from "./buttons";
 import { CaseDialogs } from "./CaseDialogs";
 import { CasePanel } from "./CasePanel";
 import { CaseViewer } from "./CaseViewer";
-import { type DialogName, useCommands } from "./commands";
+import { type Commands, type DialogName, useCommands } from "./commands";
 import { HistoryDialog } from "./History";
 import { KeyHelpDialog, useKeys } from "./keyboard";
 import { ReviewPanel } from "./ReviewPanel";
 import { LeaveGuard } from "./SaveStatus";
-import { Toolbar } from "./Toolbar";
 import { type Lease, useLease } from "./useLease";
 import { useReview } from "./useReview";
 import "./review.css";
@@ -48,6 +48,36 @@ function Workstation({ opened, project, lease }: CaseProps & { lease: Lease }) {
       <CaseDialogs name={dialog} review={review} onClose={close} />
       {dialog === "history" && <HistoryDialog review={review} onClose={close} />}
       {dialog === "help" && <KeyHelpDialog commands={commands} onClose={close} />}
+    </div>
+  );
+}
+
+function Toolbar({ commands }: { commands: Commands }) {
+  const { undo, redo, zoomOut, zoomIn, fit, actualSize, window, invert, resetWindow, play } = commands;
+  const groups = [
+    [commands.previousFlag, commands.nextFlag],
+    [undo, redo],
+    [zoomOut, zoomIn, fit, actualSize],
+    [window, invert, resetWindow],
+    [commands.lines, commands.hidePoints],
+    play.run ? [commands.previousFrame, play, commands.nextFrame] : [],
+    [commands.calibrate],
+    [commands.help],
+  ];
+  return (
+    <div className="toolbar">
+      {groups.map((group, index) => (
+        <div key={index}>
+          {group.map((command) => (
+            <CommandButton
+              key={command.label}
+              command={command}
+              className="quiet"
+              shows={command === zoomIn || command === zoomOut ? "key" : "both"}
+            />
+          ))}
+        </div>
+      ))}
     </div>
   );
 }

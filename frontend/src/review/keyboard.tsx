@@ -28,7 +28,9 @@ export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | nul
     const meansSomethingElse =
       event.altKey ||
       document.querySelector("[role=dialog], [role=listbox]") ||
-      target.closest(keys === "Enter" ? "input, button, a" : "input, [aria-haspopup=listbox]") ||
+      target.closest(
+        keys === "Enter" ? "input, button:not(.has-tooltip), a" : "input, [aria-haspopup=listbox]",
+      ) ||
       (event.key === "Tab" && target !== viewer.current);
     const command = commands.find((each) => each.keys === keys);
     if (meansSomethingElse || !command?.run) return;

@@ -46,7 +46,7 @@ export function UploadForm({ spacing, onSpacing, onFiles }: Props) {
   );
 }
 
-/** A page that takes dropped files. Without `onFiles` it is a plain page. */
+/** Takes the files that are dropped on its children. Without `onFiles` it takes none. */
 export function DropZone({ onFiles, children }: { onFiles?: Props["onFiles"]; children: ReactNode }) {
   const [isOver, setOver] = useState(false);
 
@@ -63,7 +63,7 @@ export function DropZone({ onFiles, children }: { onFiles?: Props["onFiles"]; ch
   }
 
   return (
-    <div className="page" onDragOver={onDragOver} onDrop={onDrop}>
+    <div className="drop-zone" onDragOver={onDragOver} onDrop={onDrop}>
       {children}
       {isOver && (
         <div className="drop-here" onDragLeave={() => setOver(false)}>

@@ -6,7 +6,7 @@ import type { CaseState, Project } from "../api/types";
 import { listCasesWithDrafts } from "../cases/drafts";
 import { leaseNextCase } from "../cases/queries";
 import { FirstHandful } from "../models/FirstHandful";
-import { Button, ErrorNotice, Notice } from "../ui";
+import { Button, ErrorNotice, Notice, Page } from "../ui";
 import { useUploadQueue } from "../uploads/UploadSession";
 import { CaseList } from "./CaseList";
 import { LeftOutImages } from "./LeftOutImages";
@@ -43,47 +43,42 @@ export function WorklistPage({ project }: { project: Project }) {
     },
   });
 
+  const controls = mayReview(user) && (
+    <div className="row">
+      <UploadForm spacing={spacing} onSpacing={setSpacing} onFiles={upload} />
+      <Button className="primary" isDisabled={!project.cases.open} mutation={start}>
+        Start reviewing
+      </Button>
+    </div>
+  );
   return (
     <DropZone onFiles={mayReview(user) ? upload : undefined}>
-      <title>{`Worklist · ${slug} · Trigpoint`}</title>
-      <div className="row spread">
-        <div>
-          <h1>Worklist</h1>
-          <p className="muted">{project.protocol.title}</p>
-        </div>
-        {mayReview(user) && (
-          <div className="row">
-            <UploadForm spacing={spacing} onSpacing={setSpacing} onFiles={upload} />
-            <Button className="primary" isDisabled={!project.cases.open} mutation={start}>
-              Start reviewing
-            </Button>
-          </div>
+      <Page title="Worklist" slug={slug} subtitle={project.protocol.title} controls={controls}>
+        <ErrorNotice error={start.error} />
+        <DraftNotice />
+        {project.active_release === null && (
+          <Notice>
+            This project has no active release, so landmarks are placed by hand.{" "}
+            {user.role === "admin" && <Link to="models">Train or activate one.</Link>}
+          </Notice>
         )}
-      </div>
-      <ErrorNotice error={start.error} />
-      <DraftNotice />
-      {project.active_release === null && (
-        <Notice>
-          This project has no active release, so landmarks are placed by hand.{" "}
-          {user.role === "admin" && <Link to="models">Train or activate one.</Link>}
-        </Notice>
-      )}
-      {project.active_release === null && <FirstHandful project={project} />}
-      {project.calibration_in_doubt && (
-        <Notice tone="warning">
-          On some new images the model is less accurate than it expects, so look closely at unflagged points
-          too. {user.role === "admin" && <Link to="monitoring">See why, and recalibrate.</Link>}
-        </Notice>
-      )}
-      <UploadResults slug={slug} />
-      <nav className="tabs" aria-label="Cases by state">
-        {TAB_NAMES.map((each) => (
-          <Link key={each} to={`?state=${each}`} aria-current={each === tab ? "page" : undefined}>
-            {TABS[each]} {each !== "left-out" && <span className="badge">{project.cases[each] ?? 0}</span>}
-          </Link>
-        ))}
-      </nav>
-      {tab === "left-out" ? <LeftOutImages slug={slug} /> : <CaseList project={project} state={tab} />}
+        {project.active_release === null && <FirstHandful project={project} />}
+        {project.calibration_in_doubt && (
+          <Notice tone="warning">
+            On some new images the model is less accurate than it expects, so look closely at unflagged points
+            too. {user.role === "admin" && <Link to="monitoring">See why, and recalibrate.</Link>}
+          </Notice>
+        )}
+        <UploadResults slug={slug} />
+        <nav className="tabs" aria-label="Cases by state">
+          {TAB_NAMES.map((each) => (
+            <Link key={each} to={`?state=${each}`} aria-current={each === tab ? "page" : undefined}>
+              {TABS[each]} {each !== "left-out" && <span className="badge">{project.cases[each] ?? 0}</span>}
+            </Link>
+          ))}
+        </nav>
+        {tab === "left-out" ? <LeftOutImages slug={slug} /> : <CaseList project={project} state={tab} />}
+      </Page>
     </DropZone>
   );
 }

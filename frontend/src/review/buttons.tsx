@@ -1,0 +1,66 @@
+/**
+ * The workstation renders on every move of the pointer, and rendering all its buttons would double the time
+ * that takes. So these buttons render only when their look changes.
+ */
+import { type MouseEvent, useCallback, useLayoutEffect, useMemo, useRef } from "react";
+import { type CaseLandmark, describeStatus } from "../cases/landmarks";
+import { Button } from "../ui";
+import { MarkerIcon, markerKind } from "../viewer/Overlay";
+import type { Command } from "./commands";
+
+/** Returns a function that never changes, and that calls the latest `handler`. */
+function useStableHandler(handler: Command["run"]) {
+  const latest = useRef(handler);
+  useLayoutEffect(() => void (latest.current = handler));
+  return useCallback((event: MouseEvent) => latest.current?.(event), []);
+}
+
+interface CommandProps {
+  command: Command;
+  className?: string;
+  /** A key that explains itself, such as an arrow, can stand for the label. */
+  shows?: "label" | "key" | "both";
+}
+
+export function CommandButton({ command, className, shows = "label" }: CommandProps) {
+  const { keys, label, run, repeats, isOn } = command;
+  const onPress = useStableHandler(run);
+  const isDisabled = !run;
+  return useMemo(
+    () => (
+      <Button
+        {...{ className, isDisabled, onPress, repeats }}
+        aria-label={shows === "key" ? label : undefined}
+        aria-pressed={isOn}
+        title={keys && `${label} (${keys})`}
+      >
+        {shows === "key" ? keys : label}
+        {shows === "both" && keys && <kbd aria-hidden>{keys}</kbd>}
+      </Button>
+    ),
+    [className, isDisabled, isOn, keys, label, onPress, repeats, shows],
+  );
+}
+
+export function LandmarkButton(props: { landmark: CaseLandmark; isCurrent: boolean; onPress: () => void }) {
+  const { landmark, isCurrent } = props;
+  const onPress = useStableHandler(props.onPress);
+  const [title, status, kind] = [landmark.title, describeStatus(landmark), markerKind(landmark)];
+  return useMemo(
+    () => (
+      <Button
+        className="quiet"
+        aria-current={isCurrent}
+        title={`${title}: ${status.toLowerCase()}`}
+        onPress={onPress}
+      >
+        <MarkerIcon kind={kind} />
+        <span className="title">{title}</span>
+        <span className="status" data-marker={kind}>
+          {status}
+        </span>
+      </Button>
+    ),
+    [isCurrent, kind, onPress, status, title],
+  );
+}
