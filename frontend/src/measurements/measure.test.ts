@@ -59,22 +59,22 @@ function measureShared({ operation, points, spacing = [1, 1], aspect = 1, ...giv
 /** Vitest takes a number of digits, and allows half a unit of the last. */
 const near = (value: number, tolerance: number): unknown => expect.closeTo(value, -Math.log10(2 * tolerance));
 
-test.each(cases)("$name", (shared) => {
-  const { measured, interval } = measureShared(shared) ?? {};
-  if (!shared.expected) return expect([measured, interval]).toEqual([null, null]);
+function expectedResult({ expected }: SharedCase) {
+  if (!expected) return { measured: null, interval: null };
+  const { value, unit, class: class_ = null, caveat = null, margin, chances } = expected;
+  const measured = { value: near(value, tolerances.value), unit, class: class_, caveat };
+  if (margin === undefined) return { measured, interval: null };
 
-  const { value, unit, class: class_ = null, caveat = null, margin, chances } = shared.expected;
-  expect(measured).toEqual({ value: near(value, tolerances.value), unit, class: class_, caveat });
-  if (margin === undefined) return expect(interval).toBeNull();
-
+  const [low, high] = [value - margin, value + margin].map((end) => near(end, tolerances.margin));
   const nearChances = Object.entries(chances ?? {}).map(
     ([name, each]) => [name, near(each, tolerances.chance)] as const,
   );
-  expect(interval).toEqual({
-    low: near(value - margin, tolerances.margin),
-    high: near(value + margin, tolerances.margin),
-    chances: chances ? Object.fromEntries(nearChances) : null,
-  });
+  return { measured, interval: { low, high, chances: chances ? Object.fromEntries(nearChances) : null } };
+}
+
+test.each(cases)("$name", (shared) => {
+  const { measured, interval } = measureShared(shared) ?? {};
+  expect({ measured, interval }).toEqual(expectedResult(shared));
 });
 
 test("every operation of the API has a case with a value", () => {

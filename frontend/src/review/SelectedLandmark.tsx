@@ -93,7 +93,7 @@ function explainFlag({ reason, decides }: CaseLandmark): string {
   return [
     reason && reason !== "class in doubt" && FLAG_REASONS[reason],
     measurements &&
-      `Whether ${measurements} ${decides.length > 1 ? "are" : "is"} normal depends most on this point.`,
+      `It is uncertain whether ${measurements} ${decides.length > 1 ? "are" : "is"} normal, and that depends most on this point.`,
   ]
     .filter(Boolean)
     .join(" ");
