@@ -2,13 +2,17 @@
 
 import io
 import uuid
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
 from pydicom import Dataset, FileMetaDataset, dcmwrite, uid
 from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
+
+from trigpoint_ml.imaging.header import DicomFacts
 
 
 def dicom_dataset(pixels: np.ndarray, **attributes) -> Dataset:
@@ -95,3 +99,9 @@ def write_disc(folder: Path) -> list[Path]:
         PIL.Image.new("L", (8, 8)).save(folder / name)
     (folder / "VIEWER/runtime.zip").write_bytes(b"PK\5\6" + bytes(18))
     return sorted(folder.glob("PT*/*/*/*"))
+
+
+def dicom_facts(**stated: Any) -> DicomFacts:
+    """Return the facts of a grey file that states nothing else."""
+    empty = {field.name: "" for field in fields(DicomFacts) if field.type is str}
+    return DicomFacts(**empty | {"is_colour": False} | stated)

@@ -1,15 +1,17 @@
+import io
 import json
 from contextlib import suppress
 
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict
+from ruamel.yaml import YAML
 
+from harness.dicoms import dicom_facts
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import load_mapping, validate
-from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.protocols.protocol import ImageFilter, Protocol, built_in_names, load_protocol
 
 HIP = "name: hip\ntolerance_mm: 3\nlandmarks:\n  - head\n  - neck\n"
@@ -29,7 +31,7 @@ def measuring(value):
 
 
 def header(modality="MR", description="", frames=1):
-    return Header(64, 48, frames, None, DicomFacts("1", "2", "3", "4", modality, description, "", "", "", ""))
+    return Header(64, 48, frames, None, dicom_facts(modality=modality, series_description=description))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,11 @@ def test_landmarks_are_found_by_name_title_or_alias(text, name):
         (HIP.replace(" 3", ""), "line 2: tolerance_mm: a value is missing"),
         (HIP + "name: knee", "line 6: .*'name' is given twice"),
         (HIP + "  - Head", "line 3: landmarks: 'Head' names two landmarks"),
-        (HIP + "  - no", "line 6: .*in quotes"),
+        (HIP + "  - false", "line 6: .*in quotes"),
+        (HIP + "takes: {<<: {frames: all}, modalities: [], modalities: []}", "line 6: .*given twice"),
+        (HIP + "title: " + "[" * 1000, "not valid YAML"),
+        (HIP + "title: 2024-13-01", "not valid YAML: month"),
+        (measuring("{distance:[head, neck]}"), "line 8: .*a space after each colon"),
         (HIP.replace("  -", "\t-"), "line 4: .*spaces, not tabs"),
         (HIP.replace(": hip", ":\N{NO-BREAK SPACE}hip"), "no-break spaces"),
         (HIP + "takes: {series_description: '('}", "line 6: takes.series_description: not a regular"),
@@ -82,6 +88,12 @@ def test_landmarks_are_found_by_name_title_or_alias(text, name):
 def test_a_faulty_file_is_refused_with_place_and_cause(load, text, message):
     with pytest.raises(InputError, match=f"hip.yaml.*{message}"):
         load(text)
+
+
+@pytest.mark.parametrize("directive", ["", "%YAML 1.1\n---\n"])
+def test_names_that_look_like_other_values_keep_their_meaning(load, directive):
+    protocol = load(directive + "name: odd\ntolerance_mm: 1e-3\nlandmarks: [no, N, 07, 08, 010, 1e3]")
+    assert (protocol.names, protocol.tolerance_mm) == (("no", "N", "7", "08", "10", "1e3"), 0.001)
 
 
 def test_an_unknown_protocol_lists_those_built_in():
@@ -117,11 +129,11 @@ def test_merged_settings_are_traced_to_their_line(tmp_path):
         *(("ceph19", each, "Head", False) for each in ("CT", "MR", "US", "IO", "XC", "MG")),
     ],
 )
-def test_which_images_are_taken(protocol, modality, description, taken):
+def test_the_image_filter_accepts_by_modality_and_description(protocol, modality, description, taken):
     assert (load_protocol(protocol).takes.rejection_reason(header(modality, description)) is None) == taken
 
 
-def test_which_frames_are_taken():
+def test_the_image_filter_selects_frames():
     assert list(ImageFilter().select_frames(header(frames=3))) == [1]
     assert list(ImageFilter(frames="All").select_frames(header(frames=3))) == [1, 2, 3]
 
@@ -138,7 +150,9 @@ VALUES = st.recursive(
 @given(key=KEYS, value=VALUES, tail=st.text(":-[]{}&*!?'\" \na1", max_size=4))
 def test_any_file_is_read_or_refused_with_a_message(tmp_path_factory, key, value, tail):
     path = tmp_path_factory.getbasetemp() / "any.yaml"
-    path.write_text(yaml.safe_dump(yaml.safe_load(HIP) | {key: value}, sort_keys=False) + tail)
+    text = io.StringIO()
+    YAML().dump(YAML(typ="safe").load(HIP) | {key: value}, text)
+    path.write_text(text.getvalue() + tail)
     with suppress(InputError):
         protocol = load_protocol(str(path))
         assert Protocol.model_validate_json(protocol.model_dump_json()) == protocol

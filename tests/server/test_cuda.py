@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-import yaml
+from ruamel.yaml import YAML
 
 from tests.conftest import TINY_CONFIG
 from tests.server.conftest import Site
@@ -23,7 +23,7 @@ def test_the_worker_predicts_and_trains_on_cuda_as_on_the_cpu(site, tiny_model, 
         points[device] = [(each["x"], each["y"]) for case in cases for each in case["landmarks"]]
 
         own.import_(heads.paths, heads.labels)
-        body = {"preset": "quick", "settings": yaml.safe_load(TINY_CONFIG)}
+        body = {"preset": "quick", "settings": YAML(typ="safe").load(TINY_CONFIG)}
         job = own.admin.post("/api/v1/projects/ceph/trainings", json=body).raise_for_status().json()
         own.work()
         job = own.get(f"/jobs/{job['id']}")

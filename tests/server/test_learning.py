@@ -4,7 +4,7 @@ from collections import Counter
 
 import pydicom
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from harness.dicoms import dicom_bytes
 from harness.fixed_model import SMALLEST
@@ -118,7 +118,7 @@ def test_training_yields_a_candidate_compared_on_images_that_neither_has_seen(
 
 def test_a_first_model_from_few_labels_flags_every_point(site, heads, new_heads):
     site.import_(new_heads.paths, new_heads.labels)
-    job = train(site, settings=yaml.safe_load(TINY_CONFIG), steps=2)
+    job = train(site, settings=YAML(typ="safe").load(TINY_CONFIG), steps=2)
     release = site.admin.post(f"/api/v1/releases/{job['release_id']}/activation").json()
 
     assert "Too few" in release["report"]["warnings"][0]

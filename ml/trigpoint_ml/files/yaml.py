@@ -1,4 +1,4 @@
-"""YAML files that people write, read into pydantic models, with errors that say where and why."""
+"""Read YAML 1.2 files that people write into pydantic models, with errors that say where and why."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,19 +6,24 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.resolver import VersionedResolver
 
 from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.files.text import read_text
 
 T = TypeVar("T", bound=BaseModel)
-Location = Sequence[str | int]
+_Location = Sequence[str | int]
 
 MAX_YAML_MB = 1
 
 _PERHAPS_MISSPELT, _SURELY_MISSPELT = 0.6, 0.8
+_NUMBER_LIKE_NAME = re.compile(r"0[0-9]*[89][0-9]*|[0-9]+[eE][-+]?[0-9]+")
 
 
 def read_yaml(path: Path, model: type[T]) -> T:
@@ -26,32 +31,33 @@ def read_yaml(path: Path, model: type[T]) -> T:
 
 
 def load_mapping(path: Path) -> dict[str, Any]:
-    """The file's keys and values; none for an empty file."""
+    """Return the file's keys and values. An empty file has none."""
+    text = read_text(path, MAX_YAML_MB)
     try:
-        data = yaml.load(read_text(path, MAX_YAML_MB), _Loader)
-    except yaml.MarkedYAMLError as error:
+        data = _parser().load(text)
+    except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}{_syntax_advice(error)}") from error
-    except InputError:
-        raise
-    except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date such as 2024-13-01
-        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from error
+        advice = _syntax_advice(str(error.problem), text)
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}{advice}") from error
+    except Exception as error:  # Deep nesting and values such as 2024-13-01 raise built-in errors.
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: not valid YAML: {cause}") from error
     if not isinstance(data, dict | None):
         raise InputError(f"{path}: expected lines of the form 'key: value'")
     return data or {}
 
 
 def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: Path | None = None) -> T:
-    """`source` names the data in messages, and `lines_from` is the file in which to look its keys up."""
+    """`source` names the data in messages. Line numbers are looked up in the file `lines_from`."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        root = yaml.compose(read_text(lines_from, MAX_YAML_MB), yaml.SafeLoader) if lines_from else None
-        # Each is set against all the others, so their number needs a limit.
+        root = _parser().compose(read_text(lines_from, MAX_YAML_MB)) if lines_from else None
+        # Each error is compared with all the others, so their number needs a limit.
         details = error.errors()[:1000]
         raise_if_any(
             [
-                f"{source}{_line(root, detail['loc'])}: {_key(data, detail)}{_cause(model, detail)}"
+                f"{source}{_find_line(root, detail)}: {_key_path(data, detail)}{_explain(model, detail)}"
                 for detail in details
                 if not _follows_from_another(detail, details)
             ]
@@ -59,31 +65,39 @@ def validate(data: Mapping[str, Any], model: type[T], source: str, lines_from: P
         raise
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML would keep the last of two equal keys without a word."""
+def _parser() -> YAML:
+    parser = YAML(typ="safe", pure=True)
+    parser.Composer, parser.Resolver = _Composer, _Resolver
+    parser.composer.warn_double_anchors = False
+    return parser
 
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
+
+class _Composer(Composer):
+    def compose_mapping_node(self, anchor: Any) -> Any:
+        """ruamel.yaml's own check for duplicate keys skips a mapping that has a merge key."""
+        node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+                raise MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return node
 
-    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
-        """010 is ten, as in YAML 1.2, and not eight."""
-        return int(node.value) if node.value.isdecimal() else super().construct_yaml_int(node)
+
+class _Resolver(VersionedResolver):
+    processing_version = (1, 2)  # Under a line `%YAML 1.1`, 010 would be eight, and the name N false.
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """Models hold landmarks named 08 or 1e3, so those stay text. A numeric field converts them."""
+        is_text = kind is ScalarNode and _NUMBER_LIKE_NAME.fullmatch(value)
+        return self.DEFAULT_SCALAR_TAG if is_text else super().resolve(kind, value, implicit)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
-
-
-def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
-    """The two usual slips are invisible in an editor."""
-    text = error.problem_mark.buffer or "" if error.problem_mark else ""
-    if "'\\t'" in str(error.problem):
+def _syntax_advice(problem: str, text: str) -> str:
+    """The usual mistakes are in white space, which an editor does not show."""
+    if "'\\t'" in problem:
         return "; indent with spaces, not tabs"
+    if "but got '['" in problem and ":[" in text:
+        return "; put a space after each colon"
     return "; replace the file's no-break spaces with plain ones" if "\N{NO-BREAK SPACE}" in text else ""
 
 
@@ -93,21 +107,21 @@ def _follows_from_another(detail: ErrorDetails, details: Sequence[ErrorDetails])
     return any(other["loc"] != own and other["loc"][: len(own)] == own for other in details)
 
 
-def _line(node: yaml.Node | None, location: Location) -> str:
+def _find_line(node: Node | None, detail: ErrorDetails) -> str:
     line = ""
-    for part in location:
-        if isinstance(node, yaml.MappingNode):
+    for part in detail["loc"]:
+        if isinstance(node, MappingNode):
             for key, value in node.value:
                 if key.value == part:
                     node, line = value, f", line {key.start_mark.line + 1}"
-        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+        elif isinstance(node, SequenceNode) and isinstance(part, int) and part < len(node.value):
             node = node.value[part]
             line = f", line {node.start_mark.line + 1}"
     return line
 
 
-def _key(data: Any, detail: ErrorDetails) -> str:
-    """The keys that lead to the fault, less those that pydantic makes up for the members of a union."""
+def _key_path(data: Any, detail: ErrorDetails) -> str:
+    """Return the keys that lead to the error, without the tags that pydantic adds for a union's members."""
     steps = []
     for depth, part in enumerate(detail["loc"], start=1):
         is_missing = detail["type"] == "missing" and depth == len(detail["loc"])
@@ -120,11 +134,11 @@ def _key(data: Any, detail: ErrorDetails) -> str:
     return "".join(steps).removeprefix(".") + ": " if steps else ""
 
 
-def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
+def _explain(model: type[BaseModel], detail: ErrorDetails) -> str:
     match detail["type"]:
         case "extra_forbidden":
             *parents, key = detail["loc"]
-            return f"unknown key; {_advice(model, parents, str(key).lower())}"
+            return f"unknown key; {_advise_on_key(model, parents, str(key).lower())}"
         case "literal_error" if isinstance(detail["input"], str):
             allowed = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
             if nearest := _nearest(detail["input"].lower(), allowed):
@@ -140,12 +154,12 @@ def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
         case "tuple_type":
             return "should be a list, such as [first, second]"
         case "string_type" if isinstance(detail["input"], bool):
-            return "should be text; put yes, no, on and off in quotes"
+            return "should be text; put true and false in quotes"
     found = "" if isinstance(detail["input"], dict | list) else f", not {detail['input']!r}"
     return detail["msg"].removeprefix("Input ") + found
 
 
-def _advice(model: type[BaseModel], parents: Location, key: str) -> str:
+def _advise_on_key(model: type[BaseModel], parents: _Location, key: str) -> str:
     """A key may be misspelt, or right but indented under the wrong section."""
     beside, top = _keys_at(model, parents), _keys_at(model, [])
     homes = [f"under {section}" for section in top if key in _keys_at(model, [section])]
@@ -156,12 +170,12 @@ def _advice(model: type[BaseModel], parents: Location, key: str) -> str:
 
 
 def _nearest(word: str, choices: Sequence[str], likeness: float = _PERHAPS_MISSPELT) -> str | None:
-    """By spelling, or else by a word in common, as learning_rate has with rate."""
+    """Find the choice with the nearest spelling, or else with a word in common (learning_rate and rate)."""
     sharing = (each for each in choices if set(re.split("[-_ ]", each)) & set(re.split("[-_ ]", word)))
     return next(iter(get_close_matches(word, choices, 1, likeness) or sharing), None)
 
 
-def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
+def _keys_at(model: type[BaseModel], location: _Location) -> list[str]:
     models = [model]
     for part in location:
         if fields := [each.model_fields[str(part)] for each in models if part in each.model_fields]:
