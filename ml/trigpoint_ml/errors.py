@@ -1,4 +1,4 @@
-"""The error for input that a user can mend."""
+"""Errors for input that a user can correct."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,11 @@ class InputError(ValueError):
 
 
 class TooFewLabelsError(InputError):
-    """The same work would fail again, for as long as it has the same labels."""
+    """There are too few labels. A retry fails again until there are more."""
 
 
 def raise_if_any(problems: Sequence[str]) -> None:
-    """Report problems together, so that a file need not be mended one line a run."""
+    """Raise one `InputError` for all the problems, so that a user can correct several in one pass."""
     if not problems:
         return
     lines = list(problems[:_PROBLEMS_SHOWN])

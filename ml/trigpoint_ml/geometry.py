@@ -1,4 +1,4 @@
-"""The one place where points change frame.
+"""Points, sizes and pixel spacings, and the transforms between coordinate frames.
 
 In every frame x is the column, y the row, and (0, 0) the centre of the first pixel. The frames are the
 *image* as stored, the *canvas* that a model works on, a network's *input*, its *heatmap*, and a *crop*.
@@ -14,6 +14,9 @@ import numpy as np
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.types import Floats
 
+Point = tuple[float, float]
+"""A position as (x, y). Many points together are an array with the coordinates on its last axis."""
+
 
 class Size(NamedTuple):
     width: int
@@ -22,7 +25,7 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Transform:
-    """p -> scale * p + offset, for each axis."""
+    """Maps a point p to scale * p + offset, on each axis."""
 
     scale: Floats
     offset: Floats
@@ -58,12 +61,16 @@ TO_DICOM = Transform.shifting(np.array([0.5, 0.5]))
 """Structured reports and presentation states put (0, 0) at the first pixel's outer corner."""
 
 
+# A stored spacing's origin and basis are parsed from its `source`, so these words must never change.
+_RULER, _GIVEN = "measured on a ruler", "given"
+_IN_LABELS, _AT_DETECTOR = "in the labels", ", at the detector"
+
 SpacingBasis = Literal["detector", "ruler"]
-"""What a file of labels says of its spacing, beside the numbers."""
+"""Where a spacing was measured, as a label file states it beside the numbers."""
 
 
 class SpacingOrigin(IntEnum):
-    """Who says what the spacing is, from the least trusted up."""
+    """Where a spacing comes from, in order from the least trusted to the most."""
 
     GIVEN = auto()
     LABELS = auto()
@@ -74,7 +81,7 @@ class SpacingOrigin(IntEnum):
 
 @dataclass(frozen=True)
 class Spacing:
-    """Millimetres between pixel centres along a row (x) and down a column (y), and who says so."""
+    """Millimetres between pixel centres along a row (x) and down a column (y), and their source."""
 
     x: float
     y: float
@@ -94,12 +101,10 @@ class Spacing:
 
     @property
     def origin(self) -> SpacingOrigin:
+        if self.source.startswith(f"{_RULER} by"):
+            return SpacingOrigin.RULER
         if self.source.startswith(_RULER):
-            return (
-                SpacingOrigin.RULER
-                if self.source.startswith(f"{_RULER} by")
-                else SpacingOrigin.RULER_IN_LABELS
-            )
+            return SpacingOrigin.RULER_IN_LABELS
         if self.source.startswith(_GIVEN):
             return SpacingOrigin.LABELS if _IN_LABELS in self.source else SpacingOrigin.GIVEN
         return SpacingOrigin.FILE
@@ -112,11 +117,11 @@ class Spacing:
 
     @property
     def is_magnified(self) -> bool:
-        """Whether lengths are those of the shadow on the detector, which is larger than the patient."""
+        """Whether lengths are measured on the detector, where the anatomy appears larger than it is."""
         return self.basis == "detector"
 
     def agrees_with(self, other: "Spacing | None") -> bool:
-        """Whether both give the same lengths and classes, as far as files keep digits."""
+        """Tell whether both give the same lengths and classes, to the precision that files keep."""
         return (
             other is not None
             and self.is_magnified == other.is_magnified
@@ -126,31 +131,19 @@ class Spacing:
 
 
 def pixel_size(spacing: Spacing | None, aspect: float = 1) -> Floats:
-    """Millimetres a pixel along (x, y). Where unknown, lengths are in a pixel's widths."""
+    """Return a pixel's size along (x, y) in mm, or in pixel widths if the spacing is unknown."""
     return np.array([spacing.x, spacing.y] if spacing else [1, aspect], float)
 
 
 def distances(first: Floats, second: Floats, spacing: Spacing | None, aspect: float = 1) -> Floats:
-    """In mm, or in a pixel's widths where the spacing is unknown."""
+    """Return distances in mm, or in pixel widths if the spacing is unknown."""
     return np.asarray(np.linalg.norm((first - second) * pixel_size(spacing, aspect), axis=-1))
 
 
-# Stored spacings have only their source to tell what they are, so these words must never change.
-_RULER, _GIVEN, _IN_LABELS, _AT_DETECTOR = (
-    "measured on a ruler",
-    "given",
-    "in the labels",
-    ", at the detector",
-)
-
-
 def given_spacing(millimetres: float | None) -> Spacing | None:
-    """The operator's `--spacing`, which serves images that state none."""
+    """Check the operator's `--spacing`, which is used for images that state none."""
     if millimetres is None:
         return None
     if not 0 < millimetres < math.inf:
         raise InputError(f"the spacing is {millimetres:g} mm; it must be a number above 0")
     return Spacing(millimetres, millimetres, "given by the operator")
-
-
-Point = tuple[float, float]

@@ -1,4 +1,4 @@
-"""How long work tells its caller where it stands."""
+"""Progress reports from long work to its caller."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,15 +10,15 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Progress:
     advance: Callable[[float, str], None] = lambda done, stage: None
-    """Takes the share of the whole work that is done, and what is going on now."""
+    """Receives the share of the whole work that is done, and the name of the current stage."""
     warn: Callable[[str], None] = lambda message: None
     plot: Callable[[str, int, float], None] = lambda stage, step, loss: None
-    """Takes a point of a stage's curve: the steps done, and their mean loss since the last point."""
+    """Receives a point of a stage's loss curve: the steps done, and the mean loss since the last point."""
     start: float = 0.0
     span: float = 1.0
 
     def split(self, *weights: float) -> list["Progress"]:
-        """Consecutive parts of this work, each as long as its weight."""
+        """Divide this work into consecutive parts, in proportion to `weights`."""
         unit = self.span / (sum(weights) or 1)
         return [
             replace(self, start=self.start + unit * sum(weights[:index]), span=unit * weight)
@@ -26,7 +26,7 @@ class Progress:
         ]
 
     def report(self, done: float, stage: str) -> None:
-        """`done` is the share of this part."""
+        """`done` is the share of this part that is done."""
         self.advance(self.start + self.span * done, stage)
 
     def over(self, items: Sequence[T], stage: str) -> Iterator[T]:

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
-from harness.dicoms import dicom_bytes, dicom_dataset, item
+from harness.dicoms import dicom_bytes, dicom_dataset, dicom_facts, item
 from harness.needs import real_data
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.reader import pixel_checksum, read_header, read_pixels
 
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
@@ -49,17 +49,16 @@ def test_header(save):
         PixelSpacing=[0.2, 0.3],
     )
     radiograph = "1.2.840.10008.5.1.4.1.1.1.1"
-    facts = DicomFacts(
-        "1.2.3",
-        radiograph,
-        "1.2",
-        "1.2.4",
-        "DX",
-        "",
-        "20240131",
-        "P1",
-        "North",
-        "Müller^Jörg",
+    facts = dicom_facts(
+        sop_instance_uid="1.2.3",
+        sop_class_uid=radiograph,
+        study_instance_uid="1.2",
+        series_instance_uid="1.2.4",
+        modality="DX",
+        study_date="20240131",
+        patient_id="P1",
+        patient_issuer="North",
+        patient_name="Müller^Jörg",
         bits_allocated="16",
     )
     assert read_header(save(dataset)) == Header(3, 2, 1, Spacing(0.3, 0.2, "PixelSpacing"), facts)

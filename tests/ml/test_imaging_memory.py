@@ -3,6 +3,8 @@
 import hashlib
 import io
 import random
+import subprocess
+import sys
 import tracemalloc
 import zlib
 
@@ -113,3 +115,10 @@ def test_the_claim_for_a_header_covers_its_json(tmp_path, dataset):
     taken = peak_of(lambda: read_uncompressed_attributes(tmp_path / "a").to_json())
     with pytest.raises(MemoryLimitExceeded), memory_limit(taken):
         read_uncompressed_attributes(tmp_path / "a")
+
+
+def test_the_decoders_child_process_imports_little():
+    script = "import sys, trigpoint_ml.imaging.dicom.isolation; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "pydicom" in loaded
+    assert not {"pydantic", "scipy", "torch"} & set(loaded)

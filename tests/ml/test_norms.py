@@ -73,7 +73,7 @@ def test_a_value_that_rests_on_a_guess_has_no_class():
     ]
 
 
-def test_only_the_released_built_in_gives_way_to_the_present_one():
+def test_only_the_released_built_in_is_replaced_by_the_current_one():
     released = load_protocol(RELEASED_CEPH19)
     own = released.model_copy(update={"norms": "Our clinic's"})
     assert (current_version(released), current_version(own)) == (CEPH, own)

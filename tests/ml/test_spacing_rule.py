@@ -3,9 +3,10 @@ from itertools import combinations
 
 import pytest
 
+from harness.dicoms import dicom_facts
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
-from trigpoint_ml.imaging.header import DicomFacts, Header
+from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.spacing import choose_spacing, spacing_of, spacing_on_ruler, spacing_when_sent_again
 
 # The sources are spelt out, since databases hold them.
@@ -18,7 +19,7 @@ CALIBRATED = Spacing(0.3, 0.3, "PixelSpacing, calibrated")
 
 
 def header(spacing=None, aspect=1):
-    return Header(200, 100, 1, spacing, DicomFacts(*[""] * 10, pixel_aspect=aspect))
+    return Header(200, 100, 1, spacing, dicom_facts(pixel_aspect=aspect))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Other tools' JSON, read into pydantic models, with errors that say where and why."""
+"""Read other tools' JSON into pydantic models, with errors that say where and why."""
 
 import json
 from typing import Annotated, Any, TypeVar
@@ -12,14 +12,15 @@ T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
 
 Many = Annotated[list[T], Field(fail_fast=True)]
+"""A list whose validation stops at the first bad item."""
 ImageSide = Annotated[int, Field(ge=0, le=1_000_000)]
 """An image's width or height. Some tools write 0 where they do not know it."""
 Coordinate = Annotated[float, AllowInfNan()] | None
-"""Python writes NaN for a missing one, and other languages null."""
+"""For a missing coordinate, Python writes NaN and other languages write null."""
 
 
 class ForeignRecord(BaseModel):
-    """The part that Trigpoint reads. The tool's other keys are passed over."""
+    """The part of another tool's JSON that Trigpoint reads. Other keys are ignored."""
 
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
@@ -27,7 +28,7 @@ class ForeignRecord(BaseModel):
 
 
 def parse_json(text: str, source: str) -> Any:
-    """pydantic's parser, since it refuses nesting beyond 200 levels where Python's would overflow."""
+    """pydantic's parser rejects nesting beyond 200 levels, where Python's would overflow the stack."""
     try:
         return from_json(text)
     except ValueError as error:
@@ -35,7 +36,7 @@ def parse_json(text: str, source: str) -> Any:
 
 
 def validate_json(data: Any, model: type[R], source: str) -> R:
-    """Tools write JSON as one line, so a fault's place is its path, such as `images[0].id`."""
+    """Tools write JSON on one line, so an error gives a path such as `images[0].id` and no line."""
     try:
         return model.model_validate(data)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Putting a file or a folder in place whole, or not at all."""
+"""Write a file or a folder atomically: it appears whole, or not at all."""
 
 import os
 import re
@@ -12,14 +12,14 @@ from uuid import uuid4
 from trigpoint_ml.errors import InputError
 
 FolderContent = dict[PurePosixPath, str]
-"""The text of each file."""
+"""The text of each file in a folder."""
 
 # Names come from users' files. They must not lead out of the folder, hide a file, or fail on Windows.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 
 
 def build_folder(files: Iterable[tuple[Sequence[str], str]]) -> FolderContent:
-    """From each file's text and the parts of its path. Empty parts are dropped."""
+    """Build a folder from each file's path parts and text. Empty parts are dropped."""
     folder: FolderContent = {}
     taken = set()
     for parts, text in files:
@@ -32,7 +32,7 @@ def build_folder(files: Iterable[tuple[Sequence[str], str]]) -> FolderContent:
 
 
 def save(content: str | FolderContent, target: Path) -> None:
-    """A folder of one file is saved as that file, where `target` has its ending."""
+    """Write a file or a folder. A folder of one file is saved as that file if `target` has its ending."""
     if isinstance(content, dict) and [path.suffix for path in content] == [target.suffix]:
         (content,) = content.values()
     if isinstance(content, dict):
@@ -44,45 +44,45 @@ def save(content: str | FolderContent, target: Path) -> None:
 
 @contextmanager
 def open_atomically(target: Path) -> Iterator[TextIO]:
-    with _reporting(target):
+    with _report_os_error(target):
         if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
             with target.open("w", encoding="utf-8", newline="") as file:
                 yield file
             return
-        draft = _draft_of(target)
+        temporary = _temporary_path(target)
         try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
+            with temporary.open("w", encoding="utf-8", newline="") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target.resolve())
+            temporary.replace(target.resolve())
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def _save_folder(folder: FolderContent, target: Path) -> None:
-    with _reporting(target):
+    with _report_os_error(target):
         # Older files in it would later be read as part of these labels.
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InputError(f"{target}: this format is a folder of files; name a new or empty folder")
-        draft = _draft_of(target)
+        temporary = _temporary_path(target)
         try:
             for path, text in folder.items():
-                (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                (draft / path).write_text(text, encoding="utf-8", newline="")
-            draft.replace(target.resolve())
+                (temporary / path).parent.mkdir(parents=True, exist_ok=True)
+                (temporary / path).write_text(text, encoding="utf-8", newline="")
+            temporary.replace(target.resolve())
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(temporary, ignore_errors=True)
 
 
-def _draft_of(target: Path) -> Path:
+def _temporary_path(target: Path) -> Path:
     folder = target.resolve().parent
     folder.mkdir(parents=True, exist_ok=True)
     return folder / f".{uuid4().hex}.part"
 
 
 @contextmanager
-def _reporting(target: Path) -> Iterator[None]:
+def _report_os_error(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

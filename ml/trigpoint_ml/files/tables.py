@@ -1,4 +1,4 @@
-"""Reading a table however a spreadsheet saved it, and writing one that is safe to open."""
+"""Read a table however a spreadsheet saved it, and write one that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -26,84 +26,18 @@ from trigpoint_ml.files.output import open_atomically
 from trigpoint_ml.files.text import read_text
 from trigpoint_ml.names import normalise
 
-# JOINED: Splitting a table's text into cells: where the header is, and what the delimiter is.
-
-
+MAX_TABLE_MB = 100
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 100
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+_SUMMARY_ROWS = {"total", "grandtotal", "sum", "mean", "average"}
 
 
 @dataclass(frozen=True, slots=True)
 class _Line:
-    line: int
+    number: int
     cells: tuple[str, ...]
-    """Without padding, and without the empty cells at the end."""
-
-
-@lru_cache(maxsize=1024)
-def column_key(name: str) -> str:
-    """The same for 'Spacing X', 'spacingX' and 'spacing_x'."""
-    return normalise(name).replace("_", "")
-
-
-def _split_lines(text: str, required: Sequence[str], source: str) -> tuple[str, list[_Line]]:
-    """The delimiter, and the records that are not empty from the header on."""
-    # With an empty line at the end, a quote that is never closed always spans lines.
-    lines = [*io.StringIO(text, newline=""), "\n"]
-    start, delimiter = _find_header(lines, required)
-    return delimiter, [record for record in _records(lines, start, delimiter, source) if record.cells]
-
-
-def read_column_names(text: str, likely: Sequence[str]) -> list[str]:
-    """The column names, for choosing which of them to require."""
-    lines = list(islice(io.StringIO(text, newline=""), _LINES_SEARCHED_FOR_HEADER))
-    start, delimiter = _find_header(lines, likely)
-    cells = next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), [])
-    return [unescape_formula(cell.strip()) for cell in cells]
-
-
-def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
-    """The first line with the most required names, and the delimiter that splits it furthest."""
-    keys = set(map(column_key, required))
-    ranked = []
-    for start, delimiter in product(range(min(len(lines), _LINES_SEARCHED_FOR_HEADER)), _DELIMITERS):
-        line = lines[start].strip().strip('"').lower()
-        if not line.strip(_DELIMITERS + '" ') or line.startswith("sep="):
-            continue
-        with suppress(csv.Error):
-            cells = next(csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True))
-            found = keys.intersection(column_key(unescape_formula(cell)) for cell in cells)
-            ranked.append((-len(found), start, -len(cells), _DELIMITERS.index(delimiter)))
-    _, start, _, choice = min(ranked, default=(0, len(lines), 0, 0))
-    return start, _DELIMITERS[choice]
-
-
-def _records(lines: Sequence[str], start: int, delimiter: str, source: str) -> Iterator[_Line]:
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    first = start
-    try:
-        for written in reader:
-            end = start + reader.line_num
-            if end - first > 1:
-                # A stray quote would swallow rows. Only here, since strictness also forbids padding.
-                next(csv.reader(lines[first:end], delimiter=delimiter, skipinitialspace=True, strict=True))
-            cells = [unescape_formula(cell.strip()) for cell in written]
-            while cells and not cells[-1]:
-                cells.pop()
-            yield _Line(first + 1, tuple(cells))
-            first = end
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {first + 1}: a cell does not end; close or remove its quotation mark"
-        ) from error
-
-
-# JOINED: The one reader for users' tables, however a spreadsheet saved them.
-
-
-MAX_TABLE_MB = 100
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
-_SUMMARY_ROWS = {"total", "grandtotal", "sum", "mean", "average"}
+    """The cells without padding, and without the empty ones at the end."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +49,7 @@ class _Column:
 @dataclass(frozen=True, slots=True)
 class TableRow:
     cells: tuple[str, ...]
-    """As written, less the padding; one for each of the table's columns."""
+    """One cell for each of the table's columns, without padding."""
     origin: str
     """The file and line, for messages."""
     _columns: Mapping[str, _Column] = field(repr=False)
@@ -139,14 +73,14 @@ class TableRow:
         return None if number is None or math.isinf(number) else number
 
     def boolean(self, column: str) -> bool:
-        """False for an empty cell."""
+        """An empty cell is false."""
         text = self.text(column)
-        if text.lower() not in _TRUTHS:
+        if text.lower() not in _BOOLEANS:
             raise InputError(f"{self.origin}: {column} needs true or false, not {text!r}")
-        return _TRUTHS[text.lower()]
+        return _BOOLEANS[text.lower()]
 
     def optional_number(self, column: str) -> float | None:
-        """None for an empty cell, NA or NaN. It may be infinite."""
+        """Return None for an empty cell, NA or NaN. The number may be infinite."""
         text = self.text(column)
         if is_missing(text):
             return None
@@ -173,14 +107,18 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     """The header is the first line that names the required columns. There may be no rows under it."""
-    delimiter, records = _split_lines(text, required, source)
-    if not records:
+    # With an empty line at the end, a quote that is never closed always spans lines.
+    raw = [*io.StringIO(text, newline=""), "\n"]
+    start, delimiter = _find_header(raw, required)
+    lines = [line for line in _parse_lines(raw, start, delimiter, source) if line.cells]
+    if not lines:
         raise InputError(f"{source}: the file is empty")
-    header = records[0]
+    header = lines[0]
     _check_header(header, required, source)
-    body = [record for record in records if record.cells != header.cells]  # joined files repeat it
+    body = [line for line in lines if line.cells != header.cells]  # joined files repeat it
     _check_body(body, header, delimiter, source)
-    grid = [record.cells + ("",) * (len(header.cells) - len(record.cells)) for record in body]
+    grid = [line.cells + ("",) * (len(header.cells) - len(line.cells)) for line in body]
+    # A column's own numbers settle its decimal mark, then the whole table's, and then the delimiter.
     comma = uses_decimal_comma(chain.from_iterable(grid), otherwise=delimiter == ";")
     columns = {
         column_key(name): _Column(position, uses_decimal_comma((cells[position] for cells in grid), comma))
@@ -188,14 +126,83 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
         if name
     }
     rows = (
-        TableRow(cells, f"{source}, line {each.line}", columns)
+        TableRow(cells, f"{source}, line {each.number}", columns)
         for cells, each in zip(grid, body, strict=True)
     )
     return Table(header.cells, tuple(rows), delimiter, comma)
 
 
+def read_column_names(text: str, likely: Sequence[str]) -> list[str]:
+    """Read only the header: the line that has the most of the `likely` names."""
+    lines = list(islice(io.StringIO(text, newline=""), _LINES_SEARCHED_FOR_HEADER))
+    start, delimiter = _find_header(lines, likely)
+    cells = next(csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), [])
+    return [unescape_formula(cell.strip()) for cell in cells]
+
+
+@lru_cache(maxsize=1024)
+def column_key(name: str) -> str:
+    """Return a key that is the same for 'Spacing X', 'spacingX' and 'spacing_x'."""
+    return normalise(name).replace("_", "")
+
+
+def write_table(
+    target: Path | TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
+) -> None:
+    """None is an empty cell, and booleans are true and false. A file is replaced whole or not at all."""
+    with open_atomically(target) if isinstance(target, Path) else nullcontext(target) as file:
+        plain = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        quoted = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row in chain([columns], rows):
+            cells = [_format_cell(value) for value in row]
+            # csv quotes only its own line terminator, but a bare carriage return ends a line as well.
+            (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
+
+
+def format_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO(newline="")
+    write_table(text, columns, rows)
+    return text.getvalue()
+
+
+def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
+    """Return the first line with the most required names, and the delimiter that gives it most cells."""
+    keys = set(map(column_key, required))
+    ranked = []
+    for start, delimiter in product(range(min(len(lines), _LINES_SEARCHED_FOR_HEADER)), _DELIMITERS):
+        line = lines[start].strip().strip('"').lower()
+        if not line.strip(_DELIMITERS + '" ') or line.startswith("sep="):
+            continue
+        with suppress(csv.Error):
+            cells = next(csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True))
+            found = keys.intersection(column_key(unescape_formula(cell)) for cell in cells)
+            ranked.append((-len(found), start, -len(cells), _DELIMITERS.index(delimiter)))
+    _, start, _, choice = min(ranked, default=(0, len(lines), 0, 0))
+    return start, _DELIMITERS[choice]
+
+
+def _parse_lines(lines: Sequence[str], start: int, delimiter: str, source: str) -> Iterator[_Line]:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    first = start
+    try:
+        for written in reader:
+            end = start + reader.line_num
+            if end - first > 1:
+                # A stray quote would swallow rows. Strict mode finds it, but also rejects padding.
+                next(csv.reader(lines[first:end], delimiter=delimiter, skipinitialspace=True, strict=True))
+            cells = [unescape_formula(cell.strip()) for cell in written]
+            while cells and not cells[-1]:
+                cells.pop()
+            yield _Line(first + 1, tuple(cells))
+            first = end
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {first + 1}: a cell does not end; close or remove its quotation mark"
+        ) from error
+
+
 def _check_header(header: _Line, required: Sequence[str], source: str) -> None:
-    origin = f"{source}, line {header.line}"
+    origin = f"{source}, line {header.number}"
     counts = Counter(column_key(name) for name in header.cells if name)
     if absent := [name for name in required if column_key(name) not in counts]:
         found = ", ".join(map(repr, header.cells))[:400]
@@ -206,45 +213,19 @@ def _check_header(header: _Line, required: Sequence[str], source: str) -> None:
 
 def _check_body(body: Sequence[_Line], header: _Line, delimiter: str, source: str) -> None:
     problems = [
-        f"{source}, line {record.line}: {len(record.cells)} cells under {len(header.cells)} column names; "
+        f"{source}, line {line.number}: {len(line.cells)} cells under {len(header.cells)} column names; "
         f"name every column, and put quotes around a value that holds {delimiter!r}"
-        for record in body
-        if len(record.cells) > len(header.cells)
+        for line in body
+        if len(line.cells) > len(header.cells)
     ]
     if body and column_key(body[-1].cells[0]).rstrip(":") in _SUMMARY_ROWS:
         problems.append(
-            f"{source}, line {body[-1].line}: {body[-1].cells[0]!r} sums up other rows; remove it"
+            f"{source}, line {body[-1].number}: {body[-1].cells[0]!r} sums up other rows; remove it"
         )
     raise_if_any(problems)
 
 
-# JOINED: Writing tables that are safe to open in a spreadsheet.
-
-
-def write_table(
-    target: Path | TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
-) -> None:
-    """None is an empty cell, and booleans are true and false. A file is replaced whole or not at all."""
-    with open_atomically(target) if isinstance(target, Path) else nullcontext(target) as file:
-        _write(file, chain([columns], rows), delimiter)
-
-
-def format_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO(newline="")
-    write_table(text, columns, rows)
-    return text.getvalue()
-
-
-def _write(file: TextIO, rows: Iterable[Sequence[object]], delimiter: str) -> None:
-    plain = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-    quoted = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in rows:
-        cells = [_cell(value) for value in row]
-        # csv quotes only its own line terminator, but a bare carriage return ends a line as well.
-        (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
-
-
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     return "" if value is None else escape_formula(str(value))

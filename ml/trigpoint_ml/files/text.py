@@ -1,4 +1,4 @@
-"""A user's text file as a string, or the reason why it is not one."""
+"""Read a user's text file as UTF-8."""
 
 from importlib.resources.abc import Traversable
 
@@ -8,7 +8,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
 def read_text(path: Traversable, max_mb: int, name: str | None = None) -> str:
-    """`name` is what messages call the file."""
+    """Raise `InputError` if the file is too large or is no text. `name` names the file in messages."""
     name = name or str(path)
     try:
         with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""The images in a zip file, unpacked one at a time."""
+"""Find the images in a zip file, and unpack them one at a time."""
 
 import io
 import shutil
@@ -32,7 +32,7 @@ _BYTES_AN_ENTRY = 1000
 @dataclass(frozen=True)
 class ZipMember:
     name: str
-    """Its path in the archive, for people to read. Nothing is written under that name."""
+    """The path in the archive, for people to read. Nothing is written under this name."""
     _archive: zipfile.ZipFile
     _entry: zipfile.ZipInfo
 
@@ -40,12 +40,12 @@ class ZipMember:
     def size(self) -> int:
         return self._entry.file_size
 
-    def unpack(self, target: Path, called: str) -> None:
+    def unpack(self, target: Path, source: str) -> None:
         if self.name.lower().endswith(".zip"):
-            raise InputError(f"{called}: is a zip file in a zip file; upload it by itself")
+            raise InputError(f"{source}: is a zip file in a zip file; upload it by itself")
         with (
             target.open("wb") as file,
-            as_input_error(called, "is damaged in the zip file"),
+            as_input_error(source, "is damaged in the zip file"),
             self._archive.open(self._entry) as packed,
         ):
             shutil.copyfileobj(packed, file)
@@ -58,7 +58,7 @@ def looks_like_zip(path: Path) -> bool:
 
 @contextmanager
 def open_zipped_images(path: Path, name: str) -> Iterator[list[ZipMember]]:
-    """What `find_images` would take from the unpacked folder. Limits are checked before unpacking."""
+    """Give the images that `find_images` would find once unpacked. Limits are checked first."""
     with _open_zip(path, name) as archive:
         if _DOCUMENT_PARTS.intersection(archive.namelist()):
             raise InputError(f"{name}: is an office document, and no image")
@@ -72,7 +72,7 @@ def open_zipped_images(path: Path, name: str) -> Iterator[list[ZipMember]]:
 def open_zipped_files(
     path: Path, name: str, wanted: Callable[[PurePosixPath], bool]
 ) -> Iterator[list[ZipMember]]:
-    """Files of any kind, under the same limits."""
+    """Give the `wanted` files of any kind, under the same limits."""
     with _open_zip(path, name) as archive:
         yield [
             ZipMember(str(inside), archive, entry)
@@ -91,27 +91,27 @@ def _open_zip(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
 
 
 class _LimitedReader(io.BufferedReader):
-    """`zipfile` reads the whole list of entries at once, before they can be counted."""
+    """Limits one read, since `zipfile` loads the whole list of entries before they can be counted."""
 
     def __init__(self, path: Path, name: str) -> None:
         super().__init__(io.FileIO(path))
-        self._called = name
+        self._source = name
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and size > MAX_ZIP_ENTRIES * _BYTES_AN_ENTRY:
-            raise _too_many(self._called)
+            raise _too_many_entries(self._source)
         return super().read(size)
 
 
 def _check_size(archive: zipfile.ZipFile, name: str) -> None:
-    """`zipfile` never gives more of an entry than it declares."""
+    """The declared sizes are safe to trust, since `zipfile` never unpacks more than an entry declares."""
     if len(archive.infolist()) > MAX_ZIP_ENTRIES:
-        raise _too_many(name)
+        raise _too_many_entries(name)
     if sum(entry.file_size for entry in archive.infolist()) > MAX_ZIP_BYTES:
         raise TooLargeError(f"{name}: unpacks to over the limit of {MAX_ZIP_BYTES // 2**30} GiB")
 
 
-def _too_many(name: str) -> TooLargeError:
+def _too_many_entries(name: str) -> TooLargeError:
     return TooLargeError(f"{name}: holds more than the limit of {MAX_ZIP_ENTRIES:,} files and folders")
 
 
@@ -119,7 +119,7 @@ def _find_images(archive: zipfile.ZipFile, name: str) -> Iterator[ZipMember]:
     files, discs = list(_list_files(archive, name)), set(_find_discs(archive))
     for path, entry in files:
         endings = IMAGE_ENDINGS | {".zip"} if discs.isdisjoint(path.parents) else DICOM_ENDINGS
-        if path.suffix.lower() in endings or _may_hold(archive, entry, looks_like_dicom):
+        if path.suffix.lower() in endings or _may_match(archive, entry, looks_like_dicom):
             yield ZipMember(str(path), archive, entry)
 
 
@@ -127,7 +127,7 @@ def _find_discs(archive: zipfile.ZipFile) -> Iterator[PurePosixPath]:
     for entry in archive.infolist():
         path = PurePosixPath(_entry_name(entry))
         is_named = is_index_name(path.name) and entry.compress_type in _METHODS
-        if is_named and _may_hold(archive, entry, is_disc_index):
+        if is_named and _may_match(archive, entry, is_disc_index):
             yield path.parent
 
 
@@ -153,8 +153,8 @@ def _entry_name(entry: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/")
 
 
-def _may_hold(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, test: Callable[[BinaryIO], bool]) -> bool:
-    """A damaged entry is kept, so that unpacking it tells the user."""
+def _may_match(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, test: Callable[[BinaryIO], bool]) -> bool:
+    """A damaged entry counts as a match, so that unpacking it reports the damage."""
     with suppress(Exception), archive.open(entry) as packed:
         return test(cast(BinaryIO, packed))
     return True

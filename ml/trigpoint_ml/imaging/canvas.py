@@ -13,7 +13,7 @@ _GREY_PERCENTILES = (0.5, 99.5)
 _FAINTEST_CONTRAST = 1e-5
 
 PADDING = 0.5
-"""The one grey that inverting a canvas leaves alone."""
+"""The grey around the image. It is the only one that inverting a canvas does not change."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Canvas:
     pixels: Pixels
     from_image: Transform
     spacing: Spacing | None
-    """Of the canvas's own pixels."""
+    """The spacing of the canvas's own pixels."""
     image_size: Size
     image_spacing: Spacing | None
     blank: bool

@@ -15,8 +15,12 @@ IMAGE_ENDINGS = DICOM_ENDINGS | {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff
 _SYSTEM_NAMES = frozenset({"$recycle.bin", "@eadir", "__macosx", "system volume information", "thumbs.db"})
 
 
+# The file meta information, which names the file's class, comes first.
+_START_BYTES = 512
+
+
 def find_images(paths: Iterable[Path]) -> list[Path]:
-    """The files named, as they are, and the images under the folders named, sorted."""
+    """Return each file that is named, and the images under each folder that is named, sorted."""
     found: list[Path] = []
     for path in paths:
         try:
@@ -27,8 +31,17 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
 
 
 def is_system_name(name: str) -> bool:
-    """Of a file or folder that an operating system or a disc burner left behind."""
+    """Tell whether an operating system or a disc burner made this file or folder."""
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES or is_index_name(name)
+
+
+def is_index_name(name: str) -> bool:
+    """A disc that is read without its extensions to ISO 9660 shows `dicomdir.` or `DICOMDIR.;1`."""
+    return name.upper().removesuffix(";1").removesuffix(".") == "DICOMDIR"
+
+
+def is_disc_index(stream: BinaryIO) -> bool:
+    return uid.MediaStorageDirectoryStorage.encode() in stream.read(_START_BYTES)
 
 
 def _existing(path: Path) -> Path:
@@ -44,37 +57,20 @@ def _images_under(
     if real in ancestors:  # a link back up the tree
         return
     paths = list(folder.iterdir())
-    if any(is_index_name(path.name) and _holds(path, is_disc_index) for path in paths):
-        endings = DICOM_ENDINGS
+    if any(is_index_name(path.name) and _matches(path, is_disc_index) for path in paths):
+        endings = DICOM_ENDINGS  # The pictures on a patient's disc are previews, or belong to its viewer.
     for path in paths:
         if is_system_name(path.name):
             continue
         if path.is_dir():
             yield from _images_under(path, endings, ancestors | {real})
         # A broken file with an image's ending is kept, so that reading it tells the user.
-        elif path.suffix.lower() in endings or _holds(path, looks_like_dicom):
+        elif path.suffix.lower() in endings or _matches(path, looks_like_dicom):
             yield path
 
 
-def _holds(path: Path, test: Callable[[BinaryIO], bool]) -> bool:
+def _matches(path: Path, test: Callable[[BinaryIO], bool]) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as stream:
         return test(stream)
-
-
-# JOINED: A patient's disc: DICOM files under a DICOMDIR, with a viewer and previews that are no patients'
-# images.
-
-
-# The file meta information, which names the file's class, comes first.
-_START_BYTES = 512
-
-
-def is_index_name(name: str) -> bool:
-    """A disc that is read without its extensions to ISO 9660 shows `dicomdir.` or `DICOMDIR.;1`."""
-    return name.upper().removesuffix(";1").removesuffix(".") == "DICOMDIR"
-
-
-def is_disc_index(stream: BinaryIO) -> bool:
-    return uid.MediaStorageDirectoryStorage.encode() in stream.read(_START_BYTES)

@@ -1,4 +1,4 @@
-"""What a file says of its image, apart from the pixels."""
+"""What a file states about its image, apart from the pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from trigpoint_ml.geometry import Size, Spacing
 
 @dataclass(frozen=True)
 class DicomFacts:
-    """Attributes as text, empty where the file has none."""
+    """The DICOM attributes that Trigpoint uses, as text. An attribute that the file lacks is empty."""
 
     sop_instance_uid: str
     sop_class_uid: str
@@ -20,38 +20,39 @@ class DicomFacts:
     patient_id: str
     patient_issuer: str
     patient_name: str
-    patient_birth_date: str = ""
-    patient_sex: str = ""
-    accession_number: str = ""
-    study_id: str = ""
-    study_time: str = ""
-    study_description: str = ""
-    referring_physician: str = ""
-    series_number: str = ""
-    instance_number: str = ""
-    is_colour: bool = False
-    scanner: str = ""
-    """Its maker, model and station."""
+    patient_birth_date: str
+    patient_sex: str
+    accession_number: str
+    study_id: str
+    study_time: str
+    study_description: str
+    referring_physician: str
+    series_number: str
+    instance_number: str
+    is_colour: bool
+    scanner: str
+    """The scanner's maker, model and station."""
+    # Databases keep these facts as JSON, so a field that was added after the first release needs a default.
     pixel_aspect: float = 1
     """A pixel's height over its width, for a file that states this and no spacing."""
     slices: tuple[tuple[int, ...], ...] = ()
-    """The frames of each slice in the order of time, counted from 1. Only in an enhanced file."""
+    """The frames of each slice in time order, counted from 1. Only an enhanced file has them."""
     bits_allocated: str = ""
     timezone_offset: str = ""
     procedure_step_date: str = ""
     procedure_step_time: str = ""
     scheduled_step_ids: str = ""
-    """One for each request that the series answers, with backslashes between."""
+    """One id for each request that the series answers, with backslashes between."""
     requested_procedure_ids: str = ""
-    """Likewise."""
+    """One id for each request, in the same order."""
 
 
 @dataclass(frozen=True)
 class CinePhase:
-    """A file's place in a cine that was saved as one file a phase."""
+    """A file's place in a cine that was saved as one file for each phase."""
 
     cine: str
-    """The same for every phase of one slice of one series."""
+    """A key that is the same for every phase of one slice of one series."""
     time: float
     """Milliseconds after the heartbeat's trigger."""
 
@@ -71,12 +72,12 @@ class Header:
 
     @property
     def aspect(self) -> float:
-        """A pixel's height over its width, where there is no spacing to tell."""
+        """A pixel's height over its width, for an image that has no spacing."""
         return self.dicom.pixel_aspect if self.dicom else 1
 
     @property
     def slices(self) -> Sequence[Sequence[int]]:
-        """The frames of each slice in the order of time. A file that gives no places is one slice."""
+        """The frames of each slice in time order. A file that states no positions is one slice."""
         return (self.dicom and self.dicom.slices) or [range(1, self.frames + 1)]
 
     def contains(self, x: float, y: float) -> bool:

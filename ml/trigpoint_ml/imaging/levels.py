@@ -1,4 +1,4 @@
-"""A frame as whole numbers for the screen: in 16 bits with nothing clipped, or in 8 as it is shown."""
+"""A frame as integers for the viewer: in 16 bits with nothing clipped, or in 8 bits as displayed."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ _HIGHEST = 2**16 - 1
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """A straight window from `black` to `white` shows what `read_pixels` gives. Higher is always brighter."""
+    """A linear window from `black` to `white` shows what `read_pixels` gives. Higher is always brighter."""
 
     values: NDArray[np.uint16]
     black: float
@@ -25,15 +25,15 @@ class Levels:
 
 
 def read_levels(path: Path, frame: int, name: str) -> Levels:
-    """So that a viewer can window them again. Colour, and over 16 bits, are given as displayed."""
+    """Read levels that a viewer can window again. Colour and over 16 bits are given as displayed."""
     with open_with_frame(path, frame, name) as image:
-        if isinstance(image, DicomImage) and (shading := image.tabular_shading(frame - 1)):
-            return _unclipped_levels(shading)
+        if isinstance(image, DicomImage) and (pipeline := image.tabular_pipeline(frame - 1)):
+            return _unclipped_levels(pipeline)
         return Levels(_quantise(image.displayed(frame - 1), np.uint16), 0, _HIGHEST)
 
 
 def read_8_bit_pixels(path: Path, frame: int, name: str) -> NDArray[np.uint8]:
-    """What `read_pixels` gives, from 0 to 255."""
+    """Read the same greys as `read_pixels`, from 0 to 255."""
     with open_with_frame(path, frame, name) as image:
         return _quantise(image.displayed(frame - 1), np.uint8)
 
@@ -42,18 +42,18 @@ def _quantise(greys: Frame, dtype: type[np.uint8 | np.uint16]) -> StoredValues:
     return as_array(MappedFrame(greys, lambda strip: np.rint(strip * np.iinfo(dtype).max)), dtype)
 
 
-def _unclipped_levels(shading: GreyPipeline) -> Levels:
-    greys = _extend_curve(shading.greys(shading.levels).astype(np.float64))
+def _unclipped_levels(pipeline: GreyPipeline) -> Levels:
+    greys = _extend_curve(pipeline.greys(pipeline.levels).astype(np.float64))
     # Padding is level 0, which must not be lighter than the window's black.
-    darkest = min(float(greys.min()), 0) if shading.has_padding else float(greys.min())
+    darkest = min(float(greys.min()), 0) if pipeline.has_padding else float(greys.min())
     span = float(greys.max()) - darkest or 1.0
     table = np.rint((greys - darkest) * _HIGHEST / span).astype(np.uint16)
-    values = as_array(shading.through(table), np.uint16)
+    values = as_array(pipeline.look_up(table), np.uint16)
     return Levels(values, black=-darkest * _HIGHEST / span, white=(1 - darkest) * _HIGHEST / span)
 
 
 def _extend_curve(curve: Floats) -> Floats:
-    """Carries the curve on past black and white, at its mean slope, where the window had cut it flat."""
+    """Extend the curve past black and white at its mean slope, where the window had clipped it."""
     changes = np.flatnonzero(np.diff(curve))
     if not len(changes):
         return curve

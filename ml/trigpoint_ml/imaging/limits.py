@@ -1,4 +1,4 @@
-"""Why an image is refused: the most that it may declare, and the memory that reading it may take."""
+"""Limits on an image's size and on the memory that reading it takes, and the errors for bad images."""
 
 import errno
 from collections.abc import Iterator
@@ -8,7 +8,14 @@ from dataclasses import dataclass
 
 from trigpoint_ml.errors import InputError
 
-# JOINED: Why a file is refused. The kinds that a sender is told apart have a class of their own.
+# A stitched radiograph of a whole spine or leg has up to about 50 million pixels.
+MAX_FRAME_PIXELS = 80_000_000
+MAX_FRAMES = 10_000
+MAX_TOTAL_PIXELS = 2_000_000_000
+# A deflated DICOM file is unpacked from its start for each frame that is viewed.
+MAX_INFLATED_BYTES = 512 * 2**20
+MAX_ZIP_BYTES = 16 * 2**30
+MAX_ZIP_ENTRIES = 20_000
 
 
 class NoPixelsError(InputError):
@@ -23,34 +30,32 @@ class TooLargeError(InputError):
     """An image that declares more than the limits allow."""
 
 
+class MemoryLimitExceeded(BaseException):
+    """Reading needs more memory than `memory_limit` allows.
+
+    This is no `Exception`, since parsers would catch that and report the file as damaged.
+    """
+
+    def __init__(self, needed: int) -> None:
+        self.needed = needed
+        """The bytes claimed so far. More claims may follow."""
+
+
 @contextmanager
 def as_input_error(name: str, cause: str) -> Iterator[None]:
-    """Report whatever a parser raises on a bad file as that file's fault.
+    """Turn whatever a parser raises on a bad file into an `InputError` with this cause.
 
-    Parsers raise errors of every type, and quote header values in them, so theirs are dropped.
+    Parsers raise errors of every type, and quote header values in them, so their messages are dropped.
     """
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        # Told that the file is damaged, a sender would never try it again.
+        # A full disk is not the file's fault, and a sender never retries a file that is called damaged.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise InputError(f"{name}: {cause}") from None
-
-
-# JOINED: The most that a file may declare, checked before anything is decoded.
-
-
-# A stitched radiograph of a whole spine or leg has up to about 50 million pixels.
-MAX_FRAME_PIXELS = 80_000_000
-MAX_FRAMES = 10_000
-MAX_TOTAL_PIXELS = 2_000_000_000
-# A deflated DICOM file is unpacked from its start for each frame that is viewed.
-MAX_INFLATED_BYTES = 512 * 2**20
-MAX_ZIP_BYTES = 16 * 2**30
-MAX_ZIP_ENTRIES = 20_000
 
 
 def check_size(name: str, width: int, height: int, frames: int) -> None:
@@ -64,30 +69,18 @@ def check_size(name: str, width: int, height: int, frames: int) -> None:
         )
 
 
-# JOINED: A limit on the memory that reading may take. Readers claim what they will need before they take
-# it.
-
-
-class MemoryLimitExceeded(BaseException):
-    """No fault of the file's. It is no `Exception`, which parsers would catch and take for damage."""
-
-    def __init__(self, needed: int) -> None:
-        self.needed = needed
-        """The bytes claimed so far. More claims may follow."""
-
-
 @dataclass
 class _Budget:
     allowed: int
     claimed: int = 0
 
 
-_budget: ContextVar[_Budget | None] = ContextVar("account", default=None)
+_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 
 
 @contextmanager
 def memory_limit(size: int) -> Iterator[None]:
-    """Inside, this thread's claims may add up to `size` bytes. Outside, there is no limit."""
+    """Limit this thread's claims to `size` bytes in all. Outside this block there is no limit."""
     token = _budget.set(_Budget(size))
     try:
         yield
@@ -96,7 +89,8 @@ def memory_limit(size: int) -> Iterator[None]:
 
 
 def claim_memory(size: int) -> None:
-    if account := _budget.get():
-        account.claimed += size
-        if account.claimed > account.allowed:
-            raise MemoryLimitExceeded(account.claimed)
+    """Readers call this with the bytes that they will need, before they allocate them."""
+    if budget := _budget.get():
+        budget.claimed += size
+        if budget.claimed > budget.allowed:
+            raise MemoryLimitExceeded(budget.claimed)

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, TiffImagePlugin
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, memory_to_show, stretch_full_range
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, memory_to_show
+from trigpoint_ml.imaging.greys import stretch_full_range
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.limits import (
     MAX_FRAME_PIXELS,
@@ -69,11 +70,11 @@ class Picture:
         self.header = Header(width, height, len(self._pages), spacing=None, dicom=None)
 
     def stored(self, indices: range) -> Iterator[Frame]:
-        """Each frame is good until the next is asked for, since Pillow decodes all into one buffer."""
+        """Each frame is valid only until the next is requested, since Pillow decodes all into one buffer."""
         claimed = 0
         for index in indices:
             self._image.seek(self._pages[index])
-            needed = _memory(self._image)
+            needed = _peak_memory(self._image)
             claim_memory(max(0, needed - claimed))
             claimed = max(needed, claimed)
             self._image.load()
@@ -93,7 +94,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class _Page:
-    """A decoded page, upright. Only the rows that are asked for are copied out of Pillow."""
+    """A decoded page, upright. Only the requested rows are copied out of Pillow."""
 
     image: Image.Image
     orientation: int
@@ -120,8 +121,8 @@ class _Page:
         return np.asarray(strip)
 
 
-def _memory(page: Image.Image) -> int:
-    """The most bytes that decoding and showing the page take. `bench/memory.py` checks it."""
+def _peak_memory(page: Image.Image) -> int:
+    """Estimate the most bytes that decoding and showing the page take. `bench/memory.py` checks it."""
     pixels = page.width * page.height
     peak = decoded = pixels * (1 if page.mode in {"1", "L", "P"} else 2 if "16" in page.mode else 4)
     if isinstance(page, JpegImagePlugin.JpegImageFile):
@@ -144,7 +145,7 @@ def _memory(page: Image.Image) -> int:
 
 
 def _tiff_pages(tiff: TiffImagePlugin.TiffImageFile, name: str) -> list[int]:
-    """The pages that are frames, which leaves out the previews that scanners add."""
+    """Return the pages that are frames, without the previews that scanners add."""
     sizes = {
         number: tiff.size
         for number, _ in enumerate(islice(ImageSequence.Iterator(tiff), MAX_FRAMES + 1))

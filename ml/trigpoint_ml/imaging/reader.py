@@ -1,6 +1,6 @@
-"""Read an image of any supported format, which its content decides and not its name.
+"""Read an image of any supported format. The content decides the format, and not the file's name.
 
-Every function raises `InputError` on bad input. `name` is what the message calls the file.
+Every function raises `InputError` on bad input. `name` names the file in messages.
 """
 
 from collections.abc import Iterator
@@ -21,34 +21,34 @@ from trigpoint_ml.types import Pixels
 
 
 def read_header(path: Path, name: str | None = None) -> Header:
-    """Size, spacing and DICOM attributes, without decoding any pixels."""
+    """Read the size, spacing and DICOM attributes, without decoding any pixels."""
     with _open_image(path, name or str(path)) as image:
         return image.header
 
 
 def read_pixels(path: Path, frame: int = 1, name: str | None = None) -> Pixels:
-    """One frame, counted from 1, in grey as a viewer shows it."""
+    """Read one frame, counted from 1, in grey as a viewer shows it."""
     with open_with_frame(path, frame, name or str(path)) as image:
         return as_array(image.displayed(frame - 1), np.float32)
 
 
 def pixel_checksum(path: Path, name: str | None = None) -> str:
-    """SHA-256 of the stored values, which survives lossless transcoding and corrections to the header.
+    """Return the SHA-256 of the stored values, which survives lossless transcoding and header edits.
 
-    It decodes every frame, so it also proves the file whole.
+    It decodes every frame, so it also proves that the file is whole.
     """
     return read_header_and_checksum(path, name or str(path))[1]
 
 
 def read_header_and_checksum(path: Path, name: str) -> tuple[Header, str]:
-    """Both for one parse, which is most of what a small file costs."""
+    """Read both with one parse, since parsing is most of what a small file costs."""
     with _open_image(path, name) as image:
         return image.header, hash_frames(image.stored(range(image.header.frames)))
 
 
 @contextmanager
 def open_with_frame(path: Path, frame: int, name: str) -> Iterator[DicomImage | Picture]:
-    """An image that has this frame, counted from 1."""
+    """Open the image, and check that it has this frame, counted from 1."""
     with _open_image(path, name) as image:
         if not 1 <= frame <= image.header.frames:
             raise InputError(f"{name}: has no frame {frame}; frames run from 1 to {image.header.frames}")

@@ -1,4 +1,4 @@
-"""A protocol's measurements from the points of one case."""
+"""Compute a protocol's measurements from the points of one case, and check the scale of lengths."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -15,6 +15,10 @@ NormClass = Literal["below", "normal", "above"]
 Caveat = Literal["unfamiliar image", "implausible scale", "magnified"]
 
 
+# The limit for an image's shorter side. Only stitched whole-body images are as long, and they are narrow.
+_WIDEST_IMAGE_MM = 1000
+
+
 @dataclass(frozen=True)
 class MeasuredValue:
     name: str
@@ -22,7 +26,7 @@ class MeasuredValue:
     unit: operations.Unit | Literal["px"]
     class_: NormClass | None
     caveat: Caveat | None = None
-    """Why the value cannot be held against a norm. It then has no class."""
+    """Why the value cannot be compared with a norm. It then has no class."""
 
 
 def measure(
@@ -34,19 +38,20 @@ def measure(
     size: Size | None = None,
     guessed: Collection[str] = (),
 ) -> list[MeasuredValue]:
-    """Leaves out what has no value: a landmark is missing, or an angle's line has no length.
+    """Compute each measurement, but leave it out if a landmark is missing or a line has no length.
 
-    With no spacing, a pixel is `aspect` times as high as wide, and distances are in widths, with no class.
-    `size` is the image's. `guessed` are a model's points on an unfamiliar image that no person has checked.
+    With no spacing, a pixel is `aspect` times as high as wide, and distances are in pixel widths and have no
+    class. `size` is the image's size. `guessed` names a model's points on an unfamiliar image that no person
+    has checked.
     """
-    geometry = ScaledPoints.of(protocol, points, spacing, aspect)
-    of_lengths = length_caveat(spacing, check_scale(protocol, points, spacing, size, guessed))
+    scaled = ScaledPoints.of(protocol, points, spacing, aspect)
+    caveat_of_lengths = length_caveat(spacing, check_scale(protocol, points, spacing, size, guessed))
     results = []
     for measurement in protocol.measurements:
-        value, unit = geometry.value(measurement.value), operations.unit_of(measurement.value)
+        value, unit = scaled.value(measurement.value), operations.unit_of(measurement.value)
         if math.isnan(value):
             continue
-        caveat = of_lengths if unit == "mm" else None
+        caveat = caveat_of_lengths if unit == "mm" else None
         if any(name in guessed for name in operations.landmarks_of(measurement.value)):
             caveat = "unfamiliar image"
         in_pixels = unit == "mm" and spacing is None
@@ -56,7 +61,7 @@ def measure(
 
 
 def length_caveat(spacing: Spacing | None, scale_warning: str | None) -> Caveat | None:
-    """What holds for every length in an image. `scale_warning` is from `implausible_scale`."""
+    """Return the caveat for every length in an image. `scale_warning` is from `check_scale`."""
     if scale_warning:
         return "implausible scale"
     return "magnified" if spacing and spacing.is_magnified else None
@@ -64,7 +69,7 @@ def length_caveat(spacing: Spacing | None, scale_warning: str | None) -> Caveat 
 
 @dataclass(frozen=True)
 class ScaledPoints:
-    """Points as x + iy. NaN stands for "no value" and passes through every operation."""
+    """A case's points in mm, as x + iy. NaN stands for "no value" and passes through every operation."""
 
     points: Mapping[str, complex]
     forward: float
@@ -107,7 +112,7 @@ class ScaledPoints:
         return end - start
 
     def _seen_from(self, line: operations.Line, reference: operations.Line) -> complex:
-        """The line, turned so that the reference points along x."""
+        """Return the line's vector, rotated so that the reference points along x."""
         direction = self._vector(reference)
         return self._vector(line) * direction.conjugate() / (abs(direction) or math.nan)
 
@@ -117,27 +122,13 @@ class ScaledPoints:
 
 
 def facing_sign(facing: Facing | None, points: Mapping[str, Point]) -> float:
-    """1 where the patient faces right, -1 where left, and NaN where the points do not tell."""
+    """Return 1 if the patient faces right, -1 if left, and NaN if the points do not tell."""
     if facing is None:
         return math.nan
     back, front = (
         [points[name][0] for name in side if name in points] for side in (facing.back, facing.front)
     )
     return math.copysign(1, fmean(front) - fmean(back)) if back and front else math.nan
-
-
-def _classify(value: float, normal: tuple[float, float] | None) -> NormClass | None:
-    if normal is None:
-        return None
-    value = round(value, 9)  # 20 pixels of 0.1 mm lie on a bound of 2 mm, not a rounding error beside it
-    return "below" if value < normal[0] else "above" if value > normal[1] else "normal"
-
-
-# JOINED: Whether a spacing makes the anatomy a size that it can have.
-
-
-# The shorter side. Only stitched images of a whole body come near it, and those are narrow.
-_WIDEST_IMAGE_MM = 1000
 
 
 def check_scale(
@@ -147,9 +138,9 @@ def check_scale(
     size: Size | None = None,
     guessed: Collection[str] = (),
 ) -> str | None:
-    """A sentence that says what is wrong; None where nothing is, or nothing tells.
+    """Return a warning if the spacing gives the anatomy an implausible size, and otherwise None.
 
-    `size` is the image's. The `guessed` landmarks may lie anywhere, so they tell nothing.
+    `size` is the image's size. The `guessed` landmarks may lie anywhere, so they are ignored.
     """
     if spacing is None or protocol.span_mm is None:
         return None
@@ -173,8 +164,15 @@ def check_scale(
 
 
 def warn_of_scales(by_image: Mapping[str, str | None], warn: Callable[[str], None]) -> None:
-    """One message for all the images of a run, from what `implausible_scale` said of each."""
-    if wrong := [(image, said) for image, said in by_image.items() if said]:
-        (image, said), *others = wrong
+    """Give one warning for all the images of a run, from the result of `check_scale` for each."""
+    if wrong := [(image, warning) for image, warning in by_image.items() if warning]:
+        (image, warning), *others = wrong
         more = f" and {len(others)} more" if others else ""
-        warn(f"{image}{more}: {said} Correct the spacing.")
+        warn(f"{image}{more}: {warning} Correct the spacing.")
+
+
+def _classify(value: float, normal: tuple[float, float] | None) -> NormClass | None:
+    if normal is None:
+        return None
+    value = round(value, 9)  # 20 pixels of 0.1 mm lie on a bound of 2 mm, not a rounding error beside it
+    return "below" if value < normal[0] else "above" if value > normal[1] else "normal"

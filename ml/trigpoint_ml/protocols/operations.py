@@ -1,4 +1,4 @@
-"""The few operations that measurements are built from. In YAML each is one key with its operands."""
+"""The operations that measurements are built from. In YAML, each is one key with its operands."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -7,13 +7,10 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstrai
 Unit = Literal["mm", "deg", "ratio"]
 
 
-# JOINED: What the parts of a protocol share.
-
-
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 Line = tuple[Name, Name]
-"""From one landmark to another."""
+"""A line from one landmark to another."""
 
 
 class ProtocolPart(BaseModel):
@@ -35,7 +32,7 @@ class Distance(ProtocolPart):
 
 
 class SignedDistance(ProtocolPart):
-    """Negative when the second landmark lies behind the first."""
+    """A distance that is negative when the second landmark lies behind the first."""
 
     signed_distance: Line
 
@@ -53,13 +50,13 @@ class Across(ProtocolPart):
 
 
 class Angle(ProtocolPart):
-    """From 0 to 180 degrees."""
+    """The angle between two lines, from 0 to 180 degrees."""
 
     angle: tuple[Line, Line]
 
 
 class SignedAngle(ProtocolPart):
-    """Positive when the turn from the first line to the second is clockwise, seen facing right."""
+    """An angle that is positive when the first line turns clockwise to the second, facing right."""
 
     signed_angle: tuple[Line, Line]
 
@@ -136,7 +133,7 @@ def landmarks_of(operation: Operation) -> list[str]:
 
 
 def is_signed(operation: Operation) -> bool:
-    """Whether its value depends on which way the patient faces."""
+    """Tell whether the operation's value depends on which way the patient faces."""
     if isinstance(operation, _Arithmetic):
         return any(map(is_signed, operation.operands))
     return isinstance(operation, SignedDistance | Across | SignedAngle)

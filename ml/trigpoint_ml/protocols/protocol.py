@@ -16,11 +16,15 @@ from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.operations import Name, Operation, ProtocolPart, is_signed, landmarks_of
 
+_BUILT_IN = Path(__file__).with_name("built_in")
+# Built-in protocols that have been corrected since a release, by `_digest` of what was released.
+_SUPERSEDED = {"883ed0f20650d1e742d9d39fe156c422fe15d12c09ef5ab7fcab60b59d39a5a5": "ceph19"}
+
 
 class _Titled(ProtocolPart):
     name: Name
     title: str = ""
-    """For people to read; the name where none is given."""
+    """The name for people to read. It defaults to `name`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -40,11 +44,11 @@ class Measurement(_Titled):
     normal: tuple[float, float] | None = None
     """The lowest and the highest normal value."""
     normal_source: str | None = None
-    """Who gave that range, and when."""
+    """Who published the normal range, and when."""
 
     @field_validator("normal")
     @classmethod
-    def _ascends(cls, normal: tuple[float, float] | None) -> tuple[float, float] | None:
+    def _check_order(cls, normal: tuple[float, float] | None) -> tuple[float, float] | None:
         if normal and normal[0] > normal[1]:
             raise ValueError("the lowest normal value comes first")
         return normal
@@ -57,24 +61,23 @@ class Facing(ProtocolPart):
     front: tuple[Name, ...] = Field(min_length=1)
 
 
-# JOINED: Which images, and which of their frames, become cases.
-
-
 class ImageFilter(ProtocolPart):
+    """Says which images, and which of their frames, become cases."""
+
     modalities: tuple[Name, ...] = ()
-    """DICOM modality codes; none means any."""
+    """DICOM modality codes. An empty list accepts any."""
     series_description: str | None = None
-    """A regular expression, sought anywhere in the description and in any letter case."""
+    """A regular expression, searched anywhere in the description and in any letter case."""
     frames: Literal["first", "all"] = "first"
 
     @field_validator("frames", mode="before")
     @classmethod
-    def _in_any_case(cls, frames: object) -> object:
+    def _ignore_case(cls, frames: object) -> object:
         return frames.lower() if isinstance(frames, str) else frames
 
     @field_validator("series_description")
     @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
+    def _check_pattern(cls, pattern: str | None) -> str | None:
         try:
             re.compile(pattern or "")
         except re.error as error:
@@ -82,7 +85,7 @@ class ImageFilter(ProtocolPart):
         return pattern
 
     def rejection_reason(self, header: Header) -> str | None:
-        """Why the image makes no case. What a file does not state is not held against it."""
+        """Say why the image makes no case, or return None. An attribute that the file lacks passes."""
         if header.dicom is None:
             return None
         modality, description = header.dicom.modality.strip(), header.dicom.series_description.strip()
@@ -94,7 +97,7 @@ class ImageFilter(ProtocolPart):
         return None
 
     def select_frames(self, header: Header) -> Sequence[int]:
-        """Frame numbers, counted from 1: all of them, or the earliest of each slice."""
+        """Return frame numbers, counted from 1: all of them, or the earliest of each slice."""
         if self.frames == "all":
             return range(1, header.frames + 1)
         return sorted(phases[0] for phases in header.slices)
@@ -104,7 +107,7 @@ class Protocol(_Titled):
     format_version: Literal[1] = 1
     tolerance_mm: float = Field(gt=0)
     span_mm: tuple[float, float] | None = None
-    """The least and the most that the two landmarks farthest from each other can be apart."""
+    """The plausible range of the distance between the two landmarks that are farthest apart."""
     landmarks: tuple[ProtocolLandmark, ...] = Field(min_length=1)
     facing: Facing | None = None
     measurements: tuple[Measurement, ...] = ()
@@ -117,16 +120,16 @@ class Protocol(_Titled):
         return tuple(landmark.name for landmark in self.landmarks)
 
     def find(self, text: str) -> str | None:
-        """The name of the landmark that has this name, title or alias, in any case and spacing."""
+        """Return the landmark that has this name, title or alias, in any letter case and spacing."""
         return self._names_by_spelling.get(normalise(text))
 
     @cached_property
     def _names_by_spelling(self) -> dict[str, str]:
-        return _index(self.landmarks)
+        return _index_spellings(self.landmarks)
 
     @field_validator("span_mm")
     @classmethod
-    def _ascends(cls, span: tuple[float, float] | None) -> tuple[float, float] | None:
+    def _check_order(cls, span: tuple[float, float] | None) -> tuple[float, float] | None:
         if span and not 0 <= span[0] < span[1]:
             raise ValueError("give the least span and then the most, neither below 0")
         return span
@@ -140,12 +143,12 @@ class Protocol(_Titled):
 
     @field_validator("landmarks")
     @classmethod
-    def _can_be_told_apart(cls, landmarks: tuple[ProtocolLandmark, ...]) -> tuple[ProtocolLandmark, ...]:
-        _index(landmarks)
+    def _check_distinct(cls, landmarks: tuple[ProtocolLandmark, ...]) -> tuple[ProtocolLandmark, ...]:
+        _index_spellings(landmarks)
         return landmarks
 
     @model_validator(mode="after")
-    def _can_be_measured(self) -> Self:
+    def _check_measurements(self) -> Self:
         uses = {"facing": [*self.facing.back, *self.facing.front]} if self.facing else {}
         for measurement in self.measurements:
             user = f"measurement {measurement.name}"
@@ -159,25 +162,6 @@ class Protocol(_Titled):
                 if name not in self.names:
                     raise ValueError(f"{user}: {unknown_landmark(name, self.names)}")
         return self
-
-
-def _index(landmarks: tuple[ProtocolLandmark, ...]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for landmark in landmarks:
-        spellings = {normalise(text): text for text in (landmark.name, landmark.title, *landmark.aliases)}
-        for key, text in spellings.items():
-            if key in names:
-                raise ValueError(f"{text!r} names two landmarks, {names[key]} and {landmark.name}")
-            names[key] = landmark.name
-    return names
-
-
-# JOINED: Finding a protocol: one of those built in, or a user's file.
-
-
-_BUILT_IN = Path(__file__).with_name("built_in")
-# Built-in protocols that have been corrected since a release, by `_digest` of what was released.
-_SUPERSEDED = {"883ed0f20650d1e742d9d39fe156c422fe15d12c09ef5ab7fcab60b59d39a5a5": "ceph19"}
 
 
 def built_in_names() -> list[str]:
@@ -194,19 +178,13 @@ def load_protocol(name_or_file: str) -> Protocol:
 
 
 def current_version(protocol: Protocol) -> Protocol:
-    """For the copy that a model carries. A protocol that a user wrote or changed stays as it is."""
+    """Replace a model's copy of a built-in protocol that has since been corrected. Others stay."""
     name = _SUPERSEDED.get(_digest(protocol))
     return load_protocol(name) if name else protocol
 
 
-def _digest(protocol: Protocol) -> str:
-    """Without defaults, so that a key which protocols gain later does not change it."""
-    stated = protocol.model_dump(mode="json", exclude_defaults=True)
-    return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()
-
-
 def explain_mismatch(trained: Protocol, served: Protocol) -> str | None:
-    """Why the model cannot serve, as a clause. None where it can."""
+    """Say, as a clause, why a model of the `trained` protocol cannot serve the other. None if it can."""
     if trained.names != served.names:
         return f"the model places the landmarks of {trained.name}, which are not those of {served.name}"
     if trained.tolerance_mm != served.tolerance_mm:
@@ -226,3 +204,20 @@ def explain_mismatch(trained: Protocol, served: Protocol) -> str | None:
             if first.definition and second.definition and first.definition != second.definition:
                 return f"the protocols {trained.name} and {served.name} define {first.name} differently"
     return None
+
+
+def _index_spellings(landmarks: tuple[ProtocolLandmark, ...]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for landmark in landmarks:
+        spellings = {normalise(text): text for text in (landmark.name, landmark.title, *landmark.aliases)}
+        for key, text in spellings.items():
+            if key in names:
+                raise ValueError(f"{text!r} names two landmarks, {names[key]} and {landmark.name}")
+            names[key] = landmark.name
+    return names
+
+
+def _digest(protocol: Protocol) -> str:
+    """Defaults are left out, so that a key which protocols gain later does not change the digest."""
+    stated = protocol.model_dump(mode="json", exclude_defaults=True)
+    return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Read attributes that scanners may leave empty, malformed or deep in a functional group."""
+"""Read and repair attributes that scanners leave empty, malformed or deep in a functional group."""
 
 import logging
 import math
@@ -10,24 +10,17 @@ from pydicom.pixels.common import PhotometricInterpretation
 
 from trigpoint_ml.errors import InputError
 
-
-def _get_values(dataset: Dataset, keyword: str | int) -> list[object]:
-    try:
-        value = dataset.get(keyword) if isinstance(keyword, str) else dataset[keyword].value
-    except ValueError:  # pydicom converts on first access
-        return []
-    if value is None:
-        return []
-    return list(value) if isinstance(value, MultiValue | list) else [value]
+_ONE_SAMPLE = {"MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"}
+_VALID = {"BitsAllocated": {1, 8, 16, 32, 64}, "SamplesPerPixel": {1, 3}, "PixelRepresentation": {0, 1}}
 
 
 def get_text(dataset: Dataset, keyword: str | int) -> str:
-    """Empty where the attribute is absent. Databases refuse the NUL that some scanners pad with."""
+    """Return "" for an absent attribute. Some scanners pad with NUL, which databases reject."""
     return "\\".join(map(str, _get_values(dataset, keyword))).replace("\0", "").strip()
 
 
 def get_numbers(dataset: Dataset, keyword: str | int) -> list[float]:
-    """Empty unless every value is a finite number. Programs with a European locale write decimal commas."""
+    """Return [] unless every value is a finite number. Programs with a European locale write commas."""
     try:
         values = [float(str(value).replace(",", ".")) for value in _get_values(dataset, keyword)]
     except ValueError:
@@ -36,23 +29,23 @@ def get_numbers(dataset: Dataset, keyword: str | int) -> list[float]:
 
 
 def get_number(dataset: Dataset, keyword: str) -> float | None:
-    """The first value, where there are several."""
+    """Return the first value, or None."""
     return next(iter(get_numbers(dataset, keyword)), None)
 
 
 def get_functional_group(dataset: Dataset, keyword: str, index: int) -> Dataset | None:
-    """What an enhanced multi-frame file says of the frame at `index`: its own item, or the shared one."""
+    """Return an enhanced file's item for the frame at `index`: the frame's own, or the shared one."""
     per_frame = dataset.get("PerFrameFunctionalGroupsSequence") or []
     shared = dataset.get("SharedFunctionalGroupsSequence") or []
     groups: list[Dataset] = [*per_frame[index : index + 1], *shared]
     return next((group[keyword][0] for group in groups if group.get(keyword)), None)
 
 
-# JOINED: Keep the parsers' complaints out of logs: they quote header values, which are patient data.
-
-
 def silence_parsers() -> None:
-    """Lasting and process-wide, since `warnings.catch_warnings` is not safe among threads."""
+    """Keep the parsers' warnings out of the logs, since they quote header values, which are patient data.
+
+    The effect is lasting and process-wide, since `warnings.catch_warnings` is not thread-safe.
+    """
     warnings.filterwarnings("ignore", module=r"(pydicom|PIL)\.")
     for library in ("pydicom", "PIL"):
         logger = logging.getLogger(library)
@@ -60,15 +53,8 @@ def silence_parsers() -> None:
         logger.propagate = False
 
 
-# JOINED: How a DICOM file's bytes become values: the attributes of the Image Pixel module (PS3.3, C.7.6.3).
-
-
-_ONE_SAMPLE = {"MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"}
-_VALID = {"BitsAllocated": {1, 8, 16, 32, 64}, "SamplesPerPixel": {1, 3}, "PixelRepresentation": {0, 1}}
-
-
 def complete_layout(dataset: Dataset) -> None:
-    """Sets the attributes that are missing or wrong, where the others leave no doubt."""
+    """Repair attributes of the Image Pixel module (PS3.3, C.7.6.3), where the others leave no doubt."""
     space, syntax = (
         get_text(dataset, "PhotometricInterpretation").upper(),
         dataset.file_meta.TransferSyntaxUID,
@@ -92,7 +78,7 @@ def complete_layout(dataset: Dataset) -> None:
 
 
 def check_layout(dataset: Dataset, has_floats: bool, name: str) -> None:
-    """A guess at any of these could turn bone into air, so the refusal names the attribute."""
+    """Reject a file that lacks one of these attributes, since a guess could turn bone into air."""
     wrong = [
         keyword
         for keyword, valid in _VALID.items()
@@ -102,3 +88,13 @@ def check_layout(dataset: Dataset, has_floats: bool, name: str) -> None:
         wrong.insert(0, "PhotometricInterpretation")
     if wrong:
         raise InputError(f"{name}: its header has no valid {wrong[0]}")
+
+
+def _get_values(dataset: Dataset, keyword: str | int) -> list[object]:
+    try:
+        value = dataset.get(keyword) if isinstance(keyword, str) else dataset[keyword].value
+    except ValueError:  # pydicom converts on first access
+        return []
+    if value is None:
+        return []
+    return list(value) if isinstance(value, MultiValue | list) else [value]

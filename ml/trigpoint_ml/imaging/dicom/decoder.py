@@ -21,7 +21,7 @@ from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, luma, m
 from trigpoint_ml.imaging.limits import TransferSyntaxError
 
 UNSAFE_PLUGINS = {"gdcm", "pylibjpeg"}
-"""They can crash on a damaged stream."""
+"""These plugins can crash on a damaged stream, so they run in a child process."""
 
 _LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}
 _JPEG_2000 = {uid.JPEG2000Lossless, uid.JPEG2000}
@@ -29,8 +29,16 @@ _LOSSLESS_JPEG = {uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSynt
 _CHILD_PROCESS_BYTES = 80_000_000
 
 
+_START_BYTES = 2**18
+# The start of a frame: in ITU-T T.81, table B.1, and in T.87 for JPEG-LS.
+_FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
+_ADOBE_MARKER = 0xEE
+# The start of the codestream and of its sizes (ITU-T T.800, A.5.1). Some files put a JP2 header before them.
+_JPEG_2000_START = b"\xff\x4f\xff\x51"
+
+
 def readable_syntaxes() -> list[uid.UID]:
-    """Plain ones first and lossy ones last, so that a sender who offers several loses nothing."""
+    """List uncompressed syntaxes first and lossy ones last, so that a sender's choice loses nothing."""
     twelve_bits = "pylibjpeg" in get_decoder(uid.JPEGExtended12Bit).available_plugins
     return [
         uid.ExplicitVRLittleEndian,
@@ -49,11 +57,10 @@ def readable_syntaxes() -> list[uid.UID]:
     ]
 
 
-# JOINED: What a JPEG, JPEG-LS or JPEG 2000 stream says of itself, which its DICOM header may contradict.
-
-
 @dataclass(frozen=True)
 class _Codestream:
+    """What a JPEG, JPEG-LS or JPEG 2000 stream states, which the DICOM header may contradict."""
+
     width: int
     height: int
     samples: int
@@ -62,7 +69,7 @@ class _Codestream:
 
 
 class Decoder:
-    """For one file. A compressed stream is decoded as it says, and laid out as the header says."""
+    """Decodes one file. A compressed stream is decoded as it says, and laid out as the header says."""
 
     def __init__(self, dataset: Dataset, element: PixelElement, name: str) -> None:
         self._syntax, self._element = dataset.file_meta.TransferSyntaxUID, element
@@ -77,7 +84,7 @@ class Decoder:
         elif self._syntax in _LOSSY_JPEG | _JPEG_2000 | _LOSSLESS_JPEG:
             element.stream.seek(element.offset)
             if codestream := _parse_first_codestream(element.stream):
-                self._follow(codestream, name)
+                self._adopt_codestream(codestream, name)
         self.plugins = self._choose_plugins(name)
         """The pydicom plugins to try in turn. The name is empty where the file is not compressed."""
 
@@ -87,7 +94,7 @@ class Decoder:
         stream.seek(self._element.offset)
         # With indices, pydicom searches the fragments from their start for every frame.
         wanted = None if 1 < len(indices) == self._options["number_of_frames"] else indices
-        # Raw, since pydicom would convert the colours of a whole frame in floats.
+        # Frames are read raw, since pydicom would convert the colours of a whole frame in floats.
         frames = get_decoder(self._syntax).iter_array(
             stream, indices=wanted, raw=True, decoding_plugin=plugin, **self._options
         )
@@ -95,9 +102,10 @@ class Decoder:
             yield self._as_declared(values, properties, plugin)
 
     def memory(self, plugin: str) -> int:
-        """The most bytes that decoding and showing a frame take, a child process included.
+        """Estimate the most bytes that decoding and showing a frame take, a child process included.
 
-        The factors follow the copies that each decoder makes. `bench/memory.py` checks them.
+        The factors follow the copies that each decoder makes, and `bench/memory.py` checks them. The estimate
+        trusts a compressed stream to unpack to the size that its first frame declares.
         """
         options, frames = self._options, self._options["number_of_frames"]
         pixels = options["rows"] * options["columns"]
@@ -116,7 +124,7 @@ class Decoder:
         # The last frame is still held while the next one is decoded.
         return memory_to_show(pixels, peak + 2 * frame * (frames > 1), frame)
 
-    def _follow(self, stream: _Codestream, name: str) -> None:
+    def _adopt_codestream(self, stream: _Codestream, name: str) -> None:
         options = self._options
         stated, found = (options["columns"], options["rows"]), (stream.width, stream.height)
         # A JPEG may leave its size to a later marker.
@@ -177,16 +185,8 @@ class Decoder:
         return frame
 
 
-_START_BYTES = 2**18
-# The start of a frame: in ITU-T T.81, table B.1, and in T.87 for JPEG-LS.
-_FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
-_ADOBE_MARKER = 0xEE
-# The start of the codestream and of its sizes (ITU-T T.800, A.5.1). Some files put a JP2 header before them.
-_JPEG_2000_START = b"\xff\x4f\xff\x51"
-
-
 def _parse_first_codestream(stream: BinaryIO) -> _Codestream | None:
-    """Of the encapsulated pixel data at the stream's position. None where its start cannot be parsed."""
+    """Parse the encapsulated pixel data at the stream's position. Return None if that fails."""
     with suppress(struct.error, ValueError):
         parse_basic_offsets(stream)
         (length,) = struct.unpack("<4xL", stream.read(8))

@@ -1,4 +1,4 @@
-"""DICOM's path from stored values to the screen: padding, modality LUT, window, inversion."""
+"""DICOM's pipeline from stored values to the screen (PS3.3, C.11): padding, LUT, window, inversion."""
 
 import math
 from collections.abc import Callable
@@ -15,31 +15,58 @@ from trigpoint_ml.imaging.frame import (
     Frame,
     MappedFrame,
     StoredValues,
-    clip_greys,
     sample_grid,
-    stretch,
-    stretch_full_range,
     value_range,
 )
+from trigpoint_ml.imaging.greys import clip_greys, stretch, stretch_full_range
 from trigpoint_ml.types import Pixels
 
 _MOST_LEVELS = 2**16
 
 
+# Anatomy under a narrow window, such as the brain's in CT, fills more of the frame than this.
+_FEWEST_SHOWN = 0.02
+# Values of 12 bits under a window for 16 span a sixteenth of the greys.
+_LEAST_CONTRAST = 0.1
+# With more of the values above it than this, a window over a whole bit depth is for fewer bits.
+_MOST_BEYOND_A_BIT_DEPTH = 0.1
+
+
 def display_frame(frame: Frame, dataset: Dataset, index: int) -> Frame:
-    """Grey levels between 0 and 1."""
+    """Return the frame as grey levels between 0 and 1."""
     if get_text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
         return stretch_full_range(MappedFrame(frame, lambda strip: apply_color_lut(strip, dataset)[..., :3]))
     if len(frame.shape) == 3:
         return stretch_full_range(frame)
-    shading = GreyPipeline(frame, dataset, index)
-    if shading.is_tabular:
-        return shading.through(shading.greys(shading.levels))
-    return shading.painted(shading.greys)
+    pipeline = GreyPipeline(frame, dataset, index)
+    if pipeline.is_tabular:
+        return pipeline.look_up(pipeline.greys(pipeline.levels))
+    return pipeline.map_values(pipeline.greys)
+
+
+def presentation_attributes(frame: Frame, dataset: Dataset, index: int) -> Dataset:
+    """Describe a grey frame's pipeline as the attributes of a presentation state (PS3.3, A.33.1)."""
+    pipeline, state, voi = GreyPipeline(frame, dataset, index), Dataset(), Dataset()
+    if pipeline.modality_table:
+        state.ModalityLUTSequence = pipeline.rescale_source.ModalityLUTSequence[:1]
+    elif pipeline.rescale:
+        state.RescaleSlope, state.RescaleIntercept = map(_decimal, pipeline.rescale)
+        state.RescaleType = get_text(pipeline.rescale_source, "RescaleType") or "US"
+
+    low, high = pipeline.range
+    window = pipeline.window or _Window((low + high + 1) / 2, high - low + 1, "LINEAR")
+    if isinstance(window, _LookupTable):
+        voi.VOILUTSequence = [window.as_item()]
+    else:
+        voi.WindowCenter, voi.WindowWidth = _decimal(window.centre), _decimal(window.width)
+        voi.VOILUTFunction = window.function
+    state.SoftcopyVOILUTSequence = [voi]
+    state.PresentationLUTShape = "INVERSE" if pipeline.is_inverted else "IDENTITY"
+    return state
 
 
 class GreyPipeline:
-    """How one grey frame is shown."""
+    """The steps that display one grey frame."""
 
     def __init__(self, frame: Frame, dataset: Dataset, index: int) -> None:
         self._frame = frame
@@ -58,17 +85,21 @@ class GreyPipeline:
         )
         """The stored values from the picture's lowest to its highest."""
 
-        self.rescaling = get_functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
-        self.modality_table = _LookupTable.first_of(self.rescaling, "ModalityLUTSequence")
-        slope, intercept = (get_number(self.rescaling, f"Rescale{term}") for term in ("Slope", "Intercept"))
-        self.line = (slope, intercept) if slope and intercept is not None else None
+        self.rescale_source = (
+            get_functional_group(dataset, "PixelValueTransformationSequence", index) or dataset
+        )
+        self.modality_table = _LookupTable.first_of(self.rescale_source, "ModalityLUTSequence")
+        slope, intercept = (
+            get_number(self.rescale_source, f"Rescale{term}") for term in ("Slope", "Intercept")
+        )
+        self.rescale = (slope, intercept) if slope and intercept is not None else None
         self.range = value_range(self._rescaled(self.levels)[None]) or (0, 0)
 
-        some = sample_grid(frame)
-        some = some[np.isfinite(some) & ~self._is_padding(some)]
+        sample = sample_grid(frame)
+        sample = sample[np.isfinite(sample) & ~self._is_padding(sample)]
         windowing = get_functional_group(dataset, "FrameVOILUTSequence", index) or dataset
-        self.window = _choose_window(windowing, self._rescaled(some))
-        """None where the frame is shown over its own `range`."""
+        self.window = _choose_window(windowing, self._rescaled(sample))
+        """None if the frame is shown over its own `range`."""
 
     @property
     def has_padding(self) -> bool:
@@ -79,21 +110,21 @@ class GreyPipeline:
         greys = self.window.greys(values) if self.window else stretch(values, *self.range)
         return 1 - greys if self.is_inverted else greys
 
-    def through(self, table: StoredValues) -> Frame:
-        """The frame, with each of `levels` replaced by its entry in the table."""
+    def look_up(self, table: StoredValues) -> Frame:
+        """Return the frame with each of `levels` replaced by its entry in the table."""
         low = int(self.levels[0])
-        return self.painted(lambda strip: table.take(np.subtract(strip, low, dtype=np.intp), mode="clip"))
+        return self.map_values(lambda strip: table.take(np.subtract(strip, low, dtype=np.intp), mode="clip"))
 
-    def painted(self, paint: Callable[[StoredValues], StoredValues]) -> Frame:
-        """Padding is no part of the patient, and becomes 0, which is black."""
+    def map_values(self, convert: Callable[[StoredValues], StoredValues]) -> Frame:
+        """Convert each value. Padding is no part of the patient, and becomes 0, which is black."""
         if self._padding is None:
-            return MappedFrame(self._frame, paint)
-        return MappedFrame(self._frame, lambda strip: paint(strip) * ~self._is_padding(strip))
+            return MappedFrame(self._frame, convert)
+        return MappedFrame(self._frame, lambda strip: convert(strip) * ~self._is_padding(strip))
 
     def _rescaled(self, values: StoredValues) -> StoredValues:
         if self.modality_table:
             return self.modality_table.look_up(values)
-        return values.astype(np.float64) * self.line[0] + self.line[1] if self.line else values
+        return values.astype(np.float64) * self.rescale[0] + self.rescale[1] if self.rescale else values
 
     def _is_padding(self, values: StoredValues) -> NDArray[np.bool_]:
         if self._padding is None:
@@ -105,7 +136,7 @@ class GreyPipeline:
 
 
 def _padding_range(dataset: Dataset, frame: Frame) -> tuple[float, float] | None:
-    """The lowest and highest stored value that fills the frame around the picture (PS3.3, C.7.5.1.1.2)."""
+    """Return the range of stored values that fill the frame around the picture (PS3.3, C.7.5.1.1.2)."""
     kind = frame.dtype.kind
     prefix = {4: "Float", 8: "DoubleFloat"}[frame.dtype.itemsize] if kind == "f" else ""
     value, limit = (get_number(dataset, f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
@@ -120,40 +151,9 @@ def _padding_range(dataset: Dataset, frame: Frame) -> tuple[float, float] | None
     return min(ends), max(ends)
 
 
-def presentation_attributes(frame: Frame, dataset: Dataset, index: int) -> Dataset:
-    """The same path for a grey frame, as the attributes of a presentation state (PS3.3, A.33.1)."""
-    shading, state, voi = GreyPipeline(frame, dataset, index), Dataset(), Dataset()
-    if shading.modality_table:
-        state.ModalityLUTSequence = shading.rescaling.ModalityLUTSequence[:1]
-    elif shading.line:
-        state.RescaleSlope, state.RescaleIntercept = map(_decimal, shading.line)
-        state.RescaleType = get_text(shading.rescaling, "RescaleType") or "US"
-
-    low, high = shading.range
-    window = shading.window or _Window((low + high + 1) / 2, high - low + 1, "LINEAR")
-    if isinstance(window, _LookupTable):
-        voi.VOILUTSequence = [window.as_item()]
-    else:
-        voi.WindowCenter, voi.WindowWidth = _decimal(window.centre), _decimal(window.width)
-        voi.VOILUTFunction = window.function
-    state.SoftcopyVOILUTSequence = [voi]
-    state.PresentationLUTShape = "INVERSE" if shading.is_inverted else "IDENTITY"
-    return state
-
-
 def _decimal(value: float) -> str:
-    """Within the 16 characters that DICOM allows."""
+    """Format a number within the 16 characters that DICOM allows."""
     return f"{value:.9g}"
-
-
-# JOINED: DICOM's windows and look-up tables (PS3.3, C.11), as functions of pixel values.
-
-
-# Anatomy under a narrow window, such as the brain's in CT, fills more of the frame than this.
-_FEWEST_SHOWN = 0.02
-# Values of 12 bits under a window for 16 span a sixteenth of the greys.
-_LEAST_CONTRAST = 0.1
-_MOST_BEYOND_A_BIT_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class _Window:
 
 @dataclass(frozen=True, eq=False)
 class _LookupTable:
-    """pydicom's own functions trust the descriptor's bits, and read no entries of one byte."""
+    """A modality or VOI LUT. pydicom's functions trust the descriptor's bits, and read no 1-byte entries."""
 
     entries: StoredValues
     first: int
@@ -227,7 +227,7 @@ class _LookupTable:
 
 
 def _choose_window(source: Dataset, values: StoredValues) -> _Window | _LookupTable | None:
-    """The first window, or else the first VOI LUT, unless it would hide the picture that `values` sample."""
+    """Take the first window, or else the first VOI LUT, unless it would hide the sampled `values`."""
     window = _Window.first_of(source)
     if window and _shows_picture(window, values) and not window.is_for_fewer_bits(values):
         return window

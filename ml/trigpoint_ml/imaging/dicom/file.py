@@ -1,4 +1,4 @@
-"""Parse a DICOM file up to its pixel data, and make sure that all of that is there."""
+"""Parse a DICOM file up to its pixel data, and check that all of the pixel data is there."""
 
 import io
 import struct
@@ -29,8 +29,9 @@ _PIXEL_KEYWORDS = {0x08: "FloatPixelData", 0x09: "DoubleFloatPixelData", 0x10: "
 _PIXEL_TAGS = {0x7FE00000 + element for element in _PIXEL_KEYWORDS}
 _WORD_BYTES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
-# In bytes of memory. An element takes two reads, and an item has a few elements.
+# These costs are bytes of memory. An element takes two reads, and an item has a few elements.
 _COST_OF_A_BYTE, _COST_OF_A_READ, _COST_OF_AN_ITEM = 6, 300, 4000
+_PACKED_BYTES, _UNPACKED_BYTES = 2**16, 2**18
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 # Old archives hold bare datasets, known only by the tags that one can begin with.
 _FIRST_TAGS = frozenset(
@@ -58,9 +59,9 @@ def looks_like_dicom(stream: BinaryIO) -> bool:
 
 
 def read_attributes(stream: BinaryIO, name: str, last: int | None = None) -> FileDataset:
-    """Everything before the pixel data, or up to the tag `last`.
+    """Read everything before the pixel data, or up to the tag `last`.
 
-    It always has a transfer syntax, and binary values are little-endian whatever the file's order.
+    The result always has a transfer syntax, and its binary values are little-endian whatever the file's are.
     """
 
     def is_beyond(tag: int, _vr: str | None, _length: int) -> bool:
@@ -89,7 +90,7 @@ def read_attributes(stream: BinaryIO, name: str, last: int | None = None) -> Fil
 
 
 def locate_pixels(dataset: FileDataset, stream: BinaryIO, name: str) -> PixelElement:
-    """Carry on where `read_attributes` stopped."""
+    """Find the pixel data, from the position at which `read_attributes` stopped."""
     syntax = dataset.file_meta.TransferSyntaxUID
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         stream = cast(BinaryIO, dataset.buffer)
@@ -109,6 +110,14 @@ def locate_pixels(dataset: FileDataset, stream: BinaryIO, name: str) -> PixelEle
         if offset + length > stream.seek(0, io.SEEK_END):
             raise EOFError
         return PixelElement(_PIXEL_KEYWORDS[element], vr, stream, offset, length)
+
+
+def inflate(stream: BinaryIO, name: str) -> BinaryIO:
+    """Open a deflated dataset (PS3.5, A.5) as a stream, since pydicom would unpack it all in memory.
+
+    It starts at the stream's position, and is unpacked once here, to learn its size and that it is whole.
+    """
+    return io.BufferedReader(_Inflater(stream, name), _UNPACKED_BYTES)
 
 
 def _no_pixels_error(dataset: Dataset, name: str) -> InputError:
@@ -156,17 +165,6 @@ class _Metered:
         return data
 
 
-# JOINED: A deflated DICOM dataset (PS3.5, A.5) as a stream. pydicom would unpack all of it in memory.
-
-
-_PACKED_BYTES, _UNPACKED_BYTES = 2**16, 2**18
-
-
-def inflate(stream: BinaryIO, name: str) -> BinaryIO:
-    """From the stream's position. It is unpacked once now, to learn its size and that it is whole."""
-    return io.BufferedReader(_Inflater(stream, name), _UNPACKED_BYTES)
-
-
 class _Inflater(io.RawIOBase):
     """Seeking costs nothing. To read from before the last piece, it unpacks from the start again."""
 
@@ -207,7 +205,7 @@ class _Inflater(io.RawIOBase):
         self._zlib, self._unpacked, self._piece = zlib.decompressobj(-zlib.MAX_WBITS), 0, b""
 
     def _unpack(self) -> bool:
-        """Goes on to the next piece. False at the end."""
+        """Unpack the next piece. Return False at the end."""
         while not self._zlib.eof:
             packed = self._zlib.unconsumed_tail or self._stream.read(_PACKED_BYTES)
             if piece := self._zlib.decompress(packed, _UNPACKED_BYTES):

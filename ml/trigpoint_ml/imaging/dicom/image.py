@@ -1,4 +1,4 @@
-"""A DICOM file as an image."""
+"""A DICOM file as an image: its header, its frames, and its place in a cine."""
 
 import hashlib
 from collections.abc import Iterator
@@ -29,6 +29,13 @@ from trigpoint_ml.imaging.limits import as_input_error, check_size, claim_memory
 
 _SCANNER_KEYWORDS = ("Manufacturer", "ManufacturerModelName", "StationName")
 _DAMAGED_TABLE = "its palette or look-up table is damaged"
+
+
+_FRAME_TIMES = (
+    ("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime"),
+    ("UnassignedPerFrameConvertedAttributesSequence", "TriggerTime"),  # converted from classic files
+    ("FrameContentSequence", "TemporalPositionIndex"),
+)
 
 
 class DicomImage:
@@ -63,8 +70,8 @@ class DicomImage:
         with as_input_error(self._name, _DAMAGED_TABLE):
             return display_frame(frame, self.dataset, index)
 
-    def tabular_shading(self, index: int) -> GreyPipeline | None:
-        """None for colour, and for more than 16 bits."""
+    def tabular_pipeline(self, index: int) -> GreyPipeline | None:
+        """Return the frame's display pipeline, or None for colour and for more than 16 bits."""
         is_grey = self.dataset.PhotometricInterpretation.startswith("MONOCHROME")
         if not is_grey or self.dataset.SamplesPerPixel > 1 or self.dataset.BitsAllocated > 16:
             return None
@@ -74,7 +81,7 @@ class DicomImage:
 
 
 def read_sop_uids(path: Path) -> tuple[str, str]:
-    """The SOP class and instance UIDs of a file, even a refused one; empty where they cannot be read."""
+    """Return the SOP class and instance UIDs, even of a rejected file. Each is empty if it is unreadable."""
     silence_parsers()
     with suppress(Exception), path.open("rb") as stream:
         if looks_like_dicom(stream):
@@ -135,18 +142,8 @@ def _get_uid(dataset: Dataset, keyword: str) -> str:
     return get_text(dataset, keyword) or get_text(dataset.file_meta, f"MediaStorage{keyword}")
 
 
-# JOINED: Tell which files, or which frames of one file, are phases of one cine.
-
-
-_FRAME_TIMES = (
-    ("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime"),
-    ("UnassignedPerFrameConvertedAttributesSequence", "TriggerTime"),  # converted from classic files
-    ("FrameContentSequence", "TemporalPositionIndex"),
-)
-
-
 def _cine_phase(dataset: Dataset) -> CinePhase | None:
-    """For a file of one frame. None where it is not timed by the heart, or does not say where it lies."""
+    """Place a single-frame file in its cine. Return None if it states no trigger time or no position."""
     time = get_number(dataset, "TriggerTime")
     if time is None:
         time = get_number(dataset, "NominalCardiacTriggerDelayTime")
@@ -160,7 +157,7 @@ def _cine_phase(dataset: Dataset) -> CinePhase | None:
 
 
 def _frames_by_slice(dataset: Dataset, frames: int) -> tuple[tuple[int, ...], ...]:
-    """For an enhanced multi-frame file, whose frames may be stored in any order. See `DicomFacts.slices`."""
+    """Compute `DicomFacts.slices`. An enhanced multi-frame file may store its frames in any order."""
     if frames == 1 or not dataset.get("PerFrameFunctionalGroupsSequence"):
         return ()
     slices: dict[tuple[int, ...], list[tuple[float, int]]] = {}
@@ -175,7 +172,7 @@ def _frames_by_slice(dataset: Dataset, frames: int) -> tuple[tuple[int, ...], ..
 
 
 def _plane(position: Dataset, orientation: Dataset) -> list[int]:
-    """Rounded, since scanners work the position out anew for each phase. Empty where there is none."""
+    """Return the position and orientation, rounded, since scanners compute them anew for each phase."""
     place = [round(10 * millimetres) for millimetres in get_numbers(position, "ImagePositionPatient")]
     return place and place + [
         round(100 * each) for each in get_numbers(orientation, "ImageOrientationPatient")

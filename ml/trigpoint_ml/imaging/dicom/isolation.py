@@ -1,7 +1,8 @@
-"""Decode in a child process, where a decoder that crashes takes nothing else with it.
+"""Decode in a child process, so that a decoder that crashes takes nothing else with it.
 
-GDCM aborts on some damaged streams. From others it returns half an image, and says so only on
-standard error, which a child process also lets us read.
+GDCM aborts on some damaged streams. From others it returns half an image, and says so only on standard error,
+which a child process also lets us read. Each read pays for starting Python and importing this module, so its
+imports must stay light.
 """
 
 import io
@@ -20,20 +21,20 @@ from trigpoint_ml.imaging.dicom.decoder import Decoder
 from trigpoint_ml.imaging.dicom.file import locate_pixels, read_attributes
 from trigpoint_ml.imaging.frame import Frame, strips
 
-# Of the processor's time, so that neither a busy machine nor a slow reader counts.
+# This is processor time, so that neither a busy machine nor a slow reader counts.
 MOST_SECONDS_A_FRAME = 120.0
 _SIGNS_OF_DAMAGE = (b"premature end", b"bad huffman code")
 
 
 def decode_in_child(path: Path, plugin: str, indices: range) -> Iterator[Frame]:
-    """As `Decoder.frames`. Damage may be raised after the last frame, so exhaust the iterator."""
+    """Work like `Decoder.frames`. Damage may be raised after the last frame, so exhaust the iterator."""
     # -P keeps the working folder, which may hold anyone's files, off the child's import path.
     arguments = (path, plugin, indices.start, indices.stop, MOST_SECONDS_A_FRAME)
     command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
     with (
-        TemporaryFile() as complaints,
+        TemporaryFile() as error_file,
         subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=error_file
         ) as child,
     ):
         assert isinstance(child.stdout, io.BufferedReader)
@@ -43,16 +44,16 @@ def decode_in_child(path: Path, plugin: str, indices: range) -> Iterator[Frame]:
                 raise ValueError("the decoder ended within a frame")
             yield values
         failed = child.wait() != 0
-        complaints.seek(0)
-        said = complaints.read().lower()
-    if failed or any(sign in said for sign in _SIGNS_OF_DAMAGE):
+        error_file.seek(0)
+        errors = error_file.read().lower()
+    if failed or any(sign in errors for sign in _SIGNS_OF_DAMAGE):
         raise ValueError("the decoder found the pixel data damaged")
 
 
 def _write_frames(path: str, plugin: str, start: str, stop: str, seconds: str) -> None:
-    """Each frame is a line with its shape and type, and then its bytes."""
+    """Write each frame to standard output: a line with its shape and type, and then its bytes."""
     silence_parsers()
-    # Its signal ends the process, even inside a decoder that loops for ever.
+    # The timer's signal ends the process, even inside a decoder that loops for ever.
     signal.setitimer(signal.ITIMER_PROF, float(seconds))
     with Path(path).open("rb") as stream:
         dataset = read_attributes(stream, path)

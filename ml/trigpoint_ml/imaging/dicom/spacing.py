@@ -16,7 +16,7 @@ _LARGEST_DETECTOR_MM = 600
 
 
 def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
-    """None where the file states none, or several that disagree: a wrong spacing is worse than none."""
+    """Return None if the file states no spacing or several that differ: a wrong one is worse than none."""
     stated = {_frame_spacing(dataset, index) for index in range(frames)} - {None} or _ultrasound_spacings(
         dataset
     )
@@ -27,7 +27,7 @@ def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
 
 
 def pixel_aspect(dataset: Dataset) -> float:
-    """A pixel's height over its width. The vertical size comes first (PS3.3, C.7.6.3.1.7)."""
+    """Return a pixel's height over its width. The vertical size comes first (PS3.3, C.7.6.3.1.7)."""
     shape = _get_pair(dataset, "PixelAspectRatio")
     return shape.y / shape.x if shape else 1
 
@@ -39,10 +39,8 @@ def _image_spacing(dataset: Dataset) -> Spacing | None:
     if stated is None:
         return detector and _remove_magnification(detector, dataset)
     if _is_placeholder(stated, detector, dataset):
-        passed_over = " in place of an implausible PixelSpacing of 1"
-        return detector and _remove_magnification(
-            replace(detector, source=detector.source + passed_over), dataset
-        )
+        note = " in place of an implausible PixelSpacing of 1"
+        return detector and _remove_magnification(replace(detector, source=detector.source + note), dataset)
     calibrated = Spacing(stated.x, stated.y, "PixelSpacing, calibrated")
     if get_text(dataset, "PixelSpacingCalibrationType"):
         return calibrated

@@ -1,7 +1,7 @@
-"""A DICOM file again in Explicit VR Little Endian, which every DICOMweb client may ask for.
+"""Transcode a DICOM file to Explicit VR Little Endian, which every DICOMweb client may ask for.
 
-The attributes, the frames and the whole file all describe the same plain pixels: colour is interleaved RGB,
-and a single bit takes a byte.
+The attributes, the frames and the whole file all describe the same uncompressed pixels: colour is interleaved
+RGB, and a single bit takes a byte.
 """
 
 import struct
@@ -34,14 +34,14 @@ _PIXEL_ELEMENTS = {
 
 
 def read_stored_attributes(path: Path) -> FileDataset:
-    """All but the pixels, as stored."""
+    """Read everything but the pixels, as it is stored."""
     silence_parsers()
     with path.open("rb") as stream:
         return read_attributes(stream, path.name)
 
 
 def read_stored_frame(path: Path, frame: int) -> Frame:
-    """Counted from 1."""
+    """`frame` counts from 1."""
     with path.open("rb") as stream:
         (values,) = DicomImage(path, stream, path.name).stored(range(frame - 1, frame))
         return values
@@ -54,14 +54,14 @@ def read_uncompressed_attributes(path: Path) -> FileDataset:
 
 
 def write_uncompressed_frame(path: Path, file: IO[bytes], frame: int) -> None:
-    """Counted from 1."""
+    """`frame` counts from 1."""
     with path.open("rb") as stream:
         image = DicomImage(path, stream, path.name)
         _write_values(image.stored(range(frame - 1, frame)), _sample_bytes(image.dataset), file)
 
 
 def write_uncompressed_file(path: Path, file: IO[bytes]) -> None:
-    """A frame at a time, so that their number costs no memory."""
+    """Write one frame at a time, so that many frames need no more memory than one."""
     with path.open("rb") as stream:
         image = DicomImage(path, stream, path.name)
         frames, size = image.stored(range(image.header.frames)), _sample_bytes(image.dataset)
@@ -87,7 +87,7 @@ def _describe_uncompressed(dataset: Dataset) -> None:
 
 
 def _fix_decimal_commas(dataset: Dataset) -> None:
-    """So that a client reads the spacing and the window that Trigpoint does."""
+    """Rewrite decimal commas, so that a client reads the same spacing and window as Trigpoint."""
     for tag in list(dataset.keys()):
         try:
             element = dataset[tag]
@@ -110,7 +110,7 @@ def _write_header(dataset: Dataset, file: IO[bytes]) -> None:
 
 
 def _sample_bytes(dataset: Dataset) -> int:
-    """As the header says, even where a decoder gives fewer."""
+    """Follow the header, even if a decoder gives fewer bytes."""
     return max(1, int(dataset.BitsAllocated) // 8)
 
 

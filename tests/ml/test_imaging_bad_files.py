@@ -160,7 +160,7 @@ def test_a_deflated_file_over_the_limit(refusal, monkeypatch):
     assert isinstance(refusal(in_syntax(uid.DeflatedExplicitVRLittleEndian), read_header), TooLargeError)
 
 
-def test_identify_gives_what_it_can(tmp_path):
+def test_the_uids_of_a_rejected_file_are_read_where_possible(tmp_path):
     path = tmp_path / "stored"
     assert read_sop_uids(path) == ("", "")
     whole = dicom_bytes(dicom_dataset(NOISE, SOPClassUID="1.2", SOPInstanceUID="1.2.3"))
