@@ -67,7 +67,8 @@ def test_a_name_stands_for_its_section_and_the_option_wins(chosen):
         ("fine:\nbins: 3", "line 1: fine: should hold lines of the form 'key: value'"),
         ("measure: peak-patch", "needs phd-net, phd-resnet or phd-former"),
         ("data_share: 25", "data_share: should be less than or equal to 1"),
-        ("data_share: yes", "line 1: data_share: takes no yes or no"),
+        ("data_share: true", "line 1: data_share: takes no yes or no"),
+        ("data_share: yes", "line 1: data_share: should be a valid number"),
     ],
 )
 def test_a_mistake_is_named_with_its_likeliest_cure(chosen, text, message):
@@ -148,3 +149,8 @@ def test_a_model_learns_from_its_share_and_flags_the_top_of_its_merged_bins():
     ]
     assert (model.card.report.training_images, model.card.report.calibration_images) == (16, 16)
     assert {(each.bin, each.flagged) for each in estimates} == {(1, False), (2, False), (6, True)}
+
+
+def test_yes_and_no_set_a_switch(chosen):
+    settings = chosen("localiser: {pretrained: no}\nmerge_middle_bins: yes")
+    assert (settings.localiser.pretrained, settings.merge_middle_bins) == (False, True)

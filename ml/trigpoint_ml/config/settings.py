@@ -21,7 +21,7 @@ class _Section(Record):
     @field_validator("*", mode="before")
     @classmethod
     def _yes_is_no_number(cls, value: object, info: ValidationInfo) -> object:
-        """Or `rotation_degrees: yes` would be one degree."""
+        """Or `rotation_degrees: true` would be one degree."""
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
             raise ValueError("takes no yes or no; give its value, or leave it out")
         return value
