@@ -17,7 +17,7 @@ def open_installation() -> "Installation":
 
     from sqlalchemy.exc import SQLAlchemyError
 
-    from trigpoint_server.core.disk import require_room
+    from trigpoint_server.core.disk import require_free_space
     from trigpoint_server.core.settings import read_settings
     from trigpoint_server.operations.upgrade import open_and_upgrade
 
@@ -29,7 +29,7 @@ def open_installation() -> "Installation":
         raise InputError(f"{error}: run pip install 'trigpoint[{extra}]'") from error
     except (SQLAlchemyError, sqlite3.Error) as error:
         # SQLite calls a full disk an I/O error when it cannot make its index.
-        require_room(settings.home)
+        require_free_space(settings.home)
         where = "TRIGPOINT_DATABASE_URL" if settings.database_url else settings.home
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise InputError(f"{where}: the data cannot be opened: {cause}") from error

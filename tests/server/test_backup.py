@@ -23,8 +23,8 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.api.app import create_app
 from trigpoint_server.backup import archive, tables
-from trigpoint_server.backup.archive import drafting
 from trigpoint_server.backup.create import create_backup
+from trigpoint_server.backup.draft import open_draft
 from trigpoint_server.backup.restore import restore
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.installation import Installation
@@ -113,14 +113,14 @@ def test_everything_comes_back_on_either_database_and_goes_on_working(site, case
 
 def test_a_backup_is_one_moment_whatever_is_stored_meanwhile(site, empty, tmp_path, monkeypatch):
     site.add_case()
-    before, dump = all_rows(site.installation), tables.dump
+    before, dump = all_rows(site.installation), tables.dump_table
 
     def dump_and_store(connection, table, out):
         if table.name in ("accounts", "cases", "images"):
             site.sign_by_hand(site.add_case())
         return dump(connection, table, out)
 
-    monkeypatch.setattr(tables, "dump", dump_and_store)
+    monkeypatch.setattr(tables, "dump_table", dump_and_store)
     create_backup(site.installation, tmp_path / "backup.tar", Progress())
 
     assert restore(empty, tmp_path / "backup.tar", Progress()).lacking == []
@@ -195,7 +195,7 @@ def test_a_backup_that_is_not_right_is_refused_and_leaves_no_row(backup, empty, 
 def test_no_cut_or_changed_byte_changes_what_is_read_unnoticed(tmp_path_factory, at, cut):
     copy, out = tmp_path_factory.mktemp("archive") / "copy", io.BytesIO()
     contents = {"manifest.json": b"m" * 500, "files/a": b"a" * 500}
-    with archive.writing(out, copy.parent) as writer:
+    with archive.write_archive(out, copy.parent) as writer:
         for name, content in contents.items():
             writer.add(name, io.BytesIO(content))
     whole = out.getvalue()
@@ -203,7 +203,9 @@ def test_no_cut_or_changed_byte_changes_what_is_read_unnoticed(tmp_path_factory,
 
     # What is not refused has lost only padding.
     with suppress(InputError):
-        assert {name: copy.read_bytes() for name, _ in archive.read(io.BytesIO(changed), copy)} == contents
+        assert {
+            name: copy.read_bytes() for name, _ in archive.read_archive(io.BytesIO(changed), copy)
+        } == contents
 
 
 @on_sqlite
@@ -292,7 +294,7 @@ def test_a_backup_that_is_stopped_leaves_no_draft_beyond_the_next(site, tmp_path
 def test_an_abandoned_draft_is_removed_and_that_of_a_running_backup_is_not(site, tmp_path):
     abandoned = tmp_path / ".0123456789abcdef.unfinished-backup"
     abandoned.write_bytes(b"rows")
-    with drafting(tmp_path / "running.tar", site.installation.settings.home) as running:
+    with open_draft(tmp_path / "running.tar", site.installation.settings.home) as running:
         create_backup(site.installation, tmp_path / "backup.tar", Progress())
         running.publish(tmp_path / "running.tar")
 

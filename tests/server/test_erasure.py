@@ -14,7 +14,7 @@ from tests.server.test_deliveries import add_pacs
 from trigpoint.main import app
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_server.erasure.deletion import ERASED_TABLES, FILE_COLUMNS, remove_erased_files
-from trigpoint_server.erasure.redaction import Mentions, names_of
+from trigpoint_server.erasure.redaction import Mentions, name_spellings
 from trigpoint_server.ingest import images
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.cases import Result
@@ -154,7 +154,9 @@ def test_nothing_of_the_patient_is_left_and_nothing_else_is_lost(site):
     ],
 )
 def test_a_mention_is_the_whole_name_or_id_however_it_is_spelt(text, left):
-    assert Mentions(["54321", "scan_07.dcm", *names_of("O'Brien-Müller^Ann^Marie")]).without(text) == left
+    assert (
+        Mentions(["54321", "scan_07.dcm", *name_spellings("O'Brien-Müller^Ann^Marie")]).without(text) == left
+    )
 
 
 def test_an_erased_cases_id_is_never_given_again(site):
@@ -232,7 +234,7 @@ def test_it_waits_for_a_worker_that_has_the_image(site, kind):
 
 def test_files_that_a_crash_left_are_removed_later(site, monkeypatch):
     post(site, radiograph())
-    monkeypatch.setattr("trigpoint_server.erasure.job.remove_some_erased_files", lambda _: False)
+    monkeypatch.setattr("trigpoint_server.erasure.job.remove_next_erased_files", lambda _: False)
     erase(site).raise_for_status()
     assert len(stored(site)) == 1
 

@@ -14,7 +14,7 @@ from tests.server.test_jobs import LONG_AGO
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store
 from trigpoint_server.erasure.erasures import queue_missed_erasures
-from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.jobs import Job, JobKind
@@ -81,7 +81,7 @@ def test_a_database_that_was_put_back_is_erased_again_and_a_reused_id_is_not(sit
 
 @pytest.mark.slow
 def test_the_ledger_in_a_bucket(tmp_path, monkeypatch):
-    entry = Entry(id=uuid4(), project_id=1, patients={}, images={7: LONG_AGO}, corrected={})
+    entry = LedgerEntry(id=uuid4(), project_id=1, patients={}, images={7: LONG_AGO}, corrected={})
     with Seaweed() as s3:
         monkeypatch.setattr("os.environ", environment(home=tmp_path, store_url=s3.url) | s3.variables)
         ledger = Ledger.of(Settings())

@@ -7,7 +7,7 @@ from alembic import command
 from sqlalchemy import inspect
 
 from tests.promises.keep import KEPT
-from trigpoint_server.core.database import alembic_config, changing_schema, connect, migrate
+from trigpoint_server.core.database import alembic_config, connect, migrate, schema_transaction
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def tables_with_unique_ids(engine):
 
 def test_the_first_migration_creates_the_first_releases_schema(released, tmp_path):
     created = connect(f"sqlite:///{tmp_path}/new.db")
-    with changing_schema(created) as connection:
+    with schema_transaction(created) as connection:
         command.upgrade(alembic_config(connection), "0005")
     assert schema_of(created) == schema_of(released)
     assert tables_with_unique_ids(created) == tables_with_unique_ids(released)

@@ -3,7 +3,7 @@ from alembic import command
 from sqlalchemy import MetaData, Table, select
 
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_server.core.database import alembic_config, changing_schema, connect, migrate
+from trigpoint_server.core.database import alembic_config, connect, migrate, schema_transaction
 from trigpoint_server.models.base import now
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, Training
@@ -38,7 +38,7 @@ def test_projects_that_never_chose_a_policy_get_the_new_default(tmp_path, reques
     server = database_url and request.getfixturevalue("postgres")
     engine = connect(server.url(server.new_database()) if server else f"sqlite:///{tmp_path}/old.db")
     protocol = load_protocol("cardiac-sa")
-    with changing_schema(engine) as connection:
+    with schema_transaction(engine) as connection:
         command.upgrade(alembic_config(connection), "0005")
         tables = MetaData()
         for name, values in old_rows(protocol.model_dump(mode="json")):

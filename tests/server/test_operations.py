@@ -12,12 +12,12 @@ from sqlalchemy.exc import IntegrityError
 
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.broker import Queue
-from trigpoint_server.core.logs import JsonLines
+from trigpoint_server.core.logs import JsonFormatter
 from trigpoint_server.models.base import now
 from trigpoint_server.models.images import SplitGroup
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.monitoring import Worker
-from trigpoint_server.operations.metrics import RequestCounter
+from trigpoint_server.operations.request_counter import RequestCounter
 from trigpoint_server.operations.workers import record_heartbeat
 
 pytestmark = pytest.mark.sql
@@ -40,7 +40,7 @@ def scrape(client):
 @pytest.fixture
 def logged(caplog):
     caplog.set_level(logging.INFO)
-    caplog.handler.setFormatter(JsonLines())
+    caplog.handler.setFormatter(JsonFormatter())
     return lambda: [json.loads(line) for line in caplog.text.splitlines()]
 
 

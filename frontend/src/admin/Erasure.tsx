@@ -17,8 +17,8 @@ import {
 } from "../ui";
 
 type Erasure = Schemas["Erasure"];
-type Related = Schemas["Related"];
-type Match = Schemas["Match"];
+type Related = Schemas["RelatedPatient"];
+type Match = Schemas["PatientMatch"];
 export type StartedErasure = Schemas["StartedErasure"];
 
 const RELATIONS: Record<Related["relation"], string> = {

@@ -17,7 +17,7 @@ import {
 import { ErasureDialog, ErasureProgress, patientId, patientName, type StartedErasure } from "./Erasure";
 
 export function Patients() {
-  const [chosen, setChosen] = useState<Schemas["Match"]>();
+  const [chosen, setChosen] = useState<Schemas["PatientMatch"]>();
   const [started, setStarted] = useState<StartedErasure>();
   const search = useMutation({
     mutationFn: (input: { text: string; isRefresh?: boolean }) =>

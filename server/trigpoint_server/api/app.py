@@ -44,7 +44,7 @@ from trigpoint_server.delivery.secrets import rotate_secrets
 from trigpoint_server.erasure.deletion import remove_erased_files
 from trigpoint_server.erasure.erasures import queue_missed_erasures
 from trigpoint_server.installation import Installation
-from trigpoint_server.operations.metrics import RequestCounter
+from trigpoint_server.operations.request_counter import RequestCounter
 
 log = logging.getLogger(__name__)
 

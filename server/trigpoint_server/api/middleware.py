@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trigpoint_server.core.logs import request_id
-from trigpoint_server.operations.metrics import RequestCounter
+from trigpoint_server.operations.request_counter import RequestCounter
 
 log = logging.getLogger(__name__)
 

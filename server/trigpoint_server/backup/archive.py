@@ -4,16 +4,13 @@ It holds manifest.json, tables/NAME.jsonl, files/CHECKSUM and SHA256SUMS, in tha
 read in one pass.
 """
 
-import errno
-import fcntl
 import hashlib
 import os
-import secrets
 import shutil
 import tarfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,8 +19,7 @@ from typing import IO, Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from trigpoint_ml.errors import InputError
-from trigpoint_server.core.disk import sync
-from trigpoint_server.core.store import StoreUnavailableError, checksum_of
+from trigpoint_server.core.store import checksum_of
 
 MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
 _BUFFER = 2**20
@@ -40,7 +36,7 @@ class Manifest(BaseModel):
     """Where the installation keeps its ledger of erasures."""
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, tar: tarfile.TarFile, sums: IO[bytes]) -> None:
         self._tar, self._sums = tar, sums
 
@@ -60,12 +56,12 @@ class Writer:
 
 
 @contextmanager
-def writing(out: IO[bytes], scratch: Path) -> Iterator[Writer]:
+def write_archive(out: IO[bytes], scratch: Path) -> Iterator[ArchiveWriter]:
     with (
         tarfile.TarFile(fileobj=out, mode="w", format=tarfile.GNU_FORMAT, copybufsize=_BUFFER) as tar,
         TemporaryFile(dir=scratch) as sums,
     ):
-        writer = Writer(tar, sums)
+        writer = ArchiveWriter(tar, sums)
         yield writer
         writer.append(SUMS, sums)
 
@@ -78,7 +74,7 @@ class _PlainFile(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
-def read(source: IO[bytes], copy: Path) -> Iterator[tuple[str, str]]:
+def read_archive(source: IO[bytes], copy: Path) -> Iterator[tuple[str, str]]:
     """Each member's name and checksum, while its bytes are in `copy`. No name is ever used as a path.
 
     Nothing is known to be whole until this has ended.
@@ -123,73 +119,3 @@ def _sum_line(checksum: str, name: str) -> bytes:
 def _forget_members(tar: tarfile.TarFile) -> None:
     """tarfile keeps every header, and there may be millions."""
     tar.members.clear()  # type: ignore[attr-defined]
-
-
-# JOINED: A backup while it is written. It holds patient data, so none may be left behind.
-
-
-_SUFFIX = ".unfinished-backup"
-
-
-class Draft:
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self._path, self.file = path, file
-
-    def publish(self, target: Path) -> None:
-        """The target becomes all of the draft, or stays as it was."""
-        self.file.flush()
-        os.fsync(self.file.fileno())
-        self._path.replace(target)
-        sync(target.parent)
-
-
-@contextmanager
-def drafting(target: Path, home: Path) -> Iterator[Draft]:
-    """A hidden file beside the target, which is removed unless it is published.
-
-    A killed process cannot remove its own. So a link in the data folder leads the next backup to it, and a
-    lock tells it from the draft of a backup that still runs.
-    """
-    folder = target.parent.absolute()
-    for earlier in (*home.glob(f".*{_SUFFIX}"), *folder.glob(f".*{_SUFFIX}")):
-        _remove_if_abandoned(earlier)
-    path = folder / f".{secrets.token_hex(8)}{_SUFFIX}"
-    link = home / path.name
-    try:
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            _lock(file)
-            # A backup must work when the data folder's disk is full.
-            with suppress(OSError):
-                link.symlink_to(path)
-            yield Draft(path, file)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT) and not isinstance(error, StoreUnavailableError):
-            raise InputError(f"{target}: its disk is full, so no backup was made") from None
-        raise
-    finally:
-        path.unlink(missing_ok=True)
-        with suppress(OSError):
-            link.unlink()
-
-
-def _remove_if_abandoned(entry: Path) -> None:
-    """The entry is a draft or a link to one. What this user cannot remove is left to its owner."""
-    draft = entry.resolve()
-    with suppress(OSError):
-        if draft.name == entry.name and draft.exists():
-            with draft.open("r+b") as file:
-                if not _lock(file):
-                    return
-                draft.unlink()
-        # A disk that is not mounted now may come back.
-        if draft.parent.exists():
-            entry.unlink(missing_ok=True)
-
-
-def _lock(file: IO[bytes]) -> bool:
-    """False if another process holds the lock. Some network shares have no locks."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, BlockingIOError)
-    return True

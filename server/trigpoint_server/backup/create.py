@@ -20,7 +20,7 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.backup import archive
 from trigpoint_server.backup import tables as rows
 from trigpoint_server.backup import tables as schema
-from trigpoint_server.backup.archive import drafting
+from trigpoint_server.backup.draft import open_draft
 from trigpoint_server.core.database import is_sqlite, revision_of
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import DamagedFileError, Store
@@ -45,11 +45,11 @@ def create_backup(installation: Installation, target: Path, progress: Progress) 
     replaces = _has_earlier_backup(installation, target)
     ledger = Ledger.of(installation.settings)
     for_rows, for_files = progress.split(1, 4)
-    with drafting(target, installation.settings.home) as draft:
-        with archive.writing(draft.file, target.parent) as writer:
+    with open_draft(target, installation.settings.home) as draft:
+        with archive.write_archive(draft.file, target.parent) as writer:
             with _snapshot(installation.engine) as connection:
                 row_count = _add_tables(connection, writer, ledger, target.parent, for_rows)
-                named = schema.named_files(connection)
+                named = schema.referenced_files(connection)
             files = _add_files(installation.store, writer, for_files)
         contents = BackupSummary(row_count, len(files), sorted(named - files))
         if contents.lacking and replaces:
@@ -98,7 +98,7 @@ def _snapshot(engine: Engine) -> Iterator[Connection]:
 
 
 def _add_tables(
-    connection: Connection, writer: archive.Writer, ledger: Ledger, scratch: Path, progress: Progress
+    connection: Connection, writer: archive.ArchiveWriter, ledger: Ledger, scratch: Path, progress: Progress
 ) -> int:
     revision = revision_of(connection)
     assert revision
@@ -110,12 +110,12 @@ def _add_tables(
     row_count = 0
     for table in progress.over(tables, "Copying rows"):
         with TemporaryFile(dir=scratch) as lines:
-            row_count += rows.dump(connection, table, lines)
+            row_count += rows.dump_table(connection, table, lines)
             writer.add(f"tables/{table.name}.jsonl", lines)
     return row_count
 
 
-def _add_files(store: Store, writer: archive.Writer, progress: Progress) -> set[str]:
+def _add_files(store: Store, writer: archive.ArchiveWriter, progress: Progress) -> set[str]:
     added = set()
     for checksum in progress.over(list(store.checksums()), "Copying files"):
         # An erasure may remove a file at any moment.

@@ -20,11 +20,11 @@ from trigpoint_server.backup import tables as schema
 from trigpoint_server.backup.create import BackupSummary
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.protocol_versions import update_built_in_protocols
-from trigpoint_server.core.database import alembic_config, changing_schema, is_sqlite, known_revisions
+from trigpoint_server.core.database import alembic_config, is_sqlite, known_revisions, schema_transaction
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import Store
-from trigpoint_server.erasure.erasures import erase_again
-from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.erasures import replay_erasures
+from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.releases import Release, ReleaseState
@@ -45,7 +45,7 @@ def restore(
     with source.open("rb") as file, TemporaryDirectory(dir=installation.incoming) as scratch:
         copy = Path(scratch, "member")
         try:
-            with changing_schema(installation.engine) as connection:
+            with schema_transaction(installation.engine) as connection:
                 members = _members(file, copy, progress)
                 manifest = _manifest(connection, next(members, ("", ""))[0], copy)
                 since = _erasures_since(installation, manifest, erasures, progress)
@@ -55,12 +55,12 @@ def restore(
     with installation.transaction() as session:
         record(session, OPERATOR, "backup.restored", rows=contents.rows, files=contents.files)
         update_built_in_protocols(session)
-    return replace(contents, erased_again=tuple(erase_again(installation, since)))
+    return replace(contents, erased_again=tuple(replay_erasures(installation, since)))
 
 
 def _erasures_since(
     installation: Installation, manifest: archive.Manifest, given: str | None, progress: Progress
-) -> list[Entry]:
+) -> list[LedgerEntry]:
     """The file is not trusted, so the place that it names is read only if that is a folder, or our own."""
     named = manifest.erasures
     may_read = named and (Path(named).is_absolute() or named == Ledger.of(installation.settings).url)
@@ -77,7 +77,7 @@ def restore_files(installation: Installation, source: Path, progress: Progress) 
     """Puts back the files that are damaged or gone. No row comes back, so erased files stay erased."""
     store, mended = installation.store, set()
     with installation.engine.connect() as connection:
-        named = schema.named_files(connection)
+        named = schema.referenced_files(connection)
     checking, reading = progress.split(1, 1)
     store.create()
     wanted = {each for each in checking.over(sorted(named), "Checking files") if not store.is_whole(each)}
@@ -104,7 +104,7 @@ def restore_files(installation: Installation, source: Path, progress: Progress) 
 def _members(file: IO[bytes], copy: Path, progress: Progress) -> Iterator[tuple[str, str]]:
     # A pipe has no size.
     size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-    for member in archive.read(file, copy):
+    for member in archive.read_archive(file, copy):
         progress.report(file.tell() / size if size else 0, "Restoring")
         yield member
 
@@ -119,11 +119,11 @@ def _restore(
     tables = _start_anew(connection, manifest.revision)
     waiting = {f"tables/{table.name}.jsonl": table for table in tables}
     row_count, files = 0, set()
-    with schema.keys_checked_afterwards(connection, tables):
+    with schema.deferred_foreign_keys(connection, tables):
         for name, checksum in members:
             if name in waiting:
                 with copy.open("rb") as lines:
-                    row_count += rows.load(connection, waiting.pop(name), lines)
+                    row_count += rows.load_table(connection, waiting.pop(name), lines)
             elif name == f"files/{checksum}":
                 files.add(store.put(copy))
             elif name.startswith("files/"):
@@ -140,7 +140,7 @@ def _restore(
     if not is_sqlite(connection):
         connection.exec_driver_sql(f"ANALYZE {', '.join(Base.metadata.tables)}")
     try:
-        lacking = sorted(schema.named_files(connection) - files)
+        lacking = sorted(schema.referenced_files(connection) - files)
     except (AttributeError, TypeError):
         raise InputError("is damaged: a release's files are not a list of checksums") from None
     return BackupSummary(row_count, len(files), lacking)

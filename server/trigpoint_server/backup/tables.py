@@ -52,7 +52,7 @@ _SHAPES: dict[type, Any] = {
 }
 
 
-def dump(connection: Connection, table: Table, out: IO[bytes]) -> int:
+def dump_table(connection: Connection, table: Table, out: IO[bytes]) -> int:
     """Gives the number of rows."""
     out.write(to_json(table.columns.keys()) + b"\n")
     every_row = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
@@ -64,7 +64,7 @@ def dump(connection: Connection, table: Table, out: IO[bytes]) -> int:
     return rows
 
 
-def load(connection: Connection, table: Table, lines: IO[bytes]) -> int:
+def load_table(connection: Connection, table: Table, lines: IO[bytes]) -> int:
     """Gives the number of rows."""
     for field in table.columns:
         if isinstance(field.type, JSON):
@@ -74,12 +74,12 @@ def load(connection: Connection, table: Table, lines: IO[bytes]) -> int:
         try:
             connection.execute(insert(table), batch)
         except (DataError, IntegrityError) as error:
-            raise refusal(f"the table {table.name}", error) from None
+            raise _rejected_rows_error(f"the table {table.name}", error) from None
         rows += len(batch)
     return rows
 
 
-def refusal(what: str, error: DataError | IntegrityError) -> InputError:
+def _rejected_rows_error(what: str, error: DataError | IntegrityError) -> InputError:
     # The lines after the first quote the row.
     return InputError(f"is damaged: the database refuses {what}: {str(error.orig).splitlines()[0]}")
 
@@ -129,7 +129,7 @@ def is_empty(connection: Connection) -> bool:
     return not any(connection.scalar(select(each.id).limit(1)) for each in (Account, Project))
 
 
-def named_files(connection: Connection) -> set[str]:
+def referenced_files(connection: Connection) -> set[str]:
     """The checksums of the files that the rows depend on."""
     named = {each for files in connection.scalars(select(Release.files)) for each in files.values()}
     for each in set(Base.metadata.tables.values()) - {SupersededFile.__table__}:
@@ -155,7 +155,7 @@ def continue_ids(connection: Connection, tables: Iterable[Table], last: Mapping[
 
 
 @contextmanager
-def keys_checked_afterwards(connection: Connection, tables: Iterable[Table]) -> Iterator[None]:
+def deferred_foreign_keys(connection: Connection, tables: Iterable[Table]) -> Iterator[None]:
     """So that tables can be filled in any order. `changing_schema` does the same for SQLite."""
     keys = [] if is_sqlite(connection) else [key for each in tables for key in each.foreign_key_constraints]
     for key in keys:
@@ -165,7 +165,7 @@ def keys_checked_afterwards(connection: Connection, tables: Iterable[Table]) -> 
         try:
             connection.execute(AddConstraint(key))
         except IntegrityError as error:
-            raise refusal("a row that refers to none", error) from None
+            raise _rejected_rows_error("a row that refers to none", error) from None
 
 
 def _last_id(connection: Connection, of: Table) -> int:

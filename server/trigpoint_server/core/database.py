@@ -110,12 +110,12 @@ def migrate(engine: Engine) -> None:
     if revision and revision not in known:
         raise InputError(f"the database belongs to a newer Trigpoint: its schema is {revision}")
     if revision != known[0]:
-        with changing_schema(engine) as connection:
+        with schema_transaction(engine) as connection:
             command.upgrade(alembic_config(connection), "head")
 
 
 @contextmanager
-def changing_schema(engine: Engine) -> Iterator[Connection]:
+def schema_transaction(engine: Engine) -> Iterator[Connection]:
     """One transaction, which any other process that would change the schema waits for."""
     with engine.connect() as connection:
         if is_sqlite(engine):

@@ -33,7 +33,7 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def require_room(folder: Path) -> None:
+def require_free_space(folder: Path) -> None:
     """By writing, since a count of free bytes knows nothing of quotas and read-only mounts."""
     try:
         with TemporaryFile(dir=folder) as probe:

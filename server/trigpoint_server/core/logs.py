@@ -30,7 +30,7 @@ _LONGEST_CHAIN = 5
 def log_as_json(level: str) -> None:
     """For the whole process, with its warnings and uncaught errors."""
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines())
+    handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=max(logging.WARNING, _number(level)), force=True)
     for package in ("trigpoint", "trigpoint_server", "trigpoint_worker"):
         logging.getLogger(package).setLevel(_number(level))
@@ -39,7 +39,7 @@ def log_as_json(level: str) -> None:
     threading.excepthook = lambda failure: log.error("A thread failed.", exc_info=failure.exc_value)
 
 
-class JsonLines(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         error = record.exc_info[1] if record.exc_info else None
         line = {

@@ -21,7 +21,7 @@ _MOST_ORDINARY = 80 * _MEGABYTE
 Result = TypeVar("Result")
 
 
-class Pool:
+class MemoryPool:
     """Bytes that threads borrow, in the order in which they asked."""
 
     def __init__(self, size: int) -> None:
@@ -49,7 +49,7 @@ class Pool:
 
 
 # Two pools, so that small work never waits behind someone's very large file.
-ORDINARY, LARGE = Pool(160 * _MEGABYTE), Pool(600 * _MEGABYTE)
+ORDINARY, LARGE = MemoryPool(160 * _MEGABYTE), MemoryPool(600 * _MEGABYTE)
 
 
 def within_memory(work: Callable[[], Result], arriving: str | None = None) -> Result:
@@ -79,7 +79,7 @@ def within_memory(work: Callable[[], Result], arriving: str | None = None) -> Re
         return _leaving_nothing_behind(work)
 
 
-def _pool_for(size: int) -> Pool:
+def _pool_for(size: int) -> MemoryPool:
     return ORDINARY if size <= _MOST_ORDINARY else LARGE
 
 

@@ -15,7 +15,7 @@ from time import monotonic
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from trigpoint_server.core.disk import replace_durably, require_room, sync
+from trigpoint_server.core.disk import replace_durably, require_free_space, sync
 from trigpoint_server.core.errors import ConflictError
 
 CHECKSUM = re.compile(r"[0-9a-f]{64}")
@@ -104,7 +104,7 @@ class Store:
         with _reaching_the_store():
             self._require_root()
             if self.drafts:
-                require_room(self.drafts.parent)
+                require_free_space(self.drafts.parent)
 
     @contextmanager
     def _unchecked(self, checksum: str) -> Iterator[Path]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.cases import workflow
 from trigpoint_server.core.errors import ConflictError
-from trigpoint_server.erasure.patients import key_of, patients_with_key
+from trigpoint_server.erasure.patients import patient_key, patients_with_key
 from trigpoint_server.erasure.redaction import Mentions
 from trigpoint_server.erasure.scope import names_its_patient
 from trigpoint_server.ingest.patients import delete_unused_patients
@@ -54,24 +54,24 @@ def delete_images(session: Session, project: Project, images: Collection[Image])
     filed_under = SplitGroup.id.in_(groups) | SplitGroup.key.in_(pixels)
     # On PostgreSQL, a request that holds no lock could otherwise add a row to a case just before it goes.
     session.execute(select(Case.id).where(Case.image_id.in_(image_ids)).with_for_update())
-    delete_rows(session, "images", image_ids)
+    _delete_rows(session, "images", image_ids)
     anonymise_split_groups(
         session, project.id, filed_under, ~exists().where(Image.split_group_id == SplitGroup.id)
     )
-    forget_patients(session, project, patients)
+    _delete_unnamed_patients(session, project, patients)
 
 
-def forget_patients(session: Session, project: Project, patients: Collection[Patient]) -> None:
+def _delete_unnamed_patients(session: Session, project: Project, patients: Collection[Patient]) -> None:
     """Of these, the patients that no image names any longer."""
-    keys = {key_of(each, project) for each in patients}
+    keys = {patient_key(each, project) for each in patients}
     unused = [key for key in keys if not patients_with_key(session, project, key)]
     anonymise_split_groups(session, project.id, SplitGroup.key.in_(unused))
     delete_unused_patients(session, [each.id for each in patients])
 
 
-def delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None:
+def _delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None:
     """Their files are left for `remove_erased_files`."""
-    theirs, jobs = rows_of(table_name, ids), Base.metadata.tables["jobs"]
+    theirs, jobs = _dependent_rows(table_name, ids), Base.metadata.tables["jobs"]
     # In one statement, so that no worker claims a job between the look and the deletion.
     if JobState.RUNNING in session.scalars(delete(jobs).where(theirs["jobs"]).returning(jobs.c.state)).all():
         raise ConflictError(BUSY)
@@ -86,7 +86,7 @@ def delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None
         session.execute(delete(Base.metadata.tables[name]).where(condition))
 
 
-def rows_of(table_name: str, ids: Collection[int]) -> dict[str, ColumnElement[bool]]:
+def _dependent_rows(table_name: str, ids: Collection[int]) -> dict[str, ColumnElement[bool]]:
     """By name, each table's condition, after those of the tables that it points at."""
     conditions: dict[str, ColumnElement[bool]] = {}
     for table in Base.metadata.sorted_tables:
@@ -119,7 +119,7 @@ def erase_former_patients(
         if names_its_patient(report):
             successor = update(Report).where(Report.replaces_id == report.id)
             session.execute(successor.values(replaces_id=report.replaces_id))
-            delete_rows(session, "reports", [report.id])
+            _delete_rows(session, "reports", [report.id])
         else:
             report.patient = image.patient
     image.former_patients = [each for each in image.former_patients if each not in formers]
@@ -133,7 +133,7 @@ def erase_former_patients(
     )
     for case in cases:
         workflow.redact_case(session, case, mentions.without)
-    forget_patients(session, project, formers)
+    _delete_unnamed_patients(session, project, formers)
 
 
 def _drop_earlier_files(session: Session, image: Image, signed: set[str]) -> None:
@@ -165,11 +165,11 @@ PAUSE_SECONDS = 0.11
 
 def remove_erased_files(installation: Installation) -> None:
     """Safe to run at any time, and in several processes at once."""
-    while remove_some_erased_files(installation):
+    while remove_next_erased_files(installation):
         time.sleep(PAUSE_SECONDS)
 
 
-def remove_some_erased_files(installation: Installation) -> bool:
+def remove_next_erased_files(installation: Installation) -> bool:
     """Whether there were any."""
     with installation.transaction() as session:
         waiting = select(ErasedFile).where(~ErasedFile.is_removed).limit(_AT_ONCE)

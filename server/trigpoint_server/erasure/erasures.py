@@ -11,11 +11,11 @@ from trigpoint_server.core.permissions import OPERATOR, WORKER, Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.erasure.deletion import BUSY
-from trigpoint_server.erasure.job import new_job, require_no_learning, run_erasure
-from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.job import create_erasure_job, require_no_dataset_job, run_erasure
+from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.erasure.patients import get_patient
-from trigpoint_server.erasure.preview import Erasure, extent_of
-from trigpoint_server.erasure.scope import Scope
+from trigpoint_server.erasure.preview import Erasure, describe_erasure
+from trigpoint_server.erasure.scope import ErasureScope
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import JobOut, enqueue
@@ -43,17 +43,17 @@ def erase_patient(
     """With `wait` this process does the job itself, so it needs no worker unless something holds it up."""
     with installation.transaction() as session:
         scope, erasure = _plan(session, installation, actor, slug, keys)
-        require_no_learning(session, scope.project_id)
+        require_no_dataset_job(session, scope.project_id)
         _require_no_worker(session, scope)
-        job = new_job(session, actor, scope)
+        job = create_erasure_job(session, actor, scope)
         lease = leases.claim(session, job.id) if wait else None
         if lease is None:
             enqueue(session, job)
-    finished = lease is not None and work_on(installation, lease)
+    finished = lease is not None and _run_in_this_process(installation, lease)
     return StartedErasure(**dict(erasure), job=job.id, finished=finished)
 
 
-def work_on(installation: Installation, lease: leases.Lease) -> bool:
+def _run_in_this_process(installation: Installation, lease: leases.Lease) -> bool:
     """Whether the erasure is finished. If this process dies, the lease runs out and a worker takes over."""
     try:
         return run_erasure(installation, lease, Progress())
@@ -69,14 +69,14 @@ def work_on(installation: Installation, lease: leases.Lease) -> bool:
 
 def _plan(
     session: Session, installation: Installation, actor: Actor, slug: str, keys: Sequence[str]
-) -> tuple[Scope, Erasure]:
+) -> tuple[ErasureScope, Erasure]:
     project = get_project(session, actor, slug)
     patients = [get_patient(session, project, key) for key in keys]
-    scope = Scope.of_patients(session, project.id, [each.id for each in patients])
-    return scope, extent_of(session, installation.store, project, patients[0], scope)
+    scope = ErasureScope.of_patients(session, project.id, [each.id for each in patients])
+    return scope, describe_erasure(session, installation.store, project, patients[0], scope)
 
 
-def _require_no_worker(session: Session, scope: Scope) -> None:
+def _require_no_worker(session: Session, scope: ErasureScope) -> None:
     running = select(Job.case_id, Job.report_id).where(Job.state == JobState.RUNNING)
     for case_id, report_id in session.execute(running).all():
         case = (
@@ -109,7 +109,7 @@ def unfinished_erasures(session: Session) -> list[UnfinishedErasure]:
 # JOINED: Erasing again the patients that a restored database has brought back.
 
 
-def erase_again(installation: Installation, entries: Iterable[Entry]) -> list[bool]:
+def replay_erasures(installation: Installation, entries: Iterable[LedgerEntry]) -> list[bool]:
     """In this process, by the installation's own ledger, to which these entries are added.
 
     It gives, for each patient who was back, whether their erasure is finished.
@@ -123,7 +123,7 @@ def erase_again(installation: Installation, entries: Iterable[Entry]) -> list[bo
             job = _job_for(session, OPERATOR, entry)
             lease = job and leases.claim(session, job.id)
         if lease:
-            outcomes.append(work_on(installation, lease))
+            outcomes.append(_run_in_this_process(installation, lease))
     return outcomes
 
 
@@ -135,7 +135,7 @@ def queue_missed_erasures(installation: Installation) -> None:
                 enqueue(session, job)
 
 
-def _unknown_entries(installation: Installation) -> list[Entry]:
+def _unknown_entries(installation: Installation) -> list[LedgerEntry]:
     with installation.transaction() as session:
         known = _known(session)
     return list(Ledger.of(installation.settings).entries(but=known))
@@ -145,9 +145,9 @@ def _known(session: Session) -> set[str]:
     return set(session.scalars(select(Job.payload["entry"].as_string()).where(Job.kind == JobKind.ERASE)))
 
 
-def _job_for(session: Session, actor: Actor, entry: Entry) -> Job | None:
+def _job_for(session: Session, actor: Actor, entry: LedgerEntry) -> Job | None:
     scope = entry.scope_now(session)
     if not (scope.images or scope.corrected):
         return None
     lock_project(session, scope.project_id)  # Several web processes may start at once.
-    return None if str(entry.id) in _known(session) else new_job(session, actor, scope, entry.id)
+    return None if str(entry.id) in _known(session) else create_erasure_job(session, actor, scope, entry.id)

@@ -18,12 +18,12 @@ from trigpoint_server.erasure.deletion import (
     PAUSE_SECONDS,
     delete_images,
     erase_former_patients,
-    remove_some_erased_files,
+    remove_next_erased_files,
 )
-from trigpoint_server.erasure.ledger import Entry, Ledger
+from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.erasure.preview import trained_releases
-from trigpoint_server.erasure.redaction import Mentions, mentions_of, redact_some
-from trigpoint_server.erasure.scope import Scope, among
+from trigpoint_server.erasure.redaction import Mentions, mentions_of, redact_next_rows
+from trigpoint_server.erasure.scope import ErasureScope, is_in
 from trigpoint_server.installation import Installation, InterruptedByErasureError
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case
@@ -35,10 +35,10 @@ from trigpoint_server.projects import lock_project
 IMAGES_AT_ONCE = 20
 
 
-class Payload(BaseModel):
+class ErasurePayload(BaseModel):
     entry: UUID
     """Its name in the ledger."""
-    scope: Scope
+    scope: ErasureScope
     by: str
     account_id: int | None
     cases: list[int]
@@ -46,10 +46,10 @@ class Payload(BaseModel):
     read_to: dict[str, int] = {}
 
 
-def new_job(session: Session, actor: Actor, scope: Scope, entry: UUID | None = None) -> Job:
-    touched = select(Case.id).where(among(Case.image_id, [*scope.images, *scope.corrected]))
+def create_erasure_job(session: Session, actor: Actor, scope: ErasureScope, entry: UUID | None = None) -> Job:
+    touched = select(Case.id).where(is_in(Case.image_id, [*scope.images, *scope.corrected]))
     cases = sorted(session.scalars(touched))
-    payload = Payload(
+    payload = ErasurePayload(
         entry=entry or uuid4(), scope=scope, by=actor.name, account_id=actor.account_id, cases=cases
     )
     job = Job(project_id=scope.project_id, kind=JobKind.ERASE, payload=payload.model_dump(mode="json"))
@@ -58,7 +58,7 @@ def new_job(session: Session, actor: Actor, scope: Scope, entry: UUID | None = N
     return job
 
 
-def require_no_learning(session: Session, project_id: int) -> None:
+def require_no_dataset_job(session: Session, project_id: int) -> None:
     running = select(Job.id).where(Job.project_id == project_id, Job.state == JobState.RUNNING)
     if job_id := session.scalar(
         running.where(Job.kind.in_([kind for kind in JobKind if kind.reads_dataset])).limit(1)
@@ -73,7 +73,7 @@ def run_erasure(
     yield_to_predictions: bool = False,
 ) -> bool:
     """Whether it is finished. If not, the job is back in its queue, and goes on where it was."""
-    run = _Run(installation, lease, progress)
+    run = _Attempt(installation, lease, progress)
     try:
         for _ in run.steps():
             with installation.transaction() as session:
@@ -89,12 +89,12 @@ def run_erasure(
     return True
 
 
-class _Run:
+class _Attempt:
     """One attempt. Each step is safe to repeat, so the next attempt simply begins again."""
 
     def __init__(self, installation: Installation, lease: leases.Lease, progress: Progress) -> None:
         self._installation, self._lease, self._progress = installation, lease, progress
-        self._payload = Payload.model_validate(lease.job.payload)
+        self._payload = ErasurePayload.model_validate(lease.job.payload)
         self._scope = self._payload.scope
         self.done = 0.0
 
@@ -102,7 +102,7 @@ class _Run:
         """Yields wherever it may pause."""
         installation, scope, payload = self._installation, self._scope, self._payload
         with installation.transaction() as session:
-            entry, mentions = Entry.of(session, payload.entry, scope), mentions_of(session, scope)
+            entry, mentions = LedgerEntry.of(session, payload.entry, scope), mentions_of(session, scope)
             # Again on each attempt, since a training may have run in a pause.
             payload.releases |= {each.id for each in trained_releases(session, installation.store, scope)}
             left = sorted(entry.images) + self._still_corrected(session)
@@ -120,7 +120,7 @@ class _Run:
         while self._redact(mentions, 0.9):
             yield
 
-        while remove_some_erased_files(installation):
+        while remove_next_erased_files(installation):
             with self._step("Removing files", 0.9):
                 pass
             yield
@@ -129,8 +129,8 @@ class _Run:
         self._finish()
 
     def _still_corrected(self, session: Session) -> list[int]:
-        named = among(FormerPatient.image_id, self._scope.corrected)
-        named &= among(FormerPatient.patient_id, self._scope.patients)
+        named = is_in(FormerPatient.image_id, self._scope.corrected)
+        named &= is_in(FormerPatient.patient_id, self._scope.patients)
         return sorted(set(session.scalars(select(FormerPatient.image_id).where(named))))
 
     @contextmanager
@@ -145,15 +145,15 @@ class _Run:
 
     def _redact(self, mentions: Mentions, done: float) -> bool:
         with self._step("Taking the name out of notes", done) as session:
-            return redact_some(session, self._scope.project_id, mentions, self._payload.read_to)
+            return redact_next_rows(session, self._scope.project_id, mentions, self._payload.read_to)
 
     def _erase(self, image_ids: list[int], mentions: Mentions, done: float) -> None:
         scope = self._scope
         with self._step("Erasing images", done) as session:
             # What was written since the last step.
-            redact_some(session, scope.project_id, mentions, self._payload.read_to)
+            redact_next_rows(session, scope.project_id, mentions, self._payload.read_to)
             lock_project(session, scope.project_id)
-            require_no_learning(session, scope.project_id)
+            require_no_dataset_job(session, scope.project_id)
             project = session.get_one(Project, scope.project_id)
             images = session.scalars(select(Image).where(Image.id.in_(image_ids))).all()
             going = [each for each in images if scope.images.get(each.id) == each.patient_id]

@@ -19,23 +19,23 @@ from trigpoint_ml.types import Record
 from trigpoint_server.core.disk import replace_durably
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import StoreUnavailableError
-from trigpoint_server.erasure.scope import Scope, among
+from trigpoint_server.erasure.scope import ErasureScope, is_in
 from trigpoint_server.models.base import Row
 from trigpoint_server.models.images import Image, Patient
 
-Marks = dict[int, datetime]
+_CreationTimes = dict[int, datetime]
 _README = b"Trigpoint reads this folder after a restore, to erase again the patients who are back. Keep it.\n"
 
 
-class Entry(Record):
+class LedgerEntry(Record):
     id: UUID
     project_id: int
-    patients: Marks
-    images: Marks
-    corrected: Marks
+    patients: _CreationTimes
+    images: _CreationTimes
+    corrected: _CreationTimes
 
     @classmethod
-    def of(cls, session: Session, entry_id: UUID, scope: Scope) -> "Entry":
+    def of(cls, session: Session, entry_id: UUID, scope: ErasureScope) -> "Entry":
         return cls(
             id=entry_id,
             project_id=scope.project_id,
@@ -44,20 +44,20 @@ class Entry(Record):
             corrected=_marks(session, Image, scope.corrected),
         )
 
-    def scope_now(self, session: Session) -> Scope:
+    def scope_now(self, session: Session) -> ErasureScope:
         """What is back of it. An image that has not been corrected yet is still the erased patient's."""
         patients = _still_there(session, Patient, self.patients)
         corrected = _still_there(session, Image, self.corrected)
-        theirs = select(Image.id).where(among(Image.id, corrected), among(Image.patient_id, patients))
+        theirs = select(Image.id).where(is_in(Image.id, corrected), is_in(Image.patient_id, patients))
         images = [*_still_there(session, Image, self.images), *session.scalars(theirs)]
-        return Scope.of_images(session, self.project_id, patients, images, corrected)
+        return ErasureScope.of_images(session, self.project_id, patients, images, corrected)
 
 
-def _marks(session: Session, table: type[Row], ids: Collection[int]) -> Marks:
-    return dict(session.execute(select(table.id, table.created_at).where(among(table.id, ids))).all())
+def _marks(session: Session, table: type[Row], ids: Collection[int]) -> _CreationTimes:
+    return dict(session.execute(select(table.id, table.created_at).where(is_in(table.id, ids))).all())
 
 
-def _still_there(session: Session, table: type[Row], marks: Marks) -> list[int]:
+def _still_there(session: Session, table: type[Row], marks: _CreationTimes) -> list[int]:
     return [row_id for row_id, made in _marks(session, table, marks).items() if made == marks[row_id]]
 
 
@@ -85,7 +85,7 @@ class Ledger:
     def exists(self) -> bool:
         return bool(self._files.exists(self._root))
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerEntry) -> None:
         """An entry that is there already stays: by a later attempt, some of its rows are gone."""
         self._write(f"{entry.id}.json", entry.model_dump_json().encode())
 
@@ -107,11 +107,11 @@ class Ledger:
         except OSError as error:
             raise StoreUnavailableError(f"the record of erasures cannot be written: {error}") from error
 
-    def entries(self, but: Collection[str] = ()) -> Iterator[Entry]:
+    def entries(self, but: Collection[str] = ()) -> Iterator[LedgerEntry]:
         """`but` has the ids of those that need not be read."""
         for path in sorted(self._files.ls(self._root, detail=False)) if self.exists() else ():
             if path.endswith(".json") and Path(path).stem not in but:
                 try:
-                    yield Entry.model_validate_json(self._files.cat_file(path))
+                    yield LedgerEntry.model_validate_json(self._files.cat_file(path))
                 except ValidationError:
                     raise InputError(f"{path}: is damaged, or is no record of an erasure") from None

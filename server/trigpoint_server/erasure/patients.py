@@ -13,7 +13,7 @@ from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient
 from trigpoint_server.models.projects import Project
 
-MOST_MATCHES = 50
+_MAX_MATCHES = 50
 
 
 def has_image(*which: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -30,7 +30,7 @@ def patients_of(project: Project) -> Select[Patient]:
     return select(Patient).where(is_named_by_image(Image.project_id == project.id)).order_by(Patient.id)
 
 
-def key_of(patient: Patient, project: Project) -> str:
+def patient_key(patient: Patient, project: Project) -> str:
     """As `patient_of` gives it. With no id, the study's UID or the pixels' checksum."""
     if not patient.identifier:
         return patient.issuer.split(" ", 1)[-1]
@@ -43,7 +43,7 @@ def _stated_issuer(patient: Patient, project: Project) -> str:
 
 def patients_with_key(session: Session, project: Project, key: str) -> list[Patient]:
     candidates = session.scalars(patients_of(project).where(_may_have_key(key)))
-    return [each for each in candidates if key_of(each, project) == key]
+    return [each for each in candidates if patient_key(each, project) == key]
 
 
 def _may_have_key(key: str) -> ColumnElement[bool]:
@@ -68,12 +68,12 @@ def get_patient(session: Session, project: Project, asked: str) -> Patient:
     present = select(Patient).where(Patient.id.in_([each.id for each in found]), has_image(here))
     found = list(session.scalars(present.order_by(Patient.id))) or found
     if len(found) > 1:
-        choices = " or ".join(match_of(session, project, each).patient for each in found)
+        choices = " or ".join(describe_patient(session, project, each).patient for each in found)
         raise ConflictError(f"{len(found)} patients have this id; search for it, and give {choices}")
     return found[0]
 
 
-class Match(ResponseSchema):
+class PatientMatch(ResponseSchema):
     project: str
     patient: str
     """The DICOM patient id, then `^^^` and any issuer; or the labels' patient; or a UID or a checksum.
@@ -90,20 +90,20 @@ class Match(ResponseSchema):
     """Whether another patient in the project has this id and issuer."""
 
 
-class Matches(ResponseSchema):
-    patients: list[Match]
+class PatientMatches(ResponseSchema):
+    patients: list[PatientMatch]
     has_more: bool
 
 
-def search_patients(session: Session, actor: Actor, text: str) -> Matches:
+def search_patients(session: Session, actor: Actor, text: str) -> PatientMatches:
     """By any words of a name, an id or a file's name, in every project."""
     found = list(dict.fromkeys([*_present_patients(session, text), *_former_patients(session, text)]))
     matches = [
-        match_of(session, session.get_one(Project, project_id), session.get_one(Patient, patient_id))
-        for project_id, patient_id in found[:MOST_MATCHES]
+        describe_patient(session, session.get_one(Project, project_id), session.get_one(Patient, patient_id))
+        for project_id, patient_id in found[:_MAX_MATCHES]
     ]
     record(session, actor, "patients.searched", found=len(matches))
-    return Matches(patients=matches, has_more=len(found) > MOST_MATCHES)
+    return PatientMatches(patients=matches, has_more=len(found) > _MAX_MATCHES)
 
 
 def _present_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
@@ -115,7 +115,7 @@ def _present_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
         .group_by(Image.project_id, Image.patient_id)
         .order_by(func.max(Image.id).desc())
     )
-    yield from session.execute(found.limit(MOST_MATCHES + 1)).all()
+    yield from session.execute(found.limit(_MAX_MATCHES + 1)).all()
 
 
 def _former_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
@@ -132,11 +132,11 @@ def _former_patients(session: Session, text: str) -> Iterator[tuple[int, int]]:
             yield project_id, patient_id
 
 
-def match_of(session: Session, project: Project, patient: Patient) -> Match:
-    key = key_of(patient, project)
+def describe_patient(session: Session, project: Project, patient: Patient) -> PatientMatch:
+    key = patient_key(patient, project)
     shares_id = len(patients_with_key(session, project, key)) > 1
     file_names = select(Image.name).where(Image.project_id == project.id, Image.patient_id == patient.id)
-    return Match(
+    return PatientMatch(
         project=project.slug,
         patient=f"{key}#{patient.id}" if shares_id else key,
         identifier=patient.identifier,

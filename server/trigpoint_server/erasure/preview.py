@@ -12,9 +12,9 @@ from trigpoint_ml.pipeline.card import CARD_FILE
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.store import DamagedFileError, Store
 from trigpoint_server.delivery.deliveries import is_resent, may_have_arrived
-from trigpoint_server.erasure.patients import Match, is_named_by_image, match_of, patients_of
-from trigpoint_server.erasure.redaction import Mentions, mentions_of, names_of
-from trigpoint_server.erasure.scope import Scope, among
+from trigpoint_server.erasure.patients import PatientMatch, describe_patient, is_named_by_image, patients_of
+from trigpoint_server.erasure.redaction import Mentions, mentions_of, name_spellings
+from trigpoint_server.erasure.scope import ErasureScope, is_in
 from trigpoint_server.ingest.patients import is_other_person
 from trigpoint_server.models.cases import Case, Report
 from trigpoint_server.models.images import FormerPatient, Image, Patient
@@ -33,7 +33,7 @@ class Relation(StrEnum):
     EARLIER_NAME = "earlier_name"
 
 
-class Related(Match):
+class RelatedPatient(PatientMatch):
     relation: Relation
 
 
@@ -56,7 +56,7 @@ class TrainedRelease(ResponseSchema):
     state: ReleaseState
 
 
-class Erasure(Match):
+class Erasure(PatientMatch):
     images: int
     cases: int
     signed_reports: int
@@ -65,7 +65,7 @@ class Erasure(Match):
     """Images that were corrected to another patient. They lose their earlier files, and stay."""
     corrected_cases: list[int]
     """Those images' cases. They lose what was signed under this patient's name."""
-    related: list[Related]
+    related: list[RelatedPatient]
     """Others in the project who may be the same person. They stay, unless `also` names them."""
     named_in: list[int]
     """Other patients' cases whose signed reason for an amendment names this patient. It stays."""
@@ -79,19 +79,21 @@ class Erasure(Match):
     """Other projects with this patient's id or these pixels. They keep their images."""
 
 
-def extent_of(session: Session, store: Store, project: Project, patient: Patient, scope: Scope) -> Erasure:
+def describe_erasure(
+    session: Session, store: Store, project: Project, patient: Patient, scope: ErasureScope
+) -> Erasure:
     studies = _studies(session, scope)
     report_ids = [each.id for each in scope.going_reports(session)]
-    corrected_cases = select(Case.id).where(among(Case.image_id, scope.corrected)).order_by(Case.id)
+    corrected_cases = select(Case.id).where(is_in(Case.image_id, scope.corrected)).order_by(Case.id)
     return Erasure(
-        **dict(match_of(session, project, patient)),
+        **dict(describe_patient(session, project, patient)),
         images=len(scope.images),
         cases=sum(len(each.cases) for each in studies),
         signed_reports=len(report_ids),
         studies=studies,
         corrected_images=len(scope.corrected),
         corrected_cases=list(session.scalars(corrected_cases)),
-        related=related_patients(session, project, scope),
+        related=_related_patients(session, project, scope),
         named_in=_signed_mentions(session, scope, report_ids),
         releases=trained_releases(session, store, scope),
         delivered_to=_destinations(session, report_ids),
@@ -100,9 +102,9 @@ def extent_of(session: Session, store: Store, project: Project, patient: Patient
     )
 
 
-def _studies(session: Session, scope: Scope) -> list[ErasedStudy]:
+def _studies(session: Session, scope: ErasureScope) -> list[ErasedStudy]:
     cases: dict[int, list[int]] = defaultdict(list)
-    theirs = select(Case.image_id, Case.id).where(among(Case.image_id, scope.images)).order_by(Case.id)
+    theirs = select(Case.image_id, Case.id).where(is_in(Case.image_id, scope.images)).order_by(Case.id)
     for image_id, case_id in session.execute(theirs):
         cases[image_id].append(case_id)
     studies: dict[tuple[int, str | int], list[Image]] = defaultdict(list)
@@ -120,31 +122,31 @@ def _studies(session: Session, scope: Scope) -> list[ErasedStudy]:
     ]
 
 
-def _signed_mentions(session: Session, scope: Scope, going_reports: Sequence[int]) -> list[int]:
+def _signed_mentions(session: Session, scope: ErasureScope, going_reports: Sequence[int]) -> list[int]:
     amendments = select(Report.case_id, Report.findings["amendment"].as_string()).where(
         Report.project_id == scope.project_id,
         Report.replaces_id.is_not(None),
-        ~among(Report.id, going_reports),
+        ~is_in(Report.id, going_reports),
     )
     mentions = mentions_of(session, scope)
     return sorted({case_id for case_id, why in session.execute(amendments) if why and mentions.is_in(why)})
 
 
 def _destinations(session: Session, report_ids: Sequence[int]) -> list[str]:
-    deliveries = select(Job, Destination.name).join(Destination).where(among(Job.report_id, report_ids))
+    deliveries = select(Job, Destination.name).join(Destination).where(is_in(Job.report_id, report_ids))
     return sorted({name for job, name in session.execute(deliveries) if may_have_arrived(job)})
 
 
 def _owed_withdrawals(session: Session, report_ids: Sequence[int]) -> list[str]:
     owed = (Job.kind == JobKind.WITHDRAW, Job.state != JobState.SUCCEEDED, ~is_resent())
-    names = select(Destination.name).join(Job).where(among(Job.report_id, report_ids), *owed)
+    names = select(Destination.name).join(Job).where(is_in(Job.report_id, report_ids), *owed)
     return sorted(set(session.scalars(names)))
 
 
-def _other_projects(session: Session, scope: Scope) -> list[str]:
+def _other_projects(session: Session, scope: ErasureScope) -> list[str]:
     identifiers = {each.identifier for each in scope.leaving_patients(session)} - {""}
-    same = among(Patient.id, scope.patients) | Patient.identifier.in_(identifiers)
-    pixels = select(Image.pixel_checksum).where(among(Image.id, scope.images))
+    same = is_in(Patient.id, scope.patients) | Patient.identifier.in_(identifiers)
+    pixels = select(Image.pixel_checksum).where(is_in(Image.id, scope.images))
     with_pixels = set(session.scalars(select(Image.project_id).where(Image.pixel_checksum.in_(pixels))))
     others = select(Project.id, Project.slug).where(Project.id != scope.project_id).order_by(Project.slug)
     return [
@@ -155,11 +157,11 @@ def _other_projects(session: Session, scope: Scope) -> list[str]:
     ]
 
 
-def trained_releases(session: Session, store: Store, scope: Scope) -> list[TrainedRelease]:
+def trained_releases(session: Session, store: Store, scope: ErasureScope) -> list[TrainedRelease]:
     """A model that was trained elsewhere, or took over another's weights, tells only by its checksums."""
-    pixels = set(session.scalars(select(Image.pixel_checksum).where(among(Image.id, scope.images))))
+    pixels = set(session.scalars(select(Image.pixel_checksum).where(is_in(Image.id, scope.images))))
     examples = select(Training.release_id).join(ReleaseExample).join(Case)
-    by_example = set(session.scalars(examples.where(among(Case.image_id, scope.images))))
+    by_example = set(session.scalars(examples.where(is_in(Case.image_id, scope.images))))
     releases = select(Release.id, Project.slug, Release.number, Release.state, Release.files).join(Project)
     return [
         TrainedRelease(id=each.id, project=each.slug, number=each.number, state=each.state)
@@ -179,34 +181,37 @@ def _may_have_learned(store: Store, card_checksum: str, pixels: set[str]) -> boo
 # JOINED: Others in the project who may be the same person. Only an admin can tell, so they are offered.
 
 
-def related_patients(session: Session, project: Project, scope: Scope) -> list[Related]:
+def _related_patients(session: Session, project: Project, scope: ErasureScope) -> list[RelatedPatient]:
     relations: dict[int, Relation] = {}
     for patient_id, relation in _relations(session, project, scope):
         if patient_id not in scope.patients:
             relations.setdefault(patient_id, relation)
     return [
-        Related(**dict(match_of(session, project, session.get_one(Patient, patient_id))), relation=relation)
+        RelatedPatient(
+            **dict(describe_patient(session, project, session.get_one(Patient, patient_id))),
+            relation=relation,
+        )
         for patient_id, relation in relations.items()
     ]
 
 
-def _relations(session: Session, project: Project, scope: Scope) -> Iterator[tuple[int, Relation]]:
+def _relations(session: Session, project: Project, scope: ErasureScope) -> Iterator[tuple[int, Relation]]:
     """The strongest evidence first."""
     leaving = scope.leaving_patients(session)
     yield from _by_identity(session, project, leaving)
 
     here = select(Image.patient_id).where(Image.project_id == project.id)
-    pixels = select(Image.pixel_checksum).where(among(Image.id, scope.images))
+    pixels = select(Image.pixel_checksum).where(is_in(Image.id, scope.images))
     for patient_id in session.scalars(here.where(Image.pixel_checksum.in_(pixels))).all():
         yield patient_id, Relation.SAME_PIXELS
 
-    mentions = Mentions(text for each in leaving for text in (each.identifier, *names_of(each.name)))
+    mentions = Mentions(text for each in leaving for text in (each.identifier, *name_spellings(each.name)))
     named = here.add_columns(Image.name).where(Image.name.is_not(None))
     for patient_id, file_name in session.execute(named).all():
         if mentions.is_in(file_name):
             yield patient_id, Relation.FILE_NAME
 
-    formers = select(FormerPatient.patient_id).where(among(FormerPatient.image_id, scope.images))
+    formers = select(FormerPatient.patient_id).where(is_in(FormerPatient.image_id, scope.images))
     for patient_id in session.scalars(formers).all():
         yield patient_id, Relation.EARLIER_NAME
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from trigpoint_server.cases import workflow
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.erasure.patients import has_image
-from trigpoint_server.erasure.scope import Scope, among
+from trigpoint_server.erasure.scope import ErasureScope, is_in
 from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image, Patient
@@ -45,7 +45,7 @@ class Mentions:
             fitting = (n for n in self._lengths if index + n <= len(words))
             length = next((n for n in fitting if plain[index : index + n] in self._phrases), 0)
             if length and word.start() >= copied_to:
-                kept += text[copied_to : word.start()] + ERASED
+                kept += text[copied_to : word.start()] + _ERASED
                 copied_to = words[index + length - 1].end()
         return kept + text[copied_to:]
 
@@ -57,7 +57,7 @@ class Mentions:
         return self.without(value) if isinstance(value, str) else value
 
 
-def redact_some(session: Session, project_id: int, mentions: Mentions, read_to: dict[str, int]) -> bool:
+def redact_next_rows(session: Session, project_id: int, mentions: Mentions, read_to: dict[str, int]) -> bool:
     """Whether rows are left to read. It moves on `read_to`, the last id that was read of each table."""
     changes, has_more = [], False
     for column, rows in _free_text(project_id):
@@ -100,14 +100,14 @@ def _free_text(project_id: int) -> list[tuple[InstrumentedAttribute[Any], Select
     ]
 
 
-ERASED = "[erased]"
+_ERASED = "[erased]"
 # The id "12" is also a distance, and a tooth.
 _SHORTEST = 5
 # A UID is one word, so that an id is not found inside another patient's.
 _WORD = re.compile(r"\d+(?:\.\d+)+|(?:[^\W_]|[\u0300-\u036f])+")
 
 
-def names_of(dicom_name: str) -> Iterator[str]:
+def name_spellings(dicom_name: str) -> Iterator[str]:
     """In every order. A family name alone could be anyone's."""
     for spelling in dicom_name.split("="):
         family, given, middle, *_ = [*spelling.split("^"), "", ""]
@@ -115,27 +115,27 @@ def names_of(dicom_name: str) -> Iterator[str]:
             yield from map(" ".join, permutations(filter(None, parts)))
 
 
-def mentions_of(session: Session, scope: Scope) -> Mentions:
+def mentions_of(session: Session, scope: ErasureScope) -> Mentions:
     return Mentions(_identifiers(session, scope))
 
 
-def _identifiers(session: Session, scope: Scope) -> Iterator[str]:
+def _identifiers(session: Session, scope: ErasureScope) -> Iterator[str]:
     leaving = scope.leaving_patients(session)
     ids = {each.identifier for each in leaving}
-    staying = (~among(Patient.id, scope.patients), has_image(Image.project_id == scope.project_id))
+    staying = (~is_in(Patient.id, scope.patients), has_image(Image.project_id == scope.project_id))
     # An id that is also the id of a patient who stays is theirs to keep.
     yield from ids - set(
         session.scalars(select(Patient.identifier).where(Patient.identifier.in_(ids), *staying))
     )
     for patient in leaving:
-        yield from names_of(patient.name)
+        yield from name_spellings(patient.name)
     for image in scope.going_images(session):
         yield from (image.name or "", image.pixel_checksum)
         if dicom := image.dicom:
             yield from (dicom.accession_number, dicom.study_instance_uid)
             yield from (dicom.series_instance_uid, dicom.sop_instance_uid)
             if image.patient_id in scope.patients:
-                yield from names_of(dicom.patient_name)
+                yield from name_spellings(dicom.patient_name)
     for report in scope.going_reports(session):
         for result in report.results:
             yield from (result.sop_instance_uid, result.dicom.series_instance_uid)

@@ -14,12 +14,12 @@ from trigpoint_server.models.images import FormerPatient, Image, Patient
 T = TypeVar("T")
 
 
-def among(column: InstrumentedAttribute[T], values: Collection[T]) -> ColumnElement[bool]:
+def is_in(column: InstrumentedAttribute[T], values: Collection[T]) -> ColumnElement[bool]:
     """`IN`, with the values written out, since a patient may have more images than a query has parameters."""
     return column.in_(bindparam(None, list(values), column.type, expanding=True, literal_execute=True))
 
 
-class Scope(Record):
+class ErasureScope(Record):
     project_id: int
     patients: list[int]
     """Those who leave the project."""
@@ -31,8 +31,8 @@ class Scope(Record):
     @classmethod
     def of_patients(cls, session: Session, project_id: int, patient_ids: Collection[int]) -> Self:
         here = select(Image.id).where(Image.project_id == project_id)
-        own = session.scalars(here.where(among(Image.patient_id, patient_ids))).all()
-        once = here.join(FormerPatient).where(among(FormerPatient.patient_id, patient_ids))
+        own = session.scalars(here.where(is_in(Image.patient_id, patient_ids))).all()
+        once = here.join(FormerPatient).where(is_in(FormerPatient.patient_id, patient_ids))
         return cls.of_images(session, project_id, patient_ids, own, session.scalars(once).all())
 
     @classmethod
@@ -45,10 +45,10 @@ class Scope(Record):
         corrected: Collection[int],
     ) -> Self:
         """An earlier name of these images leaves with them, unless another image of the project has it."""
-        going = among(Image.id, image_ids)
+        going = is_in(Image.id, image_ids)
         images = dict(session.execute(select(Image.id, Image.patient_id).where(going)).all())
-        formers = select(FormerPatient.patient_id).where(among(FormerPatient.image_id, image_ids))
-        named = among(Patient.id, {*images.values(), *session.scalars(formers)})
+        formers = select(FormerPatient.patient_id).where(is_in(FormerPatient.image_id, image_ids))
+        named = is_in(Patient.id, {*images.values(), *session.scalars(formers)})
         leaving = select(Patient.id).where(named, ~is_named_by_image(Image.project_id == project_id, ~going))
         return cls(
             project_id=project_id,
@@ -58,18 +58,18 @@ class Scope(Record):
         )
 
     def going_images(self, session: Session) -> Sequence[Image]:
-        return session.scalars(select(Image).where(among(Image.id, self.images)).order_by(Image.id)).all()
+        return session.scalars(select(Image).where(is_in(Image.id, self.images)).order_by(Image.id)).all()
 
     def going_reports(self, session: Session) -> Iterator[Report]:
         reports = select(Report).join(Case).order_by(Report.id)
-        yield from session.scalars(reports.where(among(Case.image_id, self.images))).all()
+        yield from session.scalars(reports.where(is_in(Case.image_id, self.images))).all()
         misfiled = reports.where(
-            among(Case.image_id, self.corrected), among(Report.patient_id, self.patients)
+            is_in(Case.image_id, self.corrected), is_in(Report.patient_id, self.patients)
         )
         yield from filter(names_its_patient, session.scalars(misfiled).all())
 
     def leaving_patients(self, session: Session) -> Sequence[Patient]:
-        return session.scalars(select(Patient).where(among(Patient.id, self.patients))).all()
+        return session.scalars(select(Patient).where(is_in(Patient.id, self.patients))).all()
 
 
 def names_its_patient(report: Report) -> bool:

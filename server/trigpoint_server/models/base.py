@@ -33,7 +33,7 @@ class UtcTime(TypeDecorator[datetime]):
         return value and in_utc(value)
 
 
-class Words(TypeDecorator[str]):
+class SafeString(TypeDecorator[str]):
     """PostgreSQL refuses the character NUL, which damaged headers and pasted text can hold."""
 
     impl = String
@@ -85,7 +85,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Words,
+        str: SafeString,
         datetime: UtcTime,
         # As plain text, so that a new state or role needs no migration.
         enum.StrEnum: Enum(

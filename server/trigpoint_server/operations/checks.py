@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.backup.tables import named_files
+from trigpoint_server.backup.tables import referenced_files
 from trigpoint_server.core.broker import Broker, Queue
 from trigpoint_server.core.database import connect, is_sqlite, known_revisions, revision_of
 from trigpoint_server.core.settings import Settings
@@ -137,13 +137,13 @@ def check_key(settings: Settings) -> str:
 def _verify_files(settings: Settings, files: Store, progress: Progress) -> int:
     """Reads every file that a row names, and gives their number."""
     with _session(settings) as session:
-        named = named_files(session.connection())
+        named = referenced_files(session.connection())
     faulty = {each for each in progress.over(sorted(named), "Checking files") if not files.is_whole(each)}
     if not faulty:
         return len(named)
     with _session(settings) as session:
         # A patient may have been erased meanwhile.
-        faulty &= named_files(session.connection())
+        faulty &= referenced_files(session.connection())
         lines = [f"{each} {_use_of(session, each)}" for each in sorted(faulty)[:_MOST_LISTED]]
     if not faulty:
         return len(named)

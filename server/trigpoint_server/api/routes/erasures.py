@@ -11,7 +11,7 @@ from trigpoint_server.api.paging import Page
 from trigpoint_server.core.schemas import RequestSchema, Text
 from trigpoint_server.erasure import erasures, patients
 from trigpoint_server.erasure.erasures import StartedErasure, UnfinishedErasure
-from trigpoint_server.erasure.patients import Matches
+from trigpoint_server.erasure.patients import PatientMatches
 from trigpoint_server.erasure.preview import Erasure
 
 router = APIRouter(tags=["erasure"])
@@ -22,7 +22,7 @@ class SearchIn(RequestSchema):
 
 
 @router.post("/patient-searches")
-def search_patients(actor: Admin, session: Transaction, body: SearchIn) -> Matches:
+def search_patients(actor: Admin, session: Transaction, body: SearchIn) -> PatientMatches:
     """In every project, by any words of a name, an id or a file's name."""
     return patients.search_patients(session, actor, body.text)
 

@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from sqlalchemy import select
 
 from trigpoint_server.api.dependencies import Context
-from trigpoint_server.core.disk import require_room
+from trigpoint_server.core.disk import require_free_space
 from trigpoint_server.core.schemas import ResponseSchema
 
 router = APIRouter(tags=["health"])
@@ -17,6 +17,6 @@ def health(installation: Context) -> Health:
     """503 while the database or the store does not answer, or a disk is full."""
     with installation.transaction() as session:
         session.execute(select(1))
-    require_room(installation.incoming)
+    require_free_space(installation.incoming)
     installation.store.require_ready()
     return Health(ready=True)

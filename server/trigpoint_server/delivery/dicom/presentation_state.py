@@ -12,13 +12,13 @@ from pydicom import Dataset
 from trigpoint_ml.geometry import TO_DICOM, pixel_size
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.delivery.dicom.source import Source, line, person
+from trigpoint_server.delivery.dicom.source import SignedImage, to_line, to_person_name
 from trigpoint_server.models.findings import SignedLandmark
 
 _GREEN, _AMBER = (80.0, -55.0, 35.0), (80.0, 15.0, 75.0)
 
 
-def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None) -> Dataset:
+def build_presentation_state(source: SignedImage, own: DicomFacts, shading: Dataset | None) -> Dataset:
     """`shading` is how to show a grey image; a colour one has none."""
     findings, image = source.findings, source.stand_in()
     layers: list[pr.GraphicLayer] = []
@@ -34,8 +34,8 @@ def presentation_state(source: Source, own: DicomFacts, shading: Dataset | None)
     arguments: dict[str, Any] = source.instance(own) | {
         "referenced_images": [image],
         "content_label": "LANDMARKS",
-        "content_description": line(("Amended: " if findings.amendment else "") + findings.protocol),
-        "content_creator_name": person(findings.signed_by),
+        "content_description": to_line(("Amended: " if findings.amendment else "") + findings.protocol),
+        "content_creator_name": to_person_name(findings.signed_by),
         "graphic_layers": layers or None,
         "graphic_annotations": annotations or None,
     }
@@ -68,7 +68,7 @@ def _annotation(
         0, [image.Columns, image.Rows]
     )
     # Many viewers ignore layers and colours, so the words tell them apart too.
-    words = [line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
+    words = [to_line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
     return pr.GraphicAnnotation(
         [image],
         layer,

@@ -7,11 +7,11 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 
 from trigpoint_ml.imaging.header import DicomFacts
-from trigpoint_server.delivery.dicom.source import Source
+from trigpoint_server.delivery.dicom.source import SignedImage
 from trigpoint_server.models.cases import Report
 
 
-def rejection_note(source: Source, own: DicomFacts, report: Report) -> Dataset:
+def build_rejection_note(source: SignedImage, own: DicomFacts, report: Report) -> Dataset:
     """It is filed with the instances that it rejects: under the patient and the study as they were signed."""
     patient_and_study = source.stand_in()
     del patient_and_study.Rows, patient_and_study.Columns  # With these, highdicom would reference images.

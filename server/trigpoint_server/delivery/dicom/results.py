@@ -10,10 +10,10 @@ from sqlalchemy import update
 from trigpoint_ml.imaging.dicom.display import presentation_attributes
 from trigpoint_ml.imaging.dicom.uncompressed import read_stored_attributes, read_stored_frame
 from trigpoint_ml.imaging.reader import read_header
-from trigpoint_server.delivery.dicom.presentation_state import presentation_state
-from trigpoint_server.delivery.dicom.rejection_note import rejection_note
-from trigpoint_server.delivery.dicom.source import Source
-from trigpoint_server.delivery.dicom.structured_report import structured_report
+from trigpoint_server.delivery.dicom.presentation_state import build_presentation_state
+from trigpoint_server.delivery.dicom.rejection_note import build_rejection_note
+from trigpoint_server.delivery.dicom.source import SignedImage
+from trigpoint_server.delivery.dicom.structured_report import build_structured_report
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Report, Result
 
@@ -33,7 +33,7 @@ def write_results(installation: Installation, report_id: int) -> None:
     warnings.filterwarnings("ignore", module=r"highdicom\.")
     findings = report.findings
     with installation.store.local_path(findings.file_checksum) as path:
-        source = Source(
+        source = SignedImage(
             read_stored_attributes(path), read_header(path, f"the image of case {report.case_id}"), findings
         )
         shading = None
@@ -45,11 +45,11 @@ def write_results(installation: Installation, report_id: int) -> None:
     for result in unwritten:
         dataset: Dataset
         if result.dicom.modality == "SR":
-            dataset = structured_report(source, result.dicom, replaces)
+            dataset = build_structured_report(source, result.dicom, replaces)
         elif result.dicom.modality == "PR":
-            dataset = presentation_state(source, result.dicom, shading)
+            dataset = build_presentation_state(source, result.dicom, shading)
         else:
-            dataset = rejection_note(source, result.dicom, report)
+            dataset = build_rejection_note(source, result.dicom, report)
         with TemporaryDirectory(dir=installation.incoming) as folder:
             dataset.save_as(Path(folder, "result"), enforce_file_format=True)
             checksum = installation.store.put(Path(folder, "result"))

@@ -17,7 +17,7 @@ _STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
 
 
 @dataclass(frozen=True)
-class Source:
+class SignedImage:
     dataset: Dataset
     """As stored, up to the pixels."""
     header: Header
@@ -38,12 +38,12 @@ class Source:
         image.StudyInstanceUID = facts.study_instance_uid
         image.PatientID = facts.patient_id
         image.PatientName = facts.patient_name
-        image.PatientBirthDate = valid_date(facts.patient_birth_date)
+        image.PatientBirthDate = _valid_date(facts.patient_birth_date)
         image.PatientSex = facts.patient_sex if facts.patient_sex in ("M", "F", "O") else ""
         image.AccessionNumber = facts.accession_number
         image.StudyID = facts.study_id
-        image.StudyDate = valid_date(facts.study_date)
-        image.StudyTime = valid_time(facts.study_time)
+        image.StudyDate = _valid_date(facts.study_date)
+        image.StudyTime = _valid_time(facts.study_time)
         image.ReferringPhysicianName = facts.referring_physician.partition("\\")[0]
         image.Rows = self.header.height
         image.Columns = self.header.width
@@ -51,7 +51,7 @@ class Source:
         if facts.patient_issuer:
             image.IssuerOfPatientID = facts.patient_issuer
         if facts.study_description:
-            image.StudyDescription = line(facts.study_description)
+            image.StudyDescription = to_line(facts.study_description)
         return image
 
     def instance(self, own: DicomFacts) -> dict[str, Any]:
@@ -95,22 +95,22 @@ class Source:
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
 
 
-def line(text: str, longest: int = 64) -> str:
+def to_line(text: str, longest: int = 64) -> str:
     """A backslash would split the value in two. Cut by bytes, which is how many receivers count."""
     plain = "".join(each if each.isprintable() and each != "\\" else " " for each in text)
     return plain.encode()[:longest].decode(errors="ignore").strip()
 
 
-def paragraph(text: str) -> str:
+def to_paragraph(text: str) -> str:
     return "\r\n".join("".join(c if c.isprintable() else " " for c in row) for row in text.splitlines())
 
 
-def person(name: str) -> str:
+def to_person_name(name: str) -> str:
     """An account's name, whole, as the family name: nothing tells which part is which."""
-    return line(re.sub(r"[\^=]", " ", name), 63) + "^"
+    return to_line(re.sub(r"[\^=]", " ", name), 63) + "^"
 
 
-def valid_date(text: str) -> str:
+def _valid_date(text: str) -> str:
     """Empty for what is no date. Old scanners write 2024.01.31."""
     digits = re.sub(r"[.-]", "", text)
     try:
@@ -119,6 +119,6 @@ def valid_date(text: str) -> str:
         return ""
 
 
-def valid_time(text: str) -> str:
+def _valid_time(text: str) -> str:
     digits = text.replace(":", "")
     return digits if _TIME.fullmatch(digits) else ""

@@ -12,7 +12,7 @@ from pydicom.sr.codedict import codes
 from trigpoint_ml.geometry import TO_DICOM
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.delivery.dicom.source import Source, line, paragraph, person
+from trigpoint_server.delivery.dicom.source import SignedImage, to_line, to_paragraph, to_person_name
 from trigpoint_server.models.findings import Findings, SignedLandmark, SignedMeasurement
 
 _SCHEME = "99TRIGPOINT"
@@ -41,7 +41,7 @@ _CAVEATS = {
 }
 
 
-def structured_report(source: Source, own: DicomFacts, replaces: DicomFacts | None) -> Dataset:
+def build_structured_report(source: SignedImage, own: DicomFacts, replaces: DicomFacts | None) -> Dataset:
     findings = source.findings
     content = sr.MeasurementReport(
         observation_context=_observer(findings),
@@ -59,8 +59,8 @@ def structured_report(source: Source, own: DicomFacts, replaces: DicomFacts | No
         is_final=True,
         # This flag says that a person has signed. Which points they checked, each group says.
         is_verified=findings.signed_by_a_person,
-        verifying_observer_name=person(findings.signed_by),
-        verifying_organization=line(f"Trigpoint project {findings.project}"),
+        verifying_observer_name=to_person_name(findings.signed_by),
+        verifying_organization=to_line(f"Trigpoint project {findings.project}"),
         previous_versions=[_predecessor(replaces)] if replaces else None,
         coding_schemes=[CodingSchemeIdentificationItem(_SCHEME, name="Trigpoint's terms")],
         **source.instance(own),
@@ -73,7 +73,7 @@ def structured_report(source: Source, own: DicomFacts, replaces: DicomFacts | No
 
 def _observer(findings: Findings) -> sr.ObservationContext:
     if findings.signed_by_a_person:
-        who = sr.PersonObserverIdentifyingAttributes(name=person(findings.signed_by))
+        who = sr.PersonObserverIdentifyingAttributes(name=to_person_name(findings.signed_by))
         return sr.ObservationContext(observer_person_context=sr.ObserverContext(codes.DCM.Person, who))
     program = sr.DeviceObserverIdentifyingAttributes(
         uid=_lasting_uid("program", findings.project, findings.signed_by), name=findings.signed_by
@@ -82,7 +82,7 @@ def _observer(findings: Findings) -> sr.ObservationContext:
 
 
 def _landmark(
-    source: Source, landmark: SignedLandmark
+    source: SignedImage, landmark: SignedLandmark
 ) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations | sr.MeasurementsAndQualitativeEvaluations:
     image = source.stand_in()
     tracking, finding = _tracking(source, "landmark", landmark.name), _code(landmark.name, landmark.title)
@@ -110,7 +110,7 @@ def _landmark(
     )
 
 
-def _measurement(source: Source, value: SignedMeasurement) -> sr.MeasurementsAndQualitativeEvaluations:
+def _measurement(source: SignedImage, value: SignedMeasurement) -> sr.MeasurementsAndQualitativeEvaluations:
     basis = (
         ("partly_unchecked", "Some of its points were not checked")
         if value.unchecked
@@ -144,7 +144,7 @@ def _normality(value: SignedMeasurement) -> sr.MeasurementProperties | None:
         sr.NumContentItem(name, limit, _UNITS[value.unit], relationship_type="HAS PROPERTIES")
         for name, limit in zip(_LIMITS, value.normal, strict=True)
     ]
-    authority = paragraph(value.normal_source) if value.normal_source else None
+    authority = to_paragraph(value.normal_source) if value.normal_source else None
     return sr.MeasurementProperties(
         normality=_NORMALITY[value.class_],
         normal_range_properties=sr.NormalRangeProperties(limits, authority=authority),
@@ -179,9 +179,9 @@ def _predecessor(facts: DicomFacts) -> Dataset:
     return before
 
 
-def _tracking(source: Source, kind: str, name: str) -> sr.TrackingIdentifier:
+def _tracking(source: SignedImage, kind: str, name: str) -> sr.TrackingIdentifier:
     place = (source.findings.project, source.facts.sop_instance_uid, str(source.findings.frame))
-    return sr.TrackingIdentifier(_lasting_uid(*place, kind, name), paragraph(name))
+    return sr.TrackingIdentifier(_lasting_uid(*place, kind, name), to_paragraph(name))
 
 
 def _lasting_uid(*parts: str) -> str:
@@ -194,8 +194,8 @@ def _evaluation(name: str, title: str, value: str, meaning: str) -> Sequence[sr.
 
 
 def _text(name: str, title: str, said: str) -> sr.TextContentItem:
-    return sr.TextContentItem(_code(name, title), paragraph(said), relationship_type="CONTAINS")
+    return sr.TextContentItem(_code(name, title), to_paragraph(said), relationship_type="CONTAINS")
 
 
 def _code(value: str, meaning: str) -> sr.CodedConcept:
-    return sr.CodedConcept(line(value, 400), _SCHEME, line(meaning))
+    return sr.CodedConcept(to_line(value, 400), _SCHEME, to_line(meaning))
