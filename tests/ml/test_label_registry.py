@@ -5,7 +5,7 @@ import pytest
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
 from trigpoint_ml.labels.formats import FORMATS, writers
-from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, LabelFormat
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.labels.writer import Format, convert_labels
@@ -24,7 +24,7 @@ def write_toy(labels, context):
     return "TOY\n" + "".join("{} {} {:g} {:g}\n".format(e.image, e.landmark, *e.point) for e in labels)
 
 
-TOY = LabelFormat(
+TOY = (
     FormatReader("Toy", ("text",), read_toy, lambda document: document.text.startswith("TOY"), (".toy",)),
     FormatWriter("Toy", "are written too", write_toy, "toy", "text/plain"),
 )

@@ -11,13 +11,7 @@ from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut, apply_windowing
 
 from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_text
-from trigpoint_ml.imaging.frame import (
-    Frame,
-    MappedFrame,
-    StoredValues,
-    sample_grid,
-    value_range,
-)
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, sample_grid, value_range
 from trigpoint_ml.imaging.greys import clip_greys, stretch, stretch_full_range
 from trigpoint_ml.types import Pixels
 

@@ -1,28 +1,28 @@
 """The formats of label files, one file each, and their registry.
 
-To add a format, write a file with a `LabelFormat` (see `format.py`) and add it to `FORMATS`.
+To add a format, write a file with a `FormatReader`, a `FormatWriter` or both, and add a line to `FORMATS`.
 """
 
 from trigpoint_ml.labels.formats import coco, csv, csv_wide, cvat, isbi, label_studio, medimarker, slicer
-from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, LabelFormat
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter
 
-FORMATS: dict[str, LabelFormat] = {
-    "slicer": slicer.FORMAT,
-    "slicer-ras": slicer.RAS_FORMAT,
-    "isbi": isbi.FORMAT,
-    "coco": coco.FORMAT,
-    "medimarker": medimarker.FORMAT,
-    "label-studio": label_studio.FORMAT,
-    "cvat": cvat.FORMAT,
-    "csv-wide": csv_wide.FORMAT,
-    "csv": csv.FORMAT,
+FORMATS: dict[str, tuple[FormatReader | None, FormatWriter | None]] = {
+    "slicer": (slicer.READER, slicer.WRITER),
+    "slicer-ras": (None, slicer.RAS_WRITER),
+    "isbi": (isbi.READER, isbi.WRITER),
+    "coco": (coco.READER, coco.WRITER),
+    "medimarker": (medimarker.READER, None),
+    "label-studio": (label_studio.READER, label_studio.WRITER),
+    "cvat": (cvat.READER, cvat.WRITER),
+    "csv-wide": (csv_wide.READER, csv_wide.WRITER),
+    "csv": (csv.READER, csv.WRITER),
 }
 """A file is read by the first format that recognises it. `csv` takes any plain text, so it stays last."""
 
 
 def readers() -> list[FormatReader]:
-    return [each.reader for each in FORMATS.values() if each.reader]
+    return [reader for reader, _ in FORMATS.values() if reader]
 
 
 def writers() -> dict[str, FormatWriter]:
-    return {name: each.writer for name, each in sorted(FORMATS.items()) if each.writer}
+    return {name: writer for name, (_, writer) in sorted(FORMATS.items()) if writer}

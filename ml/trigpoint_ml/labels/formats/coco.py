@@ -15,13 +15,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import (
     Label,
@@ -197,7 +191,5 @@ def _write_annotation(labels: Sequence[Label], names: Sequence[str]) -> dict[str
     }
 
 
-FORMAT = LabelFormat(
-    FormatReader("COCO", ("json",), read_coco, is_coco, endings=(".json",)),
-    FormatWriter("COCO keypoints", "are flagged as not labelled", write_coco, "json", "application/json"),
-)
+READER = FormatReader("COCO", ("json",), read_coco, is_coco, endings=(".json",))
+WRITER = FormatWriter("COCO keypoints", "are flagged as not labelled", write_coco, "json", "application/json")

@@ -16,12 +16,7 @@ from trigpoint_ml.files.tables import (
 )
 from trigpoint_ml.geometry import Point, Spacing, SpacingBasis
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext
 from trigpoint_ml.labels.image_facts import ImageFacts
 from trigpoint_ml.labels.label import (
     UNFAMILIAR_IMAGE,
@@ -39,19 +34,12 @@ VISIBILITY_COLUMNS = ("visible", "visibility", "is_visible", "vis", "v")
 _OPTIONAL_COLUMNS = (*ImageFacts.model_fields, "rater")
 _PREDICTION_COLUMNS = ("uncertainty", "flagged")
 _FACT_COLUMNS = ("spacing_x", "spacing_y", "patient")
-
-
-_VISIBILITY_WORDS = {
-    "true": 2,
-    "yes": 2,
-    "visible": 2,
-    "false": 0,
-    "no": 0,
-    "not_visible": 1,
-    "occluded": 1,
-    "hidden": 1,
-}
 _MISSING, _NOT_VISIBLE, _VISIBLE = range(3)
+_VISIBILITY_WORDS = {
+    **dict.fromkeys(("false", "no"), _MISSING),
+    **dict.fromkeys(("not_visible", "occluded", "hidden"), _NOT_VISIBLE),
+    **dict.fromkeys(("true", "yes", "visible"), _VISIBLE),
+}
 
 
 @dataclass(frozen=True)
@@ -197,10 +185,10 @@ def read_point(row: TableRow, x: str, y: str, status: str) -> Point | None:
 
 
 def needs_status(labels: Sequence[Label]) -> bool:
-    written = (tuple(map(float, point_cells(label))) for label in labels if label.point)
-    return any(label.status is not Status.MOVED for label in labels) or any(
-        is_placeholder((x, y)) for x, y in written
-    )
+    """A point that is written like a placeholder needs its status too, or it would be read as a gap."""
+    written = (map(float, point_cells(label)) for label in labels if label.point)
+    is_plain = all(label.status is Status.MOVED for label in labels)
+    return not is_plain or any(is_placeholder((x, y)) for x, y in written)
 
 
 def optional_columns(labels: Sequence[Label]) -> list[str]:
@@ -265,13 +253,11 @@ def _read_aspect(row: TableRow) -> float:
     return aspect or 1
 
 
-FORMAT = LabelFormat(
-    FormatReader("CSV", ("text",), read_csv, endings=(".csv", ".tsv")),
-    FormatWriter(
-        "CSV, a row for each point",
-        "have the status “unchecked”",
-        lambda labels, context: write_csv(labels),
-        "csv",
-        "text/csv",
-    ),
+READER = FormatReader("CSV", ("text",), read_csv, endings=(".csv", ".tsv"))
+WRITER = FormatWriter(
+    "CSV, a row for each point",
+    "have the status “unchecked”",
+    lambda labels, context: write_csv(labels),
+    "csv",
+    "text/csv",
 )

@@ -9,13 +9,7 @@ from trigpoint_ml.files.tables import TableRow, column_key, format_table, parse_
 from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats import csv
 from trigpoint_ml.labels.formats.csv import Visibility
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.label import Label, Status, group_by_frame_and_rater
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.names import normalise
@@ -132,7 +126,7 @@ def _read_row(
             yield flags.apply(replace(label, point=point), row, own.visibility)
 
 
-FORMAT = LabelFormat(
-    FormatReader("wide CSV", ("text",), read_wide, is_wide, endings=(".csv", ".tsv")),
-    FormatWriter("CSV, a row for each image", "have the status “unchecked”", write_wide, "csv", "text/csv"),
+READER = FormatReader("wide CSV", ("text",), read_wide, is_wide, endings=(".csv", ".tsv"))
+WRITER = FormatWriter(
+    "CSV, a row for each image", "have the status “unchecked”", write_wide, "csv", "text/csv"
 )

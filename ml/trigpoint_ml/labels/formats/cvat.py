@@ -14,13 +14,7 @@ from trigpoint_ml.files.cells import format_number
 from trigpoint_ml.files.json import ImageSide, validate_json
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import Label, Status, group_by_frame
 from trigpoint_ml.labels.landmark_names import names_by_order
@@ -190,13 +184,11 @@ def _add_element(parent: Element, tag: str, **fields: str) -> Element:
     return element
 
 
-FORMAT = LabelFormat(
-    FormatReader("CVAT", ("xml",), read_cvat, endings=(".xml",), is_member=_is_in_export),
-    FormatWriter(
-        "CVAT for images",
-        "have the source “auto” and the status “unchecked”",
-        write_cvat,
-        "xml",
-        "application/xml",
-    ),
+READER = FormatReader("CVAT", ("xml",), read_cvat, endings=(".xml",), is_member=_is_in_export)
+WRITER = FormatWriter(
+    "CVAT for images",
+    "have the source “auto” and the status “unchecked”",
+    write_cvat,
+    "xml",
+    "application/xml",
 )

@@ -80,9 +80,3 @@ class FormatWriter:
     ending: str = "zip"
     """The ending of a download. A format that is a folder is downloaded as a zip."""
     media_type: str = "application/zip"
-
-
-@dataclass(frozen=True)
-class LabelFormat:
-    reader: FormatReader | None = None
-    writer: FormatWriter | None = None

@@ -10,13 +10,7 @@ from trigpoint_ml.files.cells import format_number, is_missing, parse_number
 from trigpoint_ml.files.output import FolderContent, build_folder
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, group_by_frame_and_rater, point_or_gap
 from trigpoint_ml.labels.landmark_names import default_order, names_by_order
@@ -94,7 +88,7 @@ def _parse_point(text: str, origin: str) -> Point | None:
     return point_or_gap(x, y)
 
 
-FORMAT = LabelFormat(
-    FormatReader("ISBI", ("text",), read_isbi, is_isbi, is_member=_is_member),
-    FormatWriter("ISBI 2015 text files", "are left out, as is every set of points with a gap", write_isbi),
+READER = FormatReader("ISBI", ("text",), read_isbi, is_isbi, is_member=_is_member)
+WRITER = FormatWriter(
+    "ISBI 2015 text files", "are left out, as is every set of points with a gap", write_isbi
 )

@@ -15,13 +15,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, Status, group_by_frame, group_by_frame_and_rater
@@ -210,7 +204,5 @@ def _region_fields(label: Label) -> dict[str, Any]:
     return {"to_name": "image"} | ({"meta": {"text": [_RATER + label.rater]}} if label.rater else {})
 
 
-FORMAT = LabelFormat(
-    FormatReader("Label Studio", ("json",), read_label_studio, is_label_studio, endings=(".json",)),
-    FormatWriter("Label Studio", "become predictions", write_label_studio, "json", "application/json"),
-)
+READER = FormatReader("Label Studio", ("json",), read_label_studio, is_label_studio, endings=(".json",))
+WRITER = FormatWriter("Label Studio", "become predictions", write_label_studio, "json", "application/json")

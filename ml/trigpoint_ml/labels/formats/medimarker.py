@@ -7,7 +7,7 @@ from pydantic import Field
 
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, Many, validate_json
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import FormatReader, LabelFormat, ReadContext
+from trigpoint_ml.labels.formats.format import FormatReader, ReadContext
 from trigpoint_ml.labels.label import Label, point_or_gap
 from trigpoint_ml.labels.landmark_names import names_by_order
 
@@ -41,6 +41,4 @@ def read_medimarker(document: Document, context: ReadContext) -> Iterator[Label]
                 yield Label(sample.image, name, point_or_gap(x, y), origin, patient=sample.patient_id or None)
 
 
-FORMAT = LabelFormat(
-    FormatReader("MediMarker", ("json",), read_medimarker, is_medimarker, endings=(".json",))
-)
+READER = FormatReader("MediMarker", ("json",), read_medimarker, is_medimarker, endings=(".json",))

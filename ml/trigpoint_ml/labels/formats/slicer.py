@@ -21,13 +21,7 @@ from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json,
 from trigpoint_ml.files.output import FolderContent, build_folder
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.labels.documents import Document
-from trigpoint_ml.labels.formats.format import (
-    FormatReader,
-    FormatWriter,
-    LabelFormat,
-    ReadContext,
-    WriteContext,
-)
+from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, Vector, slicer_grid
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import ImageFiles, without_ending
@@ -41,8 +35,6 @@ _FCSV_SYSTEM = re.compile(r"#\s*CoordinateSystem\s*=\s*(\w*)")
 _FCSV_SYSTEMS: dict[str, _System] = {"0": "RAS", "RAS": "RAS", "1": "LPS", "LPS": "LPS"}
 _FCSV_LABEL = 11
 _FCSV_STATES = {"0": "undefined", "1": "preview", "2": "defined", "3": "missing"}
-
-
 _FILE_NAME = re.compile(
     r"(?P<image>.*?)(\.frame(?P<frame>[1-9][0-9]{0,5}))?(\.mrk)?(\.json|\.fcsv)?", re.I | re.S
 )
@@ -107,7 +99,7 @@ def is_markups(document: Document) -> bool:
 
 def read_markups(document: Document, context: ReadContext) -> Iterable[Label]:
     if document.syntax != "json":
-        return _place_on_image(_parse_fcsv(document.text, document.source), document, context)
+        return _place_on_image(list(_parse_fcsv(document.text, document.source)), document, context)
     file = validate_json(document.json, _MarkupsFile, document.source)
     marks = [
         _to_mark(point, markup, f"{document.source}, markups[{m}].controlPoints[{p}]")
@@ -134,13 +126,29 @@ def write_markups(labels: Sequence[Label], context: WriteContext, system: _Syste
     return build_folder(files)
 
 
-def _parse_fcsv(text: str, source: str) -> list[_Mark]:
+def _parse_fcsv(text: str, source: str) -> Iterator[_Mark]:
     stated = _FCSV_SYSTEM.search(text)
     if not stated or stated[1].upper() not in _FCSV_SYSTEMS:
         raise InputError(f"{source}: needs a line '# CoordinateSystem = LPS' or '# CoordinateSystem = RAS'")
     markup = _Markup(coordinateSystem=_FCSV_SYSTEMS[stated[1].upper()])
-    points = _fcsv_points(text, source)
-    return [_to_mark(point, markup, origin) for point, origin in points if point.is_decided]
+    reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+    try:
+        for cells in reader:
+            origin = f"{source}, line {reader.line_num}"
+            if not "".join(cells).strip() or cells[0].startswith("#"):
+                continue
+            if len(cells) <= _FCSV_LABEL:
+                raise InputError(
+                    f"{origin}: expected id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label as Slicer saves them"
+                )
+            # Only Slicer 5 adds the state, after the columns that the header names.
+            label, description, _, state = (*cells[_FCSV_LABEL:], "", "", "")[:4]
+            fields = {"label": label, "description": description, "position": cells[1:4]}
+            fields["positionStatus"] = _FCSV_STATES.get(state.strip(), "defined")
+            if (point := validate_json(fields, _ControlPoint, origin)).is_decided:
+                yield _to_mark(point, markup, origin)
+    except csv.Error as error:
+        raise InputError(f"{source}, line {reader.line_num}: {error}") from error
 
 
 def _in_system(position: Vector | list[float], system: _System) -> Vector:
@@ -155,34 +163,8 @@ def _to_mark(point: _ControlPoint, markup: _Markup, origin: str) -> _Mark:
     if point.position is None:
         raise InputError(f"{origin}: the point has no position")
     position = _in_system([value * _MILLIMETRES[markup.unit] for value in point.position], markup.system)
-    said = (
-        each for each in (Status.UNCHECKED, Status.CONFIRMED) if normalise(point.description).startswith(each)
-    )
-    return _Mark(point.label, position, next(said, Status.MOVED), origin)
-
-
-def _fcsv_points(text: str, source: str) -> Iterator[tuple[_ControlPoint, str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
-    try:
-        for cells in reader:
-            origin = f"{source}, line {reader.line_num}"
-            if not "".join(cells).strip() or cells[0].startswith("#"):
-                continue
-            if len(cells) <= _FCSV_LABEL:
-                raise InputError(
-                    f"{origin}: expected id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label as Slicer saves them"
-                )
-            # Only Slicer 5 adds the state, after the columns that the header names.
-            label, description, _, state = (*cells[_FCSV_LABEL:], "", "", "")[:4]
-            point = {
-                "label": label,
-                "description": description,
-                "position": cells[1:4],
-                "positionStatus": _FCSV_STATES.get(state.strip(), "defined"),
-            }
-            yield validate_json(point, _ControlPoint, origin), origin
-    except csv.Error as error:
-        raise InputError(f"{source}, line {reader.line_num}: {error}") from error
+    described = filter(normalise(point.description).startswith, (Status.UNCHECKED, Status.CONFIRMED))
+    return _Mark(point.label, position, next(described, Status.MOVED), origin)
 
 
 def _place_on_image(marks: Sequence[_Mark], document: Document, context: ReadContext) -> Iterator[Label]:
@@ -285,16 +267,12 @@ def _write_control_point(index: int, label: Label, system: _System, grid: Slicer
 
 
 _UNCHECKED = "are described as “unchecked”, and drawn in another colour"
-FORMAT = LabelFormat(
-    FormatReader(
-        "Slicer",
-        ("json", "text"),
-        read_markups,
-        is_markups,
-        is_member=lambda name, file: name.name.lower().endswith((".mrk.json", ".fcsv")),
-    ),
-    FormatWriter("3D Slicer markups, LPS", _UNCHECKED, partial(write_markups, system="LPS")),
+READER = FormatReader(
+    "Slicer",
+    ("json", "text"),
+    read_markups,
+    is_markups,
+    is_member=lambda name, file: name.name.lower().endswith((".mrk.json", ".fcsv")),
 )
-RAS_FORMAT = LabelFormat(
-    writer=FormatWriter("3D Slicer markups, RAS", _UNCHECKED, partial(write_markups, system="RAS"))
-)
+WRITER = FormatWriter("3D Slicer markups, LPS", _UNCHECKED, partial(write_markups, system="LPS"))
+RAS_WRITER = FormatWriter("3D Slicer markups, RAS", _UNCHECKED, partial(write_markups, system="RAS"))
