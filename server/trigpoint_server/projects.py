@@ -17,9 +17,50 @@ from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
 from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.models.releases import Release, ReleaseState
 
-# Built once, which for statements as small and frequent as these is half of what they cost.
+# These are built once, since building is half the cost of such small and frequent statements.
 _BY_SLUG = select(Project).where(Project.slug == bindparam("slug"))
+_ACTIVE = select(Release).filter_by(project_id=bindparam("project"), state=ReleaseState.ACTIVE)
+# An update that changes nothing serves as the lock, since SQLite ignores FOR UPDATE.
 _LOCK = text("UPDATE projects SET synthetic = synthetic WHERE id = :project")
+
+
+class ProjectIn(RequestSchema):
+    slug: str = Field(max_length=200)
+    protocol: str | None = None
+    """The name of a built-in protocol."""
+    protocol_yaml: str | None = Field(default=None, max_length=500_000)
+    """The text of a protocol's file, in place of a name."""
+
+
+class LandmarkDefinition(ResponseSchema):
+    name: str
+    title: str
+    definition: str
+
+
+class ProtocolOut(ResponseSchema):
+    name: str
+    title: str
+    tolerance_mm: float
+    landmarks: list[LandmarkDefinition]
+    facing: Facing | None
+    measurements: list[Measurement]
+    norms: str | None
+
+
+def load_requested_protocol(request: ProjectIn) -> Protocol:
+    """A name is never taken for a path, since a request must not read the server's files."""
+    if request.protocol_yaml is None and request.protocol in built_in_names():
+        return load_protocol(request.protocol)
+    if request.protocol_yaml is None or request.protocol is not None:
+        raise RequestError(f"give either protocol ({', '.join(built_in_names())}) or protocol_yaml")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "protocol.yaml")
+        path.write_bytes(request.protocol_yaml.encode())
+        try:
+            return load_protocol(str(path))
+        except InputError as error:
+            raise RequestError(str(error).replace(str(path), "the protocol")) from error
 
 
 def add_project(
@@ -45,74 +86,30 @@ def find_project(session: Session, slug: str) -> Project | None:
 
 
 def get_project(session: Session, actor: Actor, slug: str) -> Project:
-    """A stranger is not told that it exists."""
+    """An account that is not a member is not told whether the project exists."""
     project = find_project(session, slug)
     if project is None or not actor.belongs_to(project.id):
         raise NotFoundError(f"there is no project {slug!r}, or this account is not a member of it")
     return project
 
 
-def lock_project(session: Session, project_id: int, read_anew: bool = True) -> None:
-    """Until the commit, nobody else changes this project's images, cases, splits or releases.
-
-    It is an update that changes nothing, since SQLite ignores FOR UPDATE. Rows read before it are read anew.
-    """
-    session.flush()
-    held = session.info.setdefault("locked_in", {})
-    if (transaction := session.get_transaction()) and held.get(project_id) is transaction:
-        return
-    session.execute(_LOCK, {"project": project_id})
-    if read_anew:
-        session.expire_all()
-        held[project_id] = session.get_transaction()
-
-
-_ACTIVE = select(Release).where(
-    Release.project_id == bindparam("project"), Release.state == ReleaseState.ACTIVE
-)
-
-
 def active_release(session: Session, project_id: int) -> Release | None:
     return session.scalar(_ACTIVE, {"project": project_id})
 
 
-class ProjectIn(RequestSchema):
-    slug: str = Field(max_length=200)
-    protocol: str | None = None
-    """The name of a built-in one."""
-    protocol_yaml: str | None = Field(default=None, max_length=500_000)
-    """Or the text of a protocol's file."""
+def lock_project(session: Session, project_id: int) -> None:
+    """Keep others from changing the project's images, cases, splits and releases until the commit.
+
+    Rows that were loaded before the lock are read again on their next use.
+    """
+    session.flush()
+    held = session.info.setdefault("locked_in", {})
+    if project_id not in held or held[project_id] is not session.get_transaction():
+        lock_project_row(session, project_id)
+        session.expire_all()
+        held[project_id] = session.get_transaction()
 
 
-# JOINED: The protocol of a project that is added over HTTP.
-
-
-def load_requested_protocol(asked: ProjectIn) -> Protocol:
-    """A name is never taken for a path: a request must not read the server's files."""
-    if asked.protocol_yaml is None and asked.protocol in built_in_names():
-        return load_protocol(asked.protocol)
-    if asked.protocol_yaml is None or asked.protocol is not None:
-        raise RequestError(f"give either protocol ({', '.join(built_in_names())}) or protocol_yaml")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "protocol.yaml")
-        path.write_bytes(asked.protocol_yaml.encode())
-        try:
-            return load_protocol(str(path))
-        except InputError as error:
-            raise RequestError(str(error).replace(str(path), "the protocol")) from error
-
-
-class LandmarkDefinition(ResponseSchema):
-    name: str
-    title: str
-    definition: str
-
-
-class ProtocolOut(ResponseSchema):
-    name: str
-    title: str
-    tolerance_mm: float
-    landmarks: list[LandmarkDefinition]
-    facing: Facing | None
-    measurements: list[Measurement]
-    norms: str | None
+def lock_project_row(session: Session, project_id: int) -> None:
+    """Take only the database's lock. Rows that were loaded before it may be stale."""
+    session.execute(_LOCK, {"project": project_id})

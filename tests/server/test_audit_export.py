@@ -17,7 +17,7 @@ def export(site, **query):
 
 
 def test_every_event_is_exported_in_order_and_so_is_the_export(site, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.audit.trail._AT_ONCE", 2)
+    monkeypatch.setattr("trigpoint_server.audit.trail._EVENTS_PER_BATCH", 2)
     site.add_case()
     lines = [json.loads(line) for line in export(site, format="jsonl").splitlines()]
 

@@ -13,7 +13,7 @@ from trigpoint_ml.labels.writer import Format
 from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:
-    from trigpoint_server.exchange.folder_import import FolderPlan as Plan
+    from trigpoint_server.exchange.folder_import import FolderPlan
 
 
 def import_(
@@ -26,8 +26,7 @@ def import_(
     """Add images to a project. Those with labels serve for training; the others go to the worklist."""
     from trigpoint_ml.labels.image_files import ImageFiles
     from trigpoint_ml.labels.reader import read_labels
-    from trigpoint_server.exchange.folder_import import plan_folder_import as plan_import
-    from trigpoint_server.exchange.folder_import import run_folder_import as carry_out
+    from trigpoint_server.exchange.folder_import import plan_folder_import, run_folder_import
     from trigpoint_server.projects import get_project
 
     installation = open_installation()
@@ -36,13 +35,13 @@ def import_(
     files = ImageFiles.under(images)
     given = read_labels(labels, project.protocol, files, warn, needs_points=False) if labels else []
     with progress_bar() as progress:
-        plan = plan_import(installation, project, files, given, spacing_mm, progress)
+        plan = plan_folder_import(installation, project, files, given, spacing_mm, progress)
     (print if dry_run else say)(_describe(plan))
     if dry_run:
         raise_if_any(plan.problems)
         return
     with progress_bar() as progress:
-        imported = carry_out(installation, OPERATOR, project, plan, progress)
+        imported = run_folder_import(installation, OPERATOR, project, plan, progress)
 
     for reason in imported.left_out:
         warn(reason)
@@ -52,7 +51,7 @@ def import_(
     raise_if_any(imported.problems)
 
 
-def _describe(plan: "Plan") -> str:
+def _describe(plan: "FolderPlan") -> str:
     new, labels = sum(each.is_new for each in plan.images), plan.changes
     counts = {
         "Images stored before": len(plan.images) - new,
@@ -93,8 +92,7 @@ def export(
     """Write a project's points. Those that no person has checked are marked, or left out."""
     from trigpoint_ml.files.output import save
     from trigpoint_ml.files.tables import write_table
-    from trigpoint_server.exchange.export import export_labels
-    from trigpoint_server.projects import get_project
+    from trigpoint_server.exchange.export import ExportOptions, export_labels
 
     if key and not pseudonymise:
         raise InputError("--key lists pseudonyms, so it needs --pseudonymise")
@@ -102,10 +100,8 @@ def export(
         raise InputError(f"{key}: the key must not travel with the export; write it elsewhere")
     installation = open_installation()
     with installation.transaction() as session:
-        project = get_project(session, OPERATOR, slug)
-        exported = export_labels(
-            session, installation.store, OPERATOR, project, format_, pseudonymise, drop_bins
-        )
+        options = ExportOptions(format_, pseudonymise, drop_bins)
+        exported = export_labels(session, installation.store, OPERATOR, slug, options)
     # Only after the commit, so that nothing leaves without its line in the audit trail.
     if key:
         write_table(key, ["pseudonym", "stands_for"], exported.key.items())

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from trigpoint_server.erasure.preview import Erasure
 
 
-# JOINED: What a data protection officer asks for.
-
-
 audit = typer.Typer(name="audit", help="Who saw and changed what.")
 patient = typer.Typer(name="patient", help="Finding and erasing a patient.")
 
@@ -33,11 +30,13 @@ def export_audit(
     until: Day = None,
 ) -> None:
     """Print the audit trail, oldest first."""
-    from trigpoint_server.audit.search import Filters
+    from trigpoint_server.audit.search import AuditFilter
     from trigpoint_server.audit.trail import AuditFormat, export_events
+    from trigpoint_server.cases.blind_reads import select_withheld_cases
 
-    filters = Filters(since=since.date() if since else None, until=until.date() if until else None)
-    for text in export_events(open_installation(), OPERATOR, filters, AuditFormat(format_)):
+    filters = AuditFilter(since=since.date() if since else None, until=until.date() if until else None)
+    withheld = select_withheld_cases(OPERATOR)
+    for text in export_events(open_installation(), OPERATOR, filters, AuditFormat(format_), withheld):
         sys.stdout.buffer.write(text.encode())
 
 

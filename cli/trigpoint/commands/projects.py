@@ -47,6 +47,6 @@ def add_release(
             session, installation.store, OPERATOR, get_project(session, OPERATOR, slug), model
         )
         if activate:
-            service.activate(session, OPERATOR, added)
+            service.activate_release(session, OPERATOR, added)
         message = f"Release {added.number} of {slug}: {added.state}"
     print(message)

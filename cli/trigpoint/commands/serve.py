@@ -27,7 +27,7 @@ def serve(
     """Run the web server, with one worker each for predictions, trainings and deliveries."""
     from trigpoint.web_server import listen, run_server
     from trigpoint_server.core.broker import Queue
-    from trigpoint_server.ingest.c_store import serve_c_store as listening
+    from trigpoint_server.ingest.c_store import serve_c_store
     from trigpoint_server.operations.sweep import periodic_sweep
     from trigpoint_worker.supervisor import supervise_workers
 
@@ -35,7 +35,7 @@ def serve(
     home = installation.settings.home
     with (
         listen(host, port) as listener,
-        listening(installation, host, dicom_port) as bound,
+        serve_c_store(installation, host, dicom_port) as bound,
         supervise_workers([] if no_workers else Queue, installation),
         periodic_sweep(installation),
     ):

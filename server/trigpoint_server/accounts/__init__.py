@@ -1,1 +1,1 @@
-"""People and programs, and what each may do."""
+"""The accounts of people and programs, their credentials, and the limits on login attempts."""

@@ -23,7 +23,7 @@ MAX_NAME_LENGTH = 200
 def add_user(
     session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str], password: str
 ) -> Account:
-    require_a_persons_role(role)
+    _require_user_role(role)
     if find_user(session, name):
         raise ConflictError(f"there is already a user named {name!r}")
     password_hash = hash_password(password)
@@ -32,13 +32,13 @@ def add_user(
     return account
 
 
-def require_a_persons_role(role: Role) -> None:
+def _require_user_role(role: Role) -> None:
     if role in (Role.SENDER, Role.MONITOR):
         raise RequestError(f"a {role} is a program, so give it a token and no password")
 
 
 def add_token(session: Session, actor: Actor, name: str, role: Role, slugs: Sequence[str]) -> str:
-    return issue_credential(session, _add_account(session, actor, name, role, slugs), lasts=None)
+    return issue_credential(session, _add_account(session, actor, name, role, slugs), lifetime=None)
 
 
 def find_user(session: Session, name: str) -> Account | None:
@@ -46,7 +46,7 @@ def find_user(session: Session, name: str) -> Account | None:
 
 
 def set_password(session: Session, actor: Actor, name: str, password: str) -> None:
-    """Also ends the user's logins, and any wait that wrong passwords have caused."""
+    """This also ends the user's logins, and any wait that wrong passwords have caused."""
     account = find_user(session, name)
     if account is None:
         raise NotFoundError(f"there is no user named {name!r}")
@@ -72,18 +72,15 @@ def normalise_login(name: str) -> str:
 
 
 class AccountChange(RequestSchema):
-    """What is left out stays as it is."""
+    """Fields that are left out stay as they are."""
 
-    # A misspelt key must not pass for a revocation.
+    # A misspelt key must be refused, or a revocation would seem to have worked.
     model_config = ConfigDict(extra="forbid")
 
     role: Role | None = None
     projects: list[str] | None = None
     disabled: bool | None = None
     password: str | None = Field(default=None, max_length=10_000)
-
-
-# JOINED: Changing an account. None is ever deleted, since reviews and the audit trail name it.
 
 
 def change_account(session: Session, actor: Actor, account_id: int, change: AccountChange) -> Account:
@@ -99,7 +96,7 @@ def change_account(session: Session, actor: Actor, account_id: int, change: Acco
 
     if change.role:
         if not account.is_program:
-            require_a_persons_role(change.role)
+            _require_user_role(change.role)
         account.role = change.role
     if change.projects is not None:
         account.projects = [get_project(session, actor, slug) for slug in dict.fromkeys(change.projects)]
@@ -111,22 +108,22 @@ def change_account(session: Session, actor: Actor, account_id: int, change: Acco
         set_password(session, actor, account.name, change.password)
     if details := change.model_dump(exclude={"password"}, exclude_none=True):
         record(session, actor, "account.changed", account, **details)
-    _return_referrals(session, account)
+    _clear_referrals(session, account)
     return account
 
 
-def _return_referrals(session: Session, account: Account) -> None:
-    """A case that waits for someone who can no longer review it would be handed to nobody."""
-    theirs = Case.referred_to_id == account.id
-    for project_id in session.scalars(select(Case.project_id).where(theirs).distinct()).all():
+def _clear_referrals(session: Session, account: Account) -> None:
+    """A case that is referred to someone who may not review it would be assigned to nobody."""
+    is_referred = Case.referred_to_id == account.id
+    for project_id in session.scalars(select(Case.project_id).where(is_referred).distinct()).all():
         if session.scalar(select_reviewers(project_id).where(Account.id == account.id)) is None:
             session.execute(
-                update(Case).where(theirs, Case.project_id == project_id).values(referred_to_id=None)
+                update(Case).where(is_referred, Case.project_id == project_id).values(referred_to_id=None)
             )
 
 
 def select_reviewers(project_id: int) -> Select[Account]:
-    """The people, and not the programs, who may review there."""
+    """Select the people who may review in the project. Tokens are left out."""
     is_member = (Account.role == Role.REVIEWER) & Account.projects.any(Project.id == project_id)
     return select(Account).where(
         Account.login.is_not(None), ~Account.disabled, is_member | (Account.role == Role.ADMIN)

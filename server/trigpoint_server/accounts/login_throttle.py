@@ -1,6 +1,6 @@
 """Limits on guessing passwords, kept in the database so that every web process sees the same count.
 
-A browser in which a person has logged in before carries their mark, and has an allowance of its own.
+A browser in condition a person has logged in before has a device cookie, and with it a limit of its own.
 So guesses from elsewhere, even from the same address, cannot keep that person out.
 """
 
@@ -32,38 +32,38 @@ class ThrottledError(Exception):
 class LoginAttemptSource:
     name_hash: str
     source: str
-    """A marked browser, or else an address."""
+    """A device cookie, or else an address."""
     is_marked: bool
 
 
 def hash_login(login: str) -> str:
-    """Passwords get typed into the name's field, so no name is kept."""
+    """People type passwords into the name's field, so no name is kept."""
     return hashlib.sha256(login.encode()).hexdigest()
 
 
 def new_device_cookie(account: Account) -> str:
-    return _mark(account, secrets.token_hex(8))
+    return _sign_nonce(account, secrets.token_hex(8))
 
 
-def is_device_cookie_of(account: Account, mark: str) -> bool:
-    return hmac.compare_digest(_mark(account, mark.partition(".")[0]).encode(), mark.encode())
+def is_device_cookie_of(account: Account, cookie: str) -> bool:
+    return hmac.compare_digest(_sign_nonce(account, cookie.partition(".")[0]).encode(), cookie.encode())
 
 
-def _mark(account: Account, nonce: str) -> str:
-    """Signed with the password's salted hash, so a new password voids it."""
+def _sign_nonce(account: Account, nonce: str) -> str:
+    """The cookie is signed with the password's salted hash, so a new password voids it."""
     assert account.password_hash
     return f"{nonce}.{hmac.digest(account.password_hash.encode(), nonce.encode(), 'sha256').hex()[:32]}"
 
 
-def admit_attempt(installation: Installation, guesser: LoginAttemptSource) -> None:
-    """Counts the attempt as failed before it is judged, so that many at once gain nothing."""
+def admit_attempt(installation: Installation, origin: LoginAttemptSource) -> None:
+    """Count the attempt as failed before its password is checked, so that parallel attempts gain nothing."""
     with installation.transaction() as session:
-        if wait := _wait(session, guesser, true()):
+        if wait := _required_wait(session, origin, true()):
             raise ThrottledError(wait)
         session.execute(delete(LoginAttempt).where(LoginAttempt.created_at < now() - WINDOW))
-        session.add(attempt := LoginAttempt(**vars(guesser)))
+        session.add(attempt := LoginAttempt(**vars(origin)))
     with installation.transaction() as session:
-        if wait := _wait(session, guesser, LoginAttempt.id != attempt.id):
+        if wait := _required_wait(session, origin, LoginAttempt.id != attempt.id):
             session.execute(delete(LoginAttempt).where(LoginAttempt.id == attempt.id))
     if wait:
         raise ThrottledError(wait)
@@ -74,14 +74,14 @@ def clear_attempts(session: Session, hashed_name: str, source: str | None = None
     session.execute(attempts if source is None else attempts.where(LoginAttempt.source == source))
 
 
-def _wait(session: Session, guesser: LoginAttemptSource, counted: ColumnElement[bool]) -> timedelta:
-    same_name, same_source = (
-        LoginAttempt.name_hash == guesser.name_hash,
-        LoginAttempt.source == guesser.source,
-    )
+def _required_wait(session: Session, origin: LoginAttemptSource, counted: ColumnElement[bool]) -> timedelta:
+    same_name = LoginAttempt.name_hash == origin.name_hash
+    same_source = LoginAttempt.source == origin.source
     limits: list[tuple[ColumnElement[bool], int]] = [(same_name & same_source, PER_NAME_AND_SOURCE)]
-    if not guesser.is_marked:
+    if not origin.is_marked:
         limits += [(same_name & ~LoginAttempt.is_marked, PER_NAME), (same_source, PER_ADDRESS)]
     latest = select(LoginAttempt.created_at).where(counted).order_by(LoginAttempt.created_at.desc())
-    filled_at = (session.scalar(latest.where(which).offset(most - 1).limit(1)) for which, most in limits)
+    filled_at = (
+        session.scalar(latest.where(condition).offset(limit - 1).limit(1)) for condition, limit in limits
+    )
     return max([timedelta(0), *(moment + WINDOW - now() for moment in filled_at if moment)])

@@ -1,1 +1,1 @@
-"""Who saw and changed what."""
+"""The audit trail of who saw and changed what: recording, searching and exporting its events."""

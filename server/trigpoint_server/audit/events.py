@@ -1,4 +1,4 @@
-"""Recording what was done, and by whom."""
+"""Recording audit events, and what each action means."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,11 +12,11 @@ from trigpoint_server.models.audit import AuditEvent
 from trigpoint_server.models.base import Row, now
 from trigpoint_server.models.projects import Project
 
-_ONE_LOOK = timedelta(minutes=5)
+_VIEW_INTERVAL = timedelta(minutes=5)
 
 
 def record(session: Session, actor: Actor, action: str, subject: Row | None = None, **details: Any) -> None:
-    """In the transaction of the deed itself, so that there is never one without the other."""
+    """Record the event in the transaction of the action itself, so that neither commits without the other."""
     record_each(session, actor, action, [subject], **details)
 
 
@@ -31,7 +31,7 @@ def record_each(
             actor=actor.name,
             action=action,
             project_id=subject.id if isinstance(subject, Project) else getattr(subject, "project_id", None),
-            subject=_name(subject) if subject else None,
+            subject=_subject_key(subject) if subject else None,
             details=details,
         )
         for subject in subjects
@@ -39,25 +39,23 @@ def record_each(
 
 
 def record_view(session: Session, actor: Actor, action: str, subject: Row) -> None:
-    """A page that refreshes itself is one look, not hundreds."""
-    same_look = select(AuditEvent.id).where(
-        AuditEvent.subject == _name(subject),
+    """Record one event for a page that refreshes itself, and not hundreds."""
+    same_view = select(AuditEvent.id).where(
+        AuditEvent.subject == _subject_key(subject),
         AuditEvent.account_id == actor.account_id,
-        # Once a clock is set back, earlier looks lie ahead of it.
-        AuditEvent.created_at.between(now() - _ONE_LOOK, now() + _ONE_LOOK),
+        # After the clock is set back, earlier views lie in the future.
+        AuditEvent.created_at.between(now() - _VIEW_INTERVAL, now() + _VIEW_INTERVAL),
         AuditEvent.action == action,
     )
-    if session.scalar(same_look.limit(1)) is None:
+    if session.scalar(same_view.limit(1)) is None:
         record(session, actor, action, subject)
 
 
-def _name(subject: Row) -> str:
+def _subject_key(subject: Row) -> str:
     return f"{subject.__tablename__}/{subject.id}"
 
 
-# JOINED: What each action means, in the words that an admin reads and searches for.
-
-
+# These are the words that an admin reads and searches for.
 DESCRIPTIONS = {
     "account.added": "Added an account",
     "account.changed": "Changed an account",

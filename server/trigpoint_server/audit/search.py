@@ -1,4 +1,4 @@
-"""All that touched one case, including the events whose subject is its image, its job or its project."""
+"""Finding audit events: by their fields, or by plain words such as "signed case 17"."""
 
 import re
 from contextlib import suppress
@@ -21,60 +21,11 @@ from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 
-
-def touching_case(session: Session, case_id: int) -> ColumnElement[bool]:
-    case = session.get(Case, case_id)
-    if case is None:  # It may have been erased.
-        return (AuditEvent.subject == f"cases/{case_id}") | _lists(case_id)
-    reports = select(Report.id).where(Report.case_id == case_id)
-    jobs = session.scalars(select(Job.id).where((Job.case_id == case_id) | Job.report_id.in_(reports)))
-    subjects = [f"cases/{case_id}", f"images/{case.image_id}", *(f"jobs/{job_id}" for job_id in jobs)]
-    on_project = AuditEvent.subject == f"projects/{case.project_id}"
-    return AuditEvent.subject.in_(subjects) | on_project & (
-        _lists(case_id) | _retrieved_by_uid(session, case)
-    )
-
-
-def _lists(case_id: int) -> ColumnElement[bool]:
-    """Whether the details' `cases` holds the id. As text, since each database has its own JSON search."""
-    listed: ColumnElement[str] = AuditEvent.details["cases"].as_string()
-    for mark in "[] ":
-        listed = func.replace(listed, mark, ",", type_=String)
-    return listed.contains(f",{case_id},")
-
-
-def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
-    """Retrievals that were recorded with the UIDs that were asked for, and with no list of cases."""
-    study, series, instance = (
-        AuditEvent.details[f"{level}_instance_uid"].as_string() for level in ("study", "series", "sop")
-    )
-    results = session.scalars(select(Result).join(Report).where(Report.case_id == case.id)).all()
-    stored = [(each.dicom, each.created_at) for each in results]
-    if case.image.dicom:
-        stored.append((case.image.dicom, case.image.created_at))
-    asked_for = (
-        and_(
-            AuditEvent.created_at >= since,
-            or_(
-                instance == facts.sop_instance_uid,
-                instance.is_(None) & (series == facts.series_instance_uid),
-                series.is_(None) & (study == facts.study_instance_uid),
-            ),
-        )
-        for facts, since in stored
-    )
-    unlisted = AuditEvent.details["cases"].as_string().is_(None)
-    return and_(AuditEvent.action == "study.retrieved", unlisted, or_(false(), *asked_for))
-
-
-# JOINED: Finding events: by their fields, or by plain words such as "signed case 17".
-
-
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.
 _NUMBERED = re.compile(r"\b(case|image|job|release)(s/|[ #]*)([0-9]{1,9})(?!\S)", re.IGNORECASE)
 
 
-class Filters(RequestSchema):
+class AuditFilter(RequestSchema):
     search: str | None = Field(default=None, pattern=_NO_NUL, max_length=200)
     """Plain words that must all match: `signed case 17`, an account's name, a UID or an address."""
     subject: str | None = Field(default=None, pattern=_NO_NUL)
@@ -93,28 +44,30 @@ class Filters(RequestSchema):
     def events(self, session: Session) -> Select[AuditEvent]:
         events = select(AuditEvent)
         if self.search:
-            events = events.where(*(_about(session, each) for each in _NUMBERED.finditer(self.search)))
-            events = events.where(*(_with(session, word) for word in _NUMBERED.sub("", self.search).split()))
+            events = events.where(*(_is_about(session, each) for each in _NUMBERED.finditer(self.search)))
+            events = events.where(
+                *(_matches_word(session, word) for word in _NUMBERED.sub("", self.search).split())
+            )
         if self.subject:
             numbered = _NUMBERED.fullmatch(self.subject)
             events = events.where(
-                _about(session, numbered) if numbered else AuditEvent.subject == self.subject
+                _is_about(session, numbered) if numbered else AuditEvent.subject == self.subject
             )
         if self.actor:
             events = events.where(AuditEvent.actor.icontains(self.actor, autoescape=True))
         if self.action:
             events = events.where(("." + AuditEvent.action).icontains("." + self.action, autoescape=True))
         if self.since:
-            events = events.where(AuditEvent.created_at >= self._in_utc(self.since, time.min))
+            events = events.where(AuditEvent.created_at >= self._to_utc(self.since, time.min))
         if self.until:
-            events = events.where(AuditEvent.created_at <= self._in_utc(self.until, time.max))
+            events = events.where(AuditEvent.created_at <= self._to_utc(self.until, time.max))
         return events
 
-    def stated(self) -> list[str]:
-        """For the trail itself. What was typed may be a patient's name, so only its field is kept."""
+    def fields_in_use(self) -> list[str]:
+        """Name the fields that are set. Their values may hold a patient's name, so the trail omits them."""
         return [name for name, value in vars(self).items() if value]
 
-    def _in_utc(self, day: date, clock: time) -> datetime:
+    def _to_utc(self, day: date, clock: time) -> datetime:
         try:
             zone = ZoneInfo(self.time_zone) if self.time_zone else UTC
         except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -124,18 +77,18 @@ class Filters(RequestSchema):
         return datetime.combine(day, clock, UTC)
 
 
-def _about(session: Session, numbered: re.Match[str]) -> ColumnElement[bool]:
+def _is_about(session: Session, numbered: re.Match[str]) -> ColumnElement[bool]:
     noun, is_id, number = numbered[1].lower(), "/" in numbered[2], int(numbered[3])
     if noun == "case":
-        return touching_case(session, number)
+        return _touches_case(session, number)
     # People know a release by its number in its project.
     by_number = select(Release.id).where(Release.number == number)
     ids = session.scalars(by_number).all() if noun == "release" and not is_id else [number]
     return AuditEvent.subject.in_([f"{noun}s/{each}" for each in ids])
 
 
-def _with(session: Session, word: str) -> ColumnElement[bool]:
-    """Names are compared here, since SQLite knows the letter case of ASCII alone."""
+def _matches_word(session: Session, word: str) -> ColumnElement[bool]:
+    """Names are compared in Python, since SQLite ignores letter case only in ASCII."""
     plain = fold_text(word).strip() or word
 
     def named(query: Select[int, str]) -> list[int]:
@@ -144,7 +97,7 @@ def _with(session: Session, word: str) -> ColumnElement[bool]:
     accounts = named(select(Account.id, Account.name))
     subjects = [f"accounts/{each}" for each in accounts]
     subjects += [f"destinations/{each}" for each in named(select(Destination.id, Destination.name))]
-    # A search of a case's details would tell what a blind reader must not know.
+    # A search of a case's details would reveal what a blind reader must not know.
     not_on_a_case = ~func.coalesce(AuditEvent.subject, "").startswith("cases/")
     return or_(
         AuditEvent.account_id.in_(accounts),
@@ -157,3 +110,49 @@ def _with(session: Session, word: str) -> ColumnElement[bool]:
         AuditEvent.project_id.in_(named(select(Project.id, Project.slug))),
         not_on_a_case & cast(AuditEvent.details, String).icontains(word, autoescape=True),
     )
+
+
+def _touches_case(session: Session, case_id: int) -> ColumnElement[bool]:
+    """Match the events of a case, with those whose subject is its image, its job or its project."""
+    case = session.get(Case, case_id)
+    if case is None:  # It may have been erased.
+        return (AuditEvent.subject == f"cases/{case_id}") | _lists_case(case_id)
+    reports = select(Report.id).where(Report.case_id == case_id)
+    jobs = session.scalars(select(Job.id).where((Job.case_id == case_id) | Job.report_id.in_(reports)))
+    subjects = [f"cases/{case_id}", f"images/{case.image_id}", *(f"jobs/{job_id}" for job_id in jobs)]
+    on_project = AuditEvent.subject == f"projects/{case.project_id}"
+    return AuditEvent.subject.in_(subjects) | on_project & (
+        _lists_case(case_id) | _retrieved_by_uid(session, case)
+    )
+
+
+def _lists_case(case_id: int) -> ColumnElement[bool]:
+    """Search the details' `cases` as text, since each database has its own way to search JSON."""
+    listed: ColumnElement[str] = AuditEvent.details["cases"].as_string()
+    for mark in "[] ":
+        listed = func.replace(listed, mark, ",", type_=String)
+    return listed.contains(f",{case_id},")
+
+
+def _retrieved_by_uid(session: Session, case: Case) -> ColumnElement[bool]:
+    """Match retrievals as version 0.1.0 recorded them: with the requested UIDs, and no list of cases."""
+    study, series, instance = (
+        AuditEvent.details[f"{level}_instance_uid"].as_string() for level in ("study", "series", "sop")
+    )
+    results = session.scalars(select(Result).join(Report).where(Report.case_id == case.id)).all()
+    stored = [(each.dicom, each.created_at) for each in results]
+    if case.image.dicom:
+        stored.append((case.image.dicom, case.image.created_at))
+    requested = (
+        and_(
+            AuditEvent.created_at >= since,
+            or_(
+                instance == facts.sop_instance_uid,
+                instance.is_(None) & (series == facts.series_instance_uid),
+                series.is_(None) & (study == facts.study_instance_uid),
+            ),
+        )
+        for facts, since in stored
+    )
+    unlisted = AuditEvent.details["cases"].as_string().is_(None)
+    return and_(AuditEvent.action == "study.retrieved", unlisted, or_(false(), *requested))

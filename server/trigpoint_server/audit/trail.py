@@ -1,4 +1,4 @@
-"""Reading the audit trail: as events with names beside their ids, or as a file."""
+"""Reading the audit trail: as events with names beside their ids, or as a file of any length."""
 
 import csv
 import io
@@ -14,8 +14,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.files.cells import escape_formula
 from trigpoint_server.audit.events import describe_action, record
-from trigpoint_server.audit.search import Filters
-from trigpoint_server.cases.blind_reads import select_withheld_cases
+from trigpoint_server.audit.search import AuditFilter
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.installation import Installation
@@ -42,10 +41,10 @@ class EventOut(ResponseSchema):
     action: str
     project_id: int | None
     subject: str | None
-    """Such as `cases/12`."""
+    """What the event is about, such as `cases/12`."""
     details: dict[str, Any]
     actor_kind: ActorKind
-    """It tells a person from a token of the same name."""
+    """Tells a person from a token of the same name."""
     description: str
     """The action, in words."""
     project: str | None
@@ -53,16 +52,14 @@ class EventOut(ResponseSchema):
     """The subject, in words, such as `image 7, of case 12`. Never a patient's name."""
 
 
-# JOINED: Events with names beside their ids. Names are looked up when the trail is read, so old events have
-# them.
-
-
 _WITHHELD = {"withheld": "until the case's blind read"}
 
 
-def show_events(session: Session, reader: Actor, events: Sequence[AuditEvent]) -> list[EventOut]:
-    """While a case is withheld from the reader, so are its events' details, which tell what was moved."""
-    withheld = {f"cases/{case_id}" for case_id in session.scalars(select_withheld_cases(reader))}
+def show_events(
+    session: Session, events: Sequence[AuditEvent], withheld_cases: Select[int]
+) -> list[EventOut]:
+    """Hide the details of cases that are withheld from the reader, since they tell what was moved."""
+    withheld = {f"cases/{case_id}" for case_id in session.scalars(withheld_cases)}
     accounts = session.scalars(select(Account)).all()
     kinds = {each.id: ActorKind.TOKEN if each.is_program else ActorKind.PERSON for each in accounts}
     slugs = dict(session.execute(select(Project.id, Project.slug)).all())
@@ -78,7 +75,9 @@ def show_events(session: Session, reader: Actor, events: Sequence[AuditEvent]) -
             action=event.action,
             project_id=event.project_id,
             subject=event.subject,
-            details=_WITHHELD if event.details and event.subject in withheld else _named(event, names),
+            details=_WITHHELD
+            if event.details and event.subject in withheld
+            else _details_with_names(event, names),
             actor_kind=kinds[event.account_id] if event.account_id else ActorKind.NO_ACCOUNT,
             description=describe_action(event.action),
             project=slugs[event.project_id] if event.project_id else None,
@@ -112,8 +111,8 @@ def _subject_names(session: Session, events: Sequence[AuditEvent]) -> dict[str, 
     return names
 
 
-def _named(event: AuditEvent, names: dict[str, str]) -> dict[str, Any]:
-    """The details, with `from_name` beside `from_account`, and so on."""
+def _details_with_names(event: AuditEvent, names: dict[str, str]) -> dict[str, Any]:
+    """Return the details, with `from_name` beside `from_account`, and so on."""
     return event.details | {
         f"{key.removesuffix('_account')}_name": names[f"accounts/{value}"]
         for key, value in event.details.items()
@@ -121,10 +120,7 @@ def _named(event: AuditEvent, names: dict[str, str]) -> dict[str, Any]:
     }
 
 
-# JOINED: The audit trail as a file, of any length, in constant memory.
-
-
-_AT_ONCE = 2000
+_EVENTS_PER_BATCH = 2000
 
 
 class AuditFormat(StrEnum):
@@ -133,24 +129,30 @@ class AuditFormat(StrEnum):
 
 
 def export_events(
-    installation: Installation, actor: Actor, filters: Filters, to: AuditFormat
+    installation: Installation,
+    actor: Actor,
+    filters: AuditFilter,
+    to: AuditFormat,
+    withheld_cases: Select[int],
 ) -> Iterator[str]:
-    """Oldest first. The export is itself an event, which is recorded before any of it is given."""
+    """Stream the events, oldest first. The export is itself an event, which is recorded first."""
     with installation.transaction() as session:
-        record(session, actor, "audit.exported", format=to, filters=filters.stated())
+        record(session, actor, "audit.exported", format=to, filters=filters.fields_in_use())
         last = session.scalar(select(func.max(AuditEvent.id)))
         events = filters.events(session).where(AuditEvent.id <= last)
-    return (_as_csv if to is AuditFormat.CSV else _as_json_lines)(_batches(installation, actor, events))
+    batches = _read_batches(installation, events, withheld_cases)
+    return _as_csv(batches) if to is AuditFormat.CSV else _as_json_lines(batches)
 
 
-def _batches(
-    installation: Installation, actor: Actor, events: Select[AuditEvent]
+def _read_batches(
+    installation: Installation, events: Select[AuditEvent], withheld_cases: Select[int]
 ) -> Iterator[list[EventOut]]:
-    """Each in a transaction of its own, so that a slow download holds no connection."""
-    events, after = events.order_by(AuditEvent.id).limit(_AT_ONCE), 0
+    """Read each batch in a transaction of its own, so that a slow download holds no connection."""
+    events, after = events.order_by(AuditEvent.id).limit(_EVENTS_PER_BATCH), 0
     while True:
         with installation.transaction() as session:
-            batch = show_events(session, actor, session.scalars(events.where(AuditEvent.id > after)).all())
+            rows = session.scalars(events.where(AuditEvent.id > after)).all()
+            batch = show_events(session, rows, withheld_cases)
         if not batch:
             return
         yield batch
@@ -167,11 +169,11 @@ def _as_csv(batches: Iterable[list[EventOut]]) -> Iterator[str]:
     yield f"\ufeff{','.join(EventOut.model_fields)}\r\n"
     for batch in batches:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, event.model_dump(mode="json").values()) for event in batch)
+        csv.writer(text).writerows(map(_to_cell, event.model_dump(mode="json").values()) for event in batch)
         yield text.getvalue()
 
 
-def _cell(value: object) -> object:
+def _to_cell(value: object) -> object:
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False)
     return escape_formula(value) if isinstance(value, str) else value

@@ -1,1 +1,1 @@
-"""One frame of one image: the unit that is predicted and reviewed."""
+"""Cases: their predictions, flags, reviews, blind reads and signatures. Start at `workflow`."""

@@ -1,4 +1,4 @@
-"""Where two opinions differ, and how the case stands until that is settled."""
+"""Comparing a second opinion with the first, and the landmarks on which they disagree."""
 
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.cases.points import imported_decisions, landmark_distances, predicted_decisions
@@ -7,57 +7,54 @@ from trigpoint_server.models.cases import Awaited, Case
 from trigpoint_server.models.reviews import BlindRead, Decisions, Review
 
 
-def is_within(distance: float | None, tolerance_mm: float) -> bool:
-    return distance is not None and distance <= tolerance_mm
+class Opinion(ResponseSchema):
+    by: str
+    status: Status
+    """`unchecked` marks the model's point, which the first reader left alone."""
+    x: float | None
+    y: float | None
 
 
 def first_opinion(case: Case, review: Review) -> Decisions:
-    """Every point as the first reader left it, their own or not."""
+    """Return every point as the first reader left it, whoever placed it."""
     return predicted_decisions(case) | imported_decisions(case) | review.decisions
 
 
 def compare_opinions(
     case: Case, first: Review, second: Decisions
 ) -> tuple[dict[str, float | None], list[str]]:
-    """The distances to the points that the first reader checked, and the landmarks in dispute."""
-    protocol, apart = case.project.protocol, landmark_distances(case, first_opinion(case, first), second)
-    disputed = [name for name in protocol.names if not is_within(apart.get(name, 0), protocol.tolerance_mm)]
-    return {name: distance for name, distance in apart.items() if name in first.decisions}, disputed
-
-
-class Opinion(ResponseSchema):
-    by: str
-    status: Status
-    """`unchecked` for the model's point, where the first reader left it alone."""
-    x: float | None
-    y: float | None
+    """Return the distances to the points that the first reader checked, and the disputed landmarks."""
+    protocol, distances = case.project.protocol, landmark_distances(case, first_opinion(case, first), second)
+    disputed = [name for name, mm in distances.items() if mm is None or mm > protocol.tolerance_mm]
+    checked = {name: mm for name, mm in distances.items() if name in first.decisions}
+    return checked, sorted(disputed, key=protocol.names.index)
 
 
 def disputed_opinions(case: Case) -> dict[str, list[Opinion]]:
-    dispute = _dispute(case)
-    if not (dispute and (review := dispute.first_opinion)):
+    """Return both opinions of each landmark that awaits adjudication."""
+    second = _disputing_read(case)
+    if not (second and (review := second.first_opinion)):
         return {}
     first = first_opinion(case, review)
-    by = dict.fromkeys(imported_decisions(case), "an import") | dict.fromkeys(
-        review.decisions, review.account.name
-    )
+    authors = dict.fromkeys(imported_decisions(case), "an import")
+    authors |= dict.fromkeys(review.decisions, review.account.name)
     return {
         name: [
-            Opinion(by=by.get(name, "the model"), **dict(first[name])),
-            Opinion(by=dispute.account.name, **dict(dispute.decisions[name])),
+            Opinion(by=authors.get(name, "the model"), **dict(first[name])),
+            Opinion(by=second.account.name, **dict(second.decisions[name])),
         ]
-        for name in dispute.disputed
+        for name in second.disputed
     }
 
 
 def current_decisions(case: Case) -> Decisions:
-    """The last review's, without those that a second opinion has disputed since: they are decided anew."""
+    """Return the last review's decisions, without the disputed ones, which must be made again."""
     if case.review is None:
         return {}
-    dispute = _dispute(case)
-    disputed = dispute.disputed if dispute and dispute.first_opinion_id == case.review.id else []
+    second = _disputing_read(case)
+    disputed = second.disputed if second and second.first_opinion_id == case.review.id else []
     return {name: decision for name, decision in case.review.decisions.items() if name not in disputed}
 
 
-def _dispute(case: Case) -> BlindRead | None:
+def _disputing_read(case: Case) -> BlindRead | None:
     return case.second_opinions[-1] if case.awaits is Awaited.ADJUDICATION else None

@@ -1,4 +1,7 @@
-"""Blind reads: which cases are sampled, who may read one, and from whom its points are withheld."""
+"""Blind reads: which cases are sampled, from whom their points are withheld, and who may read them.
+
+Every route that sends points must leave out the withheld cases, and record an exposure for the others.
+"""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -16,14 +19,22 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.models.reviews import BlindRead, Decisions, Exposure, Review
 from trigpoint_server.projects import lock_project
 
-# JOINED: Drawing a project's share of cases for a blind read.
+_IDS_PER_STATEMENT = 5000
+_BLOCKED_REASONS = {
+    Awaited.BLIND_READ: "this case waits for a blind read, and you have seen points of it",
+    Awaited.SECOND_OPINION: "this case waits for a second opinion from somebody who has not seen its points",
+    Awaited.ADJUDICATION: "this case waits for a third person or an admin to adjudicate between its readers",
+}
+
+
+# Sampling
 
 
 def sample_for_blind_read(case: Case) -> float | None:
-    """The chance that it had, if it is drawn. Asked at its first prediction, which nobody has seen yet.
+    """Return the case's chance of being sampled if it is sampled, else None. Call it at the first prediction.
 
-    The lot is a hash of the pixels: it owes nothing to the prediction, and a copy of the image that comes
-    under another UID is drawn too, and so gives nothing away.
+    Cases are sampled by a hash of their pixels, so the choice is independent of the prediction. A copy of
+    the image under another UID is sampled too, and so reveals nothing.
     """
     if case.project.cases_before_blind_reads:
         case.project.cases_before_blind_reads -= 1
@@ -41,91 +52,78 @@ def set_blind_share(session: Session, actor: Actor, project: Project, share: flo
         record(session, actor, "project.blind_share_changed", project, before=before, after=share)
 
 
-# JOINED: Who may not see a case's points, and who has seen them. Every route that gives points out asks
-# here.
-
-
-_IDS_A_STATEMENT = 5000
-
-
-def has_seen(
-    account_id: SQLColumnExpression[int] | int | None, case_id: SQLColumnExpression[int] | int
-) -> ColumnElement[bool]:
-    return exists().where(Exposure.case_id == case_id, Exposure.account_id == account_id)
+# Withholding and exposure
 
 
 def select_withheld_cases(actor: Actor) -> Select[int]:
-    """The ids of the cases whose points this person must not be sent.
+    """Select the ids of the cases whose points this person must not be sent.
 
-    A drawn case is withheld from everybody, so that nobody can choose which ones get their blind read. One
-    that waits for a second opinion is withheld from those who could give it.
+    A sampled case is withheld from everybody, so that nobody can choose which cases get their blind read.
+    A case that awaits a second opinion is withheld from those who could give it.
     """
     case = aliased(Case)
     is_withheld = case.awaits == Awaited.BLIND_READ
     if _may_review(actor):
-        is_withheld |= (case.awaits == Awaited.SECOND_OPINION) & ~has_seen(actor.account_id, case.id)
+        is_withheld |= (case.awaits == Awaited.SECOND_OPINION) & ~_is_exposed(actor.account_id, case.id)
     return select(case.id).where(is_withheld)
 
 
 def is_withheld(session: Session, actor: Actor, case: Case) -> bool:
-    """The same rule for one case, as it was loaded: a read that is signed meanwhile must not reveal it."""
-    if not case.awaits_blind_reader:
-        return False
-    if case.awaits is Awaited.BLIND_READ:
-        return True
-    return _may_review(actor) and not session.scalar(select(has_seen(actor.account_id, case.id)))
+    """Apply the same rule to one case as it was loaded, so that a read signed meanwhile reveals nothing."""
+    if case.awaits is Awaited.SECOND_OPINION:
+        return _may_review(actor) and not session.scalar(select(_is_exposed(actor.account_id, case.id)))
+    return case.awaits is Awaited.BLIND_READ
+
+
+def record_exposures(session: Session, actor: Actor, case_ids: Iterable[int]) -> None:
+    """Record that this person was sent these cases' points, and so can give no blind read of them."""
+    remaining = iter(case_ids)
+    while actor.account_id and (ids := set(islice(remaining, _IDS_PER_STATEMENT))):
+        known = select(Exposure.case_id).where(Exposure.account_id == actor.account_id)
+        if new := ids - set(session.scalars(known.where(Exposure.case_id.in_(ids)))):
+            rows = [{"case_id": case_id, "account_id": actor.account_id} for case_id in new]
+            session.execute(insert(Exposure), rows)
+
+
+def _is_exposed(
+    account_id: SQLColumnExpression[int] | int | None, case_id: SQLColumnExpression[int] | int
+) -> ColumnElement[bool]:
+    return exists().where(Exposure.case_id == case_id, Exposure.account_id == account_id)
 
 
 def _may_review(actor: Actor) -> bool:
     return Permission.REVIEW in PERMISSIONS[actor.role]
 
 
-def record_exposures(session: Session, actor: Actor, case_ids: Iterable[int]) -> None:
-    """After this, the person can give no blind read of these cases."""
-    remaining = iter(case_ids)
-    while actor.account_id and (ids := set(islice(remaining, _IDS_A_STATEMENT))):
-        own = select(Exposure.case_id).where(Exposure.account_id == actor.account_id)
-        if new := ids - set(session.scalars(own.where(Exposure.case_id.in_(ids)))):
-            session.execute(
-                insert(Exposure), [{"case_id": id_, "account_id": actor.account_id} for id_ in new]
-            )
-
-
-# JOINED: Who may give the blind read, the second opinion or the adjudication that a case awaits.
-
-
-_HINDRANCES = {
-    Awaited.BLIND_READ: "this case waits for a blind read, and you have seen points of it",
-    Awaited.SECOND_OPINION: "this case waits for a second opinion from somebody who has not seen its points",
-    Awaited.ADJUDICATION: "this case waits for a third person or an admin to adjudicate between its readers",
-}
+# Eligibility
 
 
 def is_eligible(actor: Actor) -> ColumnElement[bool]:
-    """For cases that await something."""
+    """Whether this person may give the blind read, second opinion or adjudication that a case awaits."""
     me = actor.account_id
     is_party = BlindRead.first_opinion.has(Review.account_id == me) | (BlindRead.account_id == me)
-    gave_an_opinion = Case.blind_saves.any(BlindRead.signed & is_party)
-    return (Case.awaits.in_(BLIND) & ~has_seen(me, Case.id)) | (
-        (Case.awaits == Awaited.ADJUDICATION) & ~gave_an_opinion
+    may_read = Case.awaits.in_(BLIND) & ~_is_exposed(me, Case.id)
+    may_adjudicate = (Case.awaits == Awaited.ADJUDICATION) & ~Case.blind_saves.any(
+        BlindRead.signed & is_party
     )
+    return may_read | may_adjudicate
 
 
 def blocked_reason(session: Session, actor: Actor, case: Case) -> str | None:
-    """An admin may always adjudicate, or a team of two could settle nothing."""
+    """Say why this person may not review the case, or return None if they may."""
+    # An admin may always adjudicate, or a team of two could settle nothing.
     if case.awaits is None or (case.awaits is Awaited.ADJUDICATION and actor.role is Role.ADMIN):
         return None
-    is_turn = session.scalar(select(Case.id).where(Case.id == case.id, is_eligible(actor)))
-    return None if is_turn else _HINDRANCES[case.awaits]
+    eligible = session.scalar(select(Case.id).where(Case.id == case.id, is_eligible(actor)))
+    return None if eligible else _BLOCKED_REASONS[case.awaits]
 
 
 def select_second_readers(actor: Actor, case: Case) -> Select[Account]:
-    return select_reviewers(case.project_id).where(
-        Account.id != actor.account_id, ~has_seen(Account.id, case.id)
-    )
+    colleagues = select_reviewers(case.project_id).where(Account.id != actor.account_id)
+    return colleagues.where(~_is_exposed(Account.id, case.id))
 
 
 def blind_draft(actor: Actor, case: Case) -> Decisions:
-    """Each blind reader has their own, so whoever takes a case over starts afresh."""
+    """Each blind reader has their own draft, so whoever takes a case over starts afresh."""
     own = (each.decisions for each in reversed(case.blind_saves) if each.account_id == actor.account_id)
     return next(own, {})

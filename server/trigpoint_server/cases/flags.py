@@ -1,6 +1,5 @@
 """Flagging a case's points, and choosing the project's flag policy."""
 
-from collections.abc import Sequence
 from statistics import fmean
 
 from sqlalchemy import or_, select
@@ -16,11 +15,14 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import lock_project
 
-# JOINED: A case's flags, from its stored prediction and its project's policy. They need no model.
+_CASES_IN_ESTIMATE = 100
 
 
 def flag_points(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]:
-    """Under its project's policy, unless another is given."""
+    """Flag the points of the case's stored prediction, by default under its project's policy.
+
+    No model runs. The rules are in `trigpoint_ml.uncertainty.flags`.
+    """
     if (prediction := case.prediction) is None:
         return {}
     project, calibration = case.project, prediction.release.flag_calibration
@@ -29,40 +31,35 @@ def flag_points(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]
     )
 
 
-# JOINED: Choosing a project's flag policy, and what a choice would cost.
-
-
-_CASES_PRICED = 100
-
-
-def change_flag_policy(session: Session, actor: Actor, project: Project, flagging: FlagPolicy) -> None:
+def change_flag_policy(session: Session, actor: Actor, project: Project, policy: FlagPolicy) -> None:
     lock_project(session, project.id)
-    if flagging == project.flagging:
-        return
-    before, project.flagging = project.flagging, flagging
-    record(session, actor, "project.flags_changed", project, before=dict(before), after=dict(flagging))
-    queue_refresh(session, project.id)
+    if policy != project.flagging:
+        before, project.flagging = project.flagging, policy
+        record(session, actor, "project.flags_changed", project, before=dict(before), after=dict(policy))
+        queue_refresh(session, project.id)
 
 
 class FlagPolicyCost(ResponseSchema):
+    """How many points a flag policy would flag, and how many gross errors it would miss."""
+
     release: int
     reviewed: float
-    """The share of all points that is flagged, for any reason. Where `cases` is 0, it is `budget`."""
+    """The share of all points that is flagged, for any reason. If `cases` is 0, it equals `budget`."""
     cases: int
-    """How many of the release's latest cases that was counted on."""
+    """How many of the release's latest cases `reviewed` was counted on."""
     budget: float
     """The share of the release's held-out points that the policy's rule alone flags."""
     missed: float | None
-    """The share of the held-out gross errors that the rule misses. Null for `top-bin`, or with none."""
+    """The share of the held-out gross errors that the rule misses. Null for `top-bin`, or with no errors."""
     risk: float | None
-    """Those missed errors as a share of all held-out points."""
+    """The missed errors as a share of all held-out points."""
     allowed_risk: float
-    """What `risk-control` holds `risk` to."""
+    """The limit that the rule `risk-control` puts on `risk`."""
     gross_errors: int | None
-    """How many held-out gross errors there are. Null where the release is not calibrated."""
+    """How many held-out gross errors there are. Null if the release is not calibrated."""
     gross_mm: float
     needs_recalibration: bool
-    """Whether the protocol's tolerance is now under the one that the release was calibrated for."""
+    """Whether the protocol's tolerance is under the one that the release was calibrated for."""
 
 
 def estimate_policy_cost(
@@ -70,9 +67,8 @@ def estimate_policy_cost(
 ) -> FlagPolicyCost:
     calibration, protocol = release.flag_calibration, project.protocol
     table, budget = calibration.risk_table, calibration.budget(policy, protocol)
-    shares = [
-        len(flag_points(case, policy)) / len(protocol.names) for case in _latest_cases(session, release)
-    ]
+    cases = _load_latest_cases(session, release)
+    shares = [len(flag_points(case, policy)) / len(protocol.names) for case in cases]
     is_stale = not calibration.holds_for(protocol)
     missed = risk = None
     if table and table.of_gross_errors and calibration.points and policy.rule != "top-bin" and not is_stale:
@@ -92,8 +88,8 @@ def estimate_policy_cost(
     )
 
 
-def _latest_cases(session: Session, release: Release) -> Sequence[Case]:
-    """A case that waits for a blind reader stays out, since the price would give its flags away."""
+def _load_latest_cases(session: Session, release: Release) -> list[Case]:
+    """Cases that await a blind reader are left out, since the estimate would reveal their flags."""
     cases = (
         select(Case)
         .where(Case.project_id == release.project_id, Case.state != CaseState.REJECTED)
@@ -101,7 +97,7 @@ def _latest_cases(session: Session, release: Release) -> Sequence[Case]:
         .where(or_(Case.awaits.is_(None), Case.awaits.not_in(BLIND)))
         .options(selectinload(Case.predictions))
         .order_by(Case.id.desc())
-        .limit(_CASES_PRICED)
+        .limit(_CASES_IN_ESTIMATE)
     )
-    # After a rollback, a case may still show the prediction of the release that was left.
+    # After a rollback, a case may still show the prediction of the retired release.
     return [case for case in session.scalars(cases) if case.predictions[-1].release_id == release.id]

@@ -1,24 +1,23 @@
-"""Who moved what, and when: a case's predictions, reviews and notes as one story."""
+"""A case's history: its predictions, reviews and notes, in order of time."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from typing import Literal
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.label import Status
 from trigpoint_server.cases.adjudication import first_opinion
 from trigpoint_server.cases.blind_reads import is_withheld, record_exposures
-from trigpoint_server.cases.points import imported_decisions, predicted_decisions
+from trigpoint_server.cases.points import imported_decisions, point_distance, predicted_decisions
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.reviews import BlindRead, Decision, Decisions, Note, NoteKind, Review
 
-_ONE_GESTURE = timedelta(seconds=10)
+_LONGEST_NUDGE_GAP = timedelta(seconds=10)
 
 
 class LandmarkChange(ResponseSchema):
@@ -26,7 +25,7 @@ class LandmarkChange(ResponseSchema):
     before: Decision | None
     after: Decision
     distance: float | None
-    """In mm, or in pixels where the spacing is unknown."""
+    """How far the point moved: in mm, or in pixels if the spacing is unknown."""
 
 
 class HistoryEntry(ResponseSchema):
@@ -40,102 +39,100 @@ class HistoryEntry(ResponseSchema):
 
 class History(ResponseSchema):
     entries: list[HistoryEntry]
-    """Oldest first."""
+    """The entries, oldest first."""
 
 
 def show_history(session: Session, actor: Actor, case: Case) -> History:
-    """A blind reader gets their own notes alone, since another's words can give a point away."""
+    """A blind reader gets only their own notes, since another person's words can reveal a point."""
     if is_withheld(session, actor, case):
-        return History(
-            entries=[_note(case, note) for note in case.notes if note.account_id == actor.account_id]
-        )
-    predictions = (
+        own = (note for note in case.notes if note.account_id == actor.account_id)
+        return History(entries=[_show_note(case, note) for note in own])
+    entries = [
         HistoryEntry(at=each.created_at, by=f"release {each.release.number}", kind="prediction")
         for each in case.predictions
-    )
-    opinions = (_second_opinion(case, each) for each in case.second_opinions)
-    entries = [*predictions, *_reviews(session, case), *opinions, *(_note(case, note) for note in case.notes)]
+    ]
+    entries += _show_reviews(session, case)
+    entries += (_show_second_opinion(case, read) for read in case.second_opinions)
+    entries += (_show_note(case, note) for note in case.notes)
     if any(entry.changes for entry in entries):
         record_exposures(session, actor, [case.id])
     return History(entries=sorted(entries, key=lambda entry: entry.at))
 
 
-def _reviews(session: Session, case: Case) -> Iterator[HistoryEntry]:
-    whole = select(Review).where(Review.case_id == case.id).options(undefer(Review.decisions))
-    reviews, model = session.scalars(whole.order_by(Review.revision)).all(), predicted_decisions(case)
-    order = {name: place for place, name in enumerate(case.project.protocol.names)}
+def _show_reviews(session: Session, case: Case) -> Iterator[HistoryEntry]:
+    with_decisions = select(Review).where(Review.case_id == case.id).options(undefer(Review.decisions))
+    reviews = session.scalars(with_decisions.order_by(Review.revision)).all()
     disputes = {read.first_opinion_id: read.disputed for read in case.second_opinions}
-    # What stood when the last entry was told, and what lies beneath where nothing stands.
-    told: Decisions = {}
-    beneath = model | imported_decisions(case)
-    unplaced = Decision(status=Status.UNCHECKED)
-    undecided: Decisions = {}
-    for review, following in zip(reviews, [*reviews[1:], None], strict=False):
-        changed = _changed(told, review.decisions)
-        if following and review.id not in disputes and _continues(changed, review, following):
+    names = case.project.protocol.names
+    # The baseline is what a landmark shows while no reviewer has decided it.
+    baseline = dict.fromkeys(names, Decision(status=Status.UNCHECKED))
+    baseline |= predicted_decisions(case) | imported_decisions(case)
+    previous: Decisions = {}
+    in_dispute: Decisions = {}
+    for review, following in zip_longest(reviews, reviews[1:]):
+        changed = _changed_names(previous, review.decisions)
+        if following and review.id not in disputes and _is_same_nudge(changed, review, following):
             continue
         changes = [
-            _change(
+            _show_change(
                 case,
                 name,
-                told.get(name) or undecided.pop(name, None) or beneath.get(name, unplaced),
-                review.decisions.get(name) or beneath.get(name, unplaced),
+                previous.get(name) or in_dispute.pop(name, baseline[name]),
+                review.decisions.get(name, baseline[name]),
             )
-            for name in sorted(changed, key=order.__getitem__)
+            for name in sorted(changed, key=names.index)
         ]
         at, by = review.created_at, review.account.name
         if review.signed and case.blind_read and review is reviews[0]:
             yield HistoryEntry(at=at, by=by, kind="blind_read", changes=changes)
         elif review.signed or changes:
             yield HistoryEntry(at=at, by=by, kind="signature" if review.signed else "save", changes=changes)
-        # A disputed point waits to be decided anew, and nobody has taken it back.
+        # The next review may lack a disputed point, though nobody has taken that point back.
         disputed = disputes.get(review.id, ())
-        told = {name: each for name, each in review.decisions.items() if name not in disputed}
-        undecided |= {name: review.decisions[name] for name in disputed if name in review.decisions}
+        previous = {name: each for name, each in review.decisions.items() if name not in disputed}
+        in_dispute |= {name: each for name, each in review.decisions.items() if name in disputed}
 
 
-def _second_opinion(case: Case, read: BlindRead) -> HistoryEntry:
-    """With the points that it disputes."""
-    assert read.first_opinion
-    first = first_opinion(case, read.first_opinion)
-    changes = [_change(case, name, first[name], read.decisions[name]) for name in read.disputed]
-    return HistoryEntry(at=read.created_at, by=read.account.name, kind="second_opinion", changes=changes)
-
-
-def _continues(changed: set[str], review: Review, following: Review) -> bool:
-    """Ten nudges of one point are ten reviews, and one thing that a person did."""
+def _is_same_nudge(changed: set[str], review: Review, following: Review) -> bool:
+    """Ten nudges of one point are ten reviews, but one entry in the history."""
     return (
         len(changed) == 1
         and following.account_id == review.account_id
-        and following.created_at - review.created_at < _ONE_GESTURE
+        and following.created_at - review.created_at < _LONGEST_NUDGE_GAP
         and not (review.signed or following.signed)
         and all(
             name in each.decisions and each.decisions[name].status is Status.MOVED
             for name in changed
             for each in (review, following)
         )
-        and changed == _changed(review.decisions, following.decisions)
+        and changed == _changed_names(review.decisions, following.decisions)
     )
 
 
-def _changed(before: Decisions, after: Decisions) -> set[str]:
+def _changed_names(before: Decisions, after: Decisions) -> set[str]:
     return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
 
 
-def _change(case: Case, name: str, before: Decision | None, after: Decision) -> LandmarkChange:
-    ends = np.array([(each.x, each.y) for each in (before, after) if each], float)
-    is_measurable = before and np.isfinite(ends).all()
-    spacing, aspect = case.image.spacing, case.image.header.aspect
-    distance = float(distances(ends[0], ends[1], spacing, aspect)) if is_measurable else None
-    return LandmarkChange(name=name, before=before, after=after, distance=distance)
+def _show_second_opinion(case: Case, read: BlindRead) -> HistoryEntry:
+    assert read.first_opinion
+    first = first_opinion(case, read.first_opinion)
+    changes = [_show_change(case, name, first[name], read.decisions[name]) for name in read.disputed]
+    return HistoryEntry(at=read.created_at, by=read.account.name, kind="second_opinion", changes=changes)
 
 
-def _note(case: Case, note: Note) -> HistoryEntry:
+def _show_note(case: Case, note: Note) -> HistoryEntry:
     return HistoryEntry(
         at=note.created_at,
         by=note.account.name if note.account else OPERATOR.name,
         kind=note.kind,
         text=note.text,
         colleague=note.colleague.name if note.colleague else None,
-        changes=[_change(case, name, None, each) for name, each in (note.decisions or {}).items()],
+        changes=[_show_change(case, name, None, each) for name, each in (note.decisions or {}).items()],
     )
+
+
+def _show_change(case: Case, name: str, before: Decision | None, after: Decision) -> LandmarkChange:
+    distance = None
+    if before and before.point and after.point:
+        distance = point_distance(before.point, after.point, case.image.spacing, case.image.header.aspect)
+    return LandmarkChange(name=name, before=before, after=after, distance=distance)

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.permissions import Actor
-from trigpoint_server.models.cases import Awaited, Case, CaseState, Result
+from trigpoint_server.models.cases import Awaited, Case, CaseState
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
 
@@ -20,20 +20,20 @@ def get_case(session: Session, actor: Actor, case_id: int) -> Case:
 
 
 def find_cine_phases(session: Session, case: Case) -> dict[int, tuple[int, int]]:
-    """The phases of its cine as `CaseOut.phases` lists them, with each one's image and frame."""
+    """Map each of `CaseOut.phases` to its image's id and its frame. Empty if the case is in no cine."""
     image = case.image
     if image.cine is not None:
         in_cine = select(Image.id).where(Image.project_id == image.project_id, Image.cine == image.cine)
         phases = {each: (each, 1) for each in session.scalars(in_cine.order_by(Image.phase_time, Image.id))}
     else:
         slices = image.dicom.slices if image.dicom else ()
-        phases = {frame: (image.id, frame) for own in slices if case.frame in own for frame in own}
+        phases = {frame: (image.id, frame) for frames in slices if case.frame in frames for frame in frames}
     return phases if len(phases) > 1 else {}
 
 
 def count_cases(session: Session, project: Project) -> dict[CaseState, int]:
     counts = select(Case.state, func.count()).where(Case.project_id == project.id).group_by(Case.state)
-    return dict.fromkeys(CaseState, 0) | {state: count for state, count in session.execute(counts)}  # noqa: C416
+    return dict.fromkeys(CaseState, 0) | dict(session.execute(counts).all())
 
 
 def count_awaited(session: Session, project: Project) -> dict[Awaited, int]:
@@ -42,8 +42,3 @@ def count_awaited(session: Session, project: Project) -> dict[Awaited, int]:
     )
     counts = Counter(awaits for awaits, state in session.execute(waiting) if state is CaseState.OPEN)
     return {each: counts[each] for each in Awaited}
-
-
-def is_own_result(session: Session, sop_instance_uid: str) -> bool:
-    """Of any project, since a PACS may route one project's results to another."""
-    return session.scalar(select(Result.id).where(Result.sop_instance_uid == sop_instance_uid)) is not None

@@ -1,14 +1,13 @@
-"""The protocol's measurements of a case as it stands, and the scale that they rest on."""
+"""A case's landmarks as routes show them, and the measurements that follow from them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
-from trigpoint_ml.geometry import Point, Size, Spacing, SpacingOrigin
+from trigpoint_ml.geometry import Point, Size, Spacing
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.protocols.measurements import Caveat, NormClass, check_scale, length_caveat, measure
+from trigpoint_ml.protocols.measurements import Caveat, NormClass, check_scale, measure
 from trigpoint_ml.protocols.operations import Unit, landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import FlagReason, Region, UncertaintySource
@@ -16,32 +15,8 @@ from trigpoint_ml.uncertainty.intervals import MeasurementInterval, compute_inte
 from trigpoint_server.cases.adjudication import Opinion
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Prediction, Report
+from trigpoint_server.models.findings import Findings
 from trigpoint_server.models.images import Image
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What turns an image's pixels into lengths and angles."""
-
-    spacing: Spacing | None
-    aspect: float
-    size: Size
-
-    @classmethod
-    def of(cls, image: Image) -> Self:
-        return cls(image.spacing, image.header.aspect, Size(image.width, image.height))
-
-    @classmethod
-    def as_signed(cls, report: Report) -> Self:
-        findings, image = report.findings, report.case.image
-        return cls(findings.spacing, findings.pixel_aspect, Size(image.width, image.height))
-
-
-class TypicalError(ResponseSchema):
-    """Between which values the mean error of this bin lies. No guarantee for one point."""
-
-    low: float
-    high: float | None
 
 
 class PointOut(ResponseSchema):
@@ -49,10 +24,17 @@ class PointOut(ResponseSchema):
     y: float
 
 
+class TypicalError(ResponseSchema):
+    """The bounds of the mean error in the point's bin. They are no guarantee for one point."""
+
+    low: float
+    high: float | None
+
+
 class LandmarkOut(ResponseSchema):
     name: str
     x: float | None
-    """The person's point where there is one, else the model's. Null when not visible."""
+    """The person's point if there is one, else the model's. Null if the landmark is not visible."""
     y: float | None
     status: Status
     predicted: PointOut | None = None
@@ -61,32 +43,22 @@ class LandmarkOut(ResponseSchema):
     flagged: bool = False
     reason: FlagReason | Literal["readers disagree"] | None = None
     decides: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
-    """The measurements whose class is in doubt, and hinges most on this point."""
+    """The measurements whose class is in doubt and depends most on this point."""
     region: Region | None = None
-    """The 90% region, around the predicted point."""
+    """The 90% region around the predicted point."""
     typical_error_mm: TypicalError | None = None
     doubt: UncertaintySource | None = None
-    """Null where the release has seen too few images with several readers to tell."""
+    """Null if the release has seen too few images with several readers."""
     reader_spread_mm: float | None = None
-    """How far a reader is expected to lie from the readers' mean."""
+    """How far one reader's point is expected to lie from the readers' mean."""
     imported: bool = False
-    """Whether the point is the mean of imported labels, which nobody has changed here."""
+    """Whether the point is the mean of imported labels, unchanged by any reviewer."""
     opinions: list[Opinion] = []  # noqa: RUF012 (pydantic copies defaults)
-    """The first and the second, where they are to be adjudicated."""
+    """The first and the second opinion, while the landmark awaits adjudication."""
 
-
-def describe_scale(protocol: Protocol, scale: Scale, landmarks: Sequence[LandmarkOut]) -> dict[str, Any]:
-    """The fields of `CaseOut` that tell of it."""
-    spacing = scale.spacing
-    warning = check_scale(protocol, _points(landmarks), spacing, scale.size, _guessed(landmarks))
-    caveat = length_caveat(spacing, warning)
-    return {
-        "spacing_mm": spacing,
-        "pixel_aspect": spacing.y / spacing.x if spacing else scale.aspect,
-        "scale_warning": warning,
-        "length_caveat": caveat,
-        "takes_ruler": spacing is None or spacing.origin is SpacingOrigin.RULER or caveat is not None,
-    }
+    @property
+    def point(self) -> Point | None:
+        return None if self.x is None or self.y is None else (self.x, self.y)
 
 
 class MeasuredOut(ResponseSchema):
@@ -95,27 +67,45 @@ class MeasuredOut(ResponseSchema):
     unit: Unit | Literal["px"]
     class_: NormClass | None = Field(serialization_alias="class")
     caveat: Caveat | None
-    """Why it cannot be held against a norm, and so has no class."""
+    """Why the value cannot be compared with a norm, and so has no class."""
     interval: MeasurementInterval | None
-    """Holds a person's value nine times in ten. Null where all is checked, or nothing is calibrated."""
+    """Holds a person's value nine times in ten. Null if all points are checked, or nothing is calibrated."""
     unchecked: list[str]
-    """Its landmarks that no person has checked."""
+    """The measurement's landmarks that no person has checked."""
+
+
+class Scale(NamedTuple):
+    """What turns an image's pixels into lengths and angles."""
+
+    spacing: Spacing | None
+    aspect: float
+    size: Size
+
+    @classmethod
+    def of(cls, image: Image, findings: Findings | None = None) -> Self:
+        """Return the image's current scale, or the scale that `findings` were signed with."""
+        size = Size(image.width, image.height)
+        if findings:
+            return cls(findings.spacing, findings.pixel_aspect, size)
+        return cls(image.spacing, image.header.aspect, size)
+
+
+def find_scale_warning(protocol: Protocol, scale: Scale, landmarks: Sequence[LandmarkOut]) -> str | None:
+    return check_scale(protocol, _points(landmarks), scale.spacing, scale.size, _unfamiliar_names(landmarks))
 
 
 def measure_case(
-    protocol: Protocol,
-    scale: Scale,
-    prediction: Prediction | None,
-    landmarks: Sequence[LandmarkOut],
+    protocol: Protocol, scale: Scale, prediction: Prediction | None, landmarks: Sequence[LandmarkOut]
 ) -> list[MeasuredOut]:
-    points, spacing = _points(landmarks), scale.spacing
-    unchecked = {each.name for each in landmarks if each.status is Status.UNCHECKED}
-    found = {}
+    points, guessed = _points(landmarks), _unfamiliar_names(landmarks)
+    unchecked = [each.name for each in landmarks if each.status is Status.UNCHECKED]
+    intervals_by_name = {}
     if prediction:
         estimates = [each for each in prediction.estimates if each.name in unchecked]
         factors = prediction.release.flag_calibration.interval_factors_for(protocol)
-        found = compute_intervals(protocol, points, estimates, spacing, factors)
-    uses = {each.name: landmarks_of(each.value) for each in protocol.measurements}
+        intervals_by_name = compute_intervals(protocol, points, estimates, scale.spacing, factors)
+    used = {each.name: landmarks_of(each.value) for each in protocol.measurements}
+    measured = measure(protocol, points, scale.spacing, aspect=scale.aspect, size=scale.size, guessed=guessed)
     return [
         MeasuredOut(
             name=each.name,
@@ -123,39 +113,36 @@ def measure_case(
             unit=each.unit,
             class_=each.class_,
             caveat=each.caveat,
-            interval=found.get(each.name),
-            unchecked=[name for name in protocol.names if name in unchecked and name in uses[each.name]],
+            interval=intervals_by_name.get(each.name),
+            unchecked=[name for name in unchecked if name in used[each.name]],
         )
-        for each in measure(
-            protocol, points, spacing, aspect=scale.aspect, size=scale.size, guessed=_guessed(landmarks)
-        )
+        for each in measured
     ]
 
 
-def signed_measurements(
-    report: Report, prediction: Prediction | None, landmarks: Sequence[LandmarkOut]
-) -> list[MeasuredOut]:
-    """Values and classes as they were signed. The intervals follow from things that never change."""
-    findings = report.findings
-    measured = measure_case(report.protocol, Scale.as_signed(report), prediction, landmarks)
-    found = {each.name: each.interval for each in measured}
+def signed_measurements(report: Report, landmarks: Sequence[LandmarkOut]) -> list[MeasuredOut]:
+    """Return the signed values and classes, with their intervals.
+
+    The intervals are computed again. They cannot change, since a signed case is never predicted again.
+    """
+    findings, case = report.findings, report.case
+    measured = measure_case(report.protocol, Scale.of(case.image, findings), case.prediction, landmarks)
+    interval = {each.name: each.interval for each in measured}
     names = {each.title: each.name for each in findings.landmarks}
     return [
         MeasuredOut.model_validate(
             dict(each)
-            | {"interval": found.get(each.name), "unchecked": [names[title] for title in each.unchecked]}
+            | {"interval": interval.get(each.name), "unchecked": [names[title] for title in each.unchecked]}
         )
         for each in findings.measurements
     ]
 
 
-def _points(landmarks: Sequence[LandmarkOut]) -> Mapping[str, Point]:
-    return {each.name: (each.x, each.y) for each in landmarks if each.x is not None and each.y is not None}
+def _points(landmarks: Sequence[LandmarkOut]) -> dict[str, Point]:
+    return {each.name: each.point for each in landmarks if each.point}
 
 
-def _guessed(landmarks: Sequence[LandmarkOut]) -> set[str]:
-    return {
-        each.name
-        for each in landmarks
-        if each.status is Status.UNCHECKED and each.reason is FlagReason.UNFAMILIAR
-    }
+def _unfamiliar_names(landmarks: Sequence[LandmarkOut]) -> set[str]:
+    """On an unfamiliar image, an unchecked point is only a guess."""
+    unchecked = (each for each in landmarks if each.status is Status.UNCHECKED)
+    return {each.name for each in unchecked if each.reason is FlagReason.UNFAMILIAR}

@@ -1,6 +1,7 @@
-"""The pixels of a stored image: of its latest file, unless the checksum of an earlier one is given."""
+"""Reading the pixels of a stored image, from its latest file unless another file's checksum is given."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import PIL.Image
@@ -14,39 +15,38 @@ from trigpoint_server.core.store import Store
 from trigpoint_server.models.images import Image
 
 
-def read_stored_pixels(store: Store, image: Image, frame: int, file: str | None = None) -> Pixels:
-    """For workers. The web process spools what it reads, so that its memory stays bounded."""
-    with _path_of(store, image, file) as path:
-        return read_pixels(path, frame, _called(image))
+def read_stored_pixels(store: Store, image: Image, frame: int) -> Pixels:
+    """Workers call this. The web process spools what it reads, so that its memory stays bounded."""
+    with _open_file(store, image, None) as (path, name):
+        return read_pixels(path, frame, name)
 
 
 def spool_levels(
-    store: Store, spool: Spool, image: Image, frame: int, file: str | None
+    store: Store, spool: Spool, image: Image, frame: int, checksum: str | None
 ) -> tuple[float, float]:
-    """Little-endian, in 16 bits. Gives the levels of black and white."""
+    """Write the frame as little-endian 16-bit levels. Return the levels of black and white."""
 
     def write() -> tuple[float, float]:
-        levels = read_levels(path, frame, _called(image))
+        levels = read_levels(path, frame, name)
         spool.emptied().write(levels.values.astype("<u2", copy=False).data)
         return levels.black, levels.white
 
-    with _path_of(store, image, file) as path:
+    with _open_file(store, image, checksum) as (path, name):
         return within_memory(write)
 
 
-def spool_png(store: Store, spool: Spool, image: Image, frame: int, file: str | None) -> None:
+def spool_png(store: Store, spool: Spool, image: Image, frame: int, checksum: str | None) -> None:
     def write() -> None:
-        picture = PIL.Image.fromarray(read_8_bit_pixels(path, frame, _called(image)))
-        # Grain hardly compresses, so trying harder only keeps the reviewer waiting.
+        picture = PIL.Image.fromarray(read_8_bit_pixels(path, frame, name))
+        # Noise hardly compresses, so a higher level would only keep the reviewer waiting.
         picture.save(spool.emptied(), "PNG", compress_level=1)
 
-    with _path_of(store, image, file) as path:
+    with _open_file(store, image, checksum) as (path, name):
         within_memory(write)
 
 
-def _path_of(store: Store, image: Image, file: str | None) -> AbstractContextManager[Path]:
-    return store.local_path(file or image.latest_file_checksum, "the image's file")
-
-
-def _called(image: Image) -> str:
-    return f"stored image {image.id}"
+@contextmanager
+def _open_file(store: Store, image: Image, checksum: str | None) -> Iterator[tuple[Path, str]]:
+    """Yield the file's path, and its name for messages."""
+    with store.local_path(checksum or image.latest_file_checksum, "the image's file") as path:
+        yield path, f"stored image {image.id}"

@@ -1,4 +1,4 @@
-"""Which cases the active release has still to predict, and the job that goes through them."""
+"""Which cases the active release still has to predict, and queueing the jobs that do it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ class PredictionInputs(NamedTuple):
 
 
 def needs_prediction(case: Case, release: Release) -> bool:
-    """What a person has begun is never predicted again."""
+    """A case that a person has started on is never predicted again."""
     is_current = case.state is CaseState.OPEN and case.prediction and case.prediction.release_id == release.id
     return case.is_untouched and not is_current
 
@@ -64,12 +64,12 @@ def prediction_job(case: Case) -> Job:
 
 @contextmanager
 def defer_predictions(session: Session, project_id: int) -> Iterator[None]:
-    """Cases that come to need a prediction in this block get no job each, but a refresh, which gives way."""
+    """Queue one refresh for the cases of this block, and no job for each. A refresh lets new images pass."""
     deferred = session.info[_DEFERRED] = list[Case]()
     yield
     del session.info[_DEFERRED]
     if ids := [case.id for case in deferred if case.state is CaseState.PREDICTING]:
-        # One that is running has listed its cases already, so only one that waits can take these along.
+        # A running refresh has already listed its cases, so only a queued one can take these too.
         waiting = (Job.project_id == project_id, Job.kind == JobKind.REFRESH, Job.state == JobState.QUEUED)
         job = session.scalar(select(Job).where(*waiting).limit(1).with_for_update())
         after = min(ids) - 1
@@ -81,7 +81,7 @@ def defer_predictions(session: Session, project_id: int) -> Iterator[None]:
 
 
 def queue_refresh(session: Session, project_id: int) -> None:
-    """One job brings every untouched case up to the active release, the flag policy and the protocol."""
+    """Queue one job that updates all untouched cases to the active release, flag policy and protocol."""
     if active_release(session, project_id) and session.scalar(select_untouched_cases(project_id).limit(1)):
         end_superseded_jobs(session, Job.project_id == project_id, Job.kind == JobKind.REFRESH)
         enqueue(session, Job(project_id=project_id, kind=JobKind.REFRESH))

@@ -1,4 +1,4 @@
-"""A project's protocol changes by versions. Each signature and release names its own."""
+"""New versions of a project's protocol. Each signature and release names its own version."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,7 +13,7 @@ from trigpoint_server.projects import lock_project
 
 
 def add_protocol_version(session: Session, actor: Actor, project: Project, protocol: Protocol) -> None:
-    """Signed cases keep their version, and all others take this one."""
+    """Signed cases keep their version, and all others take the new one."""
     lock_project(session, project.id)
     if protocol.names != project.protocol.names:
         raise RequestError("a protocol's next version must have the same landmarks, in the same order")
@@ -25,17 +25,17 @@ def add_protocol_version(session: Session, actor: Actor, project: Project, proto
 
 
 def update_built_in_protocols(session: Session) -> None:
-    """A correction to a built-in protocol reaches the projects that use it. Any process may call this."""
+    """Bring a corrected built-in protocol to the projects that use it. Any process may call this."""
     for project in session.scalars(select(Project).where(Project.built_in.is_not(None))).all():
         corrected = load_protocol(str(project.built_in))
-        # Asked twice, since most starts need no lock, and another process may have got there first.
-        if _is_new(session, project, corrected):
+        # Most starts need no lock. Under the lock, another process may prove to have come first.
+        if _is_new_version(session, project, corrected):
             lock_project(session, project.id)
-            if _is_new(session, project, corrected):
+            if _is_new_version(session, project, corrected):
                 add_protocol_version(session, OPERATOR, project, corrected)
 
 
-def _is_new(session: Session, project: Project, protocol: Protocol) -> bool:
-    """A process that has not been upgraded yet must not bring an earlier version back."""
+def _is_new_version(session: Session, project: Project, protocol: Protocol) -> bool:
+    """Compare with every version, so that a process that is not yet upgraded brings no old one back."""
     versions = select(ProtocolVersion.protocol).where(ProtocolVersion.project_id == project.id)
     return all(each.model_dump() != protocol.model_dump() for each in session.scalars(versions))

@@ -1,16 +1,21 @@
+"""What a reviewer sends, and how it is validated and turned into decisions."""
+
 import math
-from collections.abc import Collection
 
 from pydantic import Field
 
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.names import unknown_landmark
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.cases.adjudication import disputed_opinions
+from trigpoint_server.cases.points import imported_decisions, predicted_decisions
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.schemas import RequestSchema, RowId, Text
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.reviews import Decision, Decisions
+
+# A client may round the point that it confirms.
+_ROUNDING_PIXELS = 1.0
 
 
 class LandmarkIn(RequestSchema):
@@ -23,12 +28,12 @@ class LandmarkIn(RequestSchema):
 
 class ReviewIn(RequestSchema):
     revision: int
-    """The case's, as last read."""
+    """The case's revision, as last read."""
     landmarks: list[LandmarkIn] = Field(default_factory=list)
-    """Those that are not named stay as they are."""
+    """Landmarks that are not named stay as they are."""
     sign: bool = False
     blind: bool | None = None
-    """Whether these points were placed as a blind read. If the case wants the other kind by now, 409."""
+    """Whether these points were placed as a blind read. If the case needs the other kind by now, 409."""
 
 
 class ReasonIn(RequestSchema):
@@ -36,40 +41,19 @@ class ReasonIn(RequestSchema):
     reason: Text
 
 
-# JOINED: From what a person sends to decisions, or to a refusal that says what is wrong.
+class SecondOpinionIn(RequestSchema):
+    revision: int
+    colleague_id: RowId | None = None
+    """Without a colleague, the case goes to the next reviewer who has not seen its points."""
 
 
-# A client may round the point that it confirms.
-_ROUNDING_PIXELS = 1.0
+LandmarkChanges = dict[str, LandmarkIn]
 
 
-def apply_changes(
-    case: Case, in_view: Prediction | None, before: Decisions, changes: dict[str, LandmarkIn]
-) -> Decisions:
-    estimates = {estimate.name: estimate for estimate in in_view.estimates} if in_view else {}
-    return {name: decision for name, decision in before.items() if name not in changes} | {
-        name: _decide(case, change, estimates.get(name))
-        for name, change in changes.items()
-        if change.status is not Status.UNCHECKED
-    }
-
-
-def require_checked(
-    case: Case, decisions: Decisions, deed: str, disputed: Collection[str] = (), is_blind: bool = False
-) -> None:
-    """A landmark that nobody has placed needs a person as much as a flagged one does."""
-    trusted: set[str] = set()
-    if not is_blind:
-        predicted = {each.name for each in case.prediction.estimates} if case.prediction else set()
-        trusted = (predicted - case.flagged.keys()) | imported_decisions(case).keys()
-    settled = (trusted - set(disputed)) | decisions.keys()
-    if waiting := [name for name in case.project.protocol.names if name not in settled]:
-        raise RequestError(f"the case cannot be {deed} while these are unchecked: {', '.join(waiting)}")
-
-
-def resolve_landmarks(case: Case, landmarks: list[LandmarkIn]) -> dict[str, LandmarkIn]:
+def resolve_landmarks(case: Case, landmarks: list[LandmarkIn]) -> LandmarkChanges:
+    """Key the landmarks by their names in the protocol. Refuse unknown and repeated ones."""
     protocol = case.project.protocol
-    changes: dict[str, LandmarkIn] = {}
+    changes: LandmarkChanges = {}
     for landmark in landmarks:
         name = protocol.find(landmark.name)
         if name is None:
@@ -80,7 +64,29 @@ def resolve_landmarks(case: Case, landmarks: list[LandmarkIn]) -> dict[str, Land
     return changes
 
 
-def _decide(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decision:
+def apply_changes(
+    case: Case, prediction: Prediction | None, before: Decisions, changes: LandmarkChanges
+) -> Decisions:
+    """Return the decisions after the changes. `prediction` is the one that the person saw."""
+    estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
+    return {name: decision for name, decision in before.items() if name not in changes} | {
+        name: _to_decision(case, change, estimates.get(name))
+        for name, change in changes.items()
+        if change.status is not Status.UNCHECKED
+    }
+
+
+def require_checked(case: Case, decisions: Decisions, purpose: str) -> None:
+    """Refuse unless each flagged, disputed or unplaced landmark is decided. A blind reader decides all."""
+    settled = set(decisions)
+    if not case.awaits_blind_reader:
+        trusted = (predicted_decisions(case).keys() - case.flagged.keys()) | imported_decisions(case).keys()
+        settled |= trusted - disputed_opinions(case).keys()
+    if waiting := [name for name in case.project.protocol.names if name not in settled]:
+        raise RequestError(f"the case cannot be {purpose} while these are unchecked: {', '.join(waiting)}")
+
+
+def _to_decision(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decision:
     name, x, y = change.name, change.x, change.y
     if change.status is Status.NOT_VISIBLE:
         return Decision(status=change.status)
@@ -98,9 +104,3 @@ def _decide(case: Case, change: LandmarkIn, estimate: Estimate | None) -> Decisi
         size = f"{case.image.width} pixels wide and {case.image.height} high"
         raise RequestError(f"{name} at ({x:g}, {y:g}) is outside the image, which is {size}")
     return Decision(status=change.status, x=x, y=y)
-
-
-class SecondOpinionIn(RequestSchema):
-    revision: int
-    colleague_id: RowId | None = None
-    """With none, it goes to whoever is next and has not seen the points."""

@@ -1,4 +1,8 @@
-"""What a signature sets in motion. All of it commits with the signature, and none of it can fail it."""
+"""The report that a signature creates, and its withdrawal.
+
+The findings, the UIDs of the DICOM results and the delivery jobs commit with the signature. Workers write
+and send the files later, so no destination can make a signature fail.
+"""
 
 from dataclasses import replace
 
@@ -23,13 +27,13 @@ from trigpoint_server.models.findings import (
 from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.reviews import Review
 
-# Above the numbers that scanners give, so that viewers list the images first.
+# These are above the numbers that scanners give, so that viewers list the images first.
 _SERIES_NUMBERS = {"SR": "9001", "PR": "9002", "KO": "9003"}
 
 
 def create_report(session: Session, actor: Actor, case: Case, review: Review) -> None:
-    """Freezes the case as its page shows it."""
-    findings, replaced = _findings(session, case, review), case.report
+    """Freeze the case as its page shows it, and queue the results for every destination."""
+    findings, replaced = _freeze_findings(session, case, review), case.report
     withdraw_misfiled_reports(session, actor, case)
     report = Report(
         project_id=case.project_id,
@@ -39,14 +43,16 @@ def create_report(session: Session, actor: Actor, case: Case, review: Review) ->
         replaces=replaced,
         findings=findings,
     )
-    if case.image.dicom and case.image.study_instance_uid:
-        classes = {
-            "SR": uid.ComprehensiveSRStorage,
-            "PR": uid.ColorSoftcopyPresentationStateStorage
-            if case.image.dicom.is_colour
-            else uid.GrayscaleSoftcopyPresentationStateStorage,
-        }
-        report.results = [_result(report, case.image.dicom, *each) for each in classes.items()]
+    if (dicom := case.image.dicom) and case.image.study_instance_uid:
+        presentation_class = (
+            uid.ColorSoftcopyPresentationStateStorage
+            if dicom.is_colour
+            else uid.GrayscaleSoftcopyPresentationStateStorage
+        )
+        report.results = [
+            _new_result(report, dicom, "SR", uid.ComprehensiveSRStorage),
+            _new_result(report, dicom, "PR", presentation_class),
+        ]
     case.reports.append(report)
     session.flush()
     if report.results:
@@ -54,41 +60,51 @@ def create_report(session: Session, actor: Actor, case: Case, review: Review) ->
     deliver_everywhere(session, report)
 
 
-def withdraw_reports(session: Session, actor: Actor, case: Case, reason: str, is_misfiled: bool) -> None:
-    """All of the case's reports so far. A misfiled one lies under the wrong patient or study."""
-    for each in case.reports:
-        # An archive may go on showing what was rejected for its quality, and must hide what is misfiled.
-        if each.withdrawn_at is None or (is_misfiled and not each.is_misfiled):
-            _withdraw(session, actor, each, reason, is_misfiled)
+def _freeze_findings(session: Session, case: Case, review: Review) -> Findings:
+    page, protocol = show_whole_case(session, case), case.project.protocol
+    titles = {each.name: each.title for each in protocol.landmarks}
+    definitions = {each.name: each for each in protocol.measurements}
+    return Findings(
+        project=case.project.slug,
+        protocol=protocol.title,
+        protocol_version=page.protocol_version,
+        norms=protocol.norms,
+        release=page.release,
+        signed_by=review.account.name,
+        signed_by_a_person=not review.account.is_program,
+        signed_at=review.created_at,
+        amendment=review.amendment,
+        patient=PatientFacts.of(case.image.dicom),
+        study=StudyFacts.of(case.image.dicom),
+        file_checksum=case.image.latest_file_checksum,
+        frame=case.frame,
+        spacing=case.image.spacing,
+        pixel_aspect=case.image.header.aspect,
+        landmarks=[
+            SignedLandmark(name=each.name, title=titles[each.name], status=each.status, point=each.point)
+            for each in page.landmarks
+        ],
+        measurements=[
+            SignedMeasurement(
+                name=each.name,
+                title=definitions[each.name].title,
+                value=each.value,
+                unit=each.unit,
+                class_=each.class_,
+                normal=definitions[each.name].normal if each.class_ else None,
+                normal_source=definitions[each.name].normal_source if each.class_ else None,
+                caveat=each.caveat,
+                unchecked=[titles[name] for name in each.unchecked],
+            )
+            for each in page.measurements
+        ],
+    )
 
 
-def withdraw_misfiled_reports(session: Session, actor: Actor, case: Case) -> None:
-    """Those of its reports that name another patient or study than its image now does."""
-    for each in case.reports:
-        if not each.is_misfiled and _is_misfiled(each, case):
-            _withdraw(session, actor, each, "The patient or the study was corrected.", is_misfiled=True)
-
-
-def _withdraw(session: Session, actor: Actor, report: Report, reason: str, is_misfiled: bool) -> None:
-    report.withdrawn_at, report.withdrawal, report.is_misfiled = now(), reason, is_misfiled
-    if signed := report.result("SR"):
-        report.results.append(_result(report, signed, "KO", uid.KeyObjectSelectionDocumentStorage))
-    withdraw_everywhere(session, report)
-    record(session, actor, "report.withdrawn", report.case, revision=report.revision, misfiled=is_misfiled)
-
-
-def _is_misfiled(report: Report, case: Case) -> bool:
-    study, dicom = report.findings.study, case.image.dicom
-    if study is None or dicom is None:
-        return False
-    return report.patient is not case.image.patient or study.uid != dicom.study_instance_uid
-
-
-def _result(report: Report, source: DicomFacts, modality: str, sop_class: str) -> Result:
-    """An amendment joins the series of what it replaces, unless that was withdrawn."""
-    before = report.replaces.result(modality) if report.replaces else None
-    if report.replaces and report.replaces.withdrawn_at:
-        before = None
+def _new_result(report: Report, source: DicomFacts, modality: str, sop_class: str) -> Result:
+    """An amendment joins the series of the report that it replaces, unless that one was withdrawn."""
+    replaced = report.replaces
+    before = replaced.result(modality) if replaced and not replaced.withdrawn_at else None
     facts = replace(
         source,
         sop_class_uid=sop_class,
@@ -107,47 +123,27 @@ def _result(report: Report, source: DicomFacts, modality: str, sop_class: str) -
     )
 
 
-def _findings(session: Session, case: Case, review: Review) -> Findings:
-    shown, protocol = show_whole_case(session, case), case.project.protocol
-    landmarks = {each.name: each.title for each in protocol.landmarks}
-    measurements = {each.name: each for each in protocol.measurements}
-    return Findings(
-        project=case.project.slug,
-        protocol=protocol.title,
-        protocol_version=shown.protocol_version,
-        norms=protocol.norms,
-        release=shown.release,
-        signed_by=review.account.name,
-        signed_by_a_person=not review.account.is_program,
-        signed_at=review.created_at,
-        amendment=review.amendment,
-        patient=PatientFacts.of(case.image.dicom),
-        study=StudyFacts.of(case.image.dicom),
-        file_checksum=case.image.latest_file_checksum,
-        frame=case.frame,
-        spacing=case.image.spacing,
-        pixel_aspect=case.image.header.aspect,
-        landmarks=[
-            SignedLandmark(
-                name=each.name,
-                title=landmarks[each.name],
-                status=each.status,
-                point=None if each.x is None or each.y is None else (each.x, each.y),
-            )
-            for each in shown.landmarks
-        ],
-        measurements=[
-            SignedMeasurement(
-                name=each.name,
-                title=measurements[each.name].title,
-                value=each.value,
-                unit=each.unit,
-                class_=each.class_,
-                normal=measurements[each.name].normal if each.class_ else None,
-                normal_source=measurements[each.name].normal_source if each.class_ else None,
-                caveat=each.caveat,
-                unchecked=[landmarks[name] for name in each.unchecked],
-            )
-            for each in shown.measurements
-        ],
-    )
+def withdraw_reports(session: Session, actor: Actor, case: Case, reason: str, is_misfiled: bool) -> None:
+    """Withdraw all of the case's reports. A misfiled report lies under the wrong patient or study."""
+    for report in case.reports:
+        # An archive may still show what was rejected for its quality, but must hide what is misfiled.
+        if report.withdrawn_at is None or (is_misfiled and not report.is_misfiled):
+            _withdraw(session, actor, report, reason, is_misfiled)
+
+
+def withdraw_misfiled_reports(session: Session, actor: Actor, case: Case) -> None:
+    """Withdraw the reports that name another patient or study than the case's image does."""
+    for report in case.reports:
+        study, dicom = report.findings.study, case.image.dicom
+        if report.is_misfiled or study is None or dicom is None:
+            continue
+        if report.patient is not case.image.patient or study.uid != dicom.study_instance_uid:
+            _withdraw(session, actor, report, "The patient or the study was corrected.", is_misfiled=True)
+
+
+def _withdraw(session: Session, actor: Actor, report: Report, reason: str, is_misfiled: bool) -> None:
+    report.withdrawn_at, report.withdrawal, report.is_misfiled = now(), reason, is_misfiled
+    if signed := report.result("SR"):
+        report.results.append(_new_result(report, signed, "KO", uid.KeyObjectSelectionDocumentStorage))
+    withdraw_everywhere(session, report)
+    record(session, actor, "report.withdrawn", report.case, revision=report.revision, misfiled=is_misfiled)

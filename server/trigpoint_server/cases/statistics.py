@@ -1,4 +1,4 @@
-"""What is counted for monitoring as cases are predicted, signed and read blind."""
+"""What is counted for monitoring when a case is predicted, signed or read blind, under the project's lock."""
 
 from collections.abc import Iterable
 
@@ -21,60 +21,34 @@ from trigpoint_server.models.monitoring import BlindReadScore, DailyTotals, Drif
 from trigpoint_server.models.releases import Release
 from trigpoint_server.models.reviews import BlindRead, Review
 
-# JOINED: What a tally keeps totals of.
-
-
+# The keys of `DailyTotals.sums`.
 PREDICTED = "predicted"
 FLAGS = "flags"
 SECONDS = "seconds"
 BLIND_SECONDS = "blind seconds"
 CORRECTION = "mm in bin "
-"""With the bin's number after it."""
+"""The bin's number follows this prefix."""
 
 
-def add_totals(parts: Iterable[Totals]) -> Totals:
-    sums: Totals = {}
-    for part in parts:
-        for name, (total, count) in part.items():
-            total_before, count_before = sums.get(name, (0, 0))
-            sums[name] = total_before + total, count_before + count
-    return sums
-
-
-def count_of(sums: Totals, name: str) -> int:
-    return sums[name][1] if name in sums else 0
-
-
-def mean_of(sums: Totals, name: str) -> float | None:
-    return sums[name][0] / sums[name][1] if name in sums else None
-
-
-# JOINED: What monitoring notes of a prediction, a signature and a blind read. The project's lock is held.
-
-
-def count_prediction(session: Session, case: Case, release: Release, prediction: Prediction) -> None:
-    """A case's first. Later ones are of whichever cases nobody got round to, which are no fair sample.
-
-    A drawn case's flags stay out, since on a quiet day the rate would give them away.
-    """
-    sums: Totals = {PREDICTED: (0, 1)}
+def count_prediction(session: Session, case: Case, prediction: Prediction) -> None:
+    """Count a case's first prediction. Later ones are of cases that nobody reviewed, an unfair sample."""
+    totals: Totals = {PREDICTED: (0, 1)}
+    # On a quiet day, the flag rate would reveal a sampled case's flags.
     if not case.awaits_blind_reader:
-        sums[FLAGS] = len(case.flagged), len(prediction.estimates)
-    _tally(session, case, sums)
-    in_top_bin = share_in_top_bin(prediction.estimates, release.settings.bins)
+        totals[FLAGS] = len(case.flagged), len(prediction.estimates)
+    _add_to_today(session, case, [totals])
+    in_top_bin = share_in_top_bin(prediction.estimates, prediction.release.settings.bins)
     if in_top_bin is not None and case.image.spacing:
-        watch(session, release, DriftSignal.UNCERTAINTY, case, in_top_bin)
+        _update_drift_test(session, prediction.release, DriftSignal.UNCERTAINTY, case, in_top_bin)
 
 
 def count_signature(session: Session, case: Case, review: Review) -> None:
-    """A case's first. A confirmed point is a correction of nothing, and says nothing of coverage."""
+    """Count a case's first signature. A confirmed point is a correction of 0 mm, and tests no coverage."""
     parts: list[Totals] = []
     if case.seconds_open:
         parts.append({BLIND_SECONDS if case.blind_chance else SECONDS: (case.seconds_open, 1)})
     if case.prediction and review.prediction_id:
-        checked = {
-            name: point for name, point in predicted_decisions(case).items() if name in review.decisions
-        }
+        checked = {name: each for name, each in predicted_decisions(case).items() if name in review.decisions}
         moved = landmark_distances(case, checked, review.decisions)
         parts += [
             {f"{CORRECTION}{each.bin}": (distance, 1)}
@@ -82,20 +56,16 @@ def count_signature(session: Session, case: Case, review: Review) -> None:
             if each.bin and (distance := moved.get(each.name)) is not None
         ]
     if parts:
-        _tally(session, case, add_totals(parts))
+        _add_to_today(session, case, parts)
 
 
 def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
-    prediction = case.prediction
-    if prediction is None:
+    if (prediction := case.prediction) is None:
         return
     limit = GROSS_TOLERANCES * case.project.protocol.tolerance_mm
     gross = {name for name, distance in read.distances.items() if distance and distance > limit}
-    calibrated = [
-        each
-        for each in prediction.estimates
-        if each.reason not in (FlagReason.NO_SPACING, FlagReason.IMPLAUSIBLE_SCALE)
-    ]
+    without_scale = (FlagReason.NO_SPACING, FlagReason.IMPLAUSIBLE_SCALE)
+    calibrated = [each for each in prediction.estimates if each.reason not in without_scale]
     inside = inside_regions(calibrated, visible_points(read.decisions)) if case.image.spacing else []
     session.add(
         BlindReadScore(
@@ -103,7 +73,7 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
             case_id=case.id,
             split_group_id=case.image.split_group_id,
             day=case.predictions[0].created_at.date(),
-            scanner=scanner_of(case),
+            scanner=_scanner_name(case),
             chance=case.blind_chance,
             points=len(prediction.estimates),
             gross=len(gross),
@@ -113,41 +83,50 @@ def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
         )
     )
     if inside:
-        watch(session, prediction.release, DriftSignal.COVERAGE, case, 1 - sum(inside) / len(inside))
+        _update_drift_test(
+            session, prediction.release, DriftSignal.COVERAGE, case, 1 - sum(inside) / len(inside)
+        )
 
 
-def _tally(session: Session, case: Case, sums: Totals) -> None:
-    key = {"project_id": case.project_id, "day": now().date(), "scanner": scanner_of(case)}
-    tally = session.scalar(select(DailyTotals).filter_by(**key)) or DailyTotals(**key, sums={})
-    tally.sums = add_totals([tally.sums, sums])
-    session.add(tally)
+def add_totals(parts: Iterable[Totals]) -> Totals:
+    totals: Totals = {}
+    for part in parts:
+        for name, (total, count) in part.items():
+            total_before, count_before = totals.get(name, (0, 0))
+            totals[name] = total_before + total, count_before + count
+    return totals
 
 
-# JOINED: Whether a release's calibration still holds. A warning stands for as long as its release is
-# active.
+def _add_to_today(session: Session, case: Case, parts: Iterable[Totals]) -> None:
+    key = {"project_id": case.project_id, "day": now().date(), "scanner": _scanner_name(case)}
+    today = session.scalar(select(DailyTotals).filter_by(**key)) or DailyTotals(**key, sums={})
+    today.sums = add_totals([today.sums, *parts])
+    session.add(today)
 
 
-def scanner_of(case: Case) -> str:
-    """Empty where the file names none."""
-    return case.image.dicom.scanner[:200] if case.image.dicom else ""
-
-
-def watch(session: Session, release: Release, sign: DriftSignal, case: Case, value: float) -> None:
-    """Of a run of one patient's cases, such as a cine's frames, the first counts: the others repeat it."""
-    key, scanner = {"release_id": release.id, "sign": sign}, scanner_of(case)
-    own = session.scalar(select(DriftTest).filter_by(**key, scanner=scanner))
-    if own is None:
+def _update_drift_test(
+    session: Session, release: Release, sign: DriftSignal, case: Case, value: float
+) -> None:
+    """Add one case's evidence. A warning, once raised, lasts as long as its release is active."""
+    key, scanner = {"release_id": release.id, "sign": sign}, _scanner_name(case)
+    test = session.scalar(select(DriftTest).filter_by(**key, scanner=scanner))
+    if test is None:
         earlier = session.scalar(select(func.count(DriftTest.id)).filter_by(**key)) or 0
-        own = DriftTest(
+        test = DriftTest(
             **key, scanner=scanner, alpha=alpha_for_scanner(earlier + 1), evidence=DriftEvidence()
         )
-        session.add(own)
-    if own.warned_at or own.last_patient == case.image.split_group_id:
+        session.add(test)
+    # In a run of one patient's cases, such as a cine's frames, the later ones only repeat the first.
+    if test.warned_at or test.last_patient == case.image.split_group_id:
         return
 
-    own.last_patient = case.image.split_group_id
-    own.evidence = own.evidence.updated(value, sign.bound(release.settings.bins))
-    if own.evidence.run <= 1:
-        own.rising_since = case.image.created_at
-    if own.evidence.is_significant(own.alpha):
-        own.warned_at = now()
+    test.last_patient = case.image.split_group_id
+    test.evidence = test.evidence.updated(value, sign.bound(release.settings.bins))
+    if test.evidence.run <= 1:
+        test.rising_since = case.image.created_at
+    if test.evidence.is_significant(test.alpha):
+        test.warned_at = now()
+
+
+def _scanner_name(case: Case) -> str:
+    return case.image.dicom.scanner[:200] if case.image.dicom else ""

@@ -1,15 +1,15 @@
-"""A case as routes show it: the prediction with people's points laid over it, or else its findings."""
+"""A case as routes show it: its prediction under people's points, or its findings if it is signed."""
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.geometry import Spacing, SpacingOrigin
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.protocols.measurements import Caveat
-from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate
-from trigpoint_ml.uncertainty.flags import Flag
+from trigpoint_ml.protocols.measurements import Caveat, length_caveat
+from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION
 from trigpoint_ml.uncertainty.intervals import IntervalFactors
 from trigpoint_server.cases.adjudication import Opinion, current_decisions, disputed_opinions
 from trigpoint_server.cases.blind_reads import blind_draft, blocked_reason, is_withheld, record_exposures
@@ -19,11 +19,12 @@ from trigpoint_server.cases.measurements import (
     MeasuredOut,
     PointOut,
     Scale,
-    describe_scale,
+    find_scale_warning,
     measure_case,
     signed_measurements,
 )
 from trigpoint_server.cases.points import imported_decisions
+from trigpoint_server.cases.states import cancel_blocked_reason
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Awaited, Case, CaseState, Prediction, Report
@@ -38,9 +39,9 @@ class CaseSummary(ResponseSchema):
     touched: bool
     awaits: Awaited | None
     flags: int
-    """0 while it awaits a blind reader."""
+    """How many points are flagged. It is 0 while the case awaits a blind reader."""
     risk: float
-    """The worklist's order: larger comes first."""
+    """The key of the worklist's default order. Larger comes first."""
     error: str | None
     image_name: str | None
     frame: int
@@ -48,11 +49,62 @@ class CaseSummary(ResponseSchema):
     patient_id: str | None
     patient_name: str | None
     study_date: str | None
-    """As DICOM gives it: YYYYMMDD, and not always a real date."""
+    """The date as DICOM gives it: YYYYMMDD, and not always a real date."""
     created_at: datetime
     leased_to: str | None
-    """Who has it open."""
+    """Who has the case open."""
     referred_to: str | None
+
+
+class Signature(ResponseSchema):
+    by: str
+    at: datetime
+
+
+class CaseOut(CaseSummary):
+    project: str
+    blind: bool = False
+    """Whether the prediction and other people's points are withheld from the caller."""
+    hindrance: str | None = None
+    """Why the caller may not save or sign the case, although it is open."""
+    width: int
+    height: int
+    frames: int
+    """How many frames can be stepped through: those of the file, or the phases of its cine."""
+    position: int
+    """Which of those frames is the case's own, from 1."""
+    phases: list[int]
+    """The cine in order of time: its images' ids, or its frames in an enhanced file. Empty with no cine."""
+    spacing_mm: Spacing | None
+    pixel_aspect: float
+    """A pixel's height over its width."""
+    scale_warning: str | None
+    """A sentence that warns if the spacing gives the anatomy an impossible size."""
+    length_caveat: Caveat | None
+    """Why no length has a class."""
+    takes_ruler: bool
+    """Whether the spacing is unknown, doubtful or already from a ruler. A ruler may replace any other too."""
+    release: int | None
+    """The number of the release that predicted the case."""
+    bins: int | None
+    signature: Signature | None = None
+    """The signature, while the case is signed."""
+    last_signature: Signature | None = None
+    """The last signature, also during an amendment. The route `findings` says what was signed."""
+    can_cancel_amendment: bool = False
+    saved_by: str | None = None
+    """Who last saved the case's points."""
+    protocol_version: int
+    protocol: ProtocolOut | None = None
+    """The protocol that the case was signed under, if that is not the project's latest version."""
+    image_version: str
+    """Changes whenever the pixels must be fetched again."""
+    amendment: str | None
+    """Why the case was opened again after a signature."""
+    interval_factors: IntervalFactors
+    measurements: list[MeasuredOut]
+    landmarks: list[LandmarkOut]
+    """The landmarks in the protocol's order, without those that neither a model nor a person has placed."""
 
 
 def summarise_case(case: Case) -> CaseSummary:
@@ -78,193 +130,128 @@ def summarise_case(case: Case) -> CaseSummary:
     )
 
 
-class Signature(ResponseSchema):
-    by: str
-    at: datetime
-
-
-class CaseOut(CaseSummary):
-    project: str
-    blind: bool
-    """Whether the prediction and other people's points are withheld from the caller."""
-    hindrance: str | None
-    """Why the caller may not save or sign it, although it is open."""
-    width: int
-    height: int
-    frames: int
-    """How many can be stepped through: the file's own, or the phases of its cine."""
-    position: int
-    """Which of those is the case's, from 1."""
-    phases: list[int]
-    """A cine in order of time: its images' ids, or its frames in an enhanced file. Otherwise empty."""
-    spacing_mm: Spacing | None
-    pixel_aspect: float
-    """A pixel's height over its width."""
-    scale_warning: str | None
-    """Where the spacing gives the anatomy a size that it cannot have: a sentence that says so."""
-    length_caveat: Caveat | None
-    """Why no length has a class."""
-    takes_ruler: bool
-    """Whether the spacing is unknown, doubtful or already a ruler's. A ruler may replace any other too."""
-    release: int | None
-    """The number of the release that predicted it."""
-    bins: int | None
-    signature: Signature | None
-    """While it is signed."""
-    last_signature: Signature | None
-    """Also during an amendment. The route `findings` says what it signed."""
-    can_cancel_amendment: bool
-    saved_by: str | None
-    """Who last saved its points."""
-    protocol_version: int
-    protocol: ProtocolOut | None
-    """For a case that was signed under an earlier version than the project's: that version."""
-    image_version: str
-    """Changes whenever its pixels must be fetched again."""
-    amendment: str | None
-    """Why it was opened again after a signature."""
-    interval_factors: IntervalFactors
-    measurements: list[MeasuredOut]
-    landmarks: list[LandmarkOut]
-    """In the protocol's order. One that neither a model nor a person has placed is left out."""
-
-
 def show_case(session: Session, actor: Actor, case: Case) -> CaseOut:
-    """As this person may see it. A blind reader gets their own points and no others."""
+    """Show the case as this person may see it. A blind reader gets only their own points."""
     if blind := is_withheld(session, actor, case):
-        shown = _laid_over(session, case, decisions=blind_draft(actor, case))
-    elif (shown := show_whole_case(session, case)).landmarks:
+        page = _build_page(session, case, _show_landmarks(case, blind_draft(actor, case)))
+    elif (page := show_whole_case(session, case)).landmarks:
         record_exposures(session, actor, [case.id])
-    return shown.model_copy(update={"blind": blind, "hindrance": blocked_reason(session, actor, case)})
+    page.blind, page.hindrance = blind, blocked_reason(session, actor, case)
+    return page
 
 
 def show_case_without_points(session: Session, case: Case) -> CaseOut:
-    return _laid_over(session, case, decisions={})
+    return _build_page(session, case, [])
 
 
 def show_whole_case(session: Session, case: Case) -> CaseOut:
-    """With nothing withheld, so not for a route to answer with."""
-    prediction = None if case.state is CaseState.LABELLED else case.prediction
-    if case.state is CaseState.SIGNED and case.report:
-        shown = _as_signed(session, case, case.report)
+    """Show the case with nothing withheld. Routes must use `show_case`."""
+    is_signed = case.state is CaseState.SIGNED
+    if is_signed and case.report:
+        page = _show_signed_case(session, case, case.report)
     else:
-        own, imported = current_decisions(case), imported_decisions(case)
-        disputes = disputed_opinions(case)
-        beneath = {name: each for name, each in imported.items() if name not in own and name not in disputes}
-        shown = _laid_over(session, case, beneath | own, prediction, disputes, beneath)
-    findings = case.report.findings if case.report else None
-    signature = findings and Signature(by=findings.signed_by, at=findings.signed_at)
-    return shown.model_copy(
-        update={
-            "signature": signature if case.state is CaseState.SIGNED else None,
-            "last_signature": signature,
-            "can_cancel_amendment": case.why_amendment_stays is None,
-            "saved_by": case.review.account.name if case.review else None,
-        }
-    )
+        prediction = None if case.state is CaseState.LABELLED else case.prediction
+        own, disputes = current_decisions(case), disputed_opinions(case)
+        replaced = own.keys() | disputes.keys()
+        imported = {name: each for name, each in imported_decisions(case).items() if name not in replaced}
+        landmarks = _show_landmarks(case, imported | own, prediction, imported, disputes)
+        page = _build_page(session, case, landmarks, prediction)
+    if case.report:
+        page.last_signature = Signature(by=case.report.findings.signed_by, at=case.report.findings.signed_at)
+    page.signature = page.last_signature if is_signed else None
+    page.can_cancel_amendment = cancel_blocked_reason(case) is None
+    page.saved_by = case.review.account.name if case.review else None
+    return page
 
 
 def shown_file_checksum(case: Case) -> str:
-    """The checksum of the file whose pixels a page shows: for a signed case, the one that was signed."""
+    """A signed case shows the file that was signed. Any other shows its image's latest file."""
     if case.state is CaseState.SIGNED and case.report:
         return case.report.findings.file_checksum
     return case.image.latest_file_checksum
 
 
-def _as_signed(session: Session, case: Case, report: Report) -> CaseOut:
+def _show_signed_case(session: Session, case: Case, report: Report) -> CaseOut:
     findings, patient = report.findings, report.findings.patient
-    decisions = {
-        each.name: Decision(status=each.status, **dict(zip("xy", each.point or (), strict=False)))
-        for each in findings.landmarks
-    }
+    decisions = {each.name: Decision.of(each.status, each.point) for each in findings.landmarks}
     own = case.signed_review.decisions if case.signed_review else {}
     imported = [name for name, each in decisions.items() if name not in own and each.status.is_human_point]
-    shown = _laid_over(session, case, decisions, case.prediction, imported=imported, is_measured=False)
-    is_latest = report.protocol_version == case.project.protocol_version
-    return shown.model_copy(
-        update={
-            "patient_id": (patient and patient.id) or None,
-            "patient_name": (patient and patient.name) or None,
-            "study_date": (findings.study and findings.study.date) or None,
-            **describe_scale(report.protocol, Scale.as_signed(report), shown.landmarks),
-            "amendment": findings.amendment,
-            "protocol_version": report.protocol_version,
-            "protocol": None if is_latest else ProtocolOut.model_validate(report.protocol),
-            "measurements": signed_measurements(report, case.prediction, shown.landmarks),
-        }
-    )
+    landmarks = _show_landmarks(case, decisions, case.prediction, imported)
+    page = _build_page(session, case, landmarks, case.prediction, report)
+    page.patient_id = (patient and patient.id) or None
+    page.patient_name = (patient and patient.name) or None
+    page.study_date = (findings.study and findings.study.date) or None
+    page.amendment, page.protocol_version = findings.amendment, report.protocol_version
+    if report.protocol_version != case.project.protocol_version:
+        page.protocol = ProtocolOut.model_validate(report.protocol)
+    return page
 
 
-def _laid_over(
+def _build_page(
     session: Session,
     case: Case,
-    decisions: Decisions,
+    landmarks: list[LandmarkOut],
     prediction: Prediction | None = None,
-    disputes: dict[str, list[Opinion]] | None = None,
-    imported: Collection[str] = (),
-    is_measured: bool = True,
+    report: Report | None = None,
 ) -> CaseOut:
-    protocol, image = case.project.protocol, case.image
-    estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
-    flags, disputes = case.flagged if prediction else {}, disputes or {}
-    landmarks = [
-        _landmark(
-            name,
-            estimates.get(name),
-            decisions.get(name),
-            flags.get(name),
-            disputes.get(name),
-            name in imported,
-        )
-        for name in protocol.names
-        if name in estimates or name in decisions or name in disputes
-    ]
-    phases, scale = find_cine_phases(session, case), Scale.of(image)
+    """With a report, the scale and the measurements are those that were signed."""
+    project, image, phases = case.project, case.image, find_cine_phases(session, case)
+    release = prediction.release if prediction else None
+    if report:
+        protocol, scale = report.protocol, Scale.of(image, report.findings)
+        measurements = signed_measurements(report, landmarks)
+    else:
+        protocol, scale = project.protocol, Scale.of(image)
+        measurements = measure_case(protocol, scale, prediction, landmarks)
+    spacing, warning = scale.spacing, find_scale_warning(protocol, scale, landmarks)
+    caveat = length_caveat(spacing, warning)
     return CaseOut(
         **dict(summarise_case(case)),
-        blind=False,
-        hindrance=None,
-        project=case.project.slug,
+        project=project.slug,
         width=image.width,
         height=image.height,
         frames=len(phases) or image.frames,
         position=list(phases.values()).index((image.id, case.frame)) + 1 if phases else case.frame,
         phases=list(phases),
-        **describe_scale(protocol, scale, landmarks),
-        release=prediction.release.number if prediction else None,
-        bins=prediction.release.settings.bins if prediction else None,
-        signature=None,
-        last_signature=None,
-        can_cancel_amendment=False,
-        saved_by=None,
-        protocol_version=case.project.protocol_version,
-        protocol=None,
+        spacing_mm=spacing,
+        pixel_aspect=spacing.y / spacing.x if spacing else scale.aspect,
+        scale_warning=warning,
+        length_caveat=caveat,
+        takes_ruler=spacing is None or spacing.origin is SpacingOrigin.RULER or caveat is not None,
+        release=release.number if release else None,
+        bins=release.settings.bins if release else None,
+        protocol_version=project.protocol_version,
         image_version=shown_file_checksum(case)[:16],
         amendment=None if case.awaits_blind_reader else case.amendment,
-        interval_factors=prediction.release.flag_calibration.interval_factors_for(protocol)
-        if prediction
-        else {},
-        measurements=measure_case(protocol, scale, prediction, landmarks) if is_measured else [],
+        interval_factors=release.flag_calibration.interval_factors_for(project.protocol) if release else {},
+        measurements=measurements,
         landmarks=landmarks,
     )
 
 
-def _landmark(
-    name: str,
-    estimate: Estimate | None,
-    decision: Decision | None,
-    flag: Flag | None,
-    opinions: list[Opinion] | None,
-    is_imported: bool,
-) -> LandmarkOut:
-    shown = decision or estimate or Decision(status=Status.UNCHECKED)
-    said = dict(estimate) | {"predicted": PointOut(x=estimate.x, y=estimate.y)} if estimate else {}
-    said |= {"flagged": True, **dict(flag)} if flag else {"flagged": False, "reason": None, "decides": []}
-    if estimate and estimate.reason in OUTSIDE_CALIBRATION:
-        said["typical_error_mm"] = None  # Predictions of release 0.1.0 hold one.
-    if opinions:
-        said |= {"flagged": True, "reason": "readers disagree", "opinions": opinions}
-    status = decision.status if decision else Status.UNCHECKED
-    return LandmarkOut.model_validate(
-        said | {"name": name, "x": shown.x, "y": shown.y, "status": status, "imported": is_imported}
-    )
+def _show_landmarks(
+    case: Case,
+    decisions: Decisions,
+    prediction: Prediction | None = None,
+    imported: Collection[str] = (),
+    disputes: dict[str, list[Opinion]] | None = None,
+) -> list[LandmarkOut]:
+    estimates = {estimate.name: estimate for estimate in prediction.estimates} if prediction else {}
+    landmarks = []
+    for name in case.project.protocol.names:
+        fields: dict[str, Any] = {}
+        if estimate := estimates.get(name):
+            fields |= dict(estimate) | {"predicted": PointOut(x=estimate.x, y=estimate.y)}
+            # The estimate's flag is the model's own. The case's flags follow the project's policy.
+            flag = case.flagged.get(name)
+            fields |= {"flagged": flag is not None, "reason": None, "decides": []} | dict(flag or {})
+            if estimate.reason in OUTSIDE_CALIBRATION:
+                fields["typical_error_mm"] = None  # Predictions stored by version 0.1.0 have one.
+        if name in decisions:
+            fields |= dict(decisions[name])
+        if disputes and name in disputes:
+            fields |= {"flagged": True, "reason": "readers disagree", "opinions": disputes[name]}
+        if fields:
+            unplaced = {"name": name, "x": None, "y": None, "status": Status.UNCHECKED}
+            landmarks.append(LandmarkOut.model_validate(unplaced | fields | {"imported": name in imported}))
+    return landmarks

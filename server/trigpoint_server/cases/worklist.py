@@ -1,7 +1,5 @@
-"""Which of a project's cases a list shows, and in what order."""
+"""The worklist: which of a project's cases it shows, and how they are ranked."""
 
-import math
-from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, Literal
 
@@ -10,7 +8,7 @@ from sqlalchemy import ColumnElement, Select, UnaryExpression, select
 from sqlalchemy.orm import contains_eager, selectinload
 
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
+from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_server.cases.points import imported_decisions
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
@@ -54,7 +52,7 @@ class WorklistFilter(RequestSchema):
         if self.awaits:
             conditions.append(Case.awaits == self.awaits)
         if self.only:
-            conditions.append(_narrowing(self.only, actor))
+            conditions.append(_only_condition(self.only, actor))
         return (
             select(Case)
             .join(Case.image)
@@ -63,7 +61,7 @@ class WorklistFilter(RequestSchema):
         )
 
 
-def _narrowing(only: Only, actor: Actor) -> ColumnElement[bool]:
+def _only_condition(only: Only, actor: Actor) -> ColumnElement[bool]:
     latest = select(Project.protocol_version).where(Project.id == Report.project_id).scalar_subquery()
     under_latest = Report.protocol_version == latest
     return {
@@ -76,39 +74,23 @@ def _narrowing(only: Only, actor: Actor) -> ColumnElement[bool]:
     }[only]
 
 
-# JOINED: The numbers by which worklists are filtered and sorted.
-
-
 def rank_case(case: Case) -> None:
-    """A case that awaits a blind reader comes first, with numbers that say nothing of its prediction.
+    """Set the numbers by which the worklist filters and sorts the case.
 
-    So no filter, order or cursor can give its flags away, and hard cases are read no sooner than easy ones.
+    A case that awaits a blind reader comes first, with numbers that are independent of its prediction. So
+    no filter, order or cursor can reveal its flags, and hard cases are read no sooner than easy ones.
     """
-    prediction = case.prediction
     if case.awaits_blind_reader:
         case.flags, case.risk, case.learning_value = 0, len(case.project.protocol.names) + 2, 0
-    elif prediction is None or case.state is CaseState.LABELLED:
+    elif case.prediction is None or case.state is CaseState.LABELLED:
         case.flags, case.risk = 0, 0
     else:
-        worst = max(
-            math.inf if each.uncertainty is None else each.uncertainty for each in prediction.estimates
-        )
+        estimates = case.prediction.estimates
+        # These lie between 0 and 1, so the worst point only decides between cases with as many flags.
+        doubts = [1 if each.uncertainty is None else 1 - 1 / (1 + each.uncertainty) for each in estimates]
         case.flags = len(case.flagged.keys() - imported_decisions(case).keys())
-        case.risk = case.flags + _below_one(worst)
-        case.learning_value = learning_value(case, prediction.estimates)
-
-
-def _below_one(uncertainty: float) -> float:
-    """Keeps the order, so that the worst point decides between cases with as many flags."""
-    return 1 - 1 / (1 + uncertainty)
-
-
-# JOINED: Which cases a model would learn most from, and so the worklist's order for teaching it.
-
-
-def learning_value(case: Case, estimates: Sequence[Estimate]) -> float:
-    """Rises with the mean uncertainty, to under 1. An unfamiliar image adds 1; a held-out one has none."""
-    if case.image.split_group.split in (Split.CALIBRATION, Split.TEST):
-        return 0.0
-    unknown = fmean(1 if each.uncertainty is None else 1 - 1 / (1 + each.uncertainty) for each in estimates)
-    return unknown + any(each.reason is FlagReason.UNFAMILIAR for each in estimates)
+        case.risk = case.flags + max(doubts)
+        # Active learning: a model learns most from uncertain and unfamiliar images, if they are not held out.
+        is_held_out = case.image.split_group.split in (Split.CALIBRATION, Split.TEST)
+        is_unfamiliar = any(each.reason is FlagReason.UNFAMILIAR for each in estimates)
+        case.learning_value = 0 if is_held_out else fmean(doubts) + is_unfamiliar

@@ -1,0 +1,1 @@
+"""Importing images and labels into a project, and exporting its points."""

@@ -1,4 +1,4 @@
-"""What labels change in a case and its image. A preview and an import both ask here, so they agree."""
+"""What labels change in a case and its image. A preview and an import share this code, so they agree."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -23,15 +23,15 @@ from trigpoint_server.models.imports import FrameLabels, ImportedSpacing, RaterL
 from trigpoint_server.models.reviews import Decision
 
 # Formats round their numbers.
-_SAME_PIXELS = 0.01
+_ROUNDING_PIXELS = 0.01
 
 
 class ImageWithCases(NamedTuple):
-    """An image as the project has it."""
+    """A stored image and its cases."""
 
     image: Image
     cases: dict[int, Case]
-    """By frame."""
+    """The cases, by frame."""
 
     @classmethod
     def by_id(cls, session: Session, image_ids: Collection[int]) -> dict[int, Self]:
@@ -46,6 +46,8 @@ class ImageWithCases(NamedTuple):
 
 @dataclass
 class LabelChanges:
+    """Counts of what an import changes."""
+
     images: int = 0
     added: int = 0
     replaced: int = 0
@@ -59,7 +61,7 @@ class LabelChanges:
     raters: set[str] = field(default_factory=set)
 
     @property
-    def is_news(self) -> bool:
+    def changes_anything(self) -> bool:
         return bool(self.added or self.replaced or self.spacings or self.patients)
 
     @property
@@ -72,11 +74,13 @@ class LabelChanges:
         ]
 
     def count(self, stored: ImageWithCases | None, frames: list[FrameLabels]) -> list[FrameLabels]:
-        """For one image's labels. Gives the frames that change something."""
+        """Count one image's labels, and return the frames that change something."""
         self.images += 1
         changes_image = stored and self._count_image(stored, frames[0])
-        news = [each for each in frames if self._count_frame(stored and stored.cases.get(each.frame), each)]
-        return news or (frames[:1] if changes_image else [])
+        changed = [
+            each for each in frames if self._count_frame(stored and stored.cases.get(each.frame), each)
+        ]
+        return changed or (frames[:1] if changes_image else [])
 
     def _count_image(self, stored: ImageWithCases, labels: FrameLabels) -> bool:
         spacing, patient = _new_spacing(stored, labels), _new_patient(stored.image, labels)
@@ -89,36 +93,38 @@ class LabelChanges:
         return bool(spacing or patient)
 
     def _count_frame(self, case: Case | None, labels: FrameLabels) -> bool:
-        before, news = decisions_by_rater(case) if case else {}, _news(case, labels)
-        for each in news:
+        before, changed = decisions_by_rater(case) if case else {}, _new_labels(case, labels)
+        for each in changed:
             replaced = len(each.decisions.keys() & before.get(each.rater, ()))
             self.replaced += replaced
             self.added += len(each.decisions) - replaced
-        self.unchanged += _points(labels.raters) - _points(news)
+        self.unchanged += _count_points(labels.raters) - _count_points(changed)
         self.unchecked += labels.unchecked
         self.raters |= {each.rater for each in labels.raters if each.rater}
-        if news and case and case.is_untouched:
-            decided = set[str]().union(*imports_by_rater(case).values(), *(each.decisions for each in news))
+        if changed and case and case.is_untouched:
+            decided = set[str]().union(
+                *imports_by_rater(case).values(), *(each.decisions for each in changed)
+            )
             self.leaving_worklist += decided >= set(case.project.protocol.names)
-        return bool(news)
+        return bool(changed)
 
 
 def store_labels(
     session: Session, actor: Actor, import_id: int, stored: ImageWithCases, labels: FrameLabels
 ) -> None:
-    """Under the project's lock. A labelled frame becomes a case, whatever the protocol takes."""
+    """Hold the project's lock. A labelled frame becomes a case, whatever the protocol takes."""
     image, before = stored.image, stored.image.spacing
     spacing, patient = _new_spacing(stored, labels), _new_patient(image, labels)
     if spacing or patient:
-        correct_image(session, actor, image, spacing=spacing, patient=patient)
+        correct_image(session, actor, image, spacing_of(image.header, spacing), patient)
     if spacing:
         session.add(ImportedSpacing(import_id=import_id, image_id=image.id, before=before, after=spacing))
-    if news := _news(stored.cases.get(labels.frame), labels):
+    if changed := _new_labels(stored.cases.get(labels.frame), labels):
         if labels.frame not in stored.cases:
             cases = workflow.ensure_cases(session, {image: [labels.frame]})[image]
             stored.cases.update({case.frame: case for case in cases})
             image.left_out = None
-        workflow.add_labels(session, actor, stored.cases[labels.frame], import_id, news)
+        workflow.add_labels(session, actor, stored.cases[labels.frame], import_id, changed)
 
 
 def _new_spacing(stored: ImageWithCases, labels: FrameLabels) -> Spacing | None:
@@ -139,25 +145,25 @@ def _new_patient(image: Image, labels: FrameLabels) -> str | None:
     return labels.patient if is_new else None
 
 
-def _news(case: Case | None, labels: FrameLabels) -> list[RaterLabels]:
-    """A signed review that comes back in its own export is no news, and must not turn into a blind read."""
-    before, news = decisions_by_rater(case) if case else {}, []
+def _new_labels(case: Case | None, labels: FrameLabels) -> list[RaterLabels]:
+    """Leave out known points. A signed review that returns in its export must not count as a blind read."""
+    before, changed = decisions_by_rater(case) if case else {}, []
     for each in labels.raters:
         earlier = before.get(each.rater, {})
         if own := {name: new for name, new in each.decisions.items() if not _is_same(new, earlier.get(name))}:
-            news.append(each.model_copy(update={"decisions": own}))
-    return news
+            changed.append(each.model_copy(update={"decisions": own}))
+    return changed
 
 
 def _is_same(new: Decision, earlier: Decision | None) -> bool:
-    """A format that cannot say `confirmed` gives `moved`, which is no news. The reverse is."""
+    """A format without `confirmed` gives `moved`, which is no change. From `moved` to `confirmed` is one."""
     if earlier is None:
         return False
     if new.point is None or earlier.point is None:
         return new.status is earlier.status
     is_less_independent = (earlier.status, new.status) == (Status.MOVED, Status.CONFIRMED)
-    return math.dist(new.point, earlier.point) < _SAME_PIXELS and not is_less_independent
+    return math.dist(new.point, earlier.point) < _ROUNDING_PIXELS and not is_less_independent
 
 
-def _points(raters: Iterable[RaterLabels]) -> int:
+def _count_points(raters: Iterable[RaterLabels]) -> int:
     return sum(len(each.decisions) for each in raters)

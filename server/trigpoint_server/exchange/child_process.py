@@ -1,4 +1,4 @@
-"""Work that a request waits for, done in a process of its own.
+"""Large work that a request waits for, done in a process of its own.
 
 Seconds of pure Python in the web process would hold up every save, which needs the interpreter's lock, and
 the memory that they take would never be given back.
@@ -14,36 +14,39 @@ from typing import Concatenate, ParamSpec, TypeVar
 from trigpoint_server.installation import Installation
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def in_child_process(
-    work: Callable[Concatenate[Installation, Arguments], Result],
+def run_in_child_if(
+    is_large: bool,
+    work: Callable[Concatenate[Installation, Arguments], Returned],
     installation: Installation,
     *arguments: Arguments.args,
     **options: Arguments.kwargs,
-) -> Result:
-    """Returns or raises what `work`, a module's function, does."""
-    # Through a pipe, since anyone on the machine can list a program's arguments, and these hold passwords.
+) -> Returned:
+    """Return or raise what `work`, a top-level function, does. Small work runs in this process."""
+    if not is_large:
+        return work(installation, *arguments, **options)
+    # The settings hold passwords, so they go by pipe: anyone on the machine can list a program's arguments.
     request = pickle.dumps((work, installation.settings, arguments, options))
     with _ONE_AT_A_TIME:
         command = [sys.executable, "-P", "-m", __name__]
         done = subprocess.run(command, input=request, stdout=subprocess.PIPE, check=True)
-    answer: Result | Exception = pickle.loads(done.stdout)
-    if isinstance(answer, Exception):
-        raise answer
-    return answer
+    outcome: Returned | Exception = pickle.loads(done.stdout)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def _main() -> None:
     work, settings, arguments, options = pickle.load(sys.stdin.buffer)
     try:
-        answer = work(Installation(settings), *arguments, **options)
-    except Exception as error:  # The web process answers for it, and logs it without its words.
-        answer = error
-    pickle.dump(answer, sys.stdout.buffer)
+        outcome = work(Installation(settings), *arguments, **options)
+    except Exception as error:  # The web process handles it, and logs it without its message.
+        outcome = error
+    pickle.dump(outcome, sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A project's points, in a format that other programs read."""
+"""Exporting a project's points, in a format that other programs read."""
 
 import io
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from trigpoint_server.cases.lookup import count_cases
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
-from trigpoint_server.exchange.child_process import in_child_process
+from trigpoint_server.exchange.child_process import run_in_child_if
 from trigpoint_server.exchange.labels import StoredImages, case_labels, decisions_by_rater
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case, CaseState, Report
@@ -29,8 +29,16 @@ from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project
 
-# This many are exported sooner than a process starts.
+# This many cases are exported faster than a process starts.
 FEW_CASES = 200
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    format: Format
+    pseudonymise: bool = False
+    dropped_bins: int = 0
+    """Cases with an unchecked point in this many of the worst of 50 bins are left out."""
 
 
 @dataclass(frozen=True)
@@ -42,34 +50,19 @@ class LabelExport:
 
 
 def export_as_file(
-    installation: Installation,
-    actor: Actor,
-    slug: str,
-    format_: Format,
-    pseudonymise: bool,
-    dropped_bins: int,
+    installation: Installation, actor: Actor, slug: str, options: ExportOptions
 ) -> tuple[bytes, list[str]]:
-    """For the web process. Gives the file, or a zip of the folder, and the warnings."""
+    """Return the file, or a zip of the folder, and the warnings. The web process calls this."""
     with installation.transaction() as session:
-        is_small = sum(count_cases(session, get_project(session, actor, slug)).values()) <= FEW_CASES
-    if is_small:
-        return _as_file(installation, actor, slug, format_, pseudonymise, dropped_bins)
-    return in_child_process(_as_file, installation, actor, slug, format_, pseudonymise, dropped_bins)
+        is_large = sum(count_cases(session, get_project(session, actor, slug)).values()) > FEW_CASES
+    return run_in_child_if(is_large, _export_bytes, installation, actor, slug, options)
 
 
-def _as_file(
-    installation: Installation,
-    actor: Actor,
-    slug: str,
-    format_: Format,
-    pseudonymise: bool,
-    dropped_bins: int,
+def _export_bytes(
+    installation: Installation, actor: Actor, slug: str, options: ExportOptions
 ) -> tuple[bytes, list[str]]:
     with installation.transaction() as session:
-        project = get_project(session, actor, slug)
-        exported = export_labels(
-            session, installation.store, actor, project, format_, pseudonymise, dropped_bins
-        )
+        exported = export_labels(session, installation.store, actor, slug, options)
     if isinstance(exported.content, str):
         return exported.content.encode(), exported.warnings
     file = io.BytesIO()
@@ -80,16 +73,11 @@ def _as_file(
 
 
 def export_labels(
-    session: Session,
-    store: Store,
-    actor: Actor,
-    project: Project,
-    format_: Format,
-    pseudonymise: bool,
-    dropped_bins: int = 0,
+    session: Session, store: Store, actor: Actor, slug: str, options: ExportOptions
 ) -> LabelExport:
-    cases, warnings = _chosen(session, actor, project, dropped_bins)
-    images, pseudonyms = StoredImages(session, store, project), Pseudonyms()
+    project = get_project(session, actor, slug)
+    cases, warnings = _choose_cases(session, actor, project, options.dropped_bins)
+    images, pseudonyms = StoredImages(session, store, project), _Pseudonyms()
     paths = {image: path for path, image in images.rows.items()}
     labels: list[Label] = []
     exported: dict[str, Path] = {}
@@ -98,14 +86,18 @@ def export_labels(
         for label in case_labels(case, images.names[path]):
             if images.needs_checksum(path):
                 label = replace(label, pixel_checksum=case.image.pixel_checksum)
-            labels.append(pseudonyms.applied(label, case.image) if pseudonymise else label)
+            labels.append(pseudonyms.apply(label, case.image) if options.pseudonymise else label)
             exported[labels[-1].image] = path
     if not labels:
         raise RequestError(". ".join([f"the project {project.slug} has no points to export yet", *warnings]))
 
     exported_paths = set(exported.values())
     content = write_labels(
-        labels, format_, project.protocol, warnings.append, lambda label: images.local(exported[label.image])
+        labels,
+        options.format,
+        project.protocol,
+        warnings.append,
+        lambda label: images.local(exported[label.image]),
     )
     seen = [case.id for case in cases if case.predictions or case.reviews or case.imports]
     case_ids = [case.id for case in cases if paths[case.image] in exported_paths]
@@ -116,22 +108,22 @@ def export_labels(
         actor,
         "labels.exported",
         project,
-        format=format_,
-        pseudonymised=pseudonymise,
+        format=options.format,
+        pseudonymised=options.pseudonymise,
         images=len(exported),
         cases=case_ids,
-        dropped_bins=dropped_bins,
+        dropped_bins=options.dropped_bins,
     )
     return LabelExport(content, pseudonyms.key, warnings)
 
 
-def _chosen(
+def _choose_cases(
     session: Session, actor: Actor, project: Project, dropped_bins: int
 ) -> tuple[list[Case], list[str]]:
-    """The cases to export, and what is left out."""
-    everything, withheld = _cases(session, project), set(session.scalars(select_withheld_cases(actor)))
+    """Return the cases to export, and warnings that say what is left out."""
+    everything, withheld = _load_cases(session, project), set(session.scalars(select_withheld_cases(actor)))
     shown = [case for case in everything if case.id not in withheld]
-    kept = trustworthy(shown, project.protocol.names, dropped_bins) if dropped_bins else shown
+    kept = _apply_quality_filter(shown, project.protocol.names, dropped_bins) if dropped_bins else shown
     left_out = {
         "Cases that wait for a blind reader": len(everything) - len(shown),
         "Cases that fail the quality filter": len(shown) - len(kept),
@@ -140,7 +132,7 @@ def _chosen(
     return kept, [f"{what} are left out: {count}." for what, count in left_out.items() if count]
 
 
-def _cases(session: Session, project: Project) -> Sequence[Case]:
+def _load_cases(session: Session, project: Project) -> Sequence[Case]:
     return session.scalars(
         select(Case)
         .where(Case.project_id == project.id, Case.state != CaseState.REJECTED)
@@ -153,18 +145,15 @@ def _cases(session: Session, project: Project) -> Sequence[Case]:
     ).all()
 
 
-# JOINED: Numbers in place of all that names an image or a person.
-
-
-class Pseudonyms:
-    """Rows' ids, which are the same in every export and, unlike a hash, cannot be guessed from a name."""
+class _Pseudonyms:
+    """Pseudonyms are row ids. They are the same in every export, and cannot be guessed from a name."""
 
     def __init__(self) -> None:
         self.key: dict[str, str] = {}
-        """What each stands for."""
+        """What each pseudonym stands for."""
         self._raters: dict[str, str] = {}
 
-    def applied(self, label: Label, image: Image) -> Label:
+    def apply(self, label: Label, image: Image) -> Label:
         name, patient = f"image-{image.id}", f"patient-{image.split_group_id}"
         self.key |= {name: label.image, patient: label.patient or ""}
         rater, signer = (each and self._rater(each) for each in (label.rater, label.signed_by))
@@ -178,17 +167,14 @@ class Pseudonyms:
         return pseudonym
 
 
-# JOINED: The quality filter, over a project's cases.
-
-
-def trustworthy(cases: Sequence[Case], names: Sequence[str], dropped_bins: int) -> list[Case]:
-    """Without the cases that would bring along a model's point from the worst of 50 bins."""
+def _apply_quality_filter(cases: Sequence[Case], names: Sequence[str], dropped_bins: int) -> list[Case]:
+    """Leave out the cases that have a model's point in the worst of 50 bins."""
     uncertainties = np.array([_uncertainties(case, names) for case in cases]).reshape(-1, len(names))
     return [case for case, kept in zip(cases, keep_images(uncertainties, dropped_bins), strict=True) if kept]
 
 
 def _uncertainties(case: Case, names: Sequence[str]) -> list[float]:
-    """A person's point needs no trust. On an unfamiliar image the model's own doubt deserves none."""
+    """A person's point always passes. On an unfamiliar image, the model's uncertainty is unknown."""
     estimates = case.prediction.estimates if case.prediction and case.state is not CaseState.LABELLED else []
     decided = set[str]().union(*decisions_by_rater(case).values())
     own = {

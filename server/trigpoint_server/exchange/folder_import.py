@@ -1,4 +1,4 @@
-"""Importing a folder of images."""
+"""Importing a folder of images, with or without labels. A plan comes first, and stores nothing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,15 +26,10 @@ from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import FrameLabels
 from trigpoint_server.models.projects import Project
 
-# JOINED: What an import would change, found out with nothing stored.
-
-
-# JOINED: What an import of images and labels would do, found out with nothing stored.
-
 
 @dataclass(frozen=True)
 class PlannedImage:
-    arrival: IncomingImage
+    incoming: IncomingImage
     is_new: bool
     frames: list[FrameLabels]
 
@@ -44,7 +39,7 @@ class FolderPlan:
     images: list[PlannedImage] = field(default_factory=list)
     changes: LabelChanges = field(default_factory=LabelChanges)
     problems: list[str] = field(default_factory=list)
-    """Why each image that cannot be stored is passed over, with its labels."""
+    """Why each image that cannot be stored is skipped, with its labels."""
 
 
 def plan_folder_import(
@@ -55,39 +50,41 @@ def plan_folder_import(
     spacing_mm: float | None,
     progress: Progress,
 ) -> FolderPlan:
-    """Decodes every image. Raises `InputError` on a fault in the labels."""
+    """Decode every image, and count what would change. Raise `InputError` on a fault in the labels."""
     given = given_spacing(spacing_mm)
     by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
     for labelled in match_to_images(labels, files, given).images:
         by_path[labelled.path].append(labelled)
     with installation.transaction() as session:
-        ids, checksums = _stored_images(session, project)
+        ids, checksums = _index_stored_images(session, project)
 
     plan, labelled_as = FolderPlan(), dict[str, Path]()
     for path in progress.over(files.paths, "Checking images"):
-        own = by_path[path]
-        spacing, patient = (own[0].spacing, own[0].patient) if own else (given, None)
+        labelled_frames = by_path[path]
+        spacing, patient = (
+            (labelled_frames[0].spacing, labelled_frames[0].patient) if labelled_frames else (given, None)
+        )
         try:
-            # With its folders, so that later labels of another folder's 001.png do not find this one.
-            arrival = validate_image(
+            # The name keeps its folders, so that labels of another folder's 001.png do not match it.
+            incoming = validate_image(
                 path, str(path), name=files.within_root(path), spacing=spacing, patient=patient
             )
-            identity = arrival.uid or arrival.pixel_checksum
-            if checksums.get(identity, arrival.pixel_checksum) != arrival.pixel_checksum:
+            identity = incoming.uid or incoming.pixel_checksum
+            if checksums.get(identity, incoming.pixel_checksum) != incoming.pixel_checksum:
                 raise InputError(f"{path}: an image with other pixels has this UID, and is kept")
         except InputError as error:
             plan.problems.append(str(error))
             continue
         if identity in ids:
             # The labels' spacing and patient are stored with the points, and so are counted as changes.
-            arrival = replace(arrival, given_spacing=given, patient=patient_key(arrival.header))
-        frames = FrameLabels.of_image(own)
+            incoming = replace(incoming, given_spacing=given, patient=patient_key(incoming.header))
+        frames = FrameLabels.of_image(labelled_frames)
         if any(each.raters for each in frames) and labelled_as.setdefault(identity, path) != path:
             progress.warn(
                 f"{path} is the same image as {labelled_as[identity]}. A rater's later points count."
             )
-        plan.images.append(PlannedImage(arrival, identity not in checksums, frames))
-        checksums[identity] = arrival.pixel_checksum
+        plan.images.append(PlannedImage(incoming, identity not in checksums, frames))
+        checksums[identity] = incoming.pixel_checksum
         if frames and identity in ids:
             with installation.transaction() as session:
                 plan.changes.count(ImageWithCases.by_id(session, [ids[identity]]).get(ids[identity]), frames)
@@ -98,18 +95,12 @@ def plan_folder_import(
     return plan
 
 
-def _stored_images(session: Session, project: Project) -> tuple[dict[str, int], dict[str, str]]:
-    """Their ids and pixels' checksums, by what ingest knows an image by: its UID, or else that checksum."""
+def _index_stored_images(session: Session, project: Project) -> tuple[dict[str, int], dict[str, str]]:
+    """Return the images' ids and pixel checksums, each keyed by the image's UID, or else by that checksum."""
     columns = select(Image.id, Image.sop_instance_uid, Image.pixel_checksum)
     rows = session.execute(columns.where(Image.project_id == project.id)).all()
     ids = {uid or checksum: image_id for image_id, uid, checksum in rows}
     return ids, {uid or checksum: checksum for _, uid, checksum in rows}
-
-
-# JOINED: Importing a folder of images, or labels for the images that a project has.
-
-
-# JOINED: Taking in a folder of images, with or without labels.
 
 
 @dataclass
@@ -128,7 +119,7 @@ class FolderImportResult:
         self.labelled += is_labelled
         self.unmeasured += not (ingested.image.spacing or any(each.spacing for each in planned.frames))
         if ingested.image.left_out and not is_labelled:
-            self.left_out.append(f"{planned.arrival.path}: stored, but no case: {ingested.image.left_out}")
+            self.left_out.append(f"{planned.incoming.path}: stored, but no case: {ingested.image.left_out}")
 
 
 def import_folder(
@@ -148,17 +139,17 @@ def import_folder(
 def run_folder_import(
     installation: Installation, actor: Actor, project: Project, plan: FolderPlan, progress: Progress
 ) -> FolderImportResult:
-    """Only this process can read the folder, so it does the job itself. A second run adds what is missing."""
-    if not plan.changes.is_news:
-        return _store(installation, actor, project, plan, None, progress)
+    """Only this process can read the folder, so it runs the job itself. A second run adds what is missing."""
+    if not plan.changes.changes_anything:
+        return _store_images(installation, actor, project, plan, None, progress)
     frames = sum(len(each.frames) for each in plan.images)
     with import_job.start_import(installation, actor, project, plan.changes, frames) as lease:
-        imported = _store(installation, actor, project, plan, lease, progress)
+        imported = _store_images(installation, actor, project, plan, lease, progress)
         import_job.finish_import(installation, lease, Progress())
     return imported
 
 
-def _store(
+def _store_images(
     installation: Installation,
     actor: Actor,
     project: Project,
@@ -169,13 +160,13 @@ def _store(
     """An image commits with its labels, so that it never shows on the worklist without them."""
     imported, size = FolderImportResult(problems=list(plan.problems)), import_job.FRAMES_PER_BATCH
     batches = [plan.images[start : start + size] for start in range(0, len(plan.images), size)]
-    for some in progress.over(batches, "Storing"):
+    for batch in progress.over(batches, "Storing"):
         with import_job.batch_transaction(installation, project.id) as session:
             outcomes = ingest_images(
-                session, installation.store, actor, project, [each.arrival for each in some]
+                session, installation.store, actor, project, [each.incoming for each in batch]
             )
             waiting = []
-            for planned, outcome in zip(some, outcomes, strict=True):
+            for planned, outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, IngestedImage):
                     imported.count(planned, outcome)
                     waiting += [(outcome.image.id, each) for each in planned.frames]

@@ -1,4 +1,4 @@
-"""Importing an uploaded file of labels."""
+"""Importing an uploaded file of labels for stored images. A plan comes first, and stores nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange import import_job
 from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges
-from trigpoint_server.exchange.child_process import in_child_process
+from trigpoint_server.exchange.child_process import run_in_child_if
 from trigpoint_server.exchange.labels import StoredImages
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import Lease
@@ -23,20 +23,17 @@ from trigpoint_server.models.images import Image
 from trigpoint_server.models.imports import FrameLabels
 from trigpoint_server.models.projects import Project
 
-# JOINED: What an uploaded file of labels would change, found out with nothing stored.
-
-
-# Reading takes up to a kilobyte of memory a point.
+# Reading takes up to a kilobyte of memory for each point.
 MAX_POINTS = 500_000
-# A file of this size is read sooner than a process starts, unless it is a zip of much more.
+# A file of this size is read faster than a process starts. A zip file may hold much more.
 SMALL_BYTES = 50_000
-_IMAGES_AT_ONCE = 100
+_IMAGES_PER_BATCH = 100
 
 
 class ChangedFrame(NamedTuple):
     image_id: int
     pixel_checksum: str
-    """SQLite gives an erased image's id to the next, so the id alone would not do."""
+    """SQLite gives an erased image's id to the next, so the id alone is not enough."""
     labels: str
     """`FrameLabels` as JSON, which takes a tenth of the memory."""
 
@@ -49,13 +46,12 @@ class UploadPlan:
 
 
 def plan_upload(installation: Installation, project_id: int, file: Path, name: str) -> UploadPlan:
-    """Raises `InputError` on a fault in the labels."""
-    if file.stat().st_size <= SMALL_BYTES and not name.lower().endswith(".zip"):
-        return _plan(installation, project_id, file, name)
-    return in_child_process(_plan, installation, project_id, file, name)
+    """Count what the file would change. Raise `InputError` on a fault in the labels."""
+    is_large = file.stat().st_size > SMALL_BYTES or name.lower().endswith(".zip")
+    return run_in_child_if(is_large, _read_and_plan, installation, project_id, file, name)
 
 
-def _plan(installation: Installation, project_id: int, file: Path, name: str) -> UploadPlan:
+def _read_and_plan(installation: Installation, project_id: int, file: Path, name: str) -> UploadPlan:
     with installation.transaction() as session:
         project = session.get_one(Project, project_id)
         protocol, images = project.protocol, StoredImages(session, installation.store, project)
@@ -73,33 +69,30 @@ def _plan(installation: Installation, project_id: int, file: Path, name: str) ->
     )
     frames = groupby(match_to_images(labels, images, None).images, lambda frame: images.rows[frame.path])
     by_image = ((image, FrameLabels.of_image(list(own))) for image, own in frames)
-    while some := dict(islice(by_image, _IMAGES_AT_ONCE)):
+    while batch := dict(islice(by_image, _IMAGES_PER_BATCH)):
         with installation.transaction() as session:
-            stored = ImageWithCases.by_id(session, [image.id for image in some])
+            stored = ImageWithCases.by_id(session, [image.id for image in batch])
             plan.frames += [
                 ChangedFrame(image.id, image.pixel_checksum, each.model_dump_json())
-                for image, own in some.items()
+                for image, own in batch.items()
                 for each in plan.changes.count(stored.get(image.id), own)
             ]
     plan.warnings += plan.changes.warnings
     return plan
 
 
-# JOINED: Importing labels for images that a project already has.
-
-
-_FRAMES_AT_ONCE = 200
+_FRAMES_PER_INSERT = 200
 
 
 def import_upload(
     installation: Installation, actor: Actor, project: Project, plan: UploadPlan, in_background: bool
 ) -> int | None:
-    """Gives the import's id, or None where the file holds nothing new."""
+    """Return the import's id, or None where the file holds nothing new."""
     if not plan.frames:
         return None
     with import_job.start_import(installation, actor, project, plan.changes, len(plan.frames)) as lease:
-        for start in range(0, len(plan.frames), _FRAMES_AT_ONCE):
-            _receive(installation, lease, plan.frames[start : start + _FRAMES_AT_ONCE])
+        for start in range(0, len(plan.frames), _FRAMES_PER_INSERT):
+            _receive_frames(installation, lease, plan.frames[start : start + _FRAMES_PER_INSERT])
         if in_background:
             with installation.transaction() as session:
                 import_job.end_receiving(session, lease, hand_over=True)
@@ -108,12 +101,10 @@ def import_upload(
     return lease.job.import_id
 
 
-def _receive(installation: Installation, lease: Lease, frames: Sequence[ChangedFrame]) -> None:
-    """Without those whose image has been erased since the file was read."""
-    project_id, labels = (
-        lease.job.project_id,
-        [FrameLabels.model_validate_json(each.labels) for each in frames],
-    )
+def _receive_frames(installation: Installation, lease: Lease, frames: Sequence[ChangedFrame]) -> None:
+    """Add the frames to the waiting labels, unless their image was erased after the file was read."""
+    project_id = lease.job.project_id
+    labels = [FrameLabels.model_validate_json(each.labels) for each in frames]
     images = select(Image.id, Image.pixel_checksum).where(
         Image.project_id == project_id, Image.id.in_({each.image_id for each in frames})
     )

@@ -25,11 +25,9 @@ from trigpoint_server.models.findings import PatientFacts
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
 
-# JOINED: A case's points as labels, each with who placed it.
-
 
 def decisions_by_rater(case: Case) -> DecisionsByRater:
-    """By each imported rater, and by whoever signed. A draft is nobody's word."""
+    """Return the points of each imported rater and of the signer. Drafts are left out."""
     raters = imports_by_rater(case)
     if case.report:
         signer = case.report.findings.signed_by
@@ -38,7 +36,7 @@ def decisions_by_rater(case: Case) -> DecisionsByRater:
 
 
 def case_labels(case: Case, name: str) -> Iterator[Label]:
-    """People's points, and the model's for the landmarks that nobody has decided.
+    """Yield people's points, and the model's for the landmarks that nobody has decided.
 
     The patient and the spacing of a case that has been signed are those of its findings.
     """
@@ -50,7 +48,7 @@ def case_labels(case: Case, name: str) -> Iterator[Label]:
         point=None,
         origin=f"case {case.id}",
         frame=case.frame,
-        patient=_patient_of(case),
+        patient=_patient_key(case),
         sop_instance_uid=image.sop_instance_uid,
         spacing=report.findings.spacing if report else image.spacing,
         aspect=report.findings.pixel_aspect if report else image.header.aspect,
@@ -69,7 +67,7 @@ def case_labels(case: Case, name: str) -> Iterator[Label]:
                 yield replace(blank, landmark=estimate.name, point=point, status=Status.UNCHECKED)
 
 
-def _patient_of(case: Case) -> str | None:
+def _patient_key(case: Case) -> str | None:
     patient = case.report.patient if case.report else case.image.patient
     stated = case.report.findings.patient if case.report else PatientFacts.of(case.image.dicom)
     if stated and stated.id:
@@ -77,11 +75,8 @@ def _patient_of(case: Case) -> str | None:
     return patient.identifier or None
 
 
-# JOINED: A project's images, under the names that labels give them.
-
-
 class StoredImages(ImageFiles):
-    """An image from a PACS has no name, so its UID serves. Scanners reuse theirs, so those get a folder."""
+    """An image without a file name goes by its UID. Images that share a name get a folder each."""
 
     def __init__(self, session: Session, store: Store, project: Project) -> None:
         images = session.scalars(select(Image).where(Image.project_id == project.id).order_by(Image.id))
@@ -95,7 +90,7 @@ class StoredImages(ImageFiles):
         super().__init__(list(self.rows), root=Path())
 
     def needs_checksum(self, path: Path) -> bool:
-        """Whether only its pixels could find the image elsewhere: its folder is ours, and it has no UID."""
+        """Whether only a checksum can identify the image elsewhere: it shares its name, and has no UID."""
         image = self.rows[path]
         return not image.sop_instance_uid and path.parts[0] == f"image-{image.id}"
 

@@ -1,4 +1,4 @@
-"""C-STORE and C-ECHO, as a provider, in threads of the web process."""
+"""The provider of C-STORE and C-ECHO. It runs in threads of the web process."""
 
 import logging
 from collections.abc import Iterator
@@ -17,38 +17,38 @@ from trigpoint_server.core.dicom_network import OWN_TITLE, SUCCESS, Failure, app
 from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
 from trigpoint_server.core.permissions import NOBODY, Actor, Role
 from trigpoint_server.core.transient_errors import transient_cause
-from trigpoint_server.ingest.callers import allowed_caller
 from trigpoint_server.ingest.receiver import Receiver, store_instances
+from trigpoint_server.ingest.routing import route_to_project
 from trigpoint_server.installation import Installation
 
 log = logging.getLogger(__name__)
 
-_MOST_ASSOCIATIONS = 10
-_LARGEST_PDU = 2**20
-# Result, source and reason (PS3.8, table 9-21).
+_MAX_ASSOCIATIONS = 10
+_MAX_PDU_BYTES = 2**20
+# The result, source and reason of a rejection (PS3.8, table 9-21).
 _CALLER_NOT_RECOGNISED = (1, 1, 3)
 _TEMPORARY_CONGESTION = (2, 3, 1)
 
 
 @contextmanager
 def serve_c_store(installation: Installation, host: str, port: int | None) -> Iterator[int | None]:
-    """Gives the port that it has bound. With no port, it does nothing."""
+    """Listen until the block ends, and yield the bound port. Without a port, do nothing."""
     if port is None:
         yield None
         return
-    # To a temporary file, so that an instance's size costs no memory.
+    # Instances go to a temporary file, so that their size costs no memory.
     _config.STORE_RECV_CHUNKED_DATASET = True
     entity = application_entity(OWN_TITLE)
-    entity.maximum_associations, entity.maximum_pdu_size = _MOST_ASSOCIATIONS, _LARGEST_PDU
+    entity.maximum_associations, entity.maximum_pdu_size = _MAX_ASSOCIATIONS, _MAX_PDU_BYTES
     entity.supported_contexts = VerificationPresentationContexts
     syntaxes = readable_syntaxes()
     for context in AllStoragePresentationContexts:
         assert context.abstract_syntax
         entity.add_supported_context(context.abstract_syntax, list(syntaxes))
     handlers: list[evt.EventHandlerType] = [
-        (evt.EVT_REQUESTED, _admit, [installation]),
-        (evt.EVT_C_STORE, _store, [installation]),
-        (evt.EVT_CONN_CLOSE, _drop_unfinished_file),
+        (evt.EVT_REQUESTED, _admit_caller, [installation]),
+        (evt.EVT_C_STORE, _store_instance, [installation]),
+        (evt.EVT_CONN_CLOSE, _remove_unfinished_file),
     ]
     try:
         server = entity.start_server((host, port), block=False, evt_handlers=handlers)
@@ -65,11 +65,11 @@ def serve_c_store(installation: Installation, host: str, port: int | None) -> It
         entity.shutdown()
 
 
-def _admit(event: evt.Event, installation: Installation) -> None:
-    """pynetdicom would let a caller in if this raised, so every doubt ends in a rejection."""
+def _admit_caller(event: evt.Event, installation: Installation) -> None:
+    """pynetdicom would let the caller in if this raised, so every error ends in a rejection."""
     rejection = _CALLER_NOT_RECOGNISED
     try:
-        if _receiver(event.assoc, installation):
+        if _find_receiver(event.assoc, installation):
             return
     except Exception as error:
         # After a permanent rejection, a PACS would drop the images that it was about to send.
@@ -82,48 +82,48 @@ def _admit(event: evt.Event, installation: Installation) -> None:
     event.assoc.kill()
 
 
-def _store(event: evt.Event, installation: Installation) -> Dataset:
+def _store_instance(event: evt.Event, installation: Installation) -> Dataset:
     try:
-        # Anew for each instance, since an association may outlast its caller's place on the list.
-        receiver = _receiver(event.assoc, installation)
+        # The caller is checked for each instance, since it may be removed during an association.
+        receiver = _find_receiver(event.assoc, installation)
         if receiver is None:
-            return _status(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
+            return _response(Failure.NOT_AUTHORISED, "this caller is no longer allowed")
         if event.dataset_path.stat().st_size > MAX_UPLOAD_BYTES:
-            return _status(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
+            return _response(Failure.OUT_OF_RESOURCES, "it is over the limit on size")
         (receipt,) = store_instances(receiver, [event.dataset_path])
     except Exception as error:
         if cause := transient_cause(error):
             log.warning("An instance that came by C-STORE was refused: %s.", cause)
-            return _status(Failure.OUT_OF_RESOURCES, f"{cause}; try again soon")
+            return _response(Failure.OUT_OF_RESOURCES, f"{cause}; try again soon")
         log.exception("An instance that came by C-STORE could not be stored.")
-        return _status(Failure.PROCESSING, "the server failed; its log has the cause")
-    return _status(receipt.failure or SUCCESS, receipt.comment)
+        return _response(Failure.PROCESSING, "the server failed; its log has the cause")
+    return _response(receipt.failure or SUCCESS, receipt.comment)
 
 
-def _receiver(association: Association, installation: Installation) -> Receiver | None:
-    asked, address = association.requestor.primitive, association.requestor.address
-    assert isinstance(asked, A_ASSOCIATE)
-    calling, called = asked.calling_ae_title.strip(), asked.called_ae_title.strip()
+def _find_receiver(association: Association, installation: Installation) -> Receiver | None:
+    request, address = association.requestor.primitive, association.requestor.address
+    assert isinstance(request, A_ASSOCIATE)
+    calling, called = request.calling_ae_title.strip(), request.called_ae_title.strip()
     with installation.transaction() as session:
-        caller = allowed_caller(session, calling, called, address)
-        if caller is None:
+        project = route_to_project(session, calling, called, address)
+        if project is None:
             record(session, NOBODY, "caller.rejected", calling=calling, called=called, address=address)
             return None
-    actor = Actor(None, f"DICOM caller {calling}", Role.SENDER, frozenset({caller.project_id}))
-    return Receiver(actor, installation, caller.project)
+    actor = Actor(None, f"DICOM caller {calling}", Role.SENDER, frozenset({project.id}))
+    return Receiver(actor, installation, project)
 
 
-def _drop_unfinished_file(event: evt.Event) -> None:
-    """pynetdicom would leave what it had of a cut-off instance in the temporary folder."""
+def _remove_unfinished_file(event: evt.Event) -> None:
+    """pynetdicom would leave the part of a cut-off instance in the temporary folder."""
     message = event.assoc.dimse.message
     if message and message._data_set_file:
         message._data_set_file.close()
         Path(message._data_set_file.name).unlink(missing_ok=True)
 
 
-def _status(status: int, comment: str) -> Dataset:
-    answer = Dataset()
-    answer.Status = int(status)
+def _response(status: int, comment: str) -> Dataset:
+    response = Dataset()
+    response.Status = int(status)
     if comment:
-        answer.ErrorComment = comment
-    return answer
+        response.ErrorComment = comment
+    return response

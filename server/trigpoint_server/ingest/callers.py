@@ -1,6 +1,6 @@
-"""The DICOM callers that may send images by C-STORE."""
+"""The list of DICOM callers that may send images by C-STORE."""
 
-from ipaddress import IPv6Address, ip_address, ip_network
+from ipaddress import ip_network
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -16,7 +16,7 @@ from trigpoint_server.models.pacs import Caller
 from trigpoint_server.models.projects import Project
 
 
-def _network(text: str) -> str:
+def _parse_network(text: str) -> str:
     try:
         return str(ip_network(text.strip(), strict=False))
     except ValueError:
@@ -26,22 +26,19 @@ def _network(text: str) -> str:
 class CallerIn(RequestSchema):
     calling_title: AeTitle
     called_title: AeTitle = OWN_TITLE
-    network: Annotated[str, Field(max_length=100), AfterValidator(_network)]
-    """The IP address or network that it calls from."""
+    network: Annotated[str, Field(max_length=100), AfterValidator(_parse_network)]
+    """The IP address or network that the caller connects from."""
 
 
-# JOINED: The list of those who may send by C-STORE.
-
-
-def add_caller(session: Session, actor: Actor, project: Project, asked: CallerIn) -> Caller:
-    if other := _by_titles(session, asked.calling_title, asked.called_title):
+def add_caller(session: Session, actor: Actor, project: Project, request: CallerIn) -> Caller:
+    if other := find_caller(session, request.calling_title, request.called_title):
         raise ConflictError(
-            f"{asked.calling_title} calling {asked.called_title} already sends to {other.project.slug}; "
+            f"{request.calling_title} calling {request.called_title} already sends to {other.project.slug}; "
             "let it call another title"
         )
-    caller = Caller(project_id=project.id, **asked.model_dump())
+    caller = Caller(project_id=project.id, **request.model_dump())
     session.add(caller)
-    record(session, actor, "caller.added", caller, **asked.model_dump())
+    record(session, actor, "caller.added", caller, **request.model_dump())
     return caller
 
 
@@ -53,14 +50,5 @@ def remove_caller(session: Session, actor: Actor, caller_id: int) -> None:
     session.delete(caller)
 
 
-def allowed_caller(session: Session, calling_title: str, called_title: str, address: str) -> Caller | None:
-    caller, origin = _by_titles(session, calling_title, called_title), ip_address(address)
-    if isinstance(origin, IPv6Address) and origin.ipv4_mapped:
-        origin = origin.ipv4_mapped
-    return caller if caller and origin in ip_network(caller.network) else None
-
-
-def _by_titles(session: Session, calling: str, called: str) -> Caller | None:
-    return session.scalar(
-        select(Caller).where(Caller.calling_title == calling, Caller.called_title == called)
-    )
+def find_caller(session: Session, calling_title: str, called_title: str) -> Caller | None:
+    return session.scalar(select(Caller).filter_by(calling_title=calling_title, called_title=called_title))

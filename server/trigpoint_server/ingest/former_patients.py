@@ -1,4 +1,4 @@
-"""Whose an image was before a correction that an earlier release stored. Only its earlier files can tell."""
+"""Recovering the former patients of images that version 0.1.0 corrected. Only earlier files name them."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from trigpoint_server.projects import lock_project
 
 
 def recover_former_patients(installation: Installation, project_id: int, progress: Progress) -> None:
-    """So that an erasure finds them. What was signed under them is withdrawn. It is safe to repeat."""
+    """Record them so that an erasure finds them, and withdraw their reports. It is safe to repeat."""
     corrected = select(Image.id).where(
         Image.project_id == project_id, Image.corrected_file_checksum.is_not(None)
     )
@@ -29,21 +29,21 @@ def recover_former_patients(installation: Installation, project_id: int, progres
         with installation.transaction() as session:
             first = select(Image.file_checksum).where(Image.id == image_id)
             later = select(SupersededFile.file_checksum).where(SupersededFile.image_id == image_id)
-            earlier = list(_facts(installation.store, list(session.scalars(first.union(later)))))
+            earlier = list(_read_facts(installation.store, list(session.scalars(first.union(later)))))
             lock_project(session, project_id)
             if image := session.get(Image, image_id):
                 for dicom in earlier:
-                    as_it_was = Image(dicom=dicom)
-                    link_to_patients(session, {as_it_was: PatientIdentity.of(as_it_was, None, "")})
-                    if as_it_was.patient not in (image.patient, *image.former_patients):
-                        image.former_patients.append(as_it_was.patient)
+                    old_image = Image(dicom=dicom)
+                    link_to_patients(session, {old_image: PatientIdentity.of(old_image, None, "")})
+                    if old_image.patient not in (image.patient, *image.former_patients):
+                        image.former_patients.append(old_image.patient)
                         session.flush()
                 for case in session.scalars(select(Case).where(Case.image_id == image_id)).all():
                     withdraw_misfiled_reports(session, WORKER, case)
 
 
-def _facts(store: Store, checksums: list[str]) -> Iterator[DicomFacts]:
-    """Of the files that can be read, and that state a patient id."""
+def _read_facts(store: Store, checksums: list[str]) -> Iterator[DicomFacts]:
+    """Skip the files that cannot be read, or that state no patient id."""
     for checksum in checksums:
         try:
             with store.local_path(checksum) as path:

@@ -1,4 +1,4 @@
-"""Filing an image under its patient, study and series, which all projects share."""
+"""Linking an image to its patient, study and series, which all projects share."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient, Series, Study
 
-_FILING_LOCK = int.from_bytes(b"patient")
+_PATIENTS_LOCK = int.from_bytes(b"patient")
 _PATIENTS = select(Patient).where(
     Patient.identifier.in_(bindparam("identifiers")), Patient.issuer.in_(bindparam("issuers"))
 )
@@ -39,29 +39,29 @@ class PatientIdentity(NamedTuple):
 
 
 def is_other_person(one: Patient | PatientIdentity, other: Patient | PatientIdentity) -> bool:
-    """Whether both state a name, or a birth date, and the two differ. Then one id is two people's."""
-    return any(a and b and a != b for a, b in zip(_spelt_alike(one), _spelt_alike(other), strict=True))
+    """Whether both state a name, or both a birth date, and they differ. Then two people share one id."""
+    return any(a and b and a != b for a, b in zip(_normalise(one), _normalise(other), strict=True))
 
 
-def _spelt_alike(who: Patient | PatientIdentity) -> tuple[list[str], str]:
+def _normalise(who: Patient | PatientIdentity) -> tuple[list[str], str]:
     # A name may be followed by its ideographic and phonetic spellings, and old dates have dots.
     name = next(filter(None, who.name.split("=")), "")
     return fold_text(name).split(), "".join(filter(str.isdecimal, who.birth_date))
 
 
 def link_to_patients(session: Session, identities: Mapping[Image, PatientIdentity]) -> None:
-    """Sets each image's patient and series, and adds those that are new."""
+    """Set each image's patient and series, adding the rows that are missing."""
     if not identities:
         return
     with session.no_autoflush:
-        _lock_filing(session)
-        _find_patients(session, identities)
-        _find_series(session, [image for image in identities if image.study_instance_uid])
+        _lock_patients(session)
+        _link_patients(session, identities)
+        _link_series(session, [image for image in identities if image.study_instance_uid])
 
 
 def delete_unused_patients(session: Session, patient_ids: Collection[int]) -> None:
-    """Of these patients, their studies and their series: those that nothing in any project names."""
-    _lock_filing(session)
+    """Delete these patients, their studies and their series, unless something in any project names them."""
+    _lock_patients(session)
     theirs = Study.patient_id.in_(patient_ids)
     of_theirs = Series.study_id.in_(select(Study.id).where(theirs))
     session.execute(delete(Series).where(of_theirs, ~exists().where(Image.series_id == Series.id)))
@@ -70,13 +70,13 @@ def delete_unused_patients(session: Session, patient_ids: Collection[int]) -> No
     session.execute(delete(Patient).where(Patient.id.in_(patient_ids), *unused))
 
 
-def _lock_filing(session: Session) -> None:
+def _lock_patients(session: Session) -> None:
     """A project's lock does not keep another project from adding the same patient."""
     if session.get_bind().dialect.name == "postgresql":
-        session.execute(select(func.pg_advisory_xact_lock(_FILING_LOCK)))
+        session.execute(select(func.pg_advisory_xact_lock(_PATIENTS_LOCK)))
 
 
-def _find_patients(session: Session, identities: Mapping[Image, PatientIdentity]) -> None:
+def _link_patients(session: Session, identities: Mapping[Image, PatientIdentity]) -> None:
     wanted = {
         "identifiers": list({each.identifier for each in identities.values()}),
         "issuers": list({each.issuer for each in identities.values()}),
@@ -85,29 +85,29 @@ def _find_patients(session: Session, identities: Mapping[Image, PatientIdentity]
     for patient in session.scalars(_PATIENTS, wanted):
         known[patient.identifier, patient.issuer].append(patient)
     for image, identity in identities.items():
-        namesakes = known[identity.identifier, identity.issuer]
-        fitting = [each for each in namesakes if not is_other_person(each, identity)]
-        if len(fitting) > 1:
-            # An image that could be either's is given to neither.
-            fitting = [each for each in fitting if _spelt_alike(each) == _spelt_alike(identity)]
-        if not fitting:
-            fitting = [Patient(**identity._asdict(), sex="")]
-            namesakes += fitting
-        patient = fitting[0]
+        same_id = known[identity.identifier, identity.issuer]
+        matches = [each for each in same_id if not is_other_person(each, identity)]
+        if len(matches) > 1:
+            # An image that could belong to either patient is given to neither.
+            matches = [each for each in matches if _normalise(each) == _normalise(identity)]
+        if not matches:
+            matches = [Patient(**identity._asdict(), sex="")]
+            same_id += matches
+        patient = matches[0]
         patient.name = patient.name or identity.name
         patient.birth_date = patient.birth_date or identity.birth_date
         patient.sex = (image.dicom and image.dicom.patient_sex) or patient.sex
         image.patient, image.series = patient, None
 
 
-def _find_series(session: Session, images: list[Image]) -> None:
+def _link_series(session: Session, images: list[Image]) -> None:
     studies: dict[tuple[Patient, str], Study] = {}
     series: dict[tuple[Study, str], Series] = {}
     if images:
-        for study, own in session.execute(_STUDIES, {"uids": list({i.study_instance_uid for i in images})}):
+        for study, known in session.execute(_STUDIES, {"uids": list({i.study_instance_uid for i in images})}):
             studies[study.patient, study.uid] = study
-            if own:
-                series[study, own.uid] = own
+            if known:
+                series[study, known.uid] = known
     for image in images:
         dicom = image.dicom
         assert dicom

@@ -1,10 +1,12 @@
-"""Receiving images over the network: what STOW-RS, C-STORE and uploads share."""
+"""Receiving images over the network: DICOM instances by STOW-RS or C-STORE, and uploaded files."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from sqlalchemy import select
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
@@ -13,55 +15,51 @@ from trigpoint_ml.imaging.dicom.image import read_sop_uids
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.limits import NoPixelsError, TooLargeError, TransferSyntaxError
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.lookup import is_own_result
 from trigpoint_server.core.dicom_network import Failure
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest.images import IngestedImage, ingest_image, ingest_images
+from trigpoint_server.ingest.images import IngestedImage, ingest_images
 from trigpoint_server.ingest.validation import IncomingImage, validate_image
 from trigpoint_server.installation import Installation
+from trigpoint_server.models.cases import Result
 from trigpoint_server.models.projects import Project
 
 log = logging.getLogger(__name__)
 
 
-# JOINED: What everything that takes images over the network shares.
-
-
 @dataclass(frozen=True)
 class Receiver:
-    """Stores for one sender, each call in a transaction of its own."""
+    """Stores one sender's images in one project. Each call is a transaction of its own."""
 
     actor: Actor
     installation: Installation
     project: Project
 
-    def store(self, arrival: IncomingImage) -> IngestedImage:
+    def store(self, incoming: Sequence[IncomingImage]) -> list[IngestedImage | ConflictError]:
         with self.installation.transaction() as session:
-            return ingest_image(session, self.installation.store, self.actor, self.project, arrival)
+            return ingest_images(session, self.installation.store, self.actor, self.project, incoming)
 
-    def store_all(self, arrivals: Sequence[IncomingImage]) -> list[IngestedImage | ConflictError]:
+    def is_own_result(self, error: InputError, uid: str) -> bool:
+        """A PACS that forwards everything returns the results of any project, and would retry a refusal."""
         with self.installation.transaction() as session:
-            return ingest_images(session, self.installation.store, self.actor, self.project, arrivals)
+            result = select(Result.id).where(Result.sop_instance_uid == uid)
+            return isinstance(error, NoPixelsError) and session.scalar(result) is not None
 
-    def has_come_back(self, error: InputError, uid: str) -> bool:
-        """A PACS that forwards everything sends us our own results, and would retry a refusal for ever."""
-        with self.installation.transaction() as session:
-            return isinstance(error, NoPixelsError) and is_own_result(session, uid)
-
-    def refuse(self, error: InputError, called: str, uid: str | None = None) -> str:
-        """Records the refusal, and gives its cause without the file's name, which may be a patient's."""
-        cause = str(error).removeprefix(f"{called}: ")
+    def record_refusal(self, error: InputError, display_name: str, uid: str | None = None) -> str:
+        """Record and return the cause, without the file's name, which may be a patient's."""
+        cause = str(error).removeprefix(f"{display_name}: ")
         with self.installation.transaction() as session:
             record(session, self.actor, "image.refused", self.project, cause=cause, sop_instance_uid=uid)
         return cause
 
 
-_CALLED = "the instance"
-_LONGEST_LO = 64
-# Few enough that a reviewer who saves meanwhile hardly waits for the project's lock.
-_A_TRANSACTION = 50
+# DICOM instances
+
+_INSTANCE = "the instance"
+_MAX_COMMENT_LENGTH = 64
+# So few that a reviewer who saves meanwhile hardly waits for the project's lock.
+_INSTANCES_PER_TRANSACTION = 50
 _FAILURES = {
     ConflictError: Failure.PROCESSING,
     NoPixelsError: Failure.CLASS_NOT_SUPPORTED,
@@ -77,68 +75,63 @@ class Receipt:
     failure: Failure | None = None
     cause: str = ""
     served: DicomFacts | None = None
-    """Of an image that WADO-RS now serves. One that lacks a study or a series is not served."""
+    """The image's facts, if WADO-RS serves it. An image without a study or a series is not served."""
 
     @property
     def comment(self) -> str:
-        """For whoever reads the sender's log, in the 64 ASCII characters that DICOM allows."""
-        return self.cause.encode("ascii", "replace").decode().replace("\\", "/")[:_LONGEST_LO]
+        """The cause for the sender's log, in the 64 ASCII characters that DICOM allows."""
+        return self.cause.encode("ascii", "replace").decode().replace("\\", "/")[:_MAX_COMMENT_LENGTH]
 
 
 def store_instances(receiver: Receiver, paths: Sequence[Path], study: str | None = None) -> list[Receipt]:
-    batches = (paths[start : start + _A_TRANSACTION] for start in range(0, len(paths), _A_TRANSACTION))
+    size = _INSTANCES_PER_TRANSACTION
+    batches = (paths[start : start + size] for start in range(0, len(paths), size))
     return [receipt for batch in batches for receipt in _store_batch(receiver, batch, study)]
 
 
 def _store_batch(receiver: Receiver, paths: Sequence[Path], study: str | None) -> list[Receipt]:
-    arrivals, receipts = [], {}
+    incoming, receipts = [], {}
     for path in paths:
         try:
-            arrivals.append(_examine(path, study))
+            incoming.append(_validate_instance(path, study))
         except InputError as error:
-            receipts[path] = _refusal(receiver, path, error)
+            receipts[path] = _refuse_instance(receiver, path, error)
     try:
-        outcomes = receiver.store_all(arrivals) if arrivals else []
+        outcomes = receiver.store(incoming) if incoming else []
     except OSError as error:
         log.error("Instances could not be stored: %s.", error.strerror)
-        cause = "the store is full, or cannot be written"
-        return [
-            receipts.get(path) or Receipt(*read_sop_uids(path), Failure.OUT_OF_RESOURCES, cause)
-            for path in paths
-        ]
-    for arrival, outcome in zip(arrivals, outcomes, strict=True):
+        failure = Failure.OUT_OF_RESOURCES, "the store is full, or cannot be written"
+        return [receipts.get(path) or Receipt(*read_sop_uids(path), *failure) for path in paths]
+    for each, outcome in zip(incoming, outcomes, strict=True):
         if isinstance(outcome, ConflictError):
-            receipts[arrival.path] = _refusal(receiver, arrival.path, outcome)
+            receipts[each.path] = _refuse_instance(receiver, each.path, outcome)
         else:
-            dicom = arrival.header.dicom
+            dicom = each.header.dicom
             assert dicom
             served = dicom if outcome.image.study_instance_uid else None
-            receipts[arrival.path] = Receipt(dicom.sop_class_uid, dicom.sop_instance_uid, served=served)
+            receipts[each.path] = Receipt(dicom.sop_class_uid, dicom.sop_instance_uid, served=served)
     return [receipts[path] for path in paths]
 
 
-def _examine(path: Path, study: str | None) -> IncomingImage:
-    arrival = validate_image(path, _CALLED, name=None)
-    dicom = arrival.header.dicom
+def _validate_instance(path: Path, study: str | None) -> IncomingImage:
+    incoming = validate_image(path, _INSTANCE, name=None)
+    dicom = incoming.header.dicom
     if not dicom or not dicom.sop_instance_uid:
         raise InputError("not a DICOM file with a SOP Instance UID")
     if study and dicom.study_instance_uid != study:
         raise ConflictError("it belongs to another study than the URL names")
-    return arrival
+    return incoming
 
 
-def _refusal(receiver: Receiver, path: Path, error: InputError) -> Receipt:
+def _refuse_instance(receiver: Receiver, path: Path, error: InputError) -> Receipt:
     class_uid, instance_uid = read_sop_uids(path)
-    if receiver.has_come_back(error, instance_uid):
+    if receiver.is_own_result(error, instance_uid):
         return Receipt(class_uid, instance_uid)
     failure = _FAILURES.get(type(error), Failure.NOT_UNDERSTOOD)
-    return Receipt(class_uid, instance_uid, failure, receiver.refuse(error, _CALLED, instance_uid))
+    return Receipt(class_uid, instance_uid, failure, receiver.record_refusal(error, _INSTANCE, instance_uid))
 
 
-# JOINED: Storing what a person or a script uploads: an image, or a zip file of them.
-
-
-_OWN_RESULT = "it is a result that Trigpoint made, and so makes no case"
+# Uploads
 
 
 class UploadedFile(ResponseSchema):
@@ -146,7 +139,7 @@ class UploadedFile(ResponseSchema):
     result: Literal["stored", "already_stored", "refused"]
     case_ids: list[int] = []  # noqa: RUF012 (pydantic copies defaults)
     reason: str | None = None
-    """Why it was refused, or why it was stored and made no case."""
+    """Why the file was refused, or why it was stored and made no case."""
 
 
 @dataclass(frozen=True)
@@ -154,37 +147,43 @@ class Upload:
     receiver: Receiver
     spacing: Spacing | None
 
-    def store(self, path: Path, called: str, name: str | None) -> list[UploadedFile]:
+    def store(self, path: Path, display_name: str, name: str | None) -> list[UploadedFile]:
+        """Store an image, or each image in a zip file."""
         if not looks_like_zip(path):
-            return [self._store_image(path, called, name)]
+            return [self._store_image(path, display_name, name)]
         try:
-            with open_zipped_images(path, called) as members:
+            with open_zipped_images(path, display_name) as members:
                 return [self._store_member(each, path.with_suffix(".unpacked")) for each in members]
         except InputError as error:
-            return [self._refused(error, called)]
+            return [self._refuse(error, display_name)]
 
     def _store_member(self, member: ZipMember, unpacked: Path) -> UploadedFile:
         try:
             member.unpack(unpacked, member.name)
             return self._store_image(unpacked, member.name, member.name)
         except InputError as error:
-            return self._refused(error, member.name)
+            return self._refuse(error, member.name)
         finally:
             unpacked.unlink(missing_ok=True)
 
-    def _store_image(self, path: Path, called: str, name: str | None) -> UploadedFile:
+    def _store_image(self, path: Path, display_name: str, name: str | None) -> UploadedFile:
         try:
-            ingested = self.receiver.store(validate_image(path, called, name=name, spacing=self.spacing))
+            incoming = validate_image(path, display_name, name=name, spacing=self.spacing)
+            (outcome,) = self.receiver.store([incoming])
         except InputError as error:
-            if self.receiver.has_come_back(error, read_sop_uids(path)[1]):
-                return UploadedFile(name=called, result="already_stored", reason=_OWN_RESULT)
-            return self._refused(error, called)
+            if self.receiver.is_own_result(error, read_sop_uids(path)[1]):
+                reason = "it is a result that Trigpoint made, and so makes no case"
+                return UploadedFile(name=display_name, result="already_stored", reason=reason)
+            return self._refuse(error, display_name)
+        if isinstance(outcome, ConflictError):
+            return self._refuse(outcome, display_name)
         return UploadedFile(
-            name=called,
-            result="stored" if ingested.is_new else "already_stored",
-            case_ids=[case.id for case in ingested.cases],
-            reason=ingested.image.left_out,
+            name=display_name,
+            result="stored" if outcome.is_new else "already_stored",
+            case_ids=[case.id for case in outcome.cases],
+            reason=outcome.image.left_out,
         )
 
-    def _refused(self, error: InputError, called: str) -> UploadedFile:
-        return UploadedFile(name=called, result="refused", reason=self.receiver.refuse(error, called))
+    def _refuse(self, error: InputError, display_name: str) -> UploadedFile:
+        reason = self.receiver.record_refusal(error, display_name)
+        return UploadedFile(name=display_name, result="refused", reason=reason)

@@ -1,7 +1,7 @@
-"""The split that a project gives each group of images, once.
+"""The train, calibration and test splits. A project gives each group of images its split once.
 
-A group is all that came under one patient id. Two people who share an id share a group, which does no harm:
-it is one person's images on both sides of a split that would flatter a model.
+A group is all that came under one patient id. Two people who share an id share a group, which does no harm.
+Only one person's images on both sides of a split would flatter a model.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.evaluation.splits import Split, draw_splits
 from trigpoint_server.models.images import Image, SplitGroup
-from trigpoint_server.projects import lock_project
+from trigpoint_server.projects import lock_project_row
 
 SPLIT_SHARES = {Split.TRAIN: 0.7, Split.CALIBRATION: 0.2, Split.TEST: 0.1}
 _BY_KEY = select(SplitGroup).where(
@@ -22,23 +22,23 @@ _BY_KEY = select(SplitGroup).where(
 
 
 def get_split_groups(session: Session, project_id: int, keys: Collection[str]) -> dict[str, SplitGroup]:
-    """Those that are new are stored with the first image that names them."""
+    """Return the group of each key. A new group is stored with the first image that refers to it."""
     known = {each.key: each for each in session.scalars(_BY_KEY, {"project": project_id, "keys": list(keys)})}
     return {key: known.get(key) or SplitGroup(project_id=project_id, key=key) for key in keys}
 
 
 def move_to_split_group(session: Session, image: Image, key: str) -> None:
-    """Moves an image to its patient's group, unless that would carry it from one split into another."""
+    """Move an image to its patient's group, unless that would carry it from one split into another."""
     before, after = image.split_group, get_split_groups(session, image.project_id, [key])[key]
     after.split = after.split or before.split
     if before.split in (None, after.split):
         image.split_group = after
 
 
-def anonymise_split_groups(session: Session, project_id: int, *which: ColumnElement[bool]) -> None:
-    """The rows stay, nameless: another patient's corrected image may be filed under one for its split."""
+def anonymise_split_groups(session: Session, project_id: int, *conditions: ColumnElement[bool]) -> None:
+    """The rows stay, since another patient's corrected image may still need one for its split."""
     has_images = exists().where(Image.split_group_id == SplitGroup.id)
-    groups = select(SplitGroup, has_images).where(SplitGroup.project_id == project_id, *which)
+    groups = select(SplitGroup, has_images).where(SplitGroup.project_id == project_id, *conditions)
     for group, is_used in session.execute(groups).all():
         group.key, group.split_by_lot = f"erased-{uuid4()}", group.split_by_lot and is_used
 
@@ -46,15 +46,15 @@ def anonymise_split_groups(session: Session, project_id: int, *which: ColumnElem
 def assign_splits(
     session: Session, project_id: int, independent: Collection[SplitGroup], assisted: Collection[SplitGroup]
 ) -> None:
-    """Gives a split to the groups that have none yet.
+    """Give a split to the groups that have none yet.
 
-    Groups with independent labels draw lots. Points placed with a prediction in view can never calibrate
-    or test, so holding out a group that has only those would waste them: such groups train.
+    The split of a group with independent labels is sampled. Points placed with a prediction in view can never
+    calibrate or test, so a group that has only those always trains.
     """
     if all(group.split for group in (*independent, *assisted)):
         return
     # The caller has thousands of rows loaded, of which only the groups must be up to date.
-    lock_project(session, project_id, read_anew=False)
+    lock_project_row(session, project_id)
     groups = select(SplitGroup).where(SplitGroup.project_id == project_id)
     session.scalars(groups.execution_options(populate_existing=True)).all()
     waiting = {group.key: group for group in independent if group.split is None}
@@ -65,10 +65,6 @@ def assign_splits(
 
 
 def count_sampled_groups(session: Session, project_id: int) -> Counter[Split]:
-    """The groups that drew lots, by split."""
-    drawn = select(SplitGroup.split, func.count()).where(
-        SplitGroup.project_id == project_id, SplitGroup.split_by_lot
-    )
-    return Counter(
-        {split: count for split, count in session.execute(drawn.group_by(SplitGroup.split)) if split}
-    )
+    """Count, for each split, the groups that were sampled into it."""
+    counts = select(SplitGroup.split, func.count()).filter_by(project_id=project_id, split_by_lot=True)
+    return Counter({split: n for split, n in session.execute(counts.group_by(SplitGroup.split)) if split})

@@ -1,4 +1,4 @@
-"""A file that has come in and has proved to be a whole image."""
+"""Checking that an incoming file is a whole image."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,20 +10,20 @@ from trigpoint_ml.imaging.reader import read_header_and_checksum
 from trigpoint_ml.labels.examples import patient_key
 from trigpoint_server.core.memory import within_memory
 
-# DICOM allows 64. PostgreSQL indexes no more than 2,700 bytes, and a character may take four.
-_LONGEST_KEY = 600
+# DICOM allows 64 characters. PostgreSQL indexes at most 2,700 bytes, and a character may take four.
+_MAX_KEY_LENGTH = 600
 
 
 @dataclass(frozen=True)
 class IncomingImage:
     path: Path
     name: str | None
-    called: str
-    """What messages call it."""
+    display_name: str
+    """What messages call the file."""
     header: Header
     pixel_checksum: str
     given_spacing: Spacing | None
-    """Serves where the image states none."""
+    """The spacing to use if the image states none."""
     patient: str | None
 
     @property
@@ -32,13 +32,21 @@ class IncomingImage:
 
 
 def validate_image(
-    path: Path, called: str, *, name: str | None, spacing: Spacing | None = None, patient: str | None = None
+    path: Path,
+    display_name: str,
+    *,
+    name: str | None,
+    spacing: Spacing | None = None,
+    patient: str | None = None,
 ) -> IncomingImage:
-    """Decodes every frame, so call it outside any transaction. Raises `InputError`."""
-    header, checksum = within_memory(lambda: read_header_and_checksum(path, called), arriving=called)
-    arrival = IncomingImage(path, name, called, header, checksum, spacing, patient_key(header, patient))
+    """Decode every frame, or raise `InputError`. This is slow, so call it outside any transaction."""
+    header, checksum = within_memory(
+        lambda: read_header_and_checksum(path, display_name), arriving=display_name
+    )
+    image = IncomingImage(path, name, display_name, header, checksum, spacing, patient_key(header, patient))
     study = header.dicom.study_instance_uid if header.dicom else None
-    for key in filter(None, (arrival.patient, arrival.uid, study)):
-        if len(key) > _LONGEST_KEY or "\0" in key:
-            raise InputError(f"{called}: a patient id or UID has a NUL, or over {_LONGEST_KEY} characters")
-    return arrival
+    if any(key and (len(key) > _MAX_KEY_LENGTH or "\0" in key) for key in (image.patient, image.uid, study)):
+        raise InputError(
+            f"{display_name}: a patient id or UID has a NUL, or over {_MAX_KEY_LENGTH} characters"
+        )
+    return image

@@ -47,15 +47,16 @@ class Credential(Row):
     secret_hash: Mapped[str] = mapped_column(unique=True)
     expires_at: Mapped[datetime | None]
     active_at: Mapped[datetime | None]
-    """When the person last did anything, to a minute. Like `expires_at`, null for a token."""
+    """When the person was last active, to the minute. Like `expires_at`, it is null for a token."""
     account: Mapped[Account] = relationship(lazy="joined")
 
 
 class LoginAttempt(Row):
-    """One that failed lately, or is being judged."""
+    """A login that failed recently, or whose password is being checked."""
 
     __tablename__ = "login_attempts"
 
     name_hash: Mapped[str] = mapped_column(index=True)
     source: Mapped[str] = mapped_column(index=True)
     is_marked: Mapped[bool]
+    """Whether the source is a device cookie, and not an address."""

@@ -9,7 +9,7 @@ from trigpoint_server.models.base import Row
 
 
 class AuditEvent(Row):
-    """Append-only, but for the UIDs that an erasure takes out. It names a case by id, and never a patient."""
+    """An event names no patient, and never changes, except that an erasure removes its UIDs."""
 
     __tablename__ = "audit_events"
     __table_args__ = (Index(None, "subject", "account_id", "created_at"),)

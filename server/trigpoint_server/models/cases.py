@@ -1,4 +1,4 @@
-"""Cases, their states and their predictions."""
+"""Cases, with their predictions and the reports of their signatures."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -18,8 +18,6 @@ from trigpoint_server.models.imports import ImportedLabels
 from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.models.releases import Release
 from trigpoint_server.models.reviews import BlindRead, Note, Review
-
-# JOINED: A case's life, as one table.
 
 
 class CaseState(StrEnum):
@@ -51,20 +49,20 @@ LEASE_HORIZON = 2 * LEASE
 
 
 class Prediction(Row):
-    """What one release said of one case. Never changed."""
+    """What one release predicted for one case. It never changes."""
 
     __tablename__ = "predictions"
 
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"))
     estimates: Mapped[list[Estimate]] = mapped_column(Json(list[Estimate]))
-    """Their flags are the model's own. A case's flags follow its project's policy."""
+    """The estimates carry the model's own flags. `Case.flagged` follows the project's policy."""
 
     release: Mapped[Release] = relationship()
 
 
 class Case(Row):
-    """`cases.workflow` makes every change to one."""
+    """One frame of an image in one project. `cases.workflow` makes every change to a case."""
 
     __tablename__ = "cases"
     __table_args__ = (
@@ -81,25 +79,25 @@ class Case(Row):
     frame: Mapped[int]
     state: Mapped[CaseState]
     revision: Mapped[int] = mapped_column(default=0)
-    """Rises whenever anything that its page shows changes."""
+    """Rises whenever anything on the case's page changes."""
     touched: Mapped[bool] = mapped_column(default=False)
-    """Whether a person has saved anything. No release predicts it again after that."""
+    """Whether a person has saved anything. After that, no release predicts the case again."""
     flagged: Mapped[dict[str, Flag]] = mapped_column(Json(dict[str, Flag]), default=dict, server_default="{}")
     """The landmarks that a person must check."""
     amendment: Mapped[str | None]
-    """Why it is open again after a signature."""
+    """Why the case is open again after a signature."""
     must_be_signed_again: Mapped[bool] = mapped_column(default=False, server_default=false())
-    """Whether its last findings no longer hold, as after a correction of the image."""
+    """Whether the last findings no longer hold, as after a correction of the image."""
     flags: Mapped[int] = mapped_column(default=0)
     risk: Mapped[float] = mapped_column(default=0.0)
     learning_value: Mapped[float] = mapped_column(default=0.0, server_default="0")
-    """How much the next model would learn from its review."""
+    """How much the next model would learn from a review of the case."""
     error: Mapped[str | None]
     awaits: Mapped[Awaited | None]
     blind_chance: Mapped[float | None]
-    """For a case that was drawn for a blind read, the project's share at that time."""
+    """The project's share of blind reads when this case was sampled for one."""
     seconds_open: Mapped[float] = mapped_column(default=0.0, server_default="0")
-    """For how long people have held its lease."""
+    """How long people have held the case's lease."""
     leased_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     leased_until: Mapped[datetime | None]
     referred_to_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -128,31 +126,22 @@ class Case(Row):
 
     @property
     def signed_review(self) -> Review | None:
-        """The last signature stands until the next, whatever has been saved since."""
+        """The review that was signed last, whatever has been saved since."""
         return next((each for each in reversed(self.reviews) if each.signed), None)
 
     @property
     def report(self) -> "Report | None":
-        """The findings of the last signature."""
+        """The report of the last signature."""
         return self.reports[-1] if self.reports else None
 
     @property
     def is_untouched(self) -> bool:
-        """Whether a release may still predict it."""
+        """Whether a release may still predict the case."""
         return self.state in UNFINISHED_CASE_STATES and not self.touched
 
     @property
-    def why_amendment_stays(self) -> str | None:
-        """None where it has an amendment that can be cancelled."""
-        if self.amendment is None or self.state is not CaseState.OPEN:
-            return f"case {self.id} is not being amended"
-        if self.must_be_signed_again:
-            return "the last signature no longer holds, so the case must be signed again or rejected"
-        return self.awaits and f"case {self.id} still waits for its {self.awaits.replace('_', ' ')}"
-
-    @property
     def blind_read(self) -> BlindRead | None:
-        """That of a case which was drawn at random. No amendment changes it."""
+        """The signed blind read of a sampled case. No amendment changes it."""
         return next((each for each in self.blind_saves if each.signed and not each.first_opinion_id), None)
 
     @property
@@ -165,16 +154,13 @@ class Case(Row):
 
     @property
     def holder(self) -> Account | None:
-        """Who has it open."""
+        """Who holds the case's lease."""
         is_leased = self.leased_until and now() < self.leased_until < now() + LEASE_HORIZON
         return self.leased_to if is_leased else None
 
 
-# JOINED: A signature's report, and the DICOM files that are written from it.
-
-
 class Result(Row):
-    """One DICOM instance of ours. Its UIDs are fixed at signing, and a job writes its file."""
+    """One DICOM instance of a report. Its UIDs are fixed at signing, and a job writes its file."""
 
     __tablename__ = "results"
     __table_args__ = (Index(None, "project_id", "study_instance_uid"),)
@@ -188,7 +174,7 @@ class Result(Row):
 
 
 class Report(Row):
-    """One signature."""
+    """The record of one signature."""
 
     __tablename__ = "reports"
 
@@ -197,14 +183,14 @@ class Report(Row):
     revision: Mapped[int]
     replaces_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"), index=True)
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
-    """Whose the image was at the time."""
+    """The image's patient at the time of signing."""
     protocol_version: Mapped[int]
     findings: Mapped[Findings] = mapped_column(Json(Findings))
     withdrawn_at: Mapped[datetime | None]
     withdrawal: Mapped[str | None]
-    """Why its findings no longer stand, where a later signature does not simply replace them."""
+    """Why the findings were withdrawn. Findings that a later signature replaces are not withdrawn."""
     is_misfiled: Mapped[bool] = mapped_column(default=False, server_default=false())
-    """Whether it was withdrawn for lying under the wrong patient or study."""
+    """Whether the report was withdrawn for lying under the wrong patient or study."""
 
     case: Mapped[Case] = relationship(back_populates="reports")
     patient: Mapped[Patient] = relationship()
@@ -215,7 +201,7 @@ class Report(Row):
     )
     replaces: Mapped["Report | None"] = relationship(remote_side="Report.id")
     results: Mapped[list[Result]] = relationship(order_by=Result.id)
-    """None for an image that is in no study."""
+    """Empty for an image that is in no study."""
 
     @property
     def protocol(self) -> Protocol:

@@ -1,9 +1,12 @@
-"""All that a signature said. It is a copy, so no correction, amendment or new protocol changes it."""
+"""Findings: all that a signature said. They are a copy, so nothing that happens later changes them.
+
+The fields that have defaults are missing from the findings that version 0.1.0 stored.
+"""
 
 from datetime import datetime
 from typing import Self
 
-from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.geometry import Point, Spacing
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.protocols.measurements import Caveat, NormClass
@@ -14,8 +17,8 @@ class SignedLandmark(Record):
     name: str
     title: str
     status: Status
-    point: tuple[float, float] | None
-    """None where it is not visible."""
+    point: Point | None
+    """Null if the landmark is not visible."""
 
 
 class SignedMeasurement(Record):
@@ -28,9 +31,9 @@ class SignedMeasurement(Record):
     """The bounds that the class was judged by."""
     normal_source: str | None = None
     caveat: Caveat | None = None
-    """Why it could not be held against a norm."""
+    """Why the value could not be compared with a norm."""
     unchecked: list[str]
-    """The titles of its landmarks that no person has checked."""
+    """The titles of the measurement's landmarks that no person has checked."""
 
 
 class PatientFacts(Record):
@@ -82,12 +85,12 @@ class Findings(Record):
     signed_at: datetime
     amendment: str | None
     patient: PatientFacts | None
-    """None for an image that is no DICOM file."""
+    """Null if the image is not a DICOM file."""
     study: StudyFacts | None
     file_checksum: str
     frame: int
     spacing: Spacing | None
     pixel_aspect: float = 1
-    """A pixel's height over its width, where there is no spacing to tell."""
+    """A pixel's height over its width. It is used if there is no spacing."""
     landmarks: list[SignedLandmark]
     measurements: list[SignedMeasurement]

@@ -11,22 +11,22 @@ from trigpoint_server.models.base import Json, Row
 
 
 class Patient(Row):
-    """One person, in whichever projects have their images. One id with another name is another patient."""
+    """One person, in whichever projects have their images. The same id with another name is another one."""
 
     __tablename__ = "patients"
     __table_args__ = (Index(None, "identifier", "issuer"),)
 
     identifier: Mapped[str]
-    """The DICOM patient id, or else the labels' patient. Empty where nothing names one."""
+    """The DICOM patient id, or else the labels' patient. Empty if neither is known."""
     issuer: Mapped[str]
-    """The DICOM issuer. Otherwise the project whose labels gave the id, or else the study or the pixels."""
+    """The DICOM issuer, or else the project whose labels gave the id, the study's UID or a checksum."""
     name: Mapped[str]
     birth_date: Mapped[str]
     sex: Mapped[str]
 
 
 class Study(Row):
-    """While a sender corrects it image by image, one UID can be two patients'."""
+    """While a sender corrects a study image by image, its UID can belong to two patients."""
 
     __tablename__ = "studies"
     __table_args__ = (UniqueConstraint("uid", "patient_id"),)
@@ -59,14 +59,15 @@ class SplitGroup(Row):
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     key: Mapped[str]
-    """As `patient_of` gives it, or else the pixels' checksum."""
+    """The images' `patient_key`, or else the checksum of their pixels."""
     split: Mapped[Split | None]
-    """Fixed when its points are first used, and never changed."""
+    """The split is fixed when the group's points are first used, and never changes."""
     split_by_lot: Mapped[bool] = mapped_column(default=False)
+    """Whether the split was sampled. A group without independent labels always trains."""
 
 
 class FormerPatient(Row):
-    """Whose an image was before a correction. Its earlier files still hold that name."""
+    """An image's patient before a correction. The image's earlier files still hold that name."""
 
     __tablename__ = "former_patients"
 
@@ -75,7 +76,7 @@ class FormerPatient(Row):
 
 
 class Image(Row):
-    """One project's copy. `studies.corrections` makes every change to what is known of it."""
+    """One project's copy of an image. `ingest.corrections` makes every change to what is known of it."""
 
     __tablename__ = "images"
     __table_args__ = (
@@ -89,14 +90,14 @@ class Image(Row):
     series_id: Mapped[int | None] = mapped_column(ForeignKey("series.id"), index=True)
     split_group_id: Mapped[int] = mapped_column(ForeignKey("split_groups.id"), index=True)
     name: Mapped[str | None]
-    """Of the file, where it came with one."""
+    """The file's name, if it came with one."""
     file_checksum: Mapped[str] = mapped_column(index=True)
     corrected_file_checksum: Mapped[str | None] = mapped_column(index=True)
-    """Of the last file that came with the same pixels and another header."""
+    """The checksum of the last file that came with the same pixels and another header."""
     pixel_checksum: Mapped[str] = mapped_column(index=True)
     sop_instance_uid: Mapped[str | None]
     study_instance_uid: Mapped[str | None]
-    """Null for what has no place in a study: a picture, or DICOM that lacks one of the four UIDs."""
+    """Null for an image that is in no study: one that is not DICOM, or that lacks one of the four UIDs."""
     cine: Mapped[str | None]
     phase_time: Mapped[float | None]
     width: Mapped[int]
@@ -104,17 +105,17 @@ class Image(Row):
     frames: Mapped[int]
     spacing: Mapped[Spacing | None] = mapped_column(Json(Spacing))
     dicom: Mapped[DicomFacts | None] = mapped_column(Json(DicomFacts))
-    """Like the spacing, as last corrected by the sender. The stored file stays as it first came."""
+    """These facts and the spacing are as last corrected. The first stored file never changes."""
     search_text: Mapped[str]
     left_out: Mapped[str | None]
-    """Why the protocol made no case of it."""
+    """Why the protocol made no case of the image."""
     patient: Mapped[Patient] = relationship()
     series: Mapped[Series | None] = relationship()
     split_group: Mapped[SplitGroup] = relationship()
     former_patients: Mapped[list[Patient]] = relationship(secondary="former_patients")
 
     def describe(self, dicom: DicomFacts | None) -> None:
-        """Sets the facts, and all that is derived from them for searching."""
+        """Set the DICOM facts, and the columns that are derived from them for searching."""
         self.dicom, self.search_text = dicom, search_text(self.name, dicom)
         is_placed = dicom and dicom.sop_class_uid and dicom.sop_instance_uid and dicom.series_instance_uid
         self.study_instance_uid = dicom.study_instance_uid or None if dicom and is_placed else None
@@ -138,7 +139,7 @@ class SupersededFile(Row):
 
 
 class ErasedFile(Row):
-    """Written with the erasure, so that a crash cannot leave the file in the store. Kept for a day."""
+    """A file to remove. The row commits with its erasure, so a crash leaves no file. It is kept for a day."""
 
     __tablename__ = "erased_files"
 

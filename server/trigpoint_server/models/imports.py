@@ -17,8 +17,6 @@ from trigpoint_server.models.base import Json, Row
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reviews import Decision, Decisions
 
-# JOINED: What a file says of one frame, in the form in which it waits to be stored. It names no image.
-
 
 class RaterLabels(Record):
     rater: str | None
@@ -28,6 +26,8 @@ class RaterLabels(Record):
 
 
 class FrameLabels(Record):
+    """What a file of labels says of one frame. It names no image."""
+
     frame: int
     raters: list[RaterLabels]
     unchecked: int
@@ -62,7 +62,7 @@ class FrameLabels(Record):
 
 class ImportState(StrEnum):
     RECEIVING = "receiving"
-    """Some of its labels are still only in the process that read them."""
+    """Some of the labels are still only in the process that read them."""
     IMPORTING = "importing"
     IMPORTED = "imported"
     UNDOING = "undoing"
@@ -84,7 +84,7 @@ class Import(Row):
     spacings: Mapped[int]
     raters: Mapped[list[str]] = mapped_column(JSON)
     steps: Mapped[int]
-    """How many frames it has to store, or to take back."""
+    """How many frames the import has to store, or to take back."""
     steps_done: Mapped[int] = mapped_column(default=0)
 
     account: Mapped[Account | None] = relationship(foreign_keys=account_id)
@@ -96,14 +96,14 @@ class Import(Row):
         return min(self.steps_done / (self.steps or 1), 1)
 
     def why_not_resumed(self, job: Job) -> str | None:
-        """None where a copy of this failed job would finish the import, or its undoing."""
+        """Say why a retry of this failed job cannot finish the import or its undo, or return None."""
         if self.state is ImportState.RECEIVING:
             return f"import {self.id} stopped before all of its labels were read; import them again"
         return None if job is self.jobs[-1] else f"a later job has taken import {self.id} over"
 
 
 class WaitingLabels(Row):
-    """One frame's, until their batch. They hang on the image, so an erasure takes them along."""
+    """One frame's labels, until a batch stores them. They refer to the image, so an erasure finds them."""
 
     __tablename__ = "waiting_labels"
 
@@ -113,13 +113,13 @@ class WaitingLabels(Row):
 
 
 class ImportedLabels(Row):
-    """The points that one import added to one rater's on one case, or put in their place."""
+    """One rater's points on one case, as one import added or replaced them."""
 
     __tablename__ = "imported_labels"
 
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"), index=True)
-    """Null for those of schema 0005, which did not record its imports."""
+    """Null for labels from version 0.1.0, which did not record its imports."""
     rater: Mapped[str | None]
     decisions: Mapped[Decisions] = mapped_column(Json(Decisions))
     is_signature: Mapped[bool] = mapped_column(default=False, server_default=false())

@@ -1,4 +1,4 @@
-"""Counted as things happen, so that a look at them costs the same however many cases there are."""
+"""Figures for monitoring. They are counted as things happen, so reading them never scans the cases."""
 
 from datetime import date, datetime
 
@@ -10,11 +10,11 @@ from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import Base, Json, Row
 
 Totals = dict[str, tuple[float, int]]
-"""By what is measured, a total and the number of things that it is a total of."""
+"""For each quantity, the sum of its values and their count."""
 
 
 class DailyTotals(Row):
-    """One scanner's day."""
+    """The totals of one scanner's cases on one day."""
 
     __tablename__ = "tallies"
     __table_args__ = (UniqueConstraint("project_id", "day", "scanner"),)
@@ -26,7 +26,7 @@ class DailyTotals(Row):
 
 
 class BlindReadScore(Row):
-    """A prediction as judged by the blind read of a drawn case, in numbers of points."""
+    """How a prediction compares with the blind read of a sampled case, in numbers of points."""
 
     __tablename__ = "checks"
     __table_args__ = (Index(None, "project_id", "day"),)
@@ -35,7 +35,7 @@ class BlindReadScore(Row):
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), unique=True)
     split_group_id: Mapped[int] = mapped_column(ForeignKey("split_groups.id"), index=True)
     day: Mapped[date]
-    """On which it was drawn."""
+    """The day on which the case was sampled."""
     scanner: Mapped[str]
     chance: Mapped[float]
     points: Mapped[int]
@@ -46,7 +46,7 @@ class BlindReadScore(Row):
 
 
 class DriftTest(Row):
-    """The evidence of one sign, from one scanner's cases, against one release's calibration."""
+    """A sequential test of one release's calibration, by one signal, on one scanner's cases."""
 
     __tablename__ = "watches"
     __table_args__ = (UniqueConstraint("release_id", "sign", "scanner"),)
@@ -57,7 +57,7 @@ class DriftTest(Row):
     alpha: Mapped[float]
     evidence: Mapped[DriftEvidence] = mapped_column(Json(DriftEvidence))
     last_patient: Mapped[int | None]
-    """A split group's id, which is only ever compared with the next."""
+    """The id of the last case's split group. It is only compared with the next case's."""
     rising_since: Mapped[datetime | None]
     warned_at: Mapped[datetime | None]
 

@@ -25,10 +25,10 @@ class Project(Row):
     slug: Mapped[str] = mapped_column(unique=True)
     protocol_version: Mapped[int] = mapped_column(default=1, server_default="1")
     built_in: Mapped[str | None]
-    """The built-in protocol whose corrections it follows."""
+    """The built-in protocol whose corrections the project takes."""
     flagging: Mapped[FlagPolicy] = mapped_column(Json(FlagPolicy), default=FlagPolicy())
     blind_share: Mapped[float] = mapped_column(default=0.1, server_default="0")
-    """Of new cases, to be drawn for a blind read."""
+    """The share of new cases that is sampled for a blind read."""
     cases_before_blind_reads: Mapped[int] = mapped_column(default=20, server_default="0")
     """Counts down, so that people see a new project's model at work before they are asked to trace blind."""
     synthetic: Mapped[bool] = mapped_column(default=False)

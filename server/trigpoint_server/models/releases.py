@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.gate import Verdict
 from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.geometry import Point
 from trigpoint_ml.pipeline.card import TrainingReport
 from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_ml.protocols.protocol import Protocol
@@ -18,7 +19,6 @@ from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.models.base import FrozenJson, Json, Row
 
 _IS_ACTIVE = text("state = 'active'")
-_Points = dict[str, tuple[float, float]]
 
 Curves = dict[str, list[tuple[int, float]]]
 """For each stage, the steps done and the loss there."""
@@ -46,7 +46,7 @@ class Release(Row):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     number: Mapped[int]
     protocol_version: Mapped[int] = mapped_column(server_default="1")
-    """The project's, when it was added."""
+    """The version of the project's protocol when the release was added."""
     state: Mapped[ReleaseState] = mapped_column(default=ReleaseState.CANDIDATE)
     files: Mapped[dict[str, str]] = mapped_column(JSON)
     """The model folder: each file's name, and its checksum in the store."""
@@ -55,9 +55,9 @@ class Release(Row):
     interval_factors: Mapped[IntervalFactors] = mapped_column(JSON)
     risk_table: Mapped[RiskTable | None] = mapped_column(Json(RiskTable))
     protocol: Mapped[Protocol] = mapped_column(FrozenJson(Protocol))
-    """The model's own, under which it was calibrated."""
+    """The model's own protocol, under which it was calibrated."""
     held_out_points: Mapped[int | None]
-    """None from an upgrade until the model's card has been read. No missed error is allowed meanwhile."""
+    """None after an upgrade, until the model's card has been read. Meanwhile no missed error is allowed."""
     comparisons: Mapped[list["ReleaseComparison"]] = relationship(
         foreign_keys="ReleaseComparison.release_id", order_by="ReleaseComparison.id"
     )
@@ -78,7 +78,7 @@ class Release(Row):
 
     @property
     def predecessor(self) -> "Release | None":
-        """What a rollback brings back. A second rollback goes further back, and does not undo the first."""
+        """The release that a rollback restores. A second rollback goes further back."""
         return next((each.replaced for each in reversed(self.activations) if not each.is_rollback), None)
 
     def verdict_against(self, baseline: "Release") -> Verdict | None:
@@ -91,12 +91,12 @@ class ReleaseComparison(Row):
 
     release_id: Mapped[int] = mapped_column(ForeignKey("releases.id"), index=True)
     baseline_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
-    """The release that was active then."""
+    """The release that was active at the time of the comparison."""
     result: Mapped[Comparison] = mapped_column(Json(Comparison))
 
 
 class Activation(Row):
-    """Append-only."""
+    """The record of one activation or rollback. Append-only."""
 
     __tablename__ = "activations"
 
@@ -104,7 +104,7 @@ class Activation(Row):
     replaced_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
     by: Mapped[str]
     verdict: Mapped[Verdict | None]
-    """The gate's on these two releases, if it had compared them."""
+    """The gate's verdict on these two releases, if it had compared them."""
     reason: Mapped[str | None]
     is_rollback: Mapped[bool]
     replaced: Mapped[Release | None] = relationship(foreign_keys=replaced_id)
@@ -118,18 +118,18 @@ class Training(Row):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     started_by: Mapped[str | None]
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))
-    """The release whose weights it starts from."""
+    """The release whose weights the training starts from."""
     only_calibrates: Mapped[bool] = mapped_column(default=False)
     since: Mapped[datetime | None]
     """A recalibration leaves out the images that came before this."""
     snapshot_at: Mapped[datetime | None]
     lacks_labels: Mapped[bool] = mapped_column(default=False, server_default=false())
-    """Whether its snapshot proved too small, so that resuming it cannot work."""
+    """Whether the snapshot was too small, so that resuming cannot work."""
     release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"), index=True)
     curves: Mapped[Curves] = mapped_column(Json(Curves), default=dict)
     done: Mapped[float] = mapped_column(default=0.0)
     seconds: Mapped[float] = mapped_column(default=0.0)
-    """The time that it took to get that far. Unlike a job's progress, these outlast a stop."""
+    """The time spent to reach `done`. Unlike a job's progress, both outlast a stop."""
     parent: Mapped[Release | None] = relationship(foreign_keys=parent_id)
 
     @property
@@ -146,9 +146,9 @@ class ReleaseExample(Row):
     training_id: Mapped[int] = mapped_column(ForeignKey("trainings.id"), index=True)
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     split: Mapped[Split]
-    points: Mapped[_Points] = mapped_column(Json(_Points))
-    reads: Mapped[list[_Points] | None] = mapped_column(Json(list[_Points]))
-    """Each rater's own, where there are several."""
+    points: Mapped[dict[str, Point]] = mapped_column(Json(dict[str, Point]))
+    reads: Mapped[list[dict[str, Point]] | None] = mapped_column(Json(list[dict[str, Point]]))
+    """Each rater's own points, if there are several raters."""
 
 
 class TrainingRule(Row):

@@ -43,7 +43,7 @@ class Review(Row):
     revision: Mapped[int]
     account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
     prediction_id: Mapped[int | None] = mapped_column(ForeignKey("predictions.id"), index=True)
-    """The prediction that was in view. With none, this is a blind read."""
+    """The prediction that was in view. Null if the points were placed without one."""
     decisions: Mapped[Decisions] = mapped_column(Json(Decisions), deferred=True)
     """Loaded on first use, since a case has many saves and a page needs only the last."""
     signed: Mapped[bool]
@@ -65,11 +65,11 @@ class BlindRead(Row):
     """Loaded on first use, since a case has many saves and a page needs only the last."""
     signed: Mapped[bool]
     first_opinion_id: Mapped[int | None] = mapped_column(ForeignKey("reviews.id"), index=True)
-    """For a second opinion, the review that asked for it."""
+    """The review that asked for this read, if it is a second opinion."""
     distances: Mapped[dict[str, float | None]] = mapped_column(JSON, default=dict)
-    """Once signed, in mm from the first opinion's checked points, or else from the model's.
+    """Distances in mm to the first opinion's checked points, or else to the model's. Set on signing.
 
-    Null where only one of the two could see the landmark.
+    A distance is null if only one of the two could see the landmark.
     """
     disputed: Mapped[list[str]] = mapped_column(JSON, default=list)
 
@@ -78,7 +78,7 @@ class BlindRead(Row):
 
 
 class Exposure(Row):
-    """That an account was sent a case's points. Two requests at once may each add one, which does no harm."""
+    """The record that an account was sent a case's points. A duplicate does no harm."""
 
     __tablename__ = "sightings"
     __table_args__ = (Index(None, "case_id", "account_id"),)
@@ -105,7 +105,7 @@ class NoteKind(StrEnum):
 
 
 class Note(Row):
-    """Append-only. Its text may name a patient, so it stays out of the audit trail."""
+    """A note is append-only. Its text may name a patient, so it stays out of the audit trail."""
 
     __tablename__ = "notes"
 
@@ -116,7 +116,7 @@ class Note(Row):
     text: Mapped[str] = mapped_column(default="")
     colleague_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     decisions: Mapped[Decisions | None] = mapped_column(Json(Decisions))
-    """The version that gave way in a conflict."""
+    """The points that lost an edit conflict."""
 
     account: Mapped[Account | None] = relationship(foreign_keys=account_id)
     colleague: Mapped[Account | None] = relationship(foreign_keys=colleague_id)

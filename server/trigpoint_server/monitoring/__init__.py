@@ -1,1 +1,1 @@
-"""How a project's releases fare in use, over time and by scanner."""
+"""How well a project's releases do in use, over time and by scanner. `cases.statistics` does the counting."""

@@ -15,20 +15,20 @@ from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.reviews import BlindRead
 
-LATEST_READS = 2000
+_MAX_READS = 2000
 
 
 class Closeness(ResponseSchema):
     pairs: int
     mean_mm: float | None
     within_tolerance: Share | None
-    """A landmark that only one of the two could see is not within it."""
+    """A landmark that only one of the two could see is not within the tolerance."""
 
 
 @dataclass(frozen=True)
 class _Pairs:
     distances: Floats
-    """By read and landmark. NaN where there is no pair, and infinite where only one could see it."""
+    """By read and landmark: NaN if there is no pair, and infinite if only one of the two saw the point."""
     patients: Integers
 
     def closeness(self, columns: Sequence[int], tolerance_mm: float) -> Closeness:
@@ -47,7 +47,7 @@ class LandmarkAgreement(ResponseSchema):
     readers: Closeness
     """Second opinions against the points that the first reader checked."""
     model: Closeness
-    """The blind reads of drawn cases against the prediction."""
+    """The blind reads of sampled cases against the prediction."""
 
 
 class Agreement(ResponseSchema):
@@ -59,10 +59,10 @@ class Agreement(ResponseSchema):
 
 def measure_agreement(session: Session, project: Project) -> Agreement:
     names, tolerance = project.protocol.names, project.protocol.tolerance_mm
-    readers = _pairs(session, project, BlindRead.first_opinion_id.is_not(None))
-    model = _pairs(session, project, BlindRead.first_opinion_id.is_(None))
+    readers = _load_pairs(session, project, BlindRead.first_opinion_id.is_not(None))
+    model = _load_pairs(session, project, BlindRead.first_opinion_id.is_(None))
 
-    def of(name: str | None, columns: Sequence[int]) -> LandmarkAgreement:
+    def agreement(name: str | None, columns: Sequence[int]) -> LandmarkAgreement:
         return LandmarkAgreement(
             name=name,
             readers=readers.closeness(columns, tolerance),
@@ -72,21 +72,21 @@ def measure_agreement(session: Session, project: Project) -> Agreement:
     return Agreement(
         second_opinions=len(readers.patients),
         blind_reads=len(model.patients),
-        overall=of(None, list(range(len(names)))),
-        landmarks=[of(name, [column]) for column, name in enumerate(names)],
+        overall=agreement(None, list(range(len(names)))),
+        landmarks=[agreement(name, [column]) for column, name in enumerate(names)],
     )
 
 
-def _pairs(session: Session, project: Project, kind: ColumnElement[bool]) -> _Pairs:
+def _load_pairs(session: Session, project: Project, kind: ColumnElement[bool]) -> _Pairs:
     rows = session.execute(
         select(BlindRead.distances, Image.split_group_id)
         .join(Case, Case.id == BlindRead.case_id)
         .join(Case.image)
         .where(BlindRead.project_id == project.id, BlindRead.signed, kind)
         .order_by(BlindRead.id.desc())
-        .limit(LATEST_READS)
+        .limit(_MAX_READS)
     ).all()
     names = project.protocol.names
-    found = [apart.get(name, np.nan) for apart, _ in rows for name in names]
+    found = [by_name.get(name, np.nan) for by_name, _ in rows for name in names]
     distances = np.array([np.inf if each is None else each for each in found], float).reshape(-1, len(names))
     return _Pairs(distances, np.array([patient for _, patient in rows], int))

@@ -1,4 +1,4 @@
-"""Drift warnings."""
+"""The warnings that a release's calibration may not hold for a scanner's images."""
 
 from datetime import datetime
 
@@ -16,9 +16,9 @@ class DriftWarning(ResponseSchema):
     scanner: str
     at: datetime
     since: datetime
-    """When the image arrived with which the change seems to have begun."""
+    """When the change seems to have begun."""
     cases: int
-    """From then until the warning."""
+    """The number of cases from `since` until the warning."""
     seen: float
     """The share of those cases' points that was in the top bin, or outside its region."""
     expected: float

@@ -1,1 +1,1 @@
-"""Models registered in a project."""
+"""Releases, which are the models of a project: their training, their gate and their activation."""

@@ -1,4 +1,4 @@
-"""How far a project is from having the test patients that the gate needs."""
+"""How many test patients a project still needs before the gate can compare two releases."""
 
 from collections import Counter
 
@@ -27,16 +27,16 @@ class GateOut(ResponseSchema):
     """Whether the project has the test patients to compare a candidate with the active release."""
 
     patients: int
-    """Those that the gate can use."""
+    """The test patients that the gate can use."""
     unusable: int
     """Test patients with no spacing, or from whom the active release has learned."""
     fewest_patients: int
     more_patients: int
-    """How many new patients with independent labels it takes to get there. Not all of them go to test."""
+    """How many new patients with independent labels are needed. Not all of them become test patients."""
 
 
 def show_gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
-    """Patients who have no split yet are dealt out as the next training will deal them. Nothing is stored."""
+    """Patients without a split are sampled as the next training will sample them. Nothing is stored."""
     images = session.execute(
         select(SplitGroup.key, SplitGroup.split, Image.pixel_checksum, Image.spacing)
         .select_from(Case)
@@ -45,9 +45,9 @@ def show_gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
         .where(Case.project_id == project_id, Case.state != CaseState.REJECTED, _HAS_INDEPENDENT_LABELS)
         .where(or_(SplitGroup.split.is_(None), SplitGroup.split == Split.TEST))
     ).all()
-    drawn = count_sampled_groups(session, project_id)
-    dealt = draw_splits((each.key for each in images if each.split is None), SPLIT_SHARES, drawn)
-    tests = [each for each in images if (each.split or dealt[each.key]) is Split.TEST]
+    counts = count_sampled_groups(session, project_id)
+    sampled = draw_splits((each.key for each in images if each.split is None), SPLIT_SHARES, counts)
+    tests = [each for each in images if (each.split or sampled[each.key]) is Split.TEST]
 
     active = active_release(session, project_id)
     learned = set(read_release_card(store, active).learned_from) if active else set()
@@ -58,6 +58,6 @@ def show_gate_needs(session: Session, store: Store, project_id: int) -> GateOut:
         unusable=len({each.key for each in tests}) - usable,
         fewest_patients=MIN_PATIENTS,
         more_patients=patients_for_tests(
-            MIN_PATIENTS - usable, SPLIT_SHARES, drawn + Counter(dealt.values())
+            MIN_PATIENTS - usable, SPLIT_SHARES, counts + Counter(sampled.values())
         ),
     )

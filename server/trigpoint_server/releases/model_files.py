@@ -1,4 +1,4 @@
-"""The files of a release."""
+"""The files of a release's model: storing, reading, verifying, downloading and uploading them."""
 
 import shutil
 from collections.abc import Iterator, Mapping
@@ -20,13 +20,11 @@ from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 
-# JOINED: A release's card, which the store keeps and the release's row repeats in part.
-
 
 def read_release_card(store: Store, release: Release) -> ModelCard:
-    called = f"{CARD_FILE} of release {release.number}"
-    with store.local_path(release.files[CARD_FILE], called) as path:
-        return parse_card(path.read_bytes(), called)
+    display_name = f"{CARD_FILE} of release {release.number}"
+    with store.local_path(release.files[CARD_FILE], display_name) as path:
+        return parse_card(path.read_bytes(), display_name)
 
 
 def read_matching_card(project: Project, folder: Path) -> ModelCard:
@@ -38,9 +36,6 @@ def read_matching_card(project: Project, folder: Path) -> ModelCard:
 
 def store_model(store: Store, folder: Path) -> dict[str, str]:
     return {name: store.put(folder / name) for name in (CARD_FILE, WEIGHTS_FILE)}
-
-
-# JOINED: A release as files: read for its provenance, packed to leave, and taken in from elsewhere.
 
 
 def verify_release(store: Store, release: Release) -> None:
@@ -58,8 +53,8 @@ def pack_release(store: Store, release: Release, target: Path) -> None:
 
 
 def receive_release(installation: Installation, actor: Actor, project: Project, file: Path, name: str) -> Job:
-    """It becomes a release only once a worker has seen it predict."""
-    with _scratch(installation, name) as folder:
+    """Store an uploaded model. It becomes a release only once a worker has seen it predict."""
+    with _temporary_folder(installation, name) as folder:
         unpack_model(file, name, folder)
         read_matching_card(project, folder)
         files = store_model(installation.store, folder)
@@ -70,24 +65,24 @@ def receive_release(installation: Installation, actor: Actor, project: Project, 
 
 
 @contextmanager
-def model_folder(installation: Installation, files: Mapping[str, str], called: str) -> Iterator[Path]:
-    with _scratch(installation, called) as folder:
+def model_folder(installation: Installation, files: Mapping[str, str], display_name: str) -> Iterator[Path]:
+    with _temporary_folder(installation, display_name) as folder:
         for name, checksum in files.items():
             # A restored row could name any path.
             if Path(name).name != name:
-                raise InputError(f"{called}: names a file outside its folder")
-            with installation.store.local_path(checksum, f"{name} of {called}") as stored:
+                raise InputError(f"{display_name}: names a file outside its folder")
+            with installation.store.local_path(checksum, f"{name} of {display_name}") as stored:
                 shutil.copyfile(stored, folder / name)
         yield folder
 
 
 @contextmanager
-def _scratch(installation: Installation, called: str) -> Iterator[Path]:
-    """Refusals name what the user sent, and not this folder."""
+def _temporary_folder(installation: Installation, display_name: str) -> Iterator[Path]:
+    """Errors inside the block name what the user sent, and not the temporary folder."""
     with TemporaryDirectory(dir=installation.incoming) as folder:
         try:
             yield Path(folder)
         except DamagedFileError:
             raise
         except InputError as error:
-            raise InputError(str(error).replace(folder, called)) from None
+            raise InputError(str(error).replace(folder, display_name)) from None

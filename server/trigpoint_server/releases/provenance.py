@@ -1,4 +1,4 @@
-"""Where a release came from."""
+"""Where a release came from: its code, its files, its training and its activations."""
 
 from datetime import datetime
 
@@ -21,7 +21,7 @@ class TrainingOut(ResponseSchema):
     id: int
     started_by: str | None
     parent: ReleaseRef | None
-    """The release whose weights it started from."""
+    """The release whose weights the training started from."""
     only_calibrates: bool
     since: datetime | None
     snapshot_at: datetime | None
@@ -44,7 +44,7 @@ class ProvenanceOut(ResponseSchema):
     files: dict[str, str]
     """Each file's SHA-256."""
     images_learned_from: int
-    """With those of the releases that it went on from."""
+    """This includes the images of the releases that it started from."""
     training: TrainingOut | None
     """Null for a model that was trained elsewhere."""
     activations: list[ActivationOut]

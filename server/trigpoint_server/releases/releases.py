@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def complete_old_releases(installation: Installation) -> None:
-    """Copies from the cards what a migration cannot read. Any process may call this.
+    """Copy from the model cards what a migration cannot read. Any process may call this.
 
     A release whose card cannot be read flags more than it needs to, and is tried again at the next start.
     """
@@ -89,7 +89,7 @@ def activate_through_gate(session: Session, actor: Actor, release: Release, reas
 
 
 def roll_back_release(session: Session, actor: Actor, release: Release) -> Release:
-    """Names the release to leave, so that a second click does not go back twice."""
+    """The caller names the release to leave, so that a second click does not go back twice."""
     lock_project(session, release.project_id)
     if release.state is not ReleaseState.ACTIVE:
         raise ConflictError(f"release {release.number} is not the active one")
@@ -102,7 +102,7 @@ def roll_back_release(session: Session, actor: Actor, release: Release) -> Relea
 def activate_release(
     session: Session, actor: Actor, release: Release, reason: str | None = None, is_rollback: bool = False
 ) -> None:
-    """Whatever the gate says. A retired release may be activated again."""
+    """Activate the release, whatever the gate says. A retired release may be activated again."""
     lock_project(session, release.project_id)
     before = active_release(session, release.project_id)
     if before is release:
@@ -115,17 +115,9 @@ def activate_release(
     release.activations.append(
         Activation(replaced=before, by=actor.name, verdict=verdict, reason=reason, is_rollback=is_rollback)
     )
-    action, replaced = "release.restored" if is_rollback else "release.activated", before and before.number
-    record(
-        session,
-        actor,
-        action,
-        release,
-        number=release.number,
-        replaced=replaced,
-        verdict=verdict,
-        reason=reason,
-    )
+    details = {"replaced": before and before.number, "verdict": verdict, "reason": reason}
+    action = "release.restored" if is_rollback else "release.activated"
+    record(session, actor, action, release, number=release.number, **details)
     workflow.apply_new_release(session, release.project_id)
 
 

@@ -1,4 +1,4 @@
-"""A project's human points at one moment, by split."""
+"""A snapshot: the human points of a project at one moment, by split, for a training or a comparison."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.examples import Example, patient_key
 from trigpoint_ml.types import Floats
 from trigpoint_server.cases.pixels import read_stored_pixels
-from trigpoint_server.cases.points import Points, independent_points, independent_reads, training_points
+from trigpoint_server.cases.points import independent_points, independent_reads, training_points
 from trigpoint_server.core.store import Store
 from trigpoint_server.ingest.splits import assign_splits
 from trigpoint_server.models.base import now
@@ -26,13 +27,13 @@ from trigpoint_server.models.reviews import Review
 class LabelledCase:
     case: Case
     split: Split
-    points: Points
-    reads: list[Points] | None = None
-    """Each rater's own, where there are several."""
+    points: dict[str, Point]
+    reads: list[dict[str, Point]] | None = None
+    """Each rater's own points, if there are several raters."""
 
 
 def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
-    """Also fixes the split of each patient whose points are used for the first time.
+    """Read the points, and fix the split of each patient whose points are used for the first time.
 
     Only that last step takes the project's lock, so that reviewers go on saving. Commit soon after.
     """
@@ -50,10 +51,10 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
         .order_by(Case.id)
     ).all()
     independent = {case: independent_points(case) for case in cases}
-    teaching = {case: training_points(case) for case in cases}
+    trainable = {case: training_points(case) for case in cases}
     several = {case: reads for case in cases if len(reads := independent_reads(case)) > 1}
-    # These proved to be a patient's from another split, so they belong on neither side.
-    strays = {
+    # These proved to belong to a patient in another split, so they may be in neither.
+    misplaced = {
         case for case in cases if patient_key(case.image.header) not in (None, case.image.split_group.key)
     }
     assign_splits(
@@ -72,14 +73,14 @@ def take_snapshot(session: Session, project_id: int) -> list[LabelledCase]:
         split = case.image.split_group.split
         assert split
         is_leaked = split is Split.TRAIN and case.image.pixel_checksum in held_out
-        points = teaching[case] if split is Split.TRAIN else independent[case]
-        if points and not is_leaked and case not in strays:
+        points = trainable[case] if split is Split.TRAIN else independent[case]
+        if points and not is_leaked and case not in misplaced:
             snapshot.append(LabelledCase(case, split, points, several.get(case)))
     return snapshot
 
 
 def save_snapshot(session: Session, training: Training, snapshot: Sequence[LabelledCase]) -> None:
-    """So that a resumed training has the labels that it began with."""
+    """Store the snapshot, so that a resumed training has the labels that it began with."""
     examples = [
         {"case_id": each.case.id, "split": each.split, "points": each.points, "reads": each.reads}
         for each in snapshot
@@ -118,8 +119,8 @@ def to_examples(
             height=each.case.image.height,
             spacing=each.case.image.spacing,
             aspect=each.case.image.header.aspect,
-            points=_in_order(each.points, names),
-            by_rater=np.array([_in_order(read, names) for read in each.reads]) if each.reads else None,
+            points=_to_array(each.points, names),
+            by_rater=np.array([_to_array(read, names) for read in each.reads]) if each.reads else None,
             read=partial(read_stored_pixels, store, each.case.image, each.case.frame),
         )
         for each in snapshot
@@ -127,5 +128,5 @@ def to_examples(
     ]
 
 
-def _in_order(points: Points, names: Sequence[str]) -> Floats:
+def _to_array(points: dict[str, Point], names: Sequence[str]) -> Floats:
     return np.array([points.get(name, (np.nan, np.nan)) for name in names])

@@ -1,4 +1,4 @@
-"""Trainings that start by themselves. They make candidates: only a person activates one."""
+"""The rule by which trainings start automatically. They make candidates, which only a person activates."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
@@ -27,7 +27,7 @@ from trigpoint_server.releases.trainings import (
     start_training,
 )
 
-RULE = Actor(None, "training rule", Role.ADMIN)
+_RULE_ACTOR = Actor(None, "training rule", Role.ADMIN)
 
 
 class RuleOut(ResponseSchema):
@@ -36,16 +36,16 @@ class RuleOut(ResponseSchema):
     next_at: datetime | None
     from_active: bool
     new_reviews: int
-    """The cases signed since the last training."""
+    """How many cases were signed since the last training."""
 
 
 def show_rule(session: Session, project: Project) -> RuleOut:
-    rule = _rule_of(session, project)
+    rule = _find_rule(session, project)
     chosen = RuleIn.model_validate(rule, from_attributes=True) if rule else RuleIn()
-    return RuleOut(**dict(chosen), new_reviews=_new_cases(session, project.id, Review))
+    return RuleOut(**dict(chosen), new_reviews=_count_new_cases(session, project.id, Review))
 
 
-# In UTC, since SQLite would drop the zone and keep the digits.
+# Times are converted to UTC, since SQLite would drop the zone and keep the digits.
 UtcDatetime = Annotated[
     AwareDatetime,
     Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
@@ -59,30 +59,30 @@ class RuleIn(StrictRequest):
     every_days: int | None = Field(default=None, ge=1, le=366)
     """Train this often, if there is any new label."""
     next_at: UtcDatetime | None = None
-    """The schedule's next time. With none, one period from now. With no period, its only time."""
+    """The next scheduled training, by default one period from now. Without a period, it is the only one."""
     from_active: bool = True
 
 
-def set_rule(session: Session, actor: Actor, project: Project, asked: RuleIn) -> None:
+def set_rule(session: Session, actor: Actor, project: Project, request: RuleIn) -> None:
     lock_project(session, project.id)
-    rule = _rule_of(session, project) or TrainingRule(project_id=project.id)
-    rule.after_reviews, rule.every_days = asked.after_reviews, asked.every_days
-    rule.next_at = asked.next_at or (now() + timedelta(asked.every_days) if asked.every_days else None)
-    rule.from_active = asked.from_active
+    rule = _find_rule(session, project) or TrainingRule(project_id=project.id)
+    rule.after_reviews, rule.every_days = request.after_reviews, request.every_days
+    rule.next_at = request.next_at or (now() + timedelta(request.every_days) if request.every_days else None)
+    rule.from_active = request.from_active
     session.add(rule)
-    record(session, actor, "project.training_rule_changed", project, **asked.model_dump(mode="json"))
+    record(session, actor, "project.training_rule_changed", project, **request.model_dump(mode="json"))
 
 
 def start_due_trainings(installation: Installation) -> None:
     """Any number of processes may call this at once."""
     with installation.transaction() as session:
-        armed = or_(TrainingRule.after_reviews.is_not(None), TrainingRule.next_at <= now())
-        for rule in session.scalars(select(TrainingRule).where(armed).order_by(TrainingRule.id)).all():
-            # Asked twice, since most ticks need no lock, and another process may have got there first.
+        may_be_due = or_(TrainingRule.after_reviews.is_not(None), TrainingRule.next_at <= now())
+        for rule in session.scalars(select(TrainingRule).where(may_be_due).order_by(TrainingRule.id)).all():
+            # Most calls need no lock. Under the lock, another process may prove to have come first.
             if _is_due(session, rule):
                 lock_project(session, rule.project_id)
                 if _is_due(session, rule):
-                    _follow(session, rule)
+                    _run_rule(session, rule)
 
 
 def _is_due(session: Session, rule: TrainingRule) -> bool:
@@ -90,22 +90,29 @@ def _is_due(session: Session, rule: TrainingRule) -> bool:
         return False
     if rule.next_at and rule.next_at <= now():
         return True
-    return bool(rule.after_reviews and _new_cases(session, rule.project_id, Review) >= rule.after_reviews)
+    return bool(
+        rule.after_reviews and _count_new_cases(session, rule.project_id, Review) >= rule.after_reviews
+    )
 
 
-def _follow(session: Session, rule: TrainingRule) -> None:
+def _run_rule(session: Session, rule: TrainingRule) -> None:
     if rule.next_at and rule.next_at <= now():
         period = timedelta(rule.every_days or 0)
         rule.next_at = rule.next_at + period * ((now() - rule.next_at) // period + 1) if period else None
-    if _new_cases(session, rule.project_id, Review) or _new_cases(session, rule.project_id, ImportedLabels):
+    if _count_new_cases(session, rule.project_id, Review) or _count_new_cases(
+        session, rule.project_id, ImportedLabels
+    ):
         from_active = rule.from_active and active_release(session, rule.project_id) is not None
         start_training(
-            session, RULE, session.get_one(Project, rule.project_id), TrainingIn(from_active=from_active)
+            session,
+            _RULE_ACTOR,
+            session.get_one(Project, rule.project_id),
+            TrainingIn(from_active=from_active),
         )
 
 
-def _new_cases(session: Session, project_id: int, source: type[Review | ImportedLabels]) -> int:
-    """Signed or imported since the last training. A failed one counts, or it would be tried without end."""
+def _count_new_cases(session: Session, project_id: int, source: type[Review | ImportedLabels]) -> int:
+    """Count the cases signed or imported since the last training, even a failed one, so none repeats."""
     began = func.max(func.coalesce(Training.snapshot_at, Training.created_at))
     last = session.scalar(select(began).where(Training.project_id == project_id, ~Training.only_calibrates))
     cases = select(func.count(source.case_id.distinct())).join(Case).where(Case.project_id == project_id)
@@ -114,5 +121,5 @@ def _new_cases(session: Session, project_id: int, source: type[Review | Imported
     return session.scalar(cases.where(source.created_at > last) if last else cases) or 0
 
 
-def _rule_of(session: Session, project: Project) -> TrainingRule | None:
+def _find_rule(session: Session, project: Project) -> TrainingRule | None:
     return session.scalar(select(TrainingRule).where(TrainingRule.project_id == project.id))

@@ -1,4 +1,4 @@
-"""Starting the work that ends in a candidate."""
+"""Starting and resuming trainings and recalibrations, and selecting the first images to label."""
 
 from datetime import datetime
 from typing import Any
@@ -28,22 +28,22 @@ class StrictRequest(RequestSchema):
 
 class TrainingIn(StrictRequest):
     preset: Preset | None = None
-    """With none, the active release's settings, or `quick` where there is no release."""
+    """The default is the active release's settings, or `quick` if there is no release."""
     settings: dict[str, Any] = Field(default_factory=dict)
     """Changes to the preset, with the keys of `trigpoint train --config`."""
     steps: int | None = Field(default=None, ge=1)
     """Caps each stage's steps."""
     from_active: bool = False
-    """Go on from the active release's weights."""
+    """Start from the active release's weights."""
 
 
-def start_training(session: Session, actor: Actor, project: Project, asked: TrainingIn) -> Job:
+def start_training(session: Session, actor: Actor, project: Project, request: TrainingIn) -> Job:
     lock_project(session, project.id)
-    require_idle(session, project.id, *TRAINING_KINDS)
+    _require_idle(session, project.id, *TRAINING_KINDS)
     active = active_release(session, project.id)
-    base = active.settings if active and not asked.preset else PRESETS[asked.preset or "quick"]
-    settings = base.with_changes(asked.settings, "settings").with_max_steps(asked.steps)
-    parent = _required(active, "start from") if asked.from_active else None
+    base = active.settings if active and not request.preset else PRESETS[request.preset or "quick"]
+    settings = base.with_changes(request.settings, "settings").with_max_steps(request.steps)
+    parent = _require_release(active, "start from") if request.from_active else None
     if parent:
         require_same_networks(settings, parent.settings)
     training = Training(project_id=project.id, started_by=actor.name, parent=parent)
@@ -56,8 +56,8 @@ def start_training(session: Session, actor: Actor, project: Project, asked: Trai
 
 def start_recalibration(session: Session, actor: Actor, project: Project, since: datetime | None) -> Job:
     lock_project(session, project.id)
-    require_idle(session, project.id, *TRAINING_KINDS)
-    parent = _required(active_release(session, project.id), "recalibrate")
+    _require_idle(session, project.id, *TRAINING_KINDS)
+    parent = _require_release(active_release(session, project.id), "recalibrate")
     training = Training(
         project_id=project.id, started_by=actor.name, parent=parent, only_calibrates=True, since=since
     )
@@ -67,8 +67,9 @@ def start_recalibration(session: Session, actor: Actor, project: Project, since:
 
 
 def start_image_selection(session: Session, actor: Actor, project: Project) -> Job:
+    """Queue the job that chooses which images a project without a release should label first."""
     lock_project(session, project.id)
-    require_idle(session, project.id, JobKind.CHOOSE)
+    _require_idle(session, project.id, JobKind.CHOOSE)
     if active_release(session, project.id):
         raise ConflictError("this project has a release, which orders the worklist by what it would learn")
     job = enqueue(session, Job(project_id=project.id, kind=JobKind.CHOOSE))
@@ -77,18 +78,18 @@ def start_image_selection(session: Session, actor: Actor, project: Project) -> J
 
 
 def resume_blocked_reason(session: Session, training: Training) -> str | None:
-    """None where resuming can work."""
+    """Say why the training cannot be resumed, or return None if it can."""
     if training.release_id:
         return "this training has been resumed already, and has made its release"
     if training.lacks_labels:
         return "this training keeps the labels that it began with, which were too few; start a new one"
-    return _why_busy(session, training.project_id, *TRAINING_KINDS)
+    return _busy_reason(session, training.project_id, *TRAINING_KINDS)
 
 
 def prepare_to_resume(session: Session, training: Training) -> None:
     full = (Training.project_id == training.project_id, ~Training.only_calibrates)
     if session.scalar(select(func.max(Training.id)).where(*full)) != training.id:
-        # A project keeps the checkpoints of one training.
+        # A project keeps only the checkpoints of its latest training.
         training.curves, training.done, training.seconds = {}, 0, 0
 
 
@@ -104,17 +105,17 @@ def find_unfinished_job(session: Session, project_id: int, *kinds: JobKind) -> i
     return session.scalar(jobs.limit(1))
 
 
-def require_idle(session: Session, project_id: int, *kinds: JobKind) -> None:
-    if reason := _why_busy(session, project_id, *kinds):
+def _require_idle(session: Session, project_id: int, *kinds: JobKind) -> None:
+    if reason := _busy_reason(session, project_id, *kinds):
         raise ConflictError(reason)
 
 
-def _why_busy(session: Session, project_id: int, *kinds: JobKind) -> str | None:
+def _busy_reason(session: Session, project_id: int, *kinds: JobKind) -> str | None:
     job_id = find_unfinished_job(session, project_id, *kinds)
     return f"this project is already at that, in job {job_id}; wait for it or stop it" if job_id else None
 
 
-def _required(active: Release | None, purpose: str) -> Release:
+def _require_release(active: Release | None, purpose: str) -> Release:
     if active is None:
         raise ConflictError(f"this project has no active release to {purpose}")
     return active

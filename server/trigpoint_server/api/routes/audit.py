@@ -5,13 +5,14 @@ from fastapi.responses import StreamingResponse
 
 from trigpoint_server.api.dependencies import Admin, Context, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.audit.search import Filters
+from trigpoint_server.audit.search import AuditFilter
 from trigpoint_server.audit.trail import AuditFormat, EventOut, export_events, show_events
+from trigpoint_server.cases.blind_reads import select_withheld_cases
 from trigpoint_server.models.audit import AuditEvent
 
 router = APIRouter(tags=["audit"])
 
-Filtered = Annotated[Filters, Query()]
+Filtered = Annotated[AuditFilter, Query()]
 _MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jsonl"}
 
 
@@ -19,7 +20,7 @@ _MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jso
 def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
     """Newest first."""
     page = paging.read(session, filters.events(session), [AuditEvent.id.desc()], lambda event: event)
-    return Page(items=show_events(session, admin, page.items), next=page.next)
+    return Page(items=show_events(session, page.items, select_withheld_cases(admin)), next=page.next)
 
 
 @router.get("/audit/export", response_class=StreamingResponse)
@@ -28,7 +29,7 @@ def export_audit(
 ) -> StreamingResponse:
     """All that matches, oldest first."""
     return StreamingResponse(
-        export_events(installation, admin, filters, format),
+        export_events(installation, admin, filters, format, select_withheld_cases(admin)),
         media_type=_MEDIA_TYPES[format],
         headers={"Content-Disposition": f'attachment; filename="audit.{format}"'},
     )

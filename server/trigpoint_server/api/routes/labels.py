@@ -18,7 +18,7 @@ from trigpoint_server.api.uploads import Part, receive_parts
 from trigpoint_server.core.errors import NotFoundError, RequestError
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.exchange.export import export_as_file
+from trigpoint_server.exchange.export import ExportOptions, export_as_file
 from trigpoint_server.exchange.import_job import start_undo
 from trigpoint_server.exchange.label_upload import UploadPlan, import_upload, plan_upload
 from trigpoint_server.jobs.queue import JobOut
@@ -49,7 +49,9 @@ def export_project(
     `drop_bins` leaves out each case with an unchecked point in that many of the worst of 50 bins.
     The header Trigpoint-Warnings is a JSON list that says what was left out.
     """
-    content, warnings = export_as_file(installation, actor, slug, format_, pseudonymise, drop_bins)
+    content, warnings = export_as_file(
+        installation, actor, slug, ExportOptions(format_, pseudonymise, drop_bins)
+    )
     writer = writers()[format_]
     return Response(
         content,
