@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from harness import needs
 from harness.fixed_model import SMALLEST
 from harness.pages import AXE, PASSWORD, ReviewPage, button, choose, log_in, tick
-from tests.server.watched import PREDICTED
+from tests.server.scripted_cases import PREDICTED
 
 
 def test_a_project_its_people_and_its_token(page, new_page, project, tmp_path, expected_failures):

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from harness.pages import ReviewPage, axe_faults, button, choose, tick
 from harness.service import wait_for
-from tests.server.watched import NAMES, PREDICTED
+from tests.server.scripted_cases import NAMES, PREDICTED
 
 SMALLEST = {
     "localiser": {"members": "1", "steps": "4", "input_size": "64", "width": "4", "pretrained": "false"},

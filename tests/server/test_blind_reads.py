@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from tests.server.watched import (
+from tests.server.scripted_cases import (
     NAMES,
     PREDICTED,
     arrive,
@@ -27,12 +27,12 @@ def site(site):
     return start(site)
 
 
-def handed(client):
+def next_case_id(client):
     case = client.post("/api/v1/projects/ceph/next-case").raise_for_status().json()["case"]
     return case and case["id"]
 
 
-def test_none_is_drawn_until_a_share_is_set_and_then_that_share(site):
+def test_none_is_sampled_until_a_share_is_set_and_then_that_share(site):
     arrive(site, count=20)
     assert (site.get("/projects/ceph")["blind_share"], site.cases(awaits="blind_read")) == (0, [])
     for share in (-0.1, 1.1, "half"):
@@ -40,10 +40,10 @@ def test_none_is_drawn_until_a_share_is_set_and_then_that_share(site):
 
     set_share(site, 0.25)
     arrive(site, count=80)
-    drawn = [each["id"] for each in site.cases(awaits="blind_read")]
-    assert binomtest(len(drawn), 80, 0.25).pvalue > 0.01
-    assert site.get("/projects/ceph")["awaited"]["blind_read"] == len(drawn)
-    assert handed(site.client("reviewer")) == min(drawn) > 20
+    sampled = [each["id"] for each in site.cases(awaits="blind_read")]
+    assert binomtest(len(sampled), 80, 0.25).pvalue > 0.01
+    assert site.get("/projects/ceph")["awaited"]["blind_read"] == len(sampled)
+    assert next_case_id(site.client("reviewer")) == min(sampled) > 20
 
 
 def test_a_blind_read_places_every_landmark_signs_the_case_and_then_sees_the_prediction(site):
@@ -62,7 +62,7 @@ def test_a_blind_read_places_every_landmark_signs_the_case_and_then_sees_the_pre
     assert (last["kind"], last["by"]) == ("blind_read", "second")
 
 
-def test_neither_a_new_release_nor_a_rejection_nor_a_lower_share_reveals_a_drawn_case(site):
+def test_neither_a_new_release_nor_a_rejection_nor_a_lower_share_reveals_a_sampled_case(site):
     set_share(site, 1)
     arrive(site)
     set_share(site, 0)
@@ -104,12 +104,12 @@ def team(site):
 
 def test_a_second_opinion_within_the_tolerance_returns_the_case_to_the_first_reader(team):
     first, second, third = team
-    assert (handed(first), handed(second)) == (None, 1)
+    assert (next_case_id(first), next_case_id(second)) == (None, 1)
     assert save(first, 1, [], sign=True).status_code == 409
 
     given = save(second, 1, tracing(1.9, sella=2.9), sign=True).json()
     assert (given["state"], given["awaits"], given["referred_to"]) == ("open", None, "first")
-    assert (handed(third), handed(first)) == (None, 1)
+    assert (next_case_id(third), next_case_id(first)) == (None, 1)
     assert save(first, 1, [], sign=True).json()["signature"]["by"] == "first"
 
 
@@ -119,8 +119,8 @@ def test_beyond_the_tolerance_a_third_person_decides_each_disputed_landmark(site
     own = [hidden if each["name"] == "nasion" else each for each in tracing(sella=3.1, porion=2.1)]
     assert save(second, 1, own, sign=True).json()["awaits"] == "adjudication"
     for party in (first, second):
-        assert (handed(party), save(party, 1, []).status_code) == (None, 409)
-    assert (site.case(1)["hindrance"], handed(third)) == (None, 1)
+        assert (next_case_id(party), save(party, 1, []).status_code) == (None, 409)
+    assert (site.case(1)["hindrance"], next_case_id(third)) == (None, 1)
 
     disputed = {each["name"]: each["opinions"] for each in read(third, 1)["landmarks"] if each["opinions"]}
     assert {name: [(each["by"], each["status"]) for each in both] for name, both in disputed.items()} == {
@@ -187,7 +187,7 @@ def test_a_second_opinion_is_no_held_out_label_and_judges_no_prediction(site, te
     assert site.get("/projects/ceph/monitoring")["overall"]["whole"]["coverage"] is None
 
 
-def test_a_second_opinion_and_the_points_that_the_asker_moved_teach_how_readers_differ(site, team):
+def test_a_second_opinion_and_the_points_that_the_asker_moved_show_how_readers_differ(site, team):
     first, second, _ = team
     save(second, 1, tracing(1.5), sign=True).raise_for_status()
     save(first, 1, [], sign=True).raise_for_status()

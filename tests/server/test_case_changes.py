@@ -21,7 +21,7 @@ def change(site, case, route, **body):
     return site.admin.request(method, f"/api/v1/cases/{case['id']}/{route}", json=body)
 
 
-def taught(site):
+def trained_points(site):
     with site.installation.transaction() as session:
         return [each.points["sella"] for each in take_snapshot(session, site.project.id)]
 
@@ -31,16 +31,20 @@ def unmeasured(site):
 
 
 @pytest.mark.sql
-def test_the_last_signature_teaches_until_its_amendment_is_signed(site):
+def test_the_last_signature_trains_until_its_amendment_is_signed(site):
     draft = site.add_case()
     assert change(site, draft, "amendment").status_code == 409
     signed = site.sign(draft, *map(moved, site.project.protocol.names))
     assert change(site, draft, "amendment").status_code == 409
 
     amending = change(site, signed, "amendment").json()
-    assert (amending["state"], amending["signature"], taught(site)) == ("open", None, [(10, 20)])
+    assert (amending["state"], amending["signature"], trained_points(site)) == ("open", None, [(10, 20)])
     amended = site.sign(amending, moved("sella", 13, 24))
-    assert (amended["state"], amended["amendment"], taught(site)) == ("signed", "a reason", [(13, 24)])
+    assert (amended["state"], amended["amendment"], trained_points(site)) == (
+        "signed",
+        "a reason",
+        [(13, 24)],
+    )
     assert [(each.decisions["sella"].x, each.amendment) for each in site.rows(Review, Review.signed)] == [
         (10, None),
         (13, "a reason"),

@@ -77,8 +77,8 @@ def number_in(group):
 def test_a_textbook_face_goes_to_the_pacs_as_normal_with_its_bounds(site):
     path, _ = results_of(site, traced(site, radiograph()))
     groups = groups_in(dcmread(path))
-    taught = {"SNA": (80, 84), "SNB": (78, 82), "ANB": (0, 4), "FHA": (27, 37), "OVERJET": (1, 4)}
-    for name, bounds in taught.items():
+    textbook = {"SNA": (80, 84), "SNB": (78, 82), "ANB": (0, 4), "FHA": (27, 37), "OVERJET": (1, 4)}
+    for name, bounds in textbook.items():
         number = number_in(groups[name])
         properties = {each.ConceptNameCodeSequence[0].CodeValue: each for each in number.ContentSequence}
         # PS3.16: TID 310 and 312, and CID 223.

@@ -1,4 +1,4 @@
-"""What is signed stands. A correction of the image opens an amendment, and changes no signature."""
+"""What is signed never changes. A correction of the image opens an amendment, and changes no signature."""
 
 import csv
 import io
@@ -10,8 +10,8 @@ from pydicom import dcmread
 
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.reports import items_named
+from tests.server.scripted_cases import ask, confirmed, read, save
 from tests.server.test_flags import release_changed
-from tests.server.watched import ask, confirmed, read, save
 from trigpoint_server.models.cases import Report, Result
 
 PIXELS = np.add.outer(np.arange(400), np.arange(320)).astype(np.uint16)
@@ -172,7 +172,7 @@ def test_a_corrected_window_reaches_an_open_case_and_a_signed_one_keeps_its_pict
     assert (picture(site) == narrow).all()
 
 
-def test_the_last_signature_stands_during_an_amendment_which_can_be_cancelled(site, signed):
+def test_the_last_signature_holds_during_an_amendment_which_can_be_cancelled(site, signed):
     before, rows = findings(site), exported(site)
     draft = site.review(amend(site, signed), moved(signed, "sella", 20)).json()
     assert (findings(site)["findings"], exported(site)) == (before["findings"], rows)

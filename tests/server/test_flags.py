@@ -3,8 +3,8 @@ import pytest
 from sqlalchemy import update
 
 from harness.fixed_model import FixedNetworks, write_fixed_model
-from tests.server.taught import finish, post
-from tests.server.watched import arrive, set_share, start
+from tests.server.scripted_cases import arrive, set_share, start
+from tests.server.small_trainings import finish, post
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.imaging.reader import read_header, read_pixels
@@ -121,7 +121,7 @@ def test_the_gate_counts_the_flags_that_each_release_gives_in_service(site, new_
     assert [19 * result[side]["flagged"] for side in ("candidate", "baseline")] == pytest.approx([4, 17])
 
 
-def test_the_price_is_what_reviewers_get_and_what_the_model_flags_alone(site, new_heads, tmp_path):
+def test_the_cost_is_what_reviewers_get_and_what_the_model_flags_alone(site, new_heads, tmp_path):
     release_with_wide_intervals(site, tmp_path / "model")
     assert (cost(site, share=0.05)["reviewed"], cost(site, share=0.05)["cases"]) == (0.05, 0)
     paths = new_heads.paths[:2]
@@ -142,7 +142,7 @@ def test_the_price_is_what_reviewers_get_and_what_the_model_flags_alone(site, ne
 
 
 @pytest.mark.sql
-def test_the_price_says_nothing_of_a_case_that_waits_for_a_blind_reader(site):
+def test_the_cost_says_nothing_of_a_case_that_waits_for_a_blind_reader(site):
     set_share(start(site), 1)
     arrive(site)
     assert cost(site)["cases"] == 0

@@ -8,8 +8,8 @@ from scipy.stats import binomtest
 from sqlalchemy import update
 
 from harness.fixed_model import write_fixed_model
-from tests.server.taught import place_by_hand
-from tests.server.watched import arrive, save, set_share, start, tracing
+from tests.server.scripted_cases import arrive, save, set_share, start, tracing
+from tests.server.small_trainings import place_by_hand
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card
 from trigpoint_server.cases.blind_reads import sample_for_blind_read
 from trigpoint_server.models.cases import Case
@@ -28,17 +28,17 @@ def splits(site):
         return Counter(each.split for each in take_snapshot(session, site.project.id))
 
 
-def test_a_new_project_draws_a_tenth_of_its_cases_after_the_first_twenty(site):
+def test_a_new_project_samples_a_tenth_of_its_cases_after_the_first_twenty(site):
     added = site.admin.post("/api/v1/projects", json={"slug": "new", "protocol": "ceph19"}).json()
     (project,) = site.rows(Project, Project.slug == "new")
     cases = (Case(project=project, image=Image(pixel_checksum=str(n)), frame=1) for n in range(1020))
-    drawn = np.array([sample_for_blind_read(case) is not None for case in cases])
+    sampled = np.array([sample_for_blind_read(case) is not None for case in cases])
 
-    assert (added["blind_share"], added["cases_before_blind_reads"], drawn[:20].any()) == (0.1, 20, False)
-    assert binomtest(drawn.sum(), 1000, 0.1).pvalue > 0.01
+    assert (added["blind_share"], added["cases_before_blind_reads"], sampled[:20].any()) == (0.1, 20, False)
+    assert binomtest(sampled.sum(), 1000, 0.1).pvalue > 0.01
 
 
-def test_predictions_count_down_to_the_first_draw_and_setting_the_share_ends_the_wait(site):
+def test_predictions_count_down_to_the_first_sample_and_setting_the_share_ends_the_wait(site):
     with site.installation.transaction() as session:
         session.execute(update(Project).values(blind_share=1, cases_before_blind_reads=5))
     arrive(start(site), count=2)

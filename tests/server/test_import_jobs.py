@@ -160,11 +160,11 @@ def test_an_upload_of_too_many_points_is_refused(site, monkeypatch):
 @pytest.mark.slow
 def test_a_large_file_is_read_in_another_process_with_the_same_answers(site, monkeypatch):
     files = table("a.png,sella,1,2,Zo\xeb,,note", header=f"{HEADER},extra"), table("z.png,sella,1,2")
-    here = [upload(site, each, dry_run=True).json() for each in files]
+    in_process = [upload(site, each, dry_run=True).json() for each in files]
     monkeypatch.setattr(label_upload, "SMALL_BYTES", 0)
     monkeypatch.delattr(label_upload, "read_labels")
-    assert [upload(site, each).json() for each in files] == [here[0] | {"id": 1}, here[1]]
-    assert (sellas(site)[0], here[0]["raters"], here[1]["status"]) == ((1, 2), ["Zo\xeb"], 422)
+    assert [upload(site, each).json() for each in files] == [in_process[0] | {"id": 1}, in_process[1]]
+    assert (sellas(site)[0], in_process[0]["raters"], in_process[1]["status"]) == ((1, 2), ["Zo\xeb"], 422)
 
 
 def test_undoing_returns_a_case_to_the_worklist_with_a_prediction(site):
@@ -254,8 +254,10 @@ def test_exports_and_trainings_keep_what_was_signed_whatever_becomes_of_the_impo
 
     exported = consensus_labels(read_labels(saved(export(site), tmp_path), site.project.protocol))
     with site.installation.transaction() as session:
-        taught = training_points(session.get(Case, 1))
-    assert {name: each.point for name, each in exported.items()} == taught == points(site, 1) == signed
+        trained_points = training_points(session.get(Case, 1))
+    assert (
+        {name: each.point for name, each in exported.items()} == trained_points == points(site, 1) == signed
+    )
 
 
 def test_the_service_and_the_commands_take_the_same_mean(site, tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.server.watched import confirmed
+from tests.server.scripted_cases import confirmed
 from trigpoint_server.releases.snapshot import take_snapshot
 
 
@@ -39,8 +39,8 @@ def test_a_wholly_imported_case_can_be_corrected_and_signed(site, case):
     correction = {"name": "sella", "status": "moved", "x": 5, "y": 6}
     assert site.review(whole, correction, sign=True).json()["state"] == "signed"
     with site.installation.transaction() as session:
-        (taught,) = take_snapshot(session, site.project.id)
-    assert (taught.points["sella"], taught.points["nasion"]) == ((5, 6), (109, 91))
+        (trained,) = take_snapshot(session, site.project.id)
+    assert (trained.points["sella"], trained.points["nasion"]) == ((5, 6), (109, 91))
 
 
 def test_a_wholly_imported_case_can_be_rejected_and_reopened(site, case):

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from harness.dicoms import dicom_bytes
 from harness.fixed_model import SMALLEST
 from tests.conftest import TINY_CONFIG
-from tests.server.taught import activate, place_by_hand, post, train
+from tests.server.small_trainings import activate, place_by_hand, post, train
 from trigpoint_ml.errors import InputError
 from trigpoint_server.releases.snapshot import take_snapshot
 
@@ -30,7 +30,7 @@ def another_image_of(patient_id, path):
 
 
 @pytest.mark.sql
-def test_only_signed_human_points_teach(site, case):
+def test_only_signed_human_points_train(site, case):
     hidden, dragged, *confirmed = (each for each in case["landmarks"] if each["flagged"])
     site.sign(case, {"name": hidden["name"], "status": "not_visible"}, moved(dragged["name"]))
     site.review(site.add_case(), moved("sella", 5, 5)).raise_for_status()
@@ -55,7 +55,7 @@ def test_splits_follow_their_shares_and_never_change(site, heads, new_heads):
 
 
 @pytest.mark.sql
-def test_held_out_patients_neither_teach_nor_take_assisted_points(site, heads, new_heads):
+def test_held_out_patients_neither_train_nor_take_assisted_points(site, heads, new_heads):
     site.import_(heads.paths, heads.labels)
     before = snapshot(site)
     held_out = next(each.case.image for each in before.values() if each.split == "test")

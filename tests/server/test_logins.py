@@ -164,7 +164,7 @@ def test_wrong_passwords_from_elsewhere_do_not_lock_a_colleague_out(site, browse
     assert log_in(at(site.app, "192.0.2.201"), "another one").status_code == 200
 
 
-def test_a_known_browser_has_a_limit_too_and_its_mark_cannot_be_made_up(site, browser):
+def test_a_known_browser_has_a_limit_too_and_its_cookie_cannot_be_made_up(site, browser):
     (name,) = (name for name in browser.cookies if name != "trigpoint_login")
     assert [log_in(browser, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
 

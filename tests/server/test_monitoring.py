@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 from sqlalchemy import update
 
-from tests.server.watched import arrive, confirmed, estimates, save, set_share, start, tracing
+from tests.server.scripted_cases import arrive, confirmed, estimates, save, set_share, start, tracing
 from trigpoint.commands.exchange import export
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.models.base import now

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from tests.server.watched import tracing
+from tests.server.scripted_cases import tracing
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_server.cases.points import training_points
 from trigpoint_server.models.images import Image, Patient, Series, Study

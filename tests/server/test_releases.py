@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load, save
 from sqlalchemy import update
 
-from tests.server.taught import activate, finish, post
+from tests.server.small_trainings import activate, finish, post
 from tests.server.test_zip_upload import zipped
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.model import TrainedModel
@@ -54,8 +54,10 @@ def test_the_gate_passes_the_same_model_and_stops_a_shifted_one(site, tiny_model
     _, same, shifted = (site.release(tiny_model, active) for active in (True, False, False))
     monkeypatch.setattr(
         "trigpoint_worker.handlers.candidates.load_release",
-        lambda here, release: (
-            Shifted(load_release(here, release)) if release.id == shifted else load_release(here, release)
+        lambda installation, release: (
+            Shifted(load_release(installation, release))
+            if release.id == shifted
+            else load_release(installation, release)
         ),
     )
     assert "has not compared" in post(site, f"/releases/{same}/activation").json()["detail"]

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from tests.server.taught import activate, place_by_hand, post, train
+from tests.server.small_trainings import activate, place_by_hand, post, train
 from trigpoint_server.models.base import now
 from trigpoint_server.operations.sweep import sweep
 from trigpoint_server.releases.training_rule import start_due_trainings

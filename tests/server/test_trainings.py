@@ -10,8 +10,7 @@ from sqlalchemy import update
 
 from harness.fixed_model import SMALLEST
 from harness.service import wait_for
-from tests.server.taught import activate, examples, finish, place_by_hand, post, post_images, train
-from tests.server.watched import (
+from tests.server.scripted_cases import (
     NAMES,
     PREDICTED,
     arrive,
@@ -22,6 +21,7 @@ from tests.server.watched import (
     start,
     tracing,
 )
+from tests.server.small_trainings import activate, examples, finish, place_by_hand, post, post_images, train
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.pipeline.train import train as real_train
 from trigpoint_ml.uncertainty.estimate import FlagReason
@@ -75,8 +75,8 @@ def test_only_checked_points_train_and_only_blind_ones_calibrate(site, given):
 
     release = site.get(f"/releases/{train(site)['release_id']}")
 
-    [([taught], [held_out])] = given
-    assert (f"patient {reviewed}" in taught.patient, placed(taught)) == (True, set(NAMES[:3]))
+    [([trained], [held_out])] = given
+    assert (f"patient {reviewed}" in trained.patient, placed(trained)) == (True, set(NAMES[:3]))
     assert f"patient {blind_calibrating}" in held_out.patient
     assert held_out.points.tolist() == [[x + 2, y] for x, y in PREDICTED.values()]
     assert release["comparison"]["result"]["images"] == 1
@@ -169,7 +169,7 @@ def test_thirty_patients_give_a_calibrated_release_and_each_later_one_names_its_
 
 
 @pytest.mark.sql
-def test_the_first_handful_has_the_rare_kinds_and_no_patient_twice(site):
+def test_the_first_selection_has_the_rare_kinds_and_no_patient_twice(site):
     random, rows = np.random.default_rng(0), np.mgrid[:80, :80][0]
     usual = [rows * 2 + random.integers(0, 40, rows.shape) for _ in range(60)]
     post_images(site, np.uint8(usual))
@@ -177,8 +177,8 @@ def test_the_first_handful_has_the_rare_kinds_and_no_patient_twice(site):
     one_patient = post_images(site, np.uint8([rows % 20 * 9, rows.T % 20 * 9]), patient="twice")
 
     assert finish(site, post(site, "/projects/ceph/first-handful"))["state"] == "succeeded"
-    handful = {case["id"] for case in site.cases(order="instructive", limit=30)}
-    assert (handful >= set(rare), len(handful & set(one_patient))) == (True, 1)
+    selected = {case["id"] for case in site.cases(order="instructive", limit=30)}
+    assert (selected >= set(rare), len(selected & set(one_patient))) == (True, 1)
 
 
 @pytest.mark.sql

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from tests.server.watched import (
+from tests.server.scripted_cases import (
     NAMES,
     PREDICTED,
     arrive,
@@ -108,7 +108,7 @@ def leaks(site, client, only_reading=False):
     return found
 
 
-def test_no_route_tells_anybody_of_a_drawn_case(site):
+def test_no_route_tells_anybody_of_a_sampled_case(site):
     set_share(site, 1)
     arrive(site, **UIDS)
     other = site.client("reviewer")
@@ -158,7 +158,7 @@ def test_whichever_route_gave_a_person_points_they_can_give_no_blind_read(site):
 
 
 @pytest.mark.parametrize("order", ["riskiest", "instructive"])
-def test_the_worklist_cannot_tell_a_hard_drawn_case_from_an_easy_one(site, order):
+def test_the_worklist_cannot_tell_a_hard_sampled_case_from_an_easy_one(site, order):
     set_share(site, 1)
     arrive(site, [estimates(0, 0.001), estimates(len(NAMES), 0.9), estimates(3, 0.2)], count=3)
     listed = site.cases(order=order)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from tests.server.watched import NAMES
+from tests.server.scripted_cases import NAMES
 from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.cases import Report
@@ -250,7 +250,7 @@ def _values(shown):
 @pytest.mark.parametrize(
     ("number", "departments"), [(1, 4), pytest.param(2, 12, marks=pytest.mark.slow)], ids=["quick", "long"]
 )
-def test_what_is_signed_stands_whatever_happens(tmp_path, new_site, number, departments):
+def test_what_is_signed_never_changes_whatever_happens(tmp_path, new_site, number, departments):
     homes = (tmp_path / f"home-{each}" for each in count())
     how = settings(
         max_examples=departments,

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.dicoms import dicom_bytes, dicom_dataset
 from harness.fixed_model import SMALLEST
-from tests.server.watched import MM_A_PIXEL, tracing
+from tests.server.scripted_cases import MM_A_PIXEL, tracing
 from trigpoint_server.models.cases import Case
 
 

@@ -1,4 +1,4 @@
-"""Leases, skips and referrals: who is handed which case."""
+"""Leases, skips and referrals: which case is assigned to whom."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -13,7 +13,7 @@ from trigpoint_server.models.reviews import Note
 pytestmark = pytest.mark.sql
 
 
-def handed(client, method="POST", **query):
+def next_case_id(client, method="POST", **query):
     case = (
         client.request(method, "/api/v1/projects/ceph/next-case", params=query)
         .raise_for_status()
@@ -35,7 +35,7 @@ def test_reviewers_who_ask_at_once_get_a_case_each(site):
     for _ in range(4):
         site.add_case()
     with ThreadPoolExecutor(6) as pool:
-        ids = list(pool.map(handed, [site.client("reviewer") for _ in range(6)]))
+        ids = list(pool.map(next_case_id, [site.client("reviewer") for _ in range(6)]))
     assert sorted(ids, key=str) == [1, 2, 3, 4, None, None]
 
 
@@ -44,22 +44,22 @@ def test_a_lease_ends_by_itself_by_its_holder_or_by_a_takeover(site):
     first, second = site.person("first"), site.person("second")
     assert lease(first) == {"is_yours": True, "leased_to": "first"}
     second.delete("/api/v1/cases/1/lease").raise_for_status()
-    assert (lease(second), handed(second)) == ({"is_yours": False, "leased_to": "first"}, None)
+    assert (lease(second), next_case_id(second)) == ({"is_yours": False, "leased_to": "first"}, None)
 
     set_back(site, Case.leased_until, seconds=1)
     assert site.case(1)["leased_to"] is None
-    assert handed(second) == 1
+    assert next_case_id(second) == 1
     assert lease(first, take_over=True)["is_yours"]
     assert site.get("/audit", action="case.taken_over")["items"][0]["actor"] == "first"
     first.delete("/api/v1/cases/1/lease").raise_for_status()
-    assert handed(second) == 1
+    assert next_case_id(second) == 1
 
 
 def test_reading_takes_no_lease_and_saving_needs_none(site):
     case, reviewer = site.add_case(), site.person("reviewer")
     for path in ("", "/pixels", "/history"):
         reviewer.get(f"/api/v1/cases/1{path}").raise_for_status()
-    assert (handed(reviewer, "GET"), handed(reviewer, "GET", after=1)) == (1, None)
+    assert (next_case_id(reviewer, "GET"), next_case_id(reviewer, "GET", after=1)) == (1, None)
     assert site.case(1) == case
 
     lease(reviewer)
@@ -72,11 +72,11 @@ def test_reading_takes_no_lease_and_saving_needs_none(site):
 def test_a_skipped_case_goes_to_others_and_comes_back_the_next_day(site):
     site.add_case()
     first, second = site.person("first"), site.person("second")
-    assert handed(first) == 1
+    assert next_case_id(first) == 1
     first.post("/api/v1/cases/1/skip").raise_for_status()
-    assert (handed(first), handed(second, "GET")) == (None, 1)
+    assert (next_case_id(first), next_case_id(second, "GET")) == (None, 1)
     set_back(site, Note.created_at, hours=13)
-    assert handed(first) == 1
+    assert next_case_id(first) == 1
 
 
 def test_a_referral_goes_first_to_that_colleague_for_as_long_as_they_can_review(site):
@@ -87,8 +87,8 @@ def test_a_referral_goes_first_to_that_colleague_for_as_long_as_they_can_review(
     second.post("/api/v1/cases/2/skip").raise_for_status()
     first.post(refer, json={"colleague_id": second.id}).raise_for_status()
 
-    assert (handed(second, "GET"), handed(first, "GET", after=1)) == (2, None)
+    assert (next_case_id(second, "GET"), next_case_id(first, "GET", after=1)) == (2, None)
     theirs = second.get("/api/v1/projects/ceph/cases?only=referred_to_me").json()["items"]
     assert [(each["id"], each["referred_to"]) for each in theirs] == [(2, "second")]
     site.admin.patch(f"/api/v1/accounts/{second.id}", json={"projects": []}).raise_for_status()
-    assert handed(first, after=1) == 2
+    assert next_case_id(first, after=1) == 2
