@@ -93,15 +93,14 @@ def _save_untrained(card, folder):
     import torch
 
     from trigpoint_ml.engine.precision import freeze
-    from trigpoint_ml.pipeline.model import TrainedModel as Model
-    from trigpoint_ml.pipeline.model import save_model
+    from trigpoint_ml.pipeline.model import TrainedModel, save_model
     from trigpoint_ml.pipeline.networks import Networks
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         networks = Networks(card.protocol, card.settings, card.plan)
     freeze(networks)
-    save_model(Model(card, networks), folder)
+    save_model(TrainedModel(card, networks), folder)
 
 
 class FixedNetworks:
@@ -145,14 +144,13 @@ class FixedNetworks:
 
 def teach_the_worker():
     """From now on, this process's jobs load fixed models as well as trained ones."""
-    from trigpoint_ml.pipeline.model import TrainedModel as Model
-    from trigpoint_ml.pipeline.model import load_model
+    from trigpoint_ml.pipeline.model import TrainedModel, load_model
     from trigpoint_worker import model_cache
 
     def load_either(folder, device):
         card = read_card(folder)
         if card.code_version != _CODE_VERSION:
             return load_model(folder, device)
-        return Model(card, FixedNetworks(card.protocol, device))
+        return TrainedModel(card, FixedNetworks(card.protocol, device))
 
     model_cache.load_model = load_either

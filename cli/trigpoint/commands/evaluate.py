@@ -29,11 +29,13 @@ def evaluate(
     ] = None,
 ) -> None:
     """Evaluate predictions against labels: errors, bins, flags and regions."""
-    from trigpoint_ml.evaluation.evaluate import evaluate_files as judge_files
+    from trigpoint_ml.evaluation.evaluate import evaluate_files
     from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
-    judged = judge_files(predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), images)
+    judged = evaluate_files(
+        predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), images
+    )
     if report:
         from trigpoint_ml.evaluation.report.page import write_report
 
@@ -107,14 +109,13 @@ def compare(
 ) -> None:
     """Compare runs on one page, each paired with the first that has the same points."""
     from trigpoint_ml.evaluation.report.runs_page import write_comparison
-    from trigpoint_ml.evaluation.runs import RunReader
-    from trigpoint_ml.evaluation.runs import pair_runs as match_runs
+    from trigpoint_ml.evaluation.runs import RunReader, pair_runs
     from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
     with progress_bar() as progress:
         reader = RunReader(labels, known, given_spacing(spacing_mm), bins, progress, images)
-        groups = match_runs(reader.read(runs))
+        groups = pair_runs(reader.read(runs))
         if len(groups) > 1:
             firsts = " and ".join(next(iter(group.points)) for group in groups)
             warn(
@@ -149,11 +150,10 @@ def bins(
     as_json: AsJson = False,
 ) -> None:
     """Quantile Binning of any table. Where both tables have a `landmark` column, each is binned apart."""
-    from trigpoint_ml.evaluation.binned_tables import BinningColumns as Columns
-    from trigpoint_ml.evaluation.binned_tables import bin_tables
+    from trigpoint_ml.evaluation.binned_tables import BinningColumns, bin_tables
 
     groups = [(own, other or own) for own, _, other in (text.partition("=") for text in by or ())]
-    columns = Columns(uncertainty, error, confidence, groups, merge_middle)
+    columns = BinningColumns(uncertainty, error, confidence, groups, merge_middle)
     report = bin_tables(calibration, test, columns, count, out)
     if as_json:
         print(report.model_dump_json(indent=1) if report else "null")

@@ -33,8 +33,8 @@ def convert(
     """Write labels in another format. Their own format is recognised."""
     from trigpoint_ml.files.output import save
     from trigpoint_ml.labels.image_files import images_in
-    from trigpoint_ml.labels.label import group_by_frame as by_frame
-    from trigpoint_ml.labels.labelled_images import frame_spacing as spacing_of_frame
+    from trigpoint_ml.labels.label import group_by_frame
+    from trigpoint_ml.labels.labelled_images import frame_spacing
     from trigpoint_ml.labels.reader import read_labels
     from trigpoint_ml.labels.writer import convert_labels
     from trigpoint_ml.protocols.protocol import load_protocol
@@ -46,7 +46,7 @@ def convert(
     files = images_in(images)
     given = read_labels(labels, protocol, files, warn, slicer_spacing_mm=slicer_spacing)
     if fallback := given_spacing(spacing_mm):
-        frames = ((own, spacing_of_frame(own, None, fallback)) for own in by_frame(given))
+        frames = ((own, frame_spacing(own, None, fallback)) for own in group_by_frame(given))
         given = [replace(label, spacing=spacing) for own, spacing in frames for label in own]
     save(convert_labels(given, to, protocol, files, warn, slicer_spacing), out)
 

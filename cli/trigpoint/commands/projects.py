@@ -35,18 +35,18 @@ def add_release(
 ) -> None:
     """Register a model as a candidate."""
     from trigpoint_ml.engine.devices import choose_device
-    from trigpoint_ml.pipeline.model import validate_model as vet_model
+    from trigpoint_ml.pipeline.model import validate_model
     from trigpoint_server.projects import get_project
-    from trigpoint_server.releases import releases as service
+    from trigpoint_server.releases import releases
 
     # A damaged model is refused here, and not later on every case.
-    vet_model(model, choose_device("cpu"))
+    validate_model(model, choose_device("cpu"))
     installation = open_installation()
     with installation.transaction() as session:
-        added = service.add_release(
+        added = releases.add_release(
             session, installation.store, OPERATOR, get_project(session, OPERATOR, slug), model
         )
         if activate:
-            service.activate_release(session, OPERATOR, added)
+            releases.activate_release(session, OPERATOR, added)
         message = f"Release {added.number} of {slug}: {added.state}"
     print(message)

@@ -84,10 +84,8 @@ def demo(
     steps: Steps = None,
 ) -> None:
     """Train a model, fill a worklist, and serve it. A second run takes up where the first stopped."""
-    from trigpoint.demo.project import new_login
-    from trigpoint.demo.project import prepare_project as prepare
-    from trigpoint.demo.sources import FolderSource as Folder
-    from trigpoint.demo.sources import SyntheticSource as Drawn
+    from trigpoint.demo.project import new_login, prepare_project
+    from trigpoint.demo.sources import FolderSource, SyntheticSource
     from trigpoint.web_server import listen, run_server
     from trigpoint_ml.errors import InputError
     from trigpoint_server.core.broker import Queue
@@ -96,12 +94,12 @@ def demo(
 
     if not data and (labels or spacing_mm or protocol_name != "ceph19"):
         raise InputError("--labels, --protocol and --spacing describe real images, so they need --data")
-    source = Folder(data, labels, protocol_name, spacing_mm) if data else Drawn()
+    source = FolderSource(data, labels, protocol_name, spacing_mm) if data else SyntheticSource()
     listen("127.0.0.1", port).close()
     installation = open_installation()
     with supervise_workers(Queue, installation), periodic_sweep(installation):
         with progress_bar() as progress:
-            prepare(installation, source, steps, progress)
+            prepare_project(installation, source, steps, progress)
         name, password = new_login(installation)
 
         def announce(address: str) -> None:

@@ -14,7 +14,7 @@ from trigpoint_ml.errors import InputError, raise_if_any
 
 if TYPE_CHECKING:
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import LabelledImages as Attached
+    from trigpoint_ml.labels.labelled_images import LabelledImages
     from trigpoint_ml.protocols.protocol import Protocol
 
 _CHECKPOINTS = ".checkpoints"
@@ -100,10 +100,8 @@ def cross_validate(
     pretrained: Pretrained = None,
 ) -> None:
     """Predict each fold by a model of the others. After an interruption, the same command resumes."""
-    from trigpoint_ml.evaluation.splits import FoldImage as Member
-    from trigpoint_ml.evaluation.splits import assign_folds as deal_folds
-    from trigpoint_ml.evaluation.splits import read_folds
-    from trigpoint_ml.pipeline.cross_validation import load_named_examples as subjects_of
+    from trigpoint_ml.evaluation.splits import FoldImage, assign_folds, read_folds
+    from trigpoint_ml.pipeline.cross_validation import load_named_examples
 
     if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
         raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
@@ -112,12 +110,12 @@ def cross_validate(
 
     with progress_bar() as progress:
         checking, running = progress.split(0.01, 0.99)
-        subjects = subjects_of(attached, files, protocol.names, checking)
+        subjects = load_named_examples(attached, files, protocol.names, checking)
         if not subjects:
             raise InputError(f"{labels}: no point in it was placed or checked by a person")
-        members = [Member(each.name, each.example.patient) for each in subjects]
+        members = [FoldImage(each.name, each.example.patient) for each in subjects]
         if folds.isdecimal():
-            fold_of = deal_folds(members, int(folds))
+            fold_of = assign_folds(members, int(folds))
         else:
             fold_of = read_folds(Path(folds), members, list(files.names.values()))
 
@@ -131,17 +129,17 @@ def cross_validate(
 
 def _read_inputs(
     images: Path, labels: Path, protocol_name: str, spacing_mm: float | None
-) -> tuple["Protocol", "ImageFiles", "Attached"]:
+) -> tuple["Protocol", "ImageFiles", "LabelledImages"]:
     from trigpoint_ml.geometry import given_spacing
     from trigpoint_ml.labels.image_files import ImageFiles
-    from trigpoint_ml.labels.labelled_images import match_to_images as attach_to
+    from trigpoint_ml.labels.labelled_images import match_to_images
     from trigpoint_ml.labels.reader import read_labels
     from trigpoint_ml.protocols.measurements import warn_of_scales
     from trigpoint_ml.protocols.protocol import load_protocol
 
     protocol = load_protocol(protocol_name)
     files = ImageFiles.under(images)
-    attached = attach_to(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
+    attached = match_to_images(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
     warn_of_scales(attached.scale_warnings(protocol), warn)
     return protocol, files, attached
 
