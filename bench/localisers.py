@@ -12,13 +12,13 @@ import typer
 
 from bench.cephalograms import examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
+from trigpoint_ml.config.registry import LOCALISERS
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.evaluation.bootstrap import bootstrap
 from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable, score_estimates
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.localisers.ensemble import LOCALISERS
 from trigpoint_ml.pipeline.model import TrainedModel, save_model
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress

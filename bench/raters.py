@@ -80,7 +80,7 @@ def _look(model: TrainedModel, examples: list[Example]) -> Seen:
         x, y, risk = np.transpose(
             [(e.x, e.y, e.uncertainty) for e in model.estimate(canvas, stages, DEFAULT_POLICY)]
         )
-        disagreements = stages.coarse.disagreement(), stages.closest.disagreement()
+        disagreements = stages.coarse.disagreement, stages.finest.disagreement
         rows.append([x, y, compute_cues(stages, card.training_errors)[RATER_CUE], risk, *disagreements])
     x, y, cues, *others = np.swapaxes(rows, 0, 1)[..., rated]
     return Seen(

@@ -10,17 +10,16 @@ from scipy.stats import multivariate_normal
 
 from bench.cephalograms import SPACING_MM, examples_of, points_of, prepare_benchmark
 from trigpoint.terminal import number, print_table, progress_bar
+from trigpoint_ml.config.registry import REFINERS
 from trigpoint_ml.config.settings import RefinerSettings
 from trigpoint_ml.engine.canvases import CanvasSet
-from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.evaluation.bootstrap import bootstrap
 from trigpoint_ml.evaluation.splits import hold_out_calibration
 from trigpoint_ml.imaging.canvas import fit_to_canvas
 from trigpoint_ml.labels.examples import Example
 from trigpoint_ml.pipeline.model import TrainedModel, load_model
-from trigpoint_ml.pipeline.networks import build_refiner
-from trigpoint_ml.refiners.refiner import PreviousStages, Refiner, Start
+from trigpoint_ml.refiners.refiner import PreviousStages, Refiner
 from trigpoint_ml.uncertainty.stages import Gaussians
 
 _LANDMARKS = ("gnathion", "upper_incisor", "gonion")
@@ -52,18 +51,19 @@ def refiners(
 
 
 def _fit_baselines(model: TrainedModel, training: list[Example], chosen: list[int]) -> dict[str, Refiner]:
-    earlier, fitted = PreviousStages(lambda canvas: model.networks.first_stage(canvas)[chosen]), {}
+    earlier, fitted = PreviousStages(lambda canvas: model.networks.run_first_stage(canvas)[chosen]), {}
     with progress_bar() as progress:
         reading, *parts = progress.split(1, *(10 for _ in _BASELINES))
         canvases = CanvasSet.load(training, model.card.plan.canvas, model.networks.device, reading)
         for settings, part in zip(_BASELINES, parts, strict=True):
             torch.manual_seed(0)
-            refiner = build_refiner(len(chosen), settings, None)
-            assert refiner
+            method = REFINERS[settings.name]
+            assert method
+            refiner = method.build(len(chosen), settings, None)
             refiner.fit(
                 CanvasSet(canvases.pixels, canvases.points[:, chosen]), earlier, Trainer(settings.steps, part)
             )
-            fitted[str(settings.name)] = refiner
+            fitted[settings.name] = refiner
     return fitted
 
 
@@ -74,11 +74,11 @@ def _answers(
     (stages,), to_image = model.networks.locate([canvas]), canvas.from_image.inverse()
     answers = {}
     for name, refiner in baselines.items():
-        start = Start(torch.tensor(stages.measured.points[chosen]).float())
-        points, covariances = map(to_numpy, refiner.refine(torch.from_numpy(canvas.pixels), start))
+        start = torch.tensor(stages.scored.points[chosen]).float()
+        points, covariances = refiner.refine(torch.from_numpy(canvas.pixels), start)
         answers[name] = Gaussians(to_image.points(points), to_image.covariances(covariances))
     points, covariances = (
-        model.card.weights.blend(stages.answers())[-1],
+        model.card.weights.blend(stages.image_points)[-1],
         to_image.covariances(stages.covariances),
     )
     return answers | {model.card.settings.refiner.name: Gaussians(points[chosen], covariances[chosen])}

@@ -19,7 +19,6 @@ from trigpoint_ml.localisers.lannu_net import LannUNet
 from trigpoint_ml.pipeline.model import TrainedModel, load_model
 from trigpoint_ml.pipeline.predict import predict_files
 from trigpoint_ml.progress import Progress
-from trigpoint_ml.refiners.refiner import Start
 from trigpoint_ml.uncertainty.flags import DEFAULT_POLICY
 
 _CPU, _SPACING = torch.device("cpu"), given_spacing(SPACING_MM)
@@ -65,9 +64,7 @@ def _published(paths: list[Path], lowered: bool) -> float:
 
     def predict(path: Path) -> object:
         image = torch.from_numpy(_canvas(path, _PUBLISHED_SIZE).pixels)[None, None]
-        return (
-            torch.stack([member.regressed(image) for member in members]).mean(dim=0).flatten(2).argmax(dim=2)
-        )
+        return torch.stack([member.regress(image) for member in members]).mean(dim=0).flatten(2).argmax(dim=2)
 
     seconds = []
     for layout in (torch.contiguous_format, torch.channels_last):
@@ -83,13 +80,13 @@ def _parts(model: TrainedModel, paths: list[Path]) -> dict[str, float]:
     assert fine
     assert refiner
     picture = torch.from_numpy(_canvas(paths[0], size).pixels)
-    points = networks.first_stage(picture)
-    start = Start(points, fine.look(picture[None], points[None])[1])
+    points = networks.run_first_stage(picture)
+    _, maps = fine.locate(picture[None], points[None])
     works: dict[str, Callable[[Path], object]] = {
         "reading": lambda path: _canvas(path, size),
-        "ensemble": lambda _: networks.first_stage(picture),
-        "fine networks": lambda _: fine.look(picture[None], points[None]),
-        "Gaussian process": lambda _: refiner.refine(picture, start),
+        "ensemble": lambda _: networks.run_first_stage(picture),
+        "fine networks": lambda _: fine.locate(picture[None], points[None]),
+        "Gaussian process": lambda _: refiner.refine(picture, points, maps),
     }
     return {name: _median_seconds(work, paths) for name, work in works.items()}
 

@@ -15,10 +15,10 @@ from trigpoint_ml.pipeline.card import ModelCard
 from trigpoint_ml.pipeline.model import load_model
 from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.cues import compute_cues
-from trigpoint_ml.uncertainty.measures import MEASURES, MeasureName
+from trigpoint_ml.uncertainty.measures import MEASURES
 from trigpoint_ml.uncertainty.stages import StageOutputs
 
-_OF_THE_ENSEMBLE: tuple[MeasureName, ...] = ("s-mha", "e-mha", "e-cpv", "radial-error")
+_OF_THE_ENSEMBLE = ("s-mha", "e-mha", "e-cpv", "radial-error")
 
 
 def stages(
@@ -42,9 +42,9 @@ def stages(
 def _answers(card: ModelCard, located: StageOutputs) -> dict[str, tuple[Floats, Floats]]:
     """Points and uncertainties."""
     assert card.risk
-    _, fine, refined = card.weights.blend(located.answers())
+    _, fine, refined = card.weights.blend(located.image_points)
     cues = compute_cues(located, card.training_errors)
-    published = {name: MEASURES[name](located.coarse, 1) for name in _OF_THE_ENSEMBLE}
+    published = {name: MEASURES[name].score(located.coarse, 1) for name in _OF_THE_ENSEMBLE}
     return {
         **{
             f"ensemble, {name}": (located.to_image.points(at), doubt)
@@ -52,7 +52,7 @@ def _answers(card: ModelCard, located: StageOutputs) -> dict[str, tuple[Floats, 
         },
         "+ fine, radial-error": (fine, cues["spread"]),
         "+ fine, far mass": (fine, cues["far_mass"]),
-        "the GP alone, its variance": (located.answers()[-1], cues["last_spread"]),
+        "the GP alone, its variance": (located.image_points[-1], cues["last_spread"]),
         "+ GP, its variance": (refined, cues["last_spread"]),
         "+ learned risk": (refined, card.risk.predict(cues)),
     }

@@ -75,6 +75,7 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
                 refiner_weight=0,
                 errors_mm=None,
                 calibration=calibration,
+                rule=None,
             )
             for name in protocol.names
         ],
@@ -83,7 +84,10 @@ def write_fixed_model(folder, protocol=None, minds_scale=False):
         risk=RiskModel(weights={"far_mass": 1}, offsets=[0] * len(protocol.names)),
         risk_table=RiskTable.fit(_HELD_OUT_RISKS, errors, 2 * protocol.tolerance_mm, np.arange(len(errors))),
         familiarity=None,
+        interval_factors={},
+        readers=None,
         learned_from=(),
+        calibrated_on=(),
     )
     _save_untrained(card, folder)
     return folder
@@ -133,7 +137,7 @@ class FixedNetworks:
         )
         return StageOutputs(
             coarse=EnsembleOutput(points[None], reading.peaks, reading),
-            measured=ScoredPoints(points, risks),
+            scored=ScoredPoints(points, risks),
             fine=None,
             refiner=None,
             misfits=np.zeros(len(points)),

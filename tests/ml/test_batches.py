@@ -44,7 +44,7 @@ def test_smaller_batches_give_the_whole_gradient_even_after_a_failure_halfway_ba
 
     torch.testing.assert_close(backpropagate(Batch(loss, (inputs,)), network, limit), whole.detach())
     torch.testing.assert_close([each.grad for each in network.parameters()], list(expected))
-    assert limit.most == 2
+    assert limit.size == 2
 
 
 def test_a_training_goes_on_in_smaller_batches(monkeypatch):
@@ -57,7 +57,7 @@ def test_a_training_goes_on_in_smaller_batches(monkeypatch):
 @pytest.mark.parametrize(
     ("refiner", "limited", "sizes"),
     [
-        ("cnn", (LannUNet, "decoded"), [32, 16, 8, 4, 4]),
+        ("cnn", (LannUNet, "decode_levels"), [32, 16, 8, 4, 4]),
         ("cgp", (cgp, "_inputs", lambda crops: crops.shape[1]), [8, 4, 4]),
     ],
 )
@@ -74,11 +74,11 @@ def test_prediction_goes_on_in_smaller_batches_and_says_when_one_image_is_too_mu
     ]
     one_by_one = [model.predict_batch([each], FlagPolicy())[0] for each in canvases]
 
-    tried = with_room_for(monkeypatch, 1, model.networks.ensemble, "inputs", len)
+    tried = with_room_for(monkeypatch, 1, model.networks.ensemble, "make_inputs", len)
     assert model.predict_batch(canvases, FlagPolicy()) == one_by_one
     assert model.predict_batch(canvases, FlagPolicy()) == one_by_one
     assert tried == [3, 2, 1, 1, 1, 1, 1, 1]
 
-    with_room_for(monkeypatch, 0, model.networks.ensemble, "inputs", len)
+    with_room_for(monkeypatch, 0, model.networks.ensemble, "make_inputs", len)
     with pytest.raises(InputError, match="too little free memory for even one image"):
         model.predict_batch(canvases, FlagPolicy())

@@ -60,7 +60,7 @@ def triton_with_no_compiler():
 
 
 @pytest.mark.filterwarnings("ignore:Warning only once for all operators")
-def test_a_rehearsal_meets_triton_until_a_gpu_is_chosen(triton_with_no_compiler):
+def test_a_trial_training_meets_triton_until_a_gpu_is_chosen(triton_with_no_compiler):
     with pytest.raises(RuntimeError, match="C compiler"):
         run_trial_training(CPU)
 
@@ -71,7 +71,7 @@ def test_a_rehearsal_meets_triton_until_a_gpu_is_chosen(triton_with_no_compiler)
 def test_only_the_points_of_training_images_go_to_the_device():
     canvases = CanvasSet.load([spots(0), spots(1)], Size(64, 64), torch.device("meta"), Progress())
     assert (canvases.pixels.device, canvases.points.device.type) == (CPU, "meta")
-    assert canvases.pictures(torch.tensor([1])).device.type == "meta"
+    assert canvases.to_device(torch.tensor([1])).device.type == "meta"
 
 
 class InMainMemory(torch.Tensor):
@@ -92,4 +92,4 @@ def test_every_stage_moves_its_batch_to_the_device(refiner, monkeypatch):
 
     monkeypatch.setattr("trigpoint_ml.pipeline.train.align_poses", mark)
     settings = SMALL.with_changes({"localiser": {"members": 1}, "refiner": refiner}, "test").with_max_steps(1)
-    trained(settings, count=2, start=trained(settings, count=2))
+    trained(settings, count=2, parent=trained(settings, count=2))

@@ -5,27 +5,27 @@ import pytest
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.splits import FoldImage, assign_folds, read_folds
 
-MEMBERS = [FoldImage("001.png", "p"), FoldImage("002.png", "p"), FoldImage("003.png", "q")]
+IMAGES = [FoldImage("001.png", "p"), FoldImage("002.png", "p"), FoldImage("003.png", "q")]
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, members=MEMBERS, others=()):
+    def read(text, images=IMAGES, others=()):
         (tmp_path / "folds.csv").write_text(text)
-        return read_folds(tmp_path / "folds.csv", members, others)
+        return read_folds(tmp_path / "folds.csv", images, others)
 
     return read
 
 
-def test_dealt_folds_are_equal_in_patients_and_keep_each_whole_in_any_order():
-    members = [FoldImage(f"{patient}-{visit}", str(patient)) for patient in range(10) for visit in range(3)]
-    folds = assign_folds(members, 4)
+def test_assigned_folds_are_equal_in_patients_and_keep_each_whole_in_any_order():
+    images = [FoldImage(f"{patient}-{visit}", str(patient)) for patient in range(10) for visit in range(3)]
+    folds = assign_folds(images, 4)
 
-    assert all(folds[image] == folds[f"{patient}-0"] for image, patient in members)
+    assert all(folds[image] == folds[f"{patient}-0"] for image, patient in images)
     assert Counter(folds.values()) == {1: 9, 2: 9, 3: 6, 4: 6}
-    assert assign_folds(members[::-1], 4) == folds
+    assert assign_folds(images[::-1], 4) == folds
     with pytest.raises(InputError, match="11 folds need 11 labelled patients"):
-        assign_folds(members, 11)
+        assign_folds(images, 11)
 
 
 def test_a_folds_file_may_come_from_a_spreadsheet_and_name_other_images(read):

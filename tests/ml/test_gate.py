@@ -58,7 +58,7 @@ def test_the_interval_is_students_over_patients():
     assert (error.low, error.high) == pytest.approx(tuple(ttest_rel(*means).confidence_interval()))
 
 
-def test_one_spoilt_landmark_vetoes_a_gain_on_the_rest():
+def test_one_worse_landmark_vetoes_a_gain_on_the_rest():
     gate = moved(moved(Trial.draw(0, 60), scale=0.7), by=(3, 0), only="landmark 4").gate()
     assert (gate.overall["error"].high < 0, gate.verdict) == (True, "worse")
     assert [name for name, own in gate.landmarks.items() if own["error"].worse] == ["landmark 4"]

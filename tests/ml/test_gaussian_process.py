@@ -13,7 +13,7 @@ from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.refiners.cgp import ConvolutionalGP, as_patches
 from trigpoint_ml.refiners.cnn import CnnRefiner, fit_gaussian
-from trigpoint_ml.refiners.refiner import PreviousStages, Start
+from trigpoint_ml.refiners.refiner import PreviousStages
 
 LANDMARKS, INDUCING = 2, 3
 
@@ -23,7 +23,7 @@ def refiner():
     torch.manual_seed(0)
     refiner = ConvolutionalGP(LANDMARKS, RefinerSettings(inducing_patches=INDUCING)).eval()
     # GPyTorch would otherwise reset the posterior at the first call.
-    refiner.refine(torch.rand(70, 80), Start(torch.full((LANDMARKS, 2), 30.0)))
+    refiner.refine(torch.rand(70, 80), torch.full((LANDMARKS, 2), 30.0))
     for parameter in refiner.parameters():
         parameter.data += 0.5 * torch.randn_like(parameter)
     refiner.double().requires_grad_(False).train().eval()
@@ -114,7 +114,7 @@ def test_the_prediction_is_the_mixed_variational_posterior_plus_noise(refiner):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("build", "steps", "limit"), [(ConvolutionalGP, 600, 7.5), (CnnRefiner, 80, 1)])
-def test_a_published_refiner_finds_a_spot_and_bears_a_landmark_with_no_labels(build, steps, limit):
+def test_a_published_refiner_finds_a_spot_and_tolerates_a_landmark_with_no_labels(build, steps, limit):
     torch.manual_seed(0)
     spots = 60 + 10 * torch.rand(30, 1, 2)
     rows, columns = torch.meshgrid(torch.arange(140), torch.arange(128), indexing="ij")
@@ -128,10 +128,10 @@ def test_a_published_refiner_finds_a_spot_and_bears_a_landmark_with_no_labels(bu
     )
 
     starts = spots + torch.tensor([12.0, -9.0])
-    answers = [refiner.refine(pixels[n], Start(starts[n].expand(2, 2))) for n in range(20, 30)]
-    errors = torch.stack([answer.points[0] for answer in answers]) - spots[20:, 0]
-    assert errors.norm(dim=-1).mean() < limit
-    assert all((torch.linalg.eigvalsh(answer.covariances) > 0).all() for answer in answers)
+    answers = [refiner.refine(pixels[n], starts[n].expand(2, 2)) for n in range(20, 30)]
+    errors = np.array([answer.points[0] for answer in answers]) - spots[20:, 0].numpy()
+    assert np.linalg.norm(errors, axis=-1).mean() < limit
+    assert all((np.linalg.eigvalsh(answer.covariances) > 0).all() for answer in answers)
 
 
 def test_a_fitted_gaussian_is_not_pulled_by_a_second_peak():

@@ -36,14 +36,14 @@ def test_it_learns_other_anatomy_from_untidy_images_and_each_stage_helps(model):
 
 
 @pytest.mark.parametrize(("mirrored", "inverted"), [(True, False), (False, True), (True, True)])
-def test_a_mirrored_or_inverted_image_is_answered_in_its_own_frame(model, mirrored, inverted):
+def test_a_mirrored_or_inverted_image_is_predicted_in_its_own_frame(model, mirrored, inverted):
     assert mean_error(model, mirrored, inverted) < 0.5
     example = posed(spots(100), mirrored, inverted)
     assert "unfamiliar image" not in {each.reason for each in model.predict(example.read(), example.spacing)}
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    "damage",
     [
         lambda pixels: np.full_like(pixels, 0.3),
         lambda pixels: np.random.default_rng(0).random(pixels.shape, np.float32),
@@ -53,12 +53,12 @@ def test_a_mirrored_or_inverted_image_is_answered_in_its_own_frame(model, mirror
     ],
     ids=["blank", "noise", "upside down", "cropped", "other anatomy"],
 )
-def test_an_unfamiliar_image_is_flagged_whole(model, spoil):
-    estimates = model.predict(spoil(spots(100).read()), spots(100).spacing)
+def test_an_unfamiliar_image_is_flagged_whole(model, damage):
+    estimates = model.predict(damage(spots(100).read()), spots(100).spacing)
     assert {(each.flagged, each.reason) for each in estimates} == {(True, "unfamiliar image")}
 
 
-def test_a_batch_answers_as_single_images_do(model):
+def test_a_batch_is_predicted_as_single_images_are(model):
     examples = [posed(spots(seed), seed % 2, False) for seed in range(100, 103)]
     canvases = [fit_to_canvas(each.read(), each.spacing, model.card.plan.canvas) for each in examples]
     for example, estimates in zip(examples, model.predict_batch(canvases, FlagPolicy()), strict=True):
@@ -74,7 +74,7 @@ def test_a_saved_model_is_data_and_predicts_the_same(model, folder):
     )
 
 
-def test_doubt_flags_and_says_why(model, folder):
+def test_a_point_that_cannot_be_trusted_is_flagged_with_its_reason(model, folder):
     pixels, spacing = spots(100).read(), spots(100).spacing
 
     def reasons(estimates):
@@ -89,7 +89,7 @@ def test_doubt_flags_and_says_why(model, folder):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("damage", "cause"),
     [
         (lambda folder: shutil.rmtree(folder), "not a model folder"),
         (lambda folder: (folder / "model.json").write_text("{"), "not valid JSON"),
@@ -102,8 +102,8 @@ def test_doubt_flags_and_says_why(model, folder):
         ),
     ],
 )
-def test_a_spoilt_folder_is_refused_with_the_cause(folder, spoil, cause):
-    spoil(folder)
+def test_a_damaged_folder_is_refused_with_the_cause(folder, damage, cause):
+    damage(folder)
     with pytest.raises(InputError, match=cause):
         load_model(folder, CPU)
 

@@ -8,11 +8,9 @@ import torch
 
 from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
 from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, peak_points
-from trigpoint_ml.geometry import Size
 from trigpoint_ml.imaging.canvas import fit_to_canvas
-from trigpoint_ml.localisers.ensemble import LOCALISERS
 from trigpoint_ml.localisers.localiser import FeatureDropout
-from trigpoint_ml.localisers.passes import augmented_pass, dropout_pass
+from trigpoint_ml.localisers.passes import augmented_pass
 from trigpoint_ml.pipeline.model import load_model, save_model
 
 
@@ -39,19 +37,6 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert torch.equal(dropout(ones), ones)
 
 
-@pytest.mark.parametrize("name", LOCALISERS)
-def test_every_localiser_has_dropout_whose_passes_depend_on_their_seed_alone(name):
-    torch.manual_seed(0)
-    localiser, image = LOCALISERS[name](4, 8, Size(64, 64)).eval(), torch.rand(1, 1, 64, 64)
-    localiser.dropout.rate = 0.5
-    # LannU-Net's heads start at zero.
-    for parameter in localiser.parameters():
-        parameter.data += torch.randn_like(parameter) / 100
-    first, second, again = (dropout_pass(localiser, image, seed) for seed in (0, 1, 0))
-    assert torch.equal(first, again)
-    assert not torch.equal(first, second)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("measure", ["dropout-cpv", "tta-cpv"])
 def test_passes_of_one_member_disagree_more_where_the_landmark_is_gone(measure, tmp_path):
@@ -64,5 +49,5 @@ def test_passes_of_one_member_disagree_more_where_the_landmark_is_gone(measure, 
     )
 
     assert len(clear.coarse.member_points) == 4
-    assert 0 < 2 * clear.measured.uncertainties[:3].mean() < gone.measured.uncertainties[:3].mean()
+    assert 0 < 2 * clear.scored.uncertainties[:3].mean() < gone.scored.uncertainties[:3].mean()
     assert mean_error(model) < 1.5

@@ -56,21 +56,21 @@ def fitted(cues, points):
 
 
 @pytest.mark.parametrize("slope", [0, 1.5])
-def test_two_readers_an_image_give_the_true_spread_of_one(slope):
+def test_two_raters_an_image_give_the_true_spread_of_one(slope):
     random = np.random.default_rng(0)
     cues = random.normal(-1, 0.5, (2000, 3))
     spreads = np.exp(slope * cues / 2) * (1, 3, 1)
     points = 50 + random.normal(size=(2000, 3, 3, 2)) * spreads[:, None, :, None] / np.sqrt(2)
     points[:, 0] = points[9:, 1, 2] = cues[0, 0] = np.nan
-    readers = fitted(cues, points)
+    raters = fitted(cues, points)
 
-    assert readers.slope == pytest.approx(slope, abs=0.1)
-    assert readers.spreads(cues[1:])[:, :2] == pytest.approx(spreads[1:, :2], rel=0.08)
-    assert readers.landmarks[2] is None
-    assert readers.spreads(np.full(3, 50))[:2] == pytest.approx(np.nanmax(readers.spreads(cues)[:, :2], 0))
+    assert raters.slope == pytest.approx(slope, abs=0.1)
+    assert raters.spreads(cues[1:])[:, :2] == pytest.approx(spreads[1:, :2], rel=0.08)
+    assert raters.landmarks[2] is None
+    assert raters.spreads(np.full(3, 50))[:2] == pytest.approx(np.nanmax(raters.spreads(cues)[:, :2], 0))
 
 
-def test_readers_who_copy_each_other_have_no_spread_and_too_few_images_give_no_model():
+def test_raters_who_copy_each_other_have_no_spread_and_too_few_images_give_no_model():
     cues, points = np.zeros((10, 1)), np.ones((10, 2, 1, 2))
     assert fitted(cues, points).spreads(cues) == pytest.approx(0, abs=0.01)
     assert fitted(cues[:9], points[:9]) is None
@@ -111,7 +111,7 @@ def test_no_more_images_are_predicted_than_each_landmark_needs():
         (None, 1, FlagReason.HIGH_RISK, None),
     ],
 )
-def test_the_doubt_is_the_readers_where_they_differ_by_more_than_the_model_errs_and_the_tolerance(
+def test_the_uncertainty_is_the_raters_where_they_differ_by_more_than_the_model_errs_and_the_tolerance(
     between_two_mm, error_mm, reason, doubt
 ):
     canvas = fit_to_canvas(np.eye(50, 200, dtype=np.float32), Spacing(0.1, 0.5, ""), Size(64, 64))

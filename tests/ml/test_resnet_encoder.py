@@ -2,10 +2,34 @@ import copy
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
+import pytest
 import torch
+from safetensors.torch import save_file
 from torch.nn import functional
 
-from trigpoint_ml.encoders.resnet import ResidualBlock
+from trigpoint_ml.encoders.resnet import ResidualBlock, ResNetEncoder
+from trigpoint_ml.errors import InputError
+from trigpoint_ml.localisers.pyramid import PyramidLocaliser
+
+
+def test_the_encoder_is_resnet_18():
+    # The published 11,689,512, less the classifier and two of the first layer's three colours.
+    assert sum(each.numel() for each in ResNetEncoder().parameters()) == 11_689_512 - 513_000 - 2 * 64 * 49
+
+
+def test_pretrained_weights_come_from_a_named_folder(tmp_path):
+    weights = ResNetEncoder().state_dict() | {
+        "conv1.weight": torch.ones(64, 3, 7, 7),
+        "fc.bias": torch.ones(9),
+    }
+    save_file(weights, tmp_path / "model.safetensors")
+    localiser = PyramidLocaliser(1, ResNetEncoder())
+    localiser.load_pretrained(tmp_path)
+
+    assert (localiser.encoder.conv1.weight == 3).all()
+    assert torch.equal(localiser.encoder.layer4[1].conv2.weight, weights["layer4.1.conv2.weight"])
+    with pytest.raises(InputError, match="elsewhere"):
+        localiser.load_pretrained(tmp_path / "elsewhere")
 
 
 def test_the_shortcut_is_the_strided_convolution_that_published_weights_expect():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from trigpoint_ml.pipeline.calibrate import cross_fitted_risks
+from trigpoint_ml.pipeline.calibrate import cross_fit_risks
 from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS
 from trigpoint_ml.uncertainty.risk import RiskModel
 
@@ -35,7 +35,7 @@ def test_no_patient_teaches_the_risk_that_judges_them():
     cues = {name: random.normal(0, 0.2, (30, 4)) for name in PRIOR_WEIGHTS}
     errors, folds = random.rayleigh(size=(30, 4)), np.arange(30) % 3
     before, after = (
-        cross_fitted_risks(cues, own, 4, folds) for own in (errors, errors * (1 + 9 * (folds == 0))[:, None])
+        cross_fit_risks(cues, own, 4, folds) for own in (errors, errors * (1 + 9 * (folds == 0))[:, None])
     )
 
     assert (before == after)[folds == 0].all()

@@ -71,7 +71,7 @@ def test_a_name_stands_for_its_section_and_the_option_wins(chosen):
         ("data_share: yes", "line 1: data_share: should be a valid number"),
     ],
 )
-def test_a_mistake_is_named_with_its_likeliest_cure(chosen, text, message):
+def test_a_mistake_is_named_with_its_likeliest_fix(chosen, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         chosen(text)
 
@@ -111,7 +111,7 @@ def test_what_is_left_out_stays_the_plans_or_the_methods():
     schedule = (
         Recipe("sgd", 0.01, "polynomial")
         .with_changes(ScheduleSettings(rate=0.5))
-        .schedule(torch.nn.Linear(1, 1))
+        .make_schedule(torch.nn.Linear(1, 1))
     )
     assert (type(schedule.optimiser), schedule.rate(0.75)) == (torch.optim.SGD, 0.5 * 0.25**0.9)
 

@@ -79,7 +79,7 @@ def test_an_interrupted_training_resumes_and_ends_as_an_unbroken_one(stage, tmp_
 
 
 @pytest.mark.parametrize("change", ["images", "settings", "damage"])
-def test_checkpoints_of_another_training_or_spoilt_ones_are_not_used(change, tmp_path):
+def test_checkpoints_of_another_training_or_damaged_ones_are_not_used(change, tmp_path):
     settings, stages = SMALL.with_max_steps(2), []
     trained(settings, count=5, checkpoints=tmp_path)
     for path in tmp_path.rglob("*.safetensors") if change == "damage" else ():

@@ -16,7 +16,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=40)
 seeds = st.integers(0, 2**32 - 1)
 
 
-def readings(mean_peak):
+def ensemble_output(mean_peak):
     mean = HeatmapStats(np.ones((1, 2)), np.array([mean_peak]), np.eye(2)[None], np.array([3.0]), np.zeros(1))
     return EnsembleOutput(np.array([[[0.0, 0.0]], [[6.0, 8.0]]]), np.array([0.5]), mean)
 
@@ -31,14 +31,14 @@ def readings(mean_peak):
     ],
 )
 def test_each_measure_has_its_own_point(name, point, uncertainty):
-    measured = MEASURES[name](readings(0.25), 0.5)
+    scored = MEASURES[name].score(ensemble_output(0.25), 0.5)
 
-    assert measured.points[0].tolist() == point
-    assert measured.uncertainties[0] == pytest.approx(uncertainty, rel=1e-4)
+    assert scored.points[0].tolist() == point
+    assert scored.uncertainties[0] == pytest.approx(uncertainty, rel=1e-4)
 
 
 def test_a_negative_peak_is_the_least_certain():
-    dim, negative = (MEASURES["e-mha"](readings(peak), 1)[1] for peak in (1e-4, -0.5))
+    dim, negative = (MEASURES["e-mha"].score(ensemble_output(peak), 1)[1] for peak in (1e-4, -0.5))
     assert dim < negative < np.inf
 
 
@@ -98,18 +98,18 @@ def test_missing_labels_do_not_count_towards_a_calibration():
 @given(seeds, st.floats(-1, 2))
 def test_a_refiner_makes_no_landmark_worse_on_held_out_images(seed, skill):
     random = np.random.default_rng(seed)
-    misses = random.normal(size=(3, 20, 6, 2))
-    misses[2] += (1 - skill) * misses[1]
-    misses[:, random.random((20, 6)) < 0.2] = np.nan
-    first, fine, refined = np.linalg.norm(fit_stage_weights(misses).blend(misses), axis=-1)
+    offsets = random.normal(size=(3, 20, 6, 2))
+    offsets[2] += (1 - skill) * offsets[1]
+    offsets[:, random.random((20, 6)) < 0.2] = np.nan
+    first, fine, refined = np.linalg.norm(fit_stage_weights(offsets).blend(offsets), axis=-1)
 
     assert np.nanmean(fine) <= np.nanmean(first)
     assert (np.nanmean(refined, axis=0) <= np.nanmean(fine, axis=0)).all()
 
 
 def test_a_refiner_is_followed_as_far_as_it_is_right():
-    misses = np.random.default_rng(0).normal(size=(10, 3, 2))
-    assert fit_refiner_weights(misses, misses * np.array([0, -1, 2])[:, None]).tolist() == [1, 0.5, 0]
+    offsets = np.random.default_rng(0).normal(size=(10, 3, 2))
+    assert fit_refiner_weights(offsets, offsets * np.array([0, -1, 2])[:, None]).tolist() == [1, 0.5, 0]
 
 
 def test_a_refiner_that_only_adds_noise_is_seldom_followed():

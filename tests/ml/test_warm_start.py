@@ -33,64 +33,64 @@ def error_in_pixels(model):
 
 
 @pytest.fixture(scope="module")
-def first():
+def parent():
     return trained(examples(12), examples(20, 32), 60)
 
 
 @pytest.mark.parametrize("mode", ["eval", "train"])
-def test_inherited_networks_answer_as_the_finished_ones_did(first, mode):
+def test_warm_started_networks_predict_as_the_parent_did(parent, mode):
     """In training too, where a batch norm takes the batch's own statistics."""
-    canvases = CanvasSet.load(examples(12), first.card.plan.canvas, CPU, Progress())
-    networks = Networks(PROTOCOL, first.card.settings, first.card.plan)
-    warm_start(networks, first.networks, canvases)
+    canvases = CanvasSet.load(examples(12), parent.card.plan.canvas, CPU, Progress())
+    networks = Networks(PROTOCOL, parent.card.settings, parent.card.plan)
+    warm_start(networks, parent.networks, canvases)
 
-    inputs = networks.ensemble.inputs(canvases.pixels)
+    inputs = networks.ensemble.make_inputs(canvases.pixels)
     with torch.no_grad():
         own = networks.train(mode == "train").ensemble.heatmaps(inputs)
-        theirs = first.networks.ensemble.heatmaps(inputs)
+        theirs = parent.networks.ensemble.heatmaps(inputs)
     assert (own - theirs).abs().sum(dim=(-2, -1)).mean() < 0.05, "of a heatmap's mass of 1"
 
 
-def test_a_few_steps_from_a_model_keep_what_it_knew(first):
-    before = {name: weights.clone() for name, weights in first.networks.state_dict().items()}
-    warm, cold = (trained(examples(40, 46), [], 3, start=start) for start in (first, None))
+def test_a_few_steps_from_a_model_keep_what_it_knew(parent):
+    before = {name: weights.clone() for name, weights in parent.networks.state_dict().items()}
+    warm, cold = (trained(examples(40, 46), [], 3, parent=start) for start in (parent, None))
 
-    assert error_in_pixels(warm) < 1.3 * error_in_pixels(first) < error_in_pixels(cold) / 2
-    torch.testing.assert_close(first.networks.state_dict(), before, rtol=0, atol=0)
+    assert error_in_pixels(warm) < 1.3 * error_in_pixels(parent) < error_in_pixels(cold) / 2
+    torch.testing.assert_close(parent.networks.state_dict(), before, rtol=0, atol=0)
 
 
-def test_what_the_earlier_model_trained_on_neither_calibrates_nor_is_forgotten(first):
-    card = trained(examples(40, 42), examples(10, 12) + examples(20, 23), 1, start=first).card
+def test_what_the_parent_trained_on_neither_calibrates_nor_is_forgotten(parent):
+    card = trained(examples(40, 42), examples(10, 12) + examples(20, 23), 1, parent=parent).card
     assert set(card.calibrated_on) == {"20", "21", "22"}
     assert card.trained_on == {str(seed) for seed in (*range(12), 40, 41)}
 
 
-def test_no_image_of_a_patient_whom_the_earlier_model_trained_on_calibrates(first):
+def test_no_image_of_a_patient_whom_the_parent_trained_on_calibrates(parent):
     follow_up = replace(spots(50), patient=spots(10).patient)
-    card = trained(examples(40, 42), [spots(10), follow_up, spots(51)], 1, start=first).card
+    card = trained(examples(40, 42), [spots(10), follow_up, spots(51)], 1, parent=parent).card
     assert card.calibrated_on == ("51",)
     assert card.report.warnings[0].startswith("2 held-out images cannot calibrate")
 
 
-def test_recalibrating_under_a_new_tolerance_leaves_the_first_model_as_it_is(first, tmp_path):
+def test_recalibrating_under_a_new_tolerance_leaves_the_given_model_as_it_is(parent, tmp_path):
     stricter = PROTOCOL.model_copy(update={"tolerance_mm": PROTOCOL.tolerance_mm / 20})
-    renewed = recalibrate(first, examples(20, 32), stricter, Progress())
+    renewed = recalibrate(parent, examples(20, 32), stricter, Progress())
     save_model(renewed, tmp_path)
     new = spots(100)
 
-    assert len(renewed.card.risk_table.of_gross_errors) > len(first.card.risk_table.of_gross_errors)
-    assert first.networks.tolerance_mm == PROTOCOL.tolerance_mm
+    assert len(renewed.card.risk_table.of_gross_errors) > len(parent.card.risk_table.of_gross_errors)
+    assert parent.networks.tolerance_mm == PROTOCOL.tolerance_mm
     as_saved = load_model(tmp_path, CPU).predict(new.read(), new.spacing)
     assert renewed.predict(new.read(), new.spacing) == as_saved
 
 
-def test_other_networks_cannot_be_inherited(first):
+def test_a_warm_start_refuses_other_networks(parent):
     wider = SETTINGS.with_changes({"localiser": {"width": 16}}, "test")
     with pytest.raises(InputError, match=r"localiser\.width"):
-        train(examples(2), [], PROTOCOL, wider, device=CPU, progress=Progress(), start=first)
+        train(examples(2), [], PROTOCOL, wider, device=CPU, progress=Progress(), parent=parent)
 
 
-def test_recalibrating_restores_coverage_under_noisier_labels(first):
+def test_recalibrating_restores_coverage_under_noisier_labels(parent):
     def noisy(example):
         return replace(example, points=example.points + random.normal(0, 6, example.points.shape))
 
@@ -108,14 +108,14 @@ def test_recalibrating_restores_coverage_under_noisier_labels(first):
     random = np.random.default_rng(0)
     unseen = [noisy(each) for each in examples(100, 130)]
     renewed = recalibrate(
-        first, [noisy(each) for each in examples(12) + examples(200, 230)], PROTOCOL, Progress()
+        parent, [noisy(each) for each in examples(12) + examples(200, 230)], PROTOCOL, Progress()
     )
 
-    assert coverage(first) < 0.7 < 0.8 < coverage(renewed)
+    assert coverage(parent) < 0.7 < 0.8 < coverage(renewed)
     assert renewed.card.report.calibration_images == 30
-    assert renewed.card.trained_on == first.card.trained_on
+    assert renewed.card.trained_on == parent.card.trained_on
 
 
-def test_recalibrating_on_too_few_images_is_refused(first):
+def test_recalibrating_on_too_few_images_is_refused(parent):
     with pytest.raises(InputError, match="too few images to calibrate on: 3 have"):
-        recalibrate(first, examples(12) + examples(200, 203), PROTOCOL, Progress())
+        recalibrate(parent, examples(12) + examples(200, 203), PROTOCOL, Progress())

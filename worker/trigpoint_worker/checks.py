@@ -21,10 +21,10 @@ def check_device(settings: Settings) -> str:
 
 
 def check_weights(settings: Settings) -> str:
-    from trigpoint_ml.localisers.pyramid import PyramidLocaliser
+    from trigpoint_ml.encoders.resnet import ResNetEncoder
 
     if not settings.pretrained:
         return "the first training downloads them; with no network, set TRIGPOINT_PRETRAINED"
     with advice_on_failure("put ResNet-18's model.safetensors in the folder that TRIGPOINT_PRETRAINED names"):
-        PyramidLocaliser(1, None).load_pretrained(settings.pretrained)
+        ResNetEncoder().load_pretrained(settings.pretrained)
     return f"in {settings.pretrained}"

@@ -129,7 +129,7 @@ def compare(
             for grid in (section.figures, section.differences)
         )
         print_table(
-            ["run", f"mean error, {section.matched.unit}", "paired difference"],
+            ["run", f"mean error, {section.paired.unit}", "paired difference"],
             ([name, error, differences.get(name, "")] for name, error in errors.items()),
         )
 

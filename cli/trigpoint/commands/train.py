@@ -3,13 +3,14 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from trigpoint.options import Device, Labels, ProtocolName, SpacingMm, Steps
 from trigpoint.terminal import progress_bar, warn
-from trigpoint_ml.config.settings import LocaliserName, Preset, choose_settings
+from trigpoint_ml.config.registry import LOCALISERS
+from trigpoint_ml.config.settings import Preset, choose_settings
 from trigpoint_ml.errors import InputError, raise_if_any
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MOST_FOLDS = 100
 
 Images = Annotated[Path, Argument(help="A folder. Images that the labels do not name are ignored.")]
 Config = Annotated[Path | None, Option(metavar="YAML", help="Changes to the preset.")]
-Localiser = Annotated[str | None, Option(metavar="NAME", help=", ".join(get_args(LocaliserName)) + ".")]
+Localiser = Annotated[str | None, Option(metavar="NAME", help=", ".join(LOCALISERS) + ".")]
 Pretrained = Annotated[
     Path | None,
     Option(metavar="FOLDER", envvar="TRIGPOINT_PRETRAINED", help="Weights, in place of the download."),

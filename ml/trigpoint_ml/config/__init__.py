@@ -1,0 +1,1 @@
+"""The settings of a training, the methods that they can name, and the plan that the images decide."""

@@ -1,4 +1,4 @@
-"""Resolutions, crop size, augmentation and steps: decided by the images, and saved with the model."""
+"""The plan of a training: resolutions, augmentation and steps, decided by the training images."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 from numpy.ma import masked_invalid
 
+from trigpoint_ml.config.registry import LOCALISERS
 from trigpoint_ml.config.settings import AugmentationSettings, TrainingSettings
 from trigpoint_ml.geometry import Size, pixel_size
 from trigpoint_ml.labels.examples import Example
@@ -14,15 +15,16 @@ from trigpoint_ml.protocols.measurements import facing_sign
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Floats, Record
 
-# The encoder halves its input five times, and the fine network's four times.
-_INPUT_MULTIPLE, _CROP_MULTIPLE = 32, 16
-_PIXELS_A_TOLERANCE = 20 / 3
-_UNMEASURED_CANVAS_SIDE, _LARGEST_CANVAS_SIDE = 768, 1024
-_MOST_ENLARGEMENT = 2.5
+INPUT_STRIDE, CROP_STRIDE = 32, 16
+"""The largest strides of the localiser and of the fine networks. Their inputs are multiples of these."""
+
+_PIXELS_PER_TOLERANCE = 20 / 3
+_CANVAS_SIDE_WITHOUT_SPACING, _MAX_CANVAS_SIDE = 768, 1024
+_MAX_CANVAS_TO_INPUT = 2.5
 _CROPS_ACROSS = 7
 _DEVIATIONS_COVERED = 2.5
-# Beyond this the ResNets learn the labels' noise, and held-out error rises. The others need far longer.
-_STEPS_AN_IMAGE, _FEWEST_STEPS = 5, 300
+# With more steps the ResNets learn the labels' noise, and held-out error rises.
+_STEPS_PER_IMAGE, _MIN_STEPS = 5, 300
 
 
 class Augmentation(Record):
@@ -37,7 +39,7 @@ class Augmentation(Record):
     contrast: float = 0
     noise: float = 0
     share: float = 1
-    """Of the samples that are changed at all."""
+    """The share of samples that are changed at all."""
 
     def with_changes(self, changes: AugmentationSettings) -> "Augmentation":
         given = changes.model_dump(exclude_none=True)
@@ -48,15 +50,15 @@ class Augmentation(Record):
 
 class TrainingPlan(Record):
     canvas: Size
-    """What crops are cut from."""
+    """The size to which every image is fitted. Crops are cut from the canvas."""
     input: Size
-    """What the coarse ensemble sees."""
+    """The size of the localiser's input."""
     crop: int
     augmentation: Augmentation
     localiser_steps: int
     fine_steps: int
     tolerance: float
-    """The protocol's, in the pixels of a typical canvas. It gives images with no spacing a scale."""
+    """The protocol's tolerance in the pixels of a typical canvas. It scales images that have no spacing."""
 
 
 def make_plan(examples: Sequence[Example], protocol: Protocol, settings: TrainingSettings) -> TrainingPlan:
@@ -65,33 +67,33 @@ def make_plan(examples: Sequence[Example], protocol: Protocol, settings: Trainin
     )
     in_mm = extents[[each.spacing is not None for each in examples]]
     shape = np.median(extents / extents.max(axis=1, keepdims=True), axis=0)
-    input_ = _rounded(shape / shape.max() * settings.localiser.input_size, _INPUT_MULTIPLE, 2)
+    input_ = _round_to_stride(shape / shape.max() * settings.localiser.input_size, INPUT_STRIDE)
 
-    wanted: float = _UNMEASURED_CANVAS_SIDE
+    wanted: float = _CANVAS_SIDE_WITHOUT_SPACING
     if len(in_mm):
-        wanted = np.median(in_mm.max(axis=1)) / protocol.tolerance_mm * _PIXELS_A_TOLERANCE
+        wanted = np.median(in_mm.max(axis=1)) / protocol.tolerance_mm * _PIXELS_PER_TOLERANCE
     # Enlarging adds no detail, but lets heatmap cells of four pixels resolve the detail that there is.
     stored = 2 * np.median([max(each.width, each.height) for each in examples])
-    side = min(wanted, stored, _MOST_ENLARGEMENT * input_.max(), _LARGEST_CANVAS_SIDE)
+    side = min(wanted, stored, _MAX_CANVAS_TO_INPUT * input_.max(), _MAX_CANVAS_SIDE)
     canvas = np.round(input_ * max(1, side / input_.max()))
-    crop = _rounded(canvas.max() / _CROPS_ACROSS, _CROP_MULTIPLE, 2)
+    crop = _round_to_stride(canvas.max() / _CROPS_ACROSS, CROP_STRIDE)
 
-    enough = max(_FEWEST_STEPS, _STEPS_AN_IMAGE * len(examples))
+    enough = max(_MIN_STEPS, _STEPS_PER_IMAGE * len(examples))
     steps = settings.localiser.steps
     spacing = float(np.median((in_mm / canvas).max(axis=1))) if len(in_mm) else None
     return TrainingPlan(
         canvas=Size(*map(int, canvas)),
         input=Size(*map(int, input_)),
         crop=int(crop),
-        augmentation=_augmentation(examples, protocol).with_changes(settings.augmentation),
-        localiser_steps=min(steps, enough) if settings.localiser.name == "resnet" else steps,
+        augmentation=_plan_augmentation(examples, protocol).with_changes(settings.augmentation),
+        localiser_steps=min(steps, enough) if LOCALISERS[settings.localiser.name].overfits else steps,
         fine_steps=min(settings.fine.steps, enough),
-        tolerance=protocol.tolerance_mm / spacing if spacing else _PIXELS_A_TOLERANCE,
+        tolerance=protocol.tolerance_mm / spacing if spacing else _PIXELS_PER_TOLERANCE,
     )
 
 
-def _augmentation(examples: Sequence[Example], protocol: Protocol) -> Augmentation:
-    """Wide enough to turn any pose among the images into any other."""
+def _plan_augmentation(examples: Sequence[Example], protocol: Protocol) -> Augmentation:
+    """Choose limits that are wide enough to turn any image's pose into any other's."""
     rotation, scale, shift = _DEVIATIONS_COVERED * _pose_spread(examples, protocol)
     return Augmentation(
         rotation=np.clip(rotation, 0.2, np.pi),
@@ -105,39 +107,36 @@ def _augmentation(examples: Sequence[Example], protocol: Protocol) -> Augmentati
     )
 
 
-def _rounded(sides: Floats, multiple: int, fewest: int) -> Floats:
-    return np.asarray(np.maximum(np.round(sides / multiple), fewest) * multiple)
-
-
-# JOINED: How much the anatomy's pose varies between images, as their labels tell.
+def _round_to_stride(sides: Floats, stride: int) -> Floats:
+    return np.asarray(np.maximum(np.round(sides / stride), 2) * stride)
 
 
 def facing_of_points(points: Floats, protocol: Protocol) -> float:
-    """1 for right, -1 for left, and NaN where the protocol or the points do not tell."""
+    """Return 1 for facing right, -1 for left, and NaN where the protocol or the points do not tell."""
     placed = {name: (x, y) for name, (x, y) in zip(protocol.names, points, strict=True) if np.isfinite(x)}
     return facing_sign(protocol.facing, placed)
 
 
 def _pose_spread(examples: Sequence[Example], protocol: Protocol) -> Floats:
-    """Robust standard deviations of the angle, the logarithm of the size, and the place in the image."""
-    shapes = masked_invalid([_shape(example, protocol) for example in examples])
+    """Return robust standard deviations of the anatomy's angle, log size and position."""
+    shapes = masked_invalid([_complex_shape(example, protocol) for example in examples])
     shapes = shapes[shapes.count(axis=1) >= 2]
     if not len(shapes):
         return np.zeros(3)
-    typical = np.ma.array(np.broadcast_to(shapes.mean(axis=0), shapes.shape), mask=shapes.mask)
-    own, usual = (each - each.mean(axis=1, keepdims=True) for each in (shapes, typical))
-    # As complex numbers, the best turn and scaling from one shape to another is a single ratio.
-    turns = ((own * usual.conj()).sum(axis=1) / (abs(usual) ** 2).sum(axis=1)).filled(1)
-    logarithms = np.log(np.where(turns == 0, 1, turns))
-    shifts = (shapes - typical).mean(axis=1).filled(0)
+    mean = np.ma.array(np.broadcast_to(shapes.mean(axis=0), shapes.shape), mask=shapes.mask)
+    centred, centred_mean = (each - each.mean(axis=1, keepdims=True) for each in (shapes, mean))
+    # As complex numbers, the best rotation and scaling from one shape to another is a single ratio.
+    ratios = ((centred * centred_mean.conj()).sum(axis=1) / (abs(centred_mean) ** 2).sum(axis=1)).filled(1)
+    logarithms = np.log(np.where(ratios == 0, 1, ratios))
+    shifts = (shapes - mean).mean(axis=1).filled(0)
     angle, size, x, y = scipy.stats.median_abs_deviation(
         [logarithms.imag, logarithms.real, shifts.real, shifts.imag], axis=1, scale="normal"
     )
     return np.array([angle, size, max(x, y)])
 
 
-def _shape(example: Example, protocol: Protocol) -> np.typing.NDArray[np.complex128]:
-    """x + iy from the image's middle, facing right, with the longer side as the unit."""
+def _complex_shape(example: Example, protocol: Protocol) -> np.typing.NDArray[np.complex128]:
+    """Return the points as x + iy from the image's centre, facing right, in units of its longer side."""
     size, sides = pixel_size(example.spacing, example.aspect), np.array([example.width, example.height])
     x, y = ((example.points - (sides - 1) / 2) * size / (sides * size).max()).T
     return np.asarray(x * (facing_of_points(example.points, protocol) if protocol.facing else 1) + 1j * y)

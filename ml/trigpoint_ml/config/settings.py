@@ -1,41 +1,71 @@
-"""What a user may choose about a training, and the presets. Free of torch."""
+"""What a user may choose about a training, and the presets.
 
-from collections.abc import Mapping
+A field's description is shown beside it in the admin's form.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import CoreSchema, SchemaValidator, core_schema
 
+from trigpoint_ml.config.registry import ENCODERS, LOCALISERS, REFINERS
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import load_mapping, validate
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.measures import DROPOUT_MEASURES, PATCH_MEASURES, MeasureName
+from trigpoint_ml.uncertainty.measures import MEASURES
 
 Preset = Literal["quick", "standard", "best"]
-
-
-# JOINED: The sections of the settings. A description is the hint beside its field in the admin's form.
-
-
-class _Section(Record):
-    @field_validator("*", mode="before")
-    @classmethod
-    def _yes_is_no_number(cls, value: object, info: ValidationInfo) -> object:
-        """Or `rotation_degrees: true` would be one degree."""
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
-            raise ValueError("takes no yes or no; give its value, or leave it out")
-        return value
-
-
-LocaliserName = Literal["resnet", "lannu-net", "u-net", "phd-net", "phd-resnet", "phd-former"]
+OptimiserName = Literal["adam", "adamw", "sgd"]
+DecayName = Literal["constant", "polynomial", "one-cycle"]
 
 _MEMBERS = "Networks that differ by seed."
 _STEPS = "The most that a member takes. A ResNet takes fewer where there are few images."
 _WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
 
 
+@dataclass(frozen=True, eq=False)
+class _NameIn:
+    """Makes a `str` field act as a `Literal` of the names that a registry holds at the time."""
+
+    registry: Collection[str]
+
+    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self._validate, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        return handler(schema) | {"enum": list(self.registry)}
+
+    def _validate(self, name: object) -> Any:
+        return SchemaValidator(core_schema.literal_schema(list(self.registry))).validate_python(name)
+
+
+class _Section(Record):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_boolean(cls, value: object, info: ValidationInfo) -> object:
+        """Pydantic would read `rotation_degrees: true` as one degree."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("takes no yes or no; give its value, or leave it out")
+        return value
+
+
 class LocaliserSettings(_Section):
-    name: LocaliserName = Field(default="resnet", description="The network that sees the whole image.")
+    name: Annotated[str, _NameIn(LOCALISERS)] = Field(
+        default="resnet", description="The network that sees the whole image."
+    )
+    encoder: Annotated[str, _NameIn(ENCODERS)] = Field(
+        default="resnet18", description="What the resnet localiser and the fine networks are built on."
+    )
     members: int = Field(default=2, ge=1, le=20, description=_MEMBERS)
     steps: int = Field(default=700, ge=1, description=_STEPS)
     batch: int = Field(default=4, ge=2, le=256, description="Images a step.")
@@ -53,12 +83,12 @@ class FineSettings(_Section):
 
 
 class RefinerSettings(_Section):
-    name: Literal["deep-cgp", "cgp", "cnn", "none"] = Field(
+    name: Annotated[str, _NameIn(REFINERS)] = Field(
         default="deep-cgp", description="The last stage, which also shapes the regions."
     )
-    steps: int = Field(default=600, ge=1, description="Of its training.")
+    steps: int = Field(default=600, ge=1, description="The steps of its training.")
     batch: int = Field(default=8, ge=1, le=256, description="Crops a step, for each landmark.")
-    inducing_patches: int = Field(default=16, ge=1, le=2000, description="Of a Gaussian process.")
+    inducing_patches: int = Field(default=16, ge=1, le=2000, description="For the two Gaussian processes.")
 
 
 class AugmentationSettings(_Section):
@@ -72,15 +102,11 @@ class AugmentationSettings(_Section):
     gamma: float | None = Field(default=None, ge=0, le=1, description="The exponent's logarithm.")
     contrast: float | None = Field(default=None, ge=0, le=1, description="The factor's logarithm.")
     noise: float | None = Field(default=None, ge=0, le=0.5, description="A share of the range of grey.")
-    share: float | None = Field(default=None, ge=0, le=1, description="Of the samples; 0 changes none.")
-
-
-OptimiserName = Literal["adam", "adamw", "sgd"]
-DecayName = Literal["constant", "polynomial", "one-cycle"]
+    share: float | None = Field(default=None, ge=0, le=1, description="The share of samples to change.")
 
 
 class ScheduleSettings(_Section):
-    """The localiser's. What is left out is the method's own."""
+    """The localiser's optimiser and learning rate. What is left out is the method's own."""
 
     optimiser: OptimiserName | None = Field(default=None, description="sgd has a momentum of 0.99.")
     rate: float | None = Field(default=None, gt=0, le=1, description="The highest learning rate.")
@@ -101,32 +127,38 @@ class TrainingSettings(_Section):
     augmentation: AugmentationSettings = AugmentationSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     passes: PassSettings = PassSettings()
-    measure: MeasureName = Field(default="learned-risk", description="Of uncertainty.")
+    measure: Annotated[str, _NameIn(MEASURES)] = Field(
+        default="learned-risk", description="How uncertainty is measured."
+    )
     bins: int = Field(default=5, ge=2, le=1000, description="Each needs 2 calibration images.")
     merge_middle_bins: bool = Field(default=False, description="All but the first and the last become bin 2.")
-    data_share: float = Field(default=1, gt=0, le=1, description="Of the training patients.")
-    seed: int = Field(default=0, ge=0, lt=2**31, description="Of every random draw.")
+    data_share: float = Field(default=1, gt=0, le=1, description="The share of training patients to use.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="The seed of every random draw.")
 
     @model_validator(mode="after")
-    def _stages_fit_together(self) -> Self:
+    def _check_stages_fit(self) -> Self:
         if self.measure == "e-cpv" and self.localiser.members < 2:
             raise ValueError("the measure e-cpv needs at least 2 members")
-        if self.refiner.name == "deep-cgp" and not self.fine.members:
-            raise ValueError("the refiner deep-cgp needs a fine network; choose another refiner, or none")
-        if self.measure in PATCH_MEASURES and not self.localiser.name.startswith("phd-"):
-            raise ValueError(f"the measure {self.measure} needs phd-net, phd-resnet or phd-former")
+        refiner = REFINERS[self.refiner.name]
+        if refiner and refiner.needs_fine and not self.fine.members:
+            raise ValueError(
+                f"the refiner {self.refiner.name} needs a fine network; choose another refiner, or none"
+            )
+        if MEASURES[self.measure].needs_patches and not LOCALISERS[self.localiser.name].has_votes:
+            *others, last = (name for name, method in LOCALISERS.items() if method.has_votes)
+            raise ValueError(f"the measure {self.measure} needs {', '.join(others)} or {last}")
         return self
 
     @property
     def dropout(self) -> float:
-        """A network learns with dropout only where its measure needs that."""
-        return self.passes.dropout if self.measure in DROPOUT_MEASURES else 0
+        """The dropout rate in training. It is zero unless the measure needs dropout."""
+        return self.passes.dropout if MEASURES[self.measure].passes == "dropout" else 0
 
     def with_changes(self, changes: Mapping[str, Any], source: str | Path) -> "TrainingSettings":
-        """These settings with some replaced. `source` says where the changes came from, for errors."""
+        """Return a validated copy. `source` names the origin of the changes in error messages."""
         merged = self.model_dump()
         for key, value in changes.items():
-            merged[key] = _merged(merged.get(key), value)
+            merged[key] = _merge(merged.get(key), value)
         return validate(
             merged, TrainingSettings, str(source), lines_from=source if isinstance(source, Path) else None
         )
@@ -140,8 +172,8 @@ class TrainingSettings(_Section):
         )
 
 
-def _merged(own: object, change: object) -> object:
-    """`localiser: phd-net` is short for its name."""
+def _merge(own: object, change: object) -> object:
+    """Merge one key. `localiser: phd-net` is short for `localiser: {name: phd-net}`."""
     if isinstance(own, dict) and "name" in own and isinstance(change, str):
         change = {"name": change}
     return {**own, **change} if isinstance(own, dict) and isinstance(change, Mapping) else change
@@ -163,29 +195,22 @@ PRESETS: dict[Preset, TrainingSettings] = {
 def choose_settings(
     preset: Preset, config: Path | None, localiser: str | None, steps: int | None
 ) -> TrainingSettings:
-    """As the commands do. The file is judged with `localiser` in it, since its measure may need that one."""
+    """Apply a command's options. `localiser` is merged into the file, whose measure may depend on it."""
     settings, changes = PRESETS[preset], load_mapping(config) if config else {}
     if localiser:
         settings = settings.with_changes({"localiser": localiser}, "--localiser")
-        own = _merged({"name": localiser}, changes.get("localiser", {}))
+        own = _merge({"name": localiser}, changes.get("localiser", {}))
         changes["localiser"] = {**own, "name": localiser} if isinstance(own, dict) else own
     return (settings.with_changes(changes, config) if config else settings).with_max_steps(steps)
 
 
-# JOINED: Going on from an earlier model's weights. Free of torch, so that the server can refuse at once.
-
-
-_INHERITED_STAGES = ("localiser", "fine")
-_FREE_TO_CHANGE = {"steps", "batch", "pretrained"}
-
-
-def require_same_networks(settings: TrainingSettings, earlier: TrainingSettings) -> None:
-    """The refiner and the calibration are always fitted anew, so their settings may differ."""
+def require_same_networks(settings: TrainingSettings, parent: TrainingSettings) -> None:
+    """Check that a warm start is possible. The refiner and the calibration are refitted, so may differ."""
     changed = [
         f"{stage}.{name}"
-        for stage in _INHERITED_STAGES
+        for stage in ("localiser", "fine")
         for name, value in getattr(settings, stage)
-        if name not in _FREE_TO_CHANGE and value != getattr(getattr(earlier, stage), name)
+        if name not in ("steps", "batch", "pretrained") and value != getattr(getattr(parent, stage), name)
     ]
     if changed:
         raise InputError(

@@ -1,4 +1,4 @@
-"""The file of the published ResNet-18 weights, from a folder or from Hugging Face. Free of torch."""
+"""An encoder's published weights, from a folder or from Hugging Face. Free of torch."""
 
 import logging
 from contextlib import suppress
@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 
 from trigpoint_ml.errors import InputError
 
-REPOSITORY = "timm/resnet18.a1_in1k"
+RESNET18 = "timm/resnet18.a1_in1k"
 _FILE = "model.safetensors"
 
 # A failed download is reported once, by the caller, and not at each retry.
@@ -23,17 +23,17 @@ class NoPretrainedWeightsError(Exception):
     """The settings ask for a network for which no weights were published, so it learns from scratch."""
 
 
-def fetch_weights(folder: Path | None) -> Path:
+def fetch_weights(folder: Path | None, repository: str = RESNET18) -> Path:
     if folder:
         return folder / _FILE
-    # The cache first, so that the network is used once and never again.
+    # The cache is tried first, so that only the first training needs a network connection.
     with suppress(FileNotFoundError):
-        return Path(hf_hub_download(REPOSITORY, _FILE, local_files_only=True))
+        return Path(hf_hub_download(repository, _FILE, local_files_only=True))
     try:
-        return Path(hf_hub_download(REPOSITORY, _FILE))
+        return Path(hf_hub_download(repository, _FILE))
     except Exception as error:  # The hub, its HTTP client and the disk share no base class.
         raise WeightsUnreachableError(
-            f"the pretrained weights {REPOSITORY} could not be downloaded ({type(error).__name__}); put "
+            f"the pretrained weights {repository} could not be downloaded ({type(error).__name__}); put "
             f"their {_FILE} in a folder and name it in TRIGPOINT_PRETRAINED, or set 'pretrained: false' "
             f"under 'localiser' to train a less accurate model without them"
         ) from error

@@ -1,10 +1,19 @@
 """ResNet-18 (He et al. 2016) for grey images, with the parameter names of its published weights."""
 
-from collections.abc import Mapping
 from itertools import pairwise
+from pathlib import Path
 
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
+
+from trigpoint_ml.encoders.encoder import Encoder
+from trigpoint_ml.encoders.pretrained import RESNET18, NoPretrainedWeightsError, fetch_weights
+from trigpoint_ml.errors import InputError
+
+_WIDTH = 64
+_IMAGENET_MEAN, _IMAGENET_DEVIATION = 0.449, 0.226
 
 
 class ResidualBlock(nn.Module):
@@ -21,7 +30,7 @@ class ResidualBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
-        # Sliced, since with AVX2 the gradient of a narrow strided 1 x 1 convolution corrupts memory:
+        # Slicing replaces a strided 1 x 1 convolution, whose gradient corrupts memory with AVX2 if narrow:
         # https://github.com/uxlfoundation/oneDNN/issues/6035
         shortcut = self.downsample(features[..., :: self.stride, :: self.stride])
         return functional.relu_(residual.add_(shortcut))
@@ -31,10 +40,12 @@ def _level(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     return nn.Sequential(ResidualBlock(inputs, outputs, stride), ResidualBlock(outputs, outputs, 1))
 
 
-class ResNetEncoder(nn.Module):
-    def __init__(self, width: int, levels: int = 4) -> None:
+class ResNetEncoder(Encoder):
+    def __init__(self, width: int | None = None, max_stride: int = 32) -> None:
         super().__init__()
-        self.channels = [width << level for level in range(levels)]
+        width = width or _WIDTH
+        self.strides = [stride for stride in (4, 8, 16, 32) if stride <= max_stride]
+        self.channels = [width * stride // 4 for stride in self.strides]
         self.conv1 = nn.Conv2d(1, width, 7, 2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(width)
         self.levels = [_level(width, width, 1), *(_level(*pair, 2) for pair in pairwise(self.channels))]
@@ -42,16 +53,27 @@ class ResNetEncoder(nn.Module):
             self.add_module(f"layer{number}", level)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """Each level's features, at strides 4, 8 and so on."""
+        return self.encode_normalised((images - _IMAGENET_MEAN) / _IMAGENET_DEVIATION)
+
+    def encode_normalised(self, images: Tensor) -> list[Tensor]:
         features = functional.max_pool2d(self.bn1(self.conv1(images)), 3, 2, padding=1).relu()
-        levels = []
+        maps = []
         for level in self.levels:
             features = level(features)
-            levels.append(features)
-        return levels
+            maps.append(features)
+        return maps
 
-    def load_imagenet(self, weights: Mapping[str, Tensor]) -> None:
-        own = {name: weights[name] for name in self.state_dict()}
-        # Grey is red, green and blue at once, so one summed filter answers as the three did.
-        own["conv1.weight"] = own["conv1.weight"].sum(dim=1, keepdim=True)
-        self.load_state_dict(own)
+    def load_pretrained(self, folder: Path | None) -> None:
+        if self.channels[0] != _WIDTH:
+            raise NoPretrainedWeightsError(f"they exist for width {_WIDTH} alone")
+        path = fetch_weights(folder, RESNET18)
+        try:
+            published = load_file(path)
+            weights = {name: published[name] for name in self.state_dict()}
+            # Grey is equal red, green and blue, so the sum of the three filters gives the same output.
+            weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
+            self.load_state_dict(weights)
+        except (OSError, SafetensorError) as error:
+            raise InputError(f"{path}: cannot be read as the weights of {RESNET18} ({error})") from error
+        except (KeyError, RuntimeError) as error:
+            raise InputError(f"{folder}: these are not the weights of {RESNET18}") from error

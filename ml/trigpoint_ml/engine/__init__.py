@@ -1,0 +1,1 @@
+"""What every network stands on: the optimisation loop, batches, augmentation, heatmaps and devices."""

@@ -19,7 +19,7 @@ _INVERSION_ROUNDS = 6
 def augment(
     images: Tensor, points: Tensor, limits: Augmentation, size: Size | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Images are (batch, 1, rows, columns); `size` keeps their middle. A point that leaves becomes NaN."""
+    """Augment (batch, 1, rows, columns), cropped to `size` about the centre. Points outside become NaN."""
     batch, _, height, width = images.shape
     size = size or Size(width, height)
     source, target = images.new_tensor([width, height]), images.new_tensor(size)
@@ -28,7 +28,7 @@ def augment(
     def uniform(limit: float, *shape: int) -> Tensor:
         return images.new_empty(batch, *shape).uniform_(-limit, limit) * changed
 
-    # The sampler needs the way back, so all of this leads from the output to the input, about their centres.
+    # grid_sample needs the inverse map, so this transform leads from the output to the input.
     angle = uniform(limits.rotation, 1, 1)
     rotation = torch.cat([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=2).view(batch, 2, 2)
     linear = rotation * uniform(limits.scale, 1, 1).exp() + uniform(limits.shear, 2, 2)
@@ -46,12 +46,12 @@ def augment(
         moved = unbent - bend(moved)
     outside = (moved.abs() > target / 2).any(dim=-1, keepdim=True)
 
-    exposed = _expose(warped, limits, lambda limit: uniform(limit, 1, 1)[..., None])
+    exposed = _change_exposure(warped, limits, lambda limit: uniform(limit, 1, 1)[..., None])
     return exposed, (moved + (target - 1) / 2).masked_fill(outside, torch.nan)
 
 
 def _random_bend(images: Tensor, strain: Tensor, wavelength: float) -> Callable[[Tensor], Tensor]:
-    """A smooth displacement, as a sum of waves, so that it is known at points and not only at pixels."""
+    """Draw a smooth displacement field. As a sum of waves, it can be evaluated at any point."""
     batch, wavenumber = len(images), 2 * math.pi / wavelength
     directions = images.new_empty(batch, 2, _WAVES).uniform_(-1.7, 1.7) * wavenumber
     phases = images.new_empty(batch, 1, _WAVES).uniform_(0, 2 * math.pi)
@@ -59,7 +59,7 @@ def _random_bend(images: Tensor, strain: Tensor, wavelength: float) -> Callable[
     return lambda places: (places @ directions + phases).sin() @ amplitudes
 
 
-def _expose(images: Tensor, limits: Augmentation, uniform: Callable[[float], Tensor]) -> Tensor:
+def _change_exposure(images: Tensor, limits: Augmentation, uniform: Callable[[float], Tensor]) -> Tensor:
     images = images.clamp(0, 1) ** uniform(limits.gamma).exp()
     mean = images.mean(dim=(2, 3), keepdim=True)
     levels = (images - mean) * uniform(limits.contrast).exp() + mean + uniform(limits.contrast / 3)

@@ -1,4 +1,4 @@
-"""Training images, decoded once and kept small."""
+"""The training images as tensors, and the resizing and cropping of such tensors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ _CHUNK = 16
 @dataclass(frozen=True, eq=False)
 class CanvasSet:
     pixels: Tensor
-    """Images by rows by columns, in half precision. In main memory, since thousands would fill a GPU."""
+    """(images, rows, columns) in half precision. They stay in main memory, since thousands fill a GPU."""
     points: Tensor
-    """Images by landmarks by (x, y) on the canvas; NaN where no person placed one. On the training device."""
+    """(images, landmarks, xy) in canvas pixels, on the training device. NaN where there is no label."""
 
     def __len__(self) -> int:
         return len(self.pixels)
@@ -35,9 +35,9 @@ class CanvasSet:
             points[index] = torch.from_numpy(canvas.from_image.points(example.points))
         return cls(pixels, points.to(device))
 
-    def pictures(self, images: Tensor | int) -> Tensor:
-        """These alone, on the training device and in float32."""
-        return self.pixels[torch.as_tensor(images).cpu()].to(self.points.device).float()
+    def to_device(self, indices: Tensor | int) -> Tensor:
+        """Return these images on the training device, in float32."""
+        return self.pixels[torch.as_tensor(indices).cpu()].to(self.points.device).float()
 
     def resized(self, size: Size) -> "CanvasSet":
         pixels = torch.cat([resize(chunk, size).half() for chunk in self.pixels.split(_CHUNK)])
@@ -46,42 +46,40 @@ class CanvasSet:
         )
 
     def draw_labelled(self, count: int) -> tuple[Tensor, Tensor]:
-        """For each landmark, `count` random images that have it, and its points there.
+        """For each landmark, draw the indices of `count` images that have it, and its points in them.
 
         A landmark that no image has gets any images, and NaN.
         """
         labelled = self.points.isfinite().all(dim=-1).T
         chances = (labelled | ~labelled.any(dim=1, keepdim=True)).float()
-        images = torch.multinomial(chances, count, replacement=True)
-        return images, self.points[images, torch.arange(len(images), device=images.device)[:, None]]
+        indices = torch.multinomial(chances, count, replacement=True)
+        return indices, self.points[indices, torch.arange(len(indices), device=indices.device)[:, None]]
 
 
-def size_of(pictures: Tensor) -> Size:
-    return Size(pictures.shape[-1], pictures.shape[-2])
+def size_of(images: Tensor) -> Size:
+    return Size(images.shape[-1], images.shape[-2])
 
 
-def resize(pictures: Tensor, size: Size) -> Tensor:
-    """(pictures, rows, columns), to float32."""
+def resize(images: Tensor, size: Size) -> Tensor:
+    """Resize (images, rows, columns). The result is in float32."""
     sides = (size.height, size.width)
-    return functional.interpolate(pictures[:, None].float(), sides, mode="bilinear", antialias=True)[:, 0]
+    return functional.interpolate(images[:, None].float(), sides, mode="bilinear", antialias=True)[:, 0]
 
 
 def transform_points(points: Tensor, transform: Transform) -> Tensor:
     return points * points.new_tensor(transform.scale) + points.new_tensor(transform.offset)
 
 
-# JOINED: Square crops on whole pixels, so that no interpolation blurs them.
+def cut_crops(images: Tensor, indices: Tensor, centres: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Cut square crops of `images[indices]` around `centres` (..., xy), and return them with their centres.
 
-
-def cut_crops(canvases: Tensor, images: Tensor, centres: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """Crops of `canvases[images]` around `centres` (..., xy), and the centres that rounding left them with.
-
-    Beyond the canvas, its edge repeats. Only the crops go to the device that `centres` is on.
+    Crops lie on whole pixels, so that no interpolation blurs them. Beyond an image, its edge repeats.
+    Only the crops move to the device of `centres`.
     """
     corners = (centres - (side - 1) / 2).round().long()
-    steps = torch.arange(side, device=canvases.device)
-    left, top = corners.to(canvases.device).split(1, dim=-1)
-    columns = (left + steps).clamp(0, canvases.shape[2] - 1)
-    rows = (top + steps).clamp(0, canvases.shape[1] - 1)
-    crops = canvases[images.to(canvases.device)[..., None, None], rows[..., :, None], columns[..., None, :]]
+    steps = torch.arange(side, device=images.device)
+    left, top = corners.to(images.device).split(1, dim=-1)
+    columns = (left + steps).clamp(0, images.shape[2] - 1)
+    rows = (top + steps).clamp(0, images.shape[1] - 1)
+    crops = images[indices.to(images.device)[..., None, None], rows[..., :, None], columns[..., None, :]]
     return crops.to(centres.device).float(), corners + (side - 1) / 2

@@ -1,4 +1,4 @@
-"""A network and its optimiser in the middle of a training. Like a model, it is data and never a pickle."""
+"""Checkpoints of a network and its optimiser during a training, as safetensors and never as pickles."""
 
 import hashlib
 import re
@@ -27,29 +27,29 @@ class CheckpointError(OSError):
 
 
 @contextmanager
-def _reaching_the_folder() -> Iterator[None]:
+def _as_checkpoint_error() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # Each file system has errors of its own.
+    except Exception as error:  # Each file system has errors of its part.
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise CheckpointError(
             getattr(error, "errno", None), f"checkpoints cannot be kept: {cause}"
         ) from error
 
 
-def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: Record) -> DirFileSystem:
-    """Named after all that the training depends on. What another training left in `root` is removed.
+def checkpoint_folder(root: Path | str, examples: Sequence[Example], *records: Record) -> DirFileSystem:
+    """Open a folder named after all that the training depends on. Other trainings' folders are removed.
 
     With a URL for `root`, a worker on any machine can resume.
     """
     fingerprint = hashlib.sha256(code_version().encode())
-    for choice in choices:
-        fingerprint.update(choice.model_dump_json().encode())
+    for record in records:
+        fingerprint.update(record.model_dump_json().encode())
     for example in examples:
         fingerprint.update(f"{example.checksum} {example.spacing} {example.points.tolist()}".encode())
     files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
     folder = f"{path}/{fingerprint.hexdigest()[:16]}"
-    with _reaching_the_folder():
+    with _as_checkpoint_error():
         if not files.exists(folder):
             remove_checkpoints(root)
             # An object store has no folders, and this call would make its bucket.
@@ -60,14 +60,14 @@ def checkpoint_folder(root: Path | str, examples: Sequence[Example], *choices: R
 
 def remove_checkpoints(root: Path | str) -> None:
     files, path = fsspec.url_to_fs(str(root), use_listings_cache=False)
-    with _reaching_the_folder(), suppress(FileNotFoundError):
+    with _as_checkpoint_error(), suppress(FileNotFoundError):
         files.rm(path, recursive=True)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     folder: DirFileSystem | None
-    """With none, nothing is kept."""
+    """With no folder, nothing is saved."""
     stage: str
     network: nn.Module
     optimiser: Optimizer
@@ -79,18 +79,18 @@ class Checkpoint:
         for index, state in ({} if finished else self.optimiser.state_dict()["state"]).items():
             tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
         tensors["steps"] = torch.tensor(steps_done)
-        aside = f"{self._name}.part"
+        partial = f"{self._name}.part"
         content = save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
-        with _reaching_the_folder():
-            self.folder.pipe_file(aside, content)
-            self.folder.mv(aside, self._name)
+        with _as_checkpoint_error():
+            self.folder.pipe_file(partial, content)
+            self.folder.mv(partial, self._name)
 
     def restore(self) -> int:
-        """The steps already done: none where there is no checkpoint, or a power cut has spoilt it."""
+        """Load the checkpoint and return the steps done. A missing or damaged checkpoint gives 0."""
         if not self.folder:
             return 0
         content = b""
-        with _reaching_the_folder(), suppress(FileNotFoundError):
+        with _as_checkpoint_error(), suppress(FileNotFoundError):
             content = self.folder.cat_file(self._name)
         try:
             tensors = load(content)
@@ -104,8 +104,8 @@ class Checkpoint:
         self.network.load_state_dict(parts.pop("network"))
         weights = [weight for group in self.optimiser.param_groups for weight in group["params"]]
         state = {
-            int(index): {name: _laid_out_like(weights[int(index)], tensor) for name, tensor in own.items()}
-            for index, own in parts.items()
+            int(index): {name: _match_layout(weights[int(index)], tensor) for name, tensor in part.items()}
+            for index, part in parts.items()
         }
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
         return steps_done
@@ -115,6 +115,6 @@ class Checkpoint:
         return f"{re.sub(r'[^a-z0-9]+', '-', self.stage.lower())}.safetensors"
 
 
-def _laid_out_like(weight: Tensor, state: Tensor) -> Tensor:
-    """A fused optimiser walks both in memory order, and files cannot hold channels-last."""
+def _match_layout(weight: Tensor, state: Tensor) -> Tensor:
+    """Give the state its weight's memory layout, which a fused optimiser assumes and files do not keep."""
     return torch.empty_like(weight).copy_(state) if state.shape == weight.shape else state

@@ -1,4 +1,4 @@
-"""Where the networks run, and in what precision."""
+"""The choice of the device that the networks run on."""
 
 import logging
 import re
@@ -12,13 +12,13 @@ log = logging.getLogger(__name__)
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """Ready for work. `auto` is the first GPU, if this build of PyTorch can use it."""
-    device = _named(name)
+    """Return a device that is ready for work. `auto` is the first GPU, if this PyTorch can use it."""
+    device = _parse_device(name)
     if device.type == "cpu":
         return device
     if (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices here")
-    if mismatch := _mismatch(device):
+    if mismatch := _explain_missing_kernels(device):
         if name != "auto":
             raise InputError(f"device {name}: {mismatch}, or use the device cpu")
         log.warning("Running on the CPU, since %s.", mismatch)
@@ -29,17 +29,17 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def is_device_lost(name: str) -> bool:
-    """After a kernel's crash or a fault of the card, CUDA refuses every call until the process ends."""
+    """Whether CUDA refuses every call, as it does after a crash or a fault until the process ends."""
     if not torch.cuda.is_initialized():
         return False
     try:
-        torch.cuda.synchronize(_named(name))
+        torch.cuda.synchronize(_parse_device(name))
     except RuntimeError:
         return True
     return False
 
 
-def _named(name: str) -> torch.device:
+def _parse_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
@@ -47,8 +47,8 @@ def _named(name: str) -> torch.device:
     return torch.device(name)
 
 
-def _mismatch(device: torch.device) -> str | None:
-    """A build lists every card, also one that it has no code for. Only running something tells."""
+def _explain_missing_kernels(device: torch.device) -> str | None:
+    """Run one kernel, since PyTorch also lists a card that its build has no code for."""
     try:
         torch.ones(1, device=device).item()
     except RuntimeError as error:

@@ -1,4 +1,8 @@
-"""Drawing heatmaps from points, and reading points, peaks and spreads from heatmaps."""
+"""Heatmaps: targets drawn from points, their losses, and the points and spreads decoded from them.
+
+A heatmap covers a whole image at any resolution. Points and lengths are in the pixels of that image, whose
+shape is `image_shape`.
+"""
 
 from collections.abc import Sequence
 
@@ -10,38 +14,43 @@ from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.measures import EnsembleOutput, HeatmapStats
 
+SIGMA_PER_SIDE = 8 / 512
+"""The sigma of the U-Nets' targets, as a share of the image's longer side."""
+
 _PEAK_RADIUS_CELLS = 3
-# In tolerances. Nearer lies the target's own blur, and further lies only the floor of the softmax.
+# The far mass lies between these radii, in tolerances: beyond the target's blur, within the softmax's floor.
 _FAR_FROM, _FAR_TO, _FAR_EDGE = 2.5, 5.0, 0.2
-# Below this, float32 turns denormal, which slows a processor many times over.
-_FAINTEST_EXPONENT, _FAINTEST = -30, 1e-20
+# Smaller values are denormal in float32, which slows a processor many times over.
+_MIN_EXPONENT, _MIN_HEAT = -30, 1e-20
+# A U-Net leaves a faint floor all over the image, which would swamp the spread of its peak.
+_FLOOR = 0.1
 
 
-def cell_centres(heatmaps: Tensor, covered_shape: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The x of each column and the y of each row, in the pixels of the picture that the heatmaps cover."""
+def cell_centres(heatmaps: Tensor, image_shape: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Return the x of each column and the y of each row."""
     *_, rows, columns = heatmaps.shape
-    to_picture = Transform.resizing(Size(columns, rows), Size(covered_shape[-1], covered_shape[-2]))
+    to_image = Transform.resizing(Size(columns, rows), Size(image_shape[-1], image_shape[-2]))
     x, y = (
         torch.arange(cells, device=heatmaps.device) * float(scale) + float(offset)
-        for cells, scale, offset in zip((columns, rows), to_picture.scale, to_picture.offset, strict=True)
+        for cells, scale, offset in zip((columns, rows), to_image.scale, to_image.offset, strict=True)
     )
     return x, y
 
 
 def gaussian_factors(
-    like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float
+    like: Tensor, points: Tensor, image_shape: Sequence[int], sigma: float
 ) -> tuple[Tensor, Tensor]:
-    """The two factors of `gaussian_heatmaps`: over the columns, and over the rows."""
+    """Return the two factors of `gaussian_heatmaps`: over the columns, and over the rows."""
     across, down = (
-        (-0.5 * ((centres - at[..., None]) / sigma) ** 2).clamp(min=_FAINTEST_EXPONENT).exp()
-        for centres, at in zip(cell_centres(like, covered_shape), points.nan_to_num().unbind(-1), strict=True)
+        (-0.5 * ((centres - at[..., None]) / sigma) ** 2).clamp(min=_MIN_EXPONENT).exp()
+        for centres, at in zip(cell_centres(like, image_shape), points.nan_to_num().unbind(-1), strict=True)
     )
     return across, down
 
 
-def gaussian_heatmaps(like: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
-    """With a peak of 1. `points` and `sigma` are in the pixels of the covered picture."""
-    across, down = gaussian_factors(like, points, covered_shape, sigma)
+def gaussian_heatmaps(like: Tensor, points: Tensor, image_shape: Sequence[int], sigma: float) -> Tensor:
+    """Draw a Gaussian with a peak of 1 at each point, at the resolution of `like`."""
+    across, down = gaussian_factors(like, points, image_shape, sigma)
     return down[..., :, None] * across[..., None, :]
 
 
@@ -50,18 +59,18 @@ def mean_over_labelled(losses: Tensor, points: Tensor) -> Tensor:
     return (losses * known).sum() / known.sum().clamp(min=1)
 
 
-def decode_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> HeatmapStats:
-    """Read (..., rows, columns). `tolerance` is the protocol's, in the pixels of the covered picture."""
-    heat = heatmaps.clamp(min=_FAINTEST)
-    xs, ys = cell_centres(heat, covered_shape)
-    x, y = peak_points(heat, covered_shape)[..., None].unbind(dim=-2)
+def decode_heatmaps(heatmaps: Tensor, image_shape: Sequence[int], tolerance: float) -> HeatmapStats:
+    """Decode (..., rows, columns). `tolerance` is the protocol's tolerance, in pixels."""
+    heat = heatmaps.clamp(min=_MIN_HEAT)
+    xs, ys = cell_centres(heat, image_shape)
+    x, y = peak_points(heat, image_shape)[..., None].unbind(dim=-2)
     dx, dy = (xs - x)[..., None, :], (ys - y)[..., :, None]
     mass = heat / heat.sum(dim=(-2, -1), keepdim=True)
     xx = dx.square() @ mass.sum(dim=-2)[..., None]
     xy = dy.mT @ mass @ dx.mT
     yy = mass.sum(dim=-1)[..., None, :] @ dy.square()
     radii = (dx.square() + dy.square()).sqrt_()
-    # A soft inner edge, or the mass would jump as the point crosses from cell to cell.
+    # The inner edge is soft, or the mass would jump as the point crosses from cell to cell.
     far = ((radii / tolerance - _FAR_FROM) / _FAR_EDGE).sigmoid_() * (radii < _FAR_TO * tolerance)
     return HeatmapStats(
         points=to_numpy(torch.cat([x, y], dim=-1)),
@@ -72,19 +81,19 @@ def decode_heatmaps(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: f
     )
 
 
-def decode_ensemble(heatmaps: Tensor, covered_shape: Sequence[int], tolerance: float) -> list[EnsembleOutput]:
-    """From (images, members, landmarks, rows, columns), the readings of each image."""
-    points = to_numpy(peak_points(heatmaps.clamp(min=_FAINTEST), covered_shape))
+def decode_ensemble(heatmaps: Tensor, image_shape: Sequence[int], tolerance: float) -> list[EnsembleOutput]:
+    """Decode (images, members, landmarks, rows, columns) into one output for each image."""
+    points = to_numpy(peak_points(heatmaps.clamp(min=_MIN_HEAT), image_shape))
     peaks = to_numpy(heatmaps[:, 0].amax(dim=(-2, -1)))
-    means = decode_heatmaps(heatmaps.mean(dim=1), covered_shape, tolerance)
+    means = decode_heatmaps(heatmaps.mean(dim=1), image_shape, tolerance)
     return [
         EnsembleOutput(points[image], peaks[image], HeatmapStats(*(part[image] for part in means)))
         for image in range(len(heatmaps))
     ]
 
 
-def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
-    """The mean of the cells around each peak, weighted by squared heat so that a long tail pulls less."""
+def peak_points(heatmaps: Tensor, image_shape: Sequence[int]) -> Tensor:
+    """Average the cells around each peak, weighted by squared heat so that a long tail pulls less."""
     peaks, places = heatmaps.flatten(-2).max(dim=-1)
     hottest = torch.unravel_index(places, heatmaps.shape[-2:])
     near_rows, near_columns = (
@@ -92,7 +101,7 @@ def peak_points(heatmaps: Tensor, covered_shape: Sequence[int]) -> Tensor:
         for side, at in zip(heatmaps.shape[-2:], hottest, strict=True)
     )
     near = (heatmaps * (near_rows / peaks[..., None])[..., :, None] * near_columns[..., None, :]).square()
-    xs, ys = cell_centres(heatmaps, covered_shape)
+    xs, ys = cell_centres(heatmaps, image_shape)
     moments = torch.stack([near.sum(dim=-2) @ xs, near.sum(dim=-1) @ ys], dim=-1)
     return moments / near.sum(dim=(-2, -1))[..., None]
 
@@ -101,21 +110,12 @@ def to_numpy(tensor: Tensor) -> Floats:
     return tensor.double().cpu().numpy()
 
 
-# JOINED: Heatmaps that are regressed on Gaussians with a peak of 1, as both U-Nets' are.
-
-
-SIGMA_PER_SIDE = 8 / 512
-
-# The network leaves a faint floor all over the image, which would swamp the spread of its peak.
-_FLOOR = 0.1
-
-
-def squared_error(heatmaps: Tensor, points: Tensor, covered_shape: Sequence[int], sigma: float) -> Tensor:
-    target = gaussian_heatmaps(heatmaps, points, covered_shape, sigma)
+def squared_error(heatmaps: Tensor, points: Tensor, image_shape: Sequence[int], sigma: float) -> Tensor:
+    target = gaussian_heatmaps(heatmaps, points, image_shape, sigma)
     return mean_over_labelled((heatmaps - target).square().mean(dim=(-2, -1)), points)
 
 
 def remove_floor(regressed: Tensor, sigma: float) -> Tensor:
-    """With no floor, and in cells of about half a sigma."""
+    """Pool regressed heatmaps to cells of about half a sigma, and zero all but their peaks."""
     heatmaps = functional.avg_pool2d(regressed, max(1, int(sigma / 2)))
     return heatmaps * (heatmaps > _FLOOR * heatmaps.amax(dim=(-2, -1), keepdim=True)).float()

@@ -1,5 +1,6 @@
 """Numerical precision: bfloat16 convolutions, float32 heads, and freezing a trained network."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import torch
@@ -8,7 +9,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
+    """Whether the hardware has bfloat16. Emulated, it is slower than float32."""
     if device.type == "cuda":
         with torch.cuda.device(device):
             return bool(torch.cuda.is_bf16_supported(including_emulation=False))
@@ -17,22 +18,29 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def mixed_precision(network: nn.Module) -> torch.autocast:
-    """bfloat16 in training where the hardware has it, and afterwards where the weights are in it."""
+    """Use bfloat16 in training if the hardware has it, and in prediction if the weights are in it."""
     first = next(network.parameters())
     lowered = has_bfloat16(first.device) if network.training else first.dtype == torch.bfloat16
     return torch.autocast(first.device.type, torch.bfloat16 if lowered else None, enabled=lowered)
 
 
-def freeze(network: nn.Module) -> None:
-    """Ready a trained network for prediction: batch norms are folded in, and convolutions are cast once.
-
-    Those are rounded even where they then run in float32, so that every machine has the same weights.
-    """
-    for parent in list(network.eval().modules()):
-        for (name, layer), (next_name, following) in pairwise(list(parent.named_children())):
+def find_batch_norms(network: nn.Module) -> Iterator[tuple[str, nn.Conv2d, str, nn.BatchNorm2d]]:
+    """Yield each convolution that a batch norm follows, and that batch norm, each after its path."""
+    for path, parent in network.named_modules():
+        prefix = f"{path}." if path else ""
+        for (name, layer), (next_name, following) in pairwise(parent.named_children()):
             if isinstance(layer, nn.Conv2d) and isinstance(following, nn.BatchNorm2d):
-                parent.add_module(name, fuse_conv_bn_eval(layer, following))
-                parent.add_module(next_name, nn.Identity())
+                yield prefix + name, layer, prefix + next_name, following
+
+
+def freeze(network: nn.Module) -> None:
+    """Prepare a trained network for prediction: fold in its batch norms, and round its convolutions.
+
+    They are rounded to bfloat16 even where they run in float32, so that every machine has the same weights.
+    """
+    for path, convolution, norm_path, norm in list(find_batch_norms(network.eval())):
+        network.set_submodule(path, fuse_conv_bn_eval(convolution, norm))
+        network.set_submodule(norm_path, nn.Identity())
     network.eval().requires_grad_(False)
     for layer in network.modules():
         if type(layer) in (nn.Conv2d, nn.ConvTranspose2d):
@@ -42,7 +50,7 @@ def freeze(network: nn.Module) -> None:
 
 
 class Float32Head(nn.Conv2d):
-    """A last layer, always in float32: rounding a heatmap would move its peak."""
+    """A last layer that always runs in float32, since rounding a heatmap would move its peak."""
 
     def __init__(self, features: int, outputs: int) -> None:
         super().__init__(features, outputs, 1)

@@ -1,4 +1,4 @@
-"""The one loop that trains every network, and resumes it."""
+"""The optimisation loop that trains and resumes every network, with its optimisers and learning rates."""
 
 import math
 import zlib
@@ -19,7 +19,8 @@ from trigpoint_ml.engine.checkpoints import Checkpoint
 from trigpoint_ml.progress import Progress
 
 CHECKPOINT_SECONDS = 60.0
-_POINTS_A_CURVE = 30
+_POINTS_PER_CURVE = 30
+_WARM_UP = 0.1
 
 
 class Schedule(NamedTuple):
@@ -30,7 +31,7 @@ class Schedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Trainer:
-    """One stage's part of a training."""
+    """Trains the networks of one stage, each for `steps` steps."""
 
     steps: int
     progress: Progress
@@ -41,13 +42,13 @@ class Trainer:
         return [replace(self, progress=part) for part in self.progress.split(*weights)]
 
     def reseed(self, purpose: str) -> None:
-        """No random draw depends on an earlier one, so a resumed training ends as an unbroken one does."""
+        """Seed torch from `purpose` alone, so that a resumed training ends as an unbroken one does."""
         torch.manual_seed(zlib.crc32(purpose.encode(), self.seed))
 
     def optimise(
         self, stage: str, network: nn.Module, schedule: Schedule, loss_at: Callable[[int], Batch | Tensor]
     ) -> None:
-        """`stage` is shown to the user, and names the checkpoint. A `Batch` is split if memory runs out."""
+        """Run the steps. `stage` is shown to the user, and names the checkpoint."""
         optimiser = schedule.optimiser
         checkpoint = Checkpoint(self.checkpoints, stage, network, optimiser)
         first = checkpoint.restore()
@@ -63,7 +64,7 @@ class Trainer:
             losses.append(backpropagate(loss_at(step), network, limit))
             optimiser.step()
             optimiser.zero_grad()
-            if (step + 1) % -(-self.steps // _POINTS_A_CURVE) == 0:
+            if (step + 1) % -(-self.steps // _POINTS_PER_CURVE) == 0:
                 self.progress.plot(stage, step + 1, float(torch.stack(losses).mean()))
                 losses.clear()
             if step + 1 == self.steps or monotonic() - saved_at >= CHECKPOINT_SECONDS:
@@ -71,12 +72,6 @@ class Trainer:
                 saved_at = monotonic()
         network.eval()
         self.progress.report(1, stage)
-
-
-# JOINED: Optimisers and learning rates, by name.
-
-
-_WARM_UP = 0.1
 
 
 def _one_cycle(done: float) -> float:
@@ -97,6 +92,8 @@ _DECAYS: dict[DecayName, Callable[[float], float]] = {
 
 
 class Recipe(NamedTuple):
+    """A schedule by name, as a method publishes it and as the settings can change it."""
+
     optimiser: OptimiserName
     rate: float
     decay: DecayName
@@ -104,6 +101,6 @@ class Recipe(NamedTuple):
     def with_changes(self, changes: ScheduleSettings) -> "Recipe":
         return self._replace(**changes.model_dump(exclude_none=True))
 
-    def schedule(self, network: nn.Module) -> Schedule:
+    def make_schedule(self, network: nn.Module) -> Schedule:
         optimiser = _OPTIMISERS[self.optimiser](network.parameters())
         return Schedule(optimiser, lambda done: self.rate * _DECAYS[self.decay](done))

@@ -1,1 +1,1 @@
-"""Predictions judged against labels. Free of torch."""
+"""Predictions scored against labels: metrics, the gate, data splits and reports. Free of torch."""

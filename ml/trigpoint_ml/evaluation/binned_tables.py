@@ -28,20 +28,20 @@ class BinningColumns:
     error: str
     is_confidence: bool = False
     groups: Sequence[tuple[str, str]] = ()
-    """Rows are binned apart by these: each is a column of the calibration table and one of the test table."""
+    """The columns that group the rows, each as its name in the calibration table and in the test table."""
     merge_middle: bool = False
 
     def uncertainty_of(self, row: TableRow) -> float:
-        """NaN where the row has none."""
+        """Return NaN where the row has no uncertainty."""
         value = row.finite_number(self.uncertainty)
         if value is None:
             return np.nan
-        # Inverted as a peak is. The second term keeps the order of confidences below zero, such as logits.
+        # A confidence is inverted like a peak. The second term keeps negative ones, such as logits, in order.
         return float(invert_peaks(np.array(value))) - min(value, 0) if self.is_confidence else value
 
 
 class BinningReport(Record):
-    """Of the test rows that have an error."""
+    """The scores of the test rows that have an error."""
 
     points: int
     mean_error: float
@@ -61,43 +61,45 @@ class BinnedRow(NamedTuple):
 def bin_tables(
     calibration: Path, test: Path, columns: BinningColumns, count: int, out: Path
 ) -> BinningReport | None:
-    """Writes the test table with a `bin` column."""
+    """Write the test table with a `bin` column."""
     table, rows = bin_rows(calibration, test, columns, count)
     _write(table, [each.bin for each in rows], out)
-    judged = [
+    scored = [
         BinnedError(each.group, each.bin, each.error, each.bounds) for each in rows if each.error is not None
     ]
-    if not judged:
+    if not scored:
         return None
-    errors = np.array([each.error for each in judged])
+    errors = np.array([each.error for each in scored])
     uncertainties = np.array([each.uncertainty for each in rows if each.error is not None])
     return BinningReport(
-        points=len(judged),
+        points=len(scored),
         mean_error=errors.mean(),
         spearman=rank_correlation(np.nan_to_num(uncertainties, nan=np.inf), errors),
-        bins=score_bins(judged, count),
+        bins=score_bins(scored, count),
     )
 
 
 def bin_rows(
     calibration: Path, test: Path, columns: BinningColumns, count: int
 ) -> tuple[Table, list[BinnedRow]]:
-    """The test table, and the bin of each of its rows. Tables that both have `landmark` are binned by it."""
-    known = read_table(calibration, [columns.uncertainty, columns.error, *(own for own, _ in columns.groups)])
-    unknown = read_table(test, [columns.uncertainty, *(own for _, own in columns.groups)])
+    """Return the test table and each row's bin. If both tables have `landmark`, it groups the rows."""
+    known = read_table(
+        calibration, [columns.uncertainty, columns.error, *(column for column, _ in columns.groups)]
+    )
+    unknown = read_table(test, [columns.uncertainty, *(column for _, column in columns.groups)])
     groups = [
         *columns.groups,
         *[("landmark", "landmark")] * (known.has("landmark") and unknown.has("landmark")),
     ]
-    fitted = _fit(known, columns, [own for own, _ in groups], count)
+    fitted = _fit(known, columns, [column for column, _ in groups], count)
     if not unknown.rows:
         raise InputError(f"{test}: there are no rows under the header")
 
     rows = []
     for row in unknown.rows:
-        group = _group(row, [own for _, own in groups])
+        group = _group(row, [column for _, column in groups])
         if group not in fitted:
-            values = ", ".join(f"{own} {row.text(own)!r}" for _, own in groups)
+            values = ", ".join(f"{column} {row.text(column)!r}" for _, column in groups)
             which = f" for {values}, as in {row.origin}" if group else ""
             raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
@@ -114,10 +116,10 @@ def _fit(
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
         if error is not None and np.isfinite(uncertainty):
             pairs[_group(row, group_by)].append((uncertainty, error))
-    enough = {group: np.array(own) for group, own in pairs.items() if len(own) >= count}
+    enough = {group: np.array(rows) for group, rows in pairs.items() if len(rows) >= count}
     return {
-        group: QuantileBins.fit(own[:, 0], own[:, 1], count, columns.merge_middle)
-        for group, own in enough.items()
+        group: QuantileBins.fit(rows[:, 0], rows[:, 1], count, columns.merge_middle)
+        for group, rows in enough.items()
     }
 
 

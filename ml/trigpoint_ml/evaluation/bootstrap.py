@@ -1,4 +1,4 @@
-"""95% intervals by resampling whole images, since the points of one image err together."""
+"""95% confidence intervals by resampling whole images, since the points of one image err together."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class ConfidenceInterval(NamedTuple):
     high: Floats
 
     def text(self, style: str) -> str:
-        """For a single figure, in a format such as ".2f" or ".1%"."""
+        """Format a single value, in a style such as ".2f" or ".1%"."""
         if np.isnan(self.value):
             return "-"
         return f"{float(self.value):{style}} ({float(self.low):{style}} to {float(self.high):{style}})"
@@ -35,7 +35,7 @@ class BootstrapDraws:
     draws: Floats
 
     def __sub__(self, other: "BootstrapDraws") -> "BootstrapDraws":
-        """Paired, where both are of the same images."""
+        """The difference is paired if both are draws of the same images."""
         return BootstrapDraws(self.value - other.value, self.draws - other.draws)
 
     def interval(self) -> ConfidenceInterval:
@@ -45,7 +45,7 @@ class BootstrapDraws:
 
 
 def bootstrap(points: OutcomeTable, statistic: Statistic) -> ConfidenceInterval:
-    """Percentile intervals."""
+    """Return the percentile interval."""
     return resample(points, [statistic])[0].interval()
 
 
@@ -59,6 +59,6 @@ def resample(points: OutcomeTable, statistics: Sequence[Statistic]) -> list[Boot
     )
     draws = zip(*([statistic(sample) for statistic in statistics] for sample in samples), strict=True)
     return [
-        BootstrapDraws(np.asarray(statistic(points)), np.array(own))
-        for statistic, own in zip(statistics, draws, strict=True)
+        BootstrapDraws(np.asarray(statistic(points)), np.array(values))
+        for statistic, values in zip(statistics, draws, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""A table of predictions judged against a file of labels."""
+"""The evaluation of a table of predictions against a file of labels."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _USUAL_TOLERANCE = 2.0
 class Evaluation:
     outcomes: list[Outcome]
     frames: dict[str, PredictedFrame]
-    """By the outcomes' `image`."""
+    """The frames, by the `image` of their outcomes."""
     unit: Unit
     gross: float
 
@@ -46,25 +46,25 @@ def evaluate_files(
     progress: Progress,
     images: Path | None = None,
 ) -> Evaluation:
-    """Labels of images that were not predicted are passed over, so one file can serve every fold."""
+    """Labels of images that were not predicted are ignored, so one file can serve every fold."""
     frames, files = read_predictions(predictions), images_in(images)
-    by_frame = _match(frames, read_labels(labels, protocol, files, progress.warn))
+    by_frame = _match_labels(frames, read_labels(labels, protocol, files, progress.warn))
     scales = {}
     outcomes: list[Outcome] = []
     labelled: dict[str, PredictedFrame] = {}
     unused: list[Label] = []
     for frame in frames:
-        own = by_frame[frame.image, frame.frame]
-        header = _header_of(frame, own, files, predictions) if files and own else None
-        # The predictions say of their image what labels would.
-        said = [*own, Label(frame.image, "", None, "", spacing=frame.spacing, aspect=frame.aspect)]
-        spacing, aspect = frame_spacing(said, header, fallback), frame_aspect(said, header)
+        matched = by_frame[frame.image, frame.frame]
+        header = _find_header(frame, matched, files, predictions) if files and matched else None
+        # The predictions may state the image's spacing, as a label may.
+        sources = [*matched, Label(frame.image, "", None, "", spacing=frame.spacing, aspect=frame.aspect)]
+        spacing, aspect = frame_spacing(sources, header, fallback), frame_aspect(sources, header)
         names = [(protocol and protocol.find(each.name)) or each.name for each in frame.estimates]
-        unused += [label for label in own if label.landmark not in names and label.status.is_human_point]
+        unused += [label for label in matched if label.landmark not in names and label.status.is_human_point]
         key = f"{frame.image}#{frame.frame}"
-        points = consensus_points(own, names)
-        if judged := list(score_estimates(key, frame.estimates, points, spacing, aspect)):
-            outcomes += judged
+        points = consensus_points(matched, names)
+        if scored := list(score_estimates(key, frame.estimates, points, spacing, aspect)):
+            outcomes += scored
             labelled[key] = replace(frame, spacing=spacing, aspect=aspect)
             if protocol:
                 scales[frame.image] = check_scale(protocol, dict(zip(names, points, strict=True)), spacing)
@@ -82,8 +82,8 @@ def evaluate_files(
             "state one, or else --spacing."
         )
     warn_of_scales(scales, progress.warn)
-    if unjudged := sum(len(frame.estimates) for frame in frames) - len(outcomes):
-        progress.warn(f"{unjudged} predicted points have no label, and are left out.")
+    if unlabelled := sum(len(frame.estimates) for frame in frames) - len(outcomes):
+        progress.warn(f"{unlabelled} predicted points have no label, and are left out.")
     if unused:
         first = unused[0]
         progress.warn(
@@ -97,7 +97,9 @@ def gross_error_limit(protocol: Protocol | None) -> float:
     return GROSS_TOLERANCES * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
 
 
-def _header_of(frame: PredictedFrame, own: Sequence[Label], files: ImageFiles, source: Path) -> Header | None:
+def _find_header(
+    frame: PredictedFrame, matched: Sequence[Label], files: ImageFiles, source: Path
+) -> Header | None:
     """An image may be missing only where the predictions or the labels have its spacing."""
     try:
         header = files.header(files.find(frame.image, frame.sop_instance_uid))
@@ -105,12 +107,14 @@ def _header_of(frame: PredictedFrame, own: Sequence[Label], files: ImageFiles, s
         header = error
     if isinstance(header, Header):
         return header
-    if frame.spacing or any(label.spacing for label in own):
+    if frame.spacing or any(label.spacing for label in matched):
         return None
     raise InputError(f"{source}: the spacing of {frame.image} cannot be read: {header}")
 
 
-def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tuple[str, int], list[Label]]:
+def _match_labels(
+    frames: Sequence[PredictedFrame], labels: Sequence[Label]
+) -> dict[tuple[str, int], list[Label]]:
     by_uid = {frame.sop_instance_uid: frame.image for frame in frames if frame.sop_instance_uid}
     index = ImageIndex(frame.image for frame in frames)
     by_frame: dict[tuple[str, int], list[Label]] = defaultdict(list)
@@ -124,17 +128,17 @@ def _match(frames: Sequence[PredictedFrame], labels: Sequence[Label]) -> dict[tu
             raise InputError(f"{label.origin}: {error}") from error
         if not image:
             continue
-        own = by_frame[image, label.frame]
-        if own and own[0].image != label.image and _are_other_images(own[0], label):
+        matched = by_frame[image, label.frame]
+        if matched and matched[0].image != label.image and _name_different_images(matched[0], label):
             raise InputError(
-                f"{label.origin}: both {own[0].image} and {label.image} fit the predicted {image}"
+                f"{label.origin}: both {matched[0].image} and {label.image} fit the predicted {image}"
             )
-        own.append(label)
+        matched.append(label)
     return by_frame
 
 
-def _are_other_images(first: Label, second: Label) -> bool:
-    """Such as a/1.png and b/1.png, as against two spellings of one name."""
+def _name_different_images(first: Label, second: Label) -> bool:
+    """Tell two images, such as a/1.png and b/1.png, from two spellings of one name."""
     if first.sop_instance_uid and first.sop_instance_uid == second.sop_instance_uid:
         return False
     try:

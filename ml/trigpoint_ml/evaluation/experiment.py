@@ -32,7 +32,7 @@ class Experiment(Record):
 def data_checksum(names: Sequence[str], folds: Sequence[int], examples: Sequence[Example]) -> str:
     checksum = hashlib.sha256()
     for name, fold, each in zip(names, folds, examples, strict=True):
-        points = [own.tolist() for own in (each.points, each.by_rater) if own is not None]
+        points = [array.tolist() for array in (each.points, each.by_rater) if array is not None]
         checksum.update(repr((name, fold, each.checksum, each.patient, each.spacing, points)).encode())
     return checksum.hexdigest()
 
@@ -48,7 +48,7 @@ def read_experiment(folder: Path) -> Experiment:
 
 
 def claim_folder(folder: Path, experiment: Experiment) -> None:
-    """Finished folds cost hours, so another experiment neither reuses nor replaces them."""
+    """Refuse a folder that holds another experiment, since its finished folds cost hours."""
     if (folder / EXPERIMENT_FILE).exists():
         earlier = read_experiment(folder)
         if changed := [name for name, value in experiment if getattr(earlier, name) != value]:

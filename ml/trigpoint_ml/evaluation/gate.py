@@ -1,7 +1,7 @@
-"""Whether a candidate should replace a baseline, from both models' outcomes on the same points.
+"""The gate: whether a candidate should replace a baseline, from both models' outcomes on the same points.
 
-Each measure is averaged within a patient, since a patient's points err together, and the paired differences
-get Student's t. Mean error decides. The other measures, and each landmark's own, can only veto.
+Each metric is averaged within a patient, since a patient's points err together, and the paired differences
+get Student's t. Mean error decides. The other metrics, and each landmark's each, can only veto.
 """
 
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ import scipy
 
 from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.types import Floats, Integers, Record
+from trigpoint_ml.uncertainty.calibration import COVERAGE
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
 
 GateMetric = Literal["error", "gross", "missed", "flagged", "coverage"]
 
 MIN_PATIENTS = 10
 _TAIL = 0.025
-_PROMISED_COVERAGE = 0.9
 # The harm that is too small to matter: in tolerances for the error, and otherwise in shares of the points.
 _MARGINS: dict[GateMetric, float] = {
     "error": 0.05,
@@ -28,7 +28,7 @@ _MARGINS: dict[GateMetric, float] = {
     "flagged": 0.1,
     "coverage": 0.05,
 }
-_WIDER_FOR_A_LANDMARK = 5
+_LANDMARK_MARGIN_FACTOR = 5
 
 
 class Verdict(StrEnum):
@@ -43,14 +43,14 @@ class Verdict(StrEnum):
 
 
 class Contrast(Record):
-    """Means over patients, and the 95% interval of the candidate's less the baseline's."""
+    """Both models' means over patients, and the 95% interval of candidate minus baseline."""
 
     candidate: float
     baseline: float
     low: float
     high: float
     worse: bool
-    """By more than its margin, and beyond chance among all the checks that are made."""
+    """Whether the candidate is worse by more than the margin, and beyond chance among all the checks."""
 
 
 Contrasts = dict[GateMetric, Contrast]
@@ -71,18 +71,21 @@ def evaluate_gate(
     """The three sequences have one entry for each point, in the same order."""
     margins = _MARGINS.copy()
     margins["error"] *= tolerance_mm
-    wider = {measure: margin * _WIDER_FOR_A_LANDMARK for measure, margin in margins.items()}
-    values = np.array([_values(each, GROSS_TOLERANCES * tolerance_mm) for each in (candidate, baseline)])
-    owners = np.unique(patients, return_inverse=True)[1]
+    wider = {metric: margin * _LANDMARK_MARGIN_FACTOR for metric, margin in margins.items()}
+    values = np.array(
+        [_metric_values(each, GROSS_TOLERANCES * tolerance_mm) for each in (candidate, baseline)]
+    )
+    patient_ids = np.unique(patients, return_inverse=True)[1]
     names = np.array([outcome.estimate.name for outcome in candidate])
     distinct = dict.fromkeys(names.tolist())
 
-    overall = _contrasts(values, owners, margins, checks=len(margins))
+    overall = _contrasts(values, patient_ids, margins, checks=len(margins))
+    checks = len(wider) * len(distinct)
     landmarks = {
-        name: _contrasts(values[:, names == name], owners[names == name], wider, len(wider) * len(distinct))
+        name: _contrasts(values[:, names == name], patient_ids[names == name], wider, checks)
         for name in distinct
     }
-    vetoed = any(each.worse for own in (overall, *landmarks.values()) for each in own.values())
+    vetoed = any(each.worse for group in (overall, *landmarks.values()) for each in group.values())
     count = len(set(patients))
     return Gate(
         verdict=_verdict(count, overall, vetoed, margins["error"]),
@@ -104,31 +107,33 @@ def _verdict(patients: int, overall: Contrasts, vetoed: bool, margin: float) -> 
     return Verdict.NO_WORSE if overall["error"].high < margin else Verdict.TOO_LITTLE_DATA
 
 
-def _values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
-    """Points by measures, in the margins' order. Coverage is NaN where a model states no region."""
+def _metric_values(outcomes: Sequence[Outcome], gross_mm: float) -> Floats:
+    """Return points by metrics, in the margins' order. Coverage is NaN where a model states no region."""
     rows = [(each.error, each.estimate.flagged, each.covered) for each in outcomes]
     errors, flagged, covered = np.array(rows, float).reshape(-1, 3).T
     gross = errors > gross_mm
     return np.column_stack([errors, gross, gross * (1 - flagged), flagged, covered])
 
 
-def _contrasts(values: Floats, owners: Integers, margins: dict[GateMetric, float], checks: int) -> Contrasts:
-    """`values` is models by points by measures. `checks` share the chance of a false veto (Bonferroni)."""
+def _contrasts(
+    values: Floats, patient_ids: Integers, margins: dict[GateMetric, float], checks: int
+) -> Contrasts:
+    """`values` is models by points by metrics. `checks` share the chance of a false veto (Bonferroni)."""
     contrasts = {}
-    for (measure, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
+    for (metric, margin), pairs in zip(margins.items(), np.moveaxis(values, -1, 0), strict=True):
         known = np.isfinite(pairs).all(axis=0)
-        patients = np.unique(owners[known], return_inverse=True)[1]
+        patients = np.unique(patient_ids[known], return_inverse=True)[1]
         points = np.bincount(patients)
         if len(points) < 2:
             continue
-        candidate, baseline = (np.bincount(patients, own) / points for own in pairs[:, known])
+        candidate, baseline = (np.bincount(patients, each) / points for each in pairs[:, known])
         change, error = (candidate - baseline).mean(), (candidate - baseline).std(ddof=1) / len(points) ** 0.5
         shown, strict = -error * scipy.special.stdtrit(len(points) - 1, [_TAIL, _TAIL / checks])
         harm = size = change
-        if measure == "coverage":
+        if metric == "coverage":
             # Regions that were too wide lose nothing by shrinking to their promise.
-            harm, size = -change, min(baseline.mean(), _PROMISED_COVERAGE) - candidate.mean()
-        contrasts[measure] = Contrast(
+            harm, size = -change, min(baseline.mean(), float(COVERAGE)) - candidate.mean()
+        contrasts[metric] = Contrast(
             candidate=candidate.mean(),
             baseline=baseline.mean(),
             low=change - shown,

@@ -6,9 +6,6 @@ from typing import NamedTuple
 from trigpoint_ml.evaluation.bootstrap import Statistic, bootstrap
 from trigpoint_ml.evaluation.outcomes import OutcomeTable
 
-# JOINED: The figures that sum a model up, each with its interval.
-
-
 _FIFTH = 0.2
 
 
@@ -40,7 +37,7 @@ def headline_figures(points: OutcomeTable, unit: str) -> dict[str, str]:
 
 
 def landmark_figures(points: OutcomeTable) -> dict[str, list[str]]:
-    """Mean error, share flagged and coverage."""
+    """Format each landmark's mean error, share flagged and coverage."""
     columns = [
         [each.text(style) for each in bootstrap(points, methodcaller("by_landmark", column)).rows()]
         for column, style in (("error", ".2f"), ("flagged", ".0%"), ("covered", ".0%"))

@@ -1,4 +1,4 @@
-"""Predictions set against people's points, and statistics of them."""
+"""Outcomes: estimates scored against labels, and the statistics of a table of them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,37 +8,32 @@ import numpy as np
 import scipy
 
 from trigpoint_ml.evaluation.bin_scores import BinnedError, error_quantiles
-from trigpoint_ml.geometry import Spacing, distances
+from trigpoint_ml.geometry import Point, Spacing, distances
 from trigpoint_ml.types import Floats, Integers
 from trigpoint_ml.uncertainty.estimate import Estimate
-
-# JOINED: One estimate set against a person's point.
 
 
 @dataclass(frozen=True)
 class Outcome:
     image: str
     estimate: Estimate
-    label: tuple[float, float]
+    label: Point
     error: float
-    """In mm, or in pixels where the spacing is unknown."""
+    """The distance in mm, or in pixels where the spacing is unknown."""
     covered: bool | None
-    """Whether the 90% region holds the person's point."""
+    """Whether the 90% region holds the label."""
 
 
 def score_estimates(
     image: str, estimates: Sequence[Estimate], points: Floats, spacing: Spacing | None, aspect: float = 1
 ) -> Iterator[Outcome]:
-    """`points` are in the estimates' order. Those that no person placed are passed over."""
+    """Score each estimate against its row of `points`. Rows that are NaN are skipped."""
     for estimate, point in zip(estimates, points, strict=True):
         if np.isfinite(point).all():
             centre = np.array([estimate.x, estimate.y])
             covered = estimate.region.covers(*(point - centre)) if estimate.region else None
             error = float(distances(point, centre, spacing, aspect))
             yield Outcome(image, estimate, tuple(point), error, covered)
-
-
-# JOINED: Judged points as columns, and statistics of them. A statistic with nothing to go on is NaN.
 
 
 _COLUMNS = np.dtype(
@@ -49,6 +44,8 @@ _COLUMNS = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class OutcomeTable:
+    """Outcomes as columns, which resample quickly. A statistic of no data is NaN."""
+
     rows: np.typing.NDArray[np.void]
     landmarks: tuple[str, ...]
     bins: int
@@ -69,12 +66,12 @@ class OutcomeTable:
         rows["flagged"] = [each.flagged for each in estimates]
         rows["covered"] = np.array([outcome.covered for outcome in outcomes], float)
         rows["within_bounds"] = [
-            each.typical_error_mm.hold(error) if each.typical_error_mm else np.nan
+            each.typical_error_mm.contains(error) if each.typical_error_mm else np.nan
             for each, error in zip(estimates, rows["error"], strict=True)
         ]
         bins, binned = int(rows["bin"].max()), rows["bin"] > 0
-        own = [BinnedError(row["landmark"], row["bin"], row["error"], None) for row in rows[binned]]
-        rows["true_bin"][binned] = error_quantiles(own, bins)
+        errors = [BinnedError(row["landmark"], row["bin"], row["error"], None) for row in rows[binned]]
+        rows["true_bin"][binned] = error_quantiles(errors, bins)
         return cls(rows, tuple(landmarks), bins, gross)
 
     def take(self, indices: Integers) -> Self:
@@ -106,12 +103,11 @@ class OutcomeTable:
         gross, others = int(self._is_gross.sum()), int((~self._is_gross).sum())
         if not (gross and others and self._is_ranked):
             return np.nan
-        return float(
-            (scipy.stats.rankdata(self.rows["uncertainty"])[self._is_gross].mean() - (gross + 1) / 2) / others
-        )
+        ranks = scipy.stats.rankdata(self.rows["uncertainty"])[self._is_gross]
+        return float((ranks.mean() - (gross + 1) / 2) / others)
 
     def gross_caught(self, shares: Floats | float) -> Floats:
-        """By reviewing these shares of the points, the most uncertain first. Ties count in proportion."""
+        """The gross errors caught by reviewing the most uncertain `shares`. Ties count in proportion."""
         if not (self._is_gross.any() and self._is_ranked):
             return np.full(np.shape(shares), np.nan)
         _, level, ties = np.unique(-self.rows["uncertainty"], return_inverse=True, return_counts=True)

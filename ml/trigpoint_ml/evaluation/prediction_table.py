@@ -1,4 +1,4 @@
-"""Predictions as a table: the columns of `csv` labels, then what the model knows of its own error."""
+"""The table of predictions: the columns of `csv` labels, then the uncertainty, the flag and the region."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,10 +15,10 @@ from trigpoint_ml.uncertainty.estimate import Estimate, Region
 _SCALE = ("spacing_x", "spacing_y", "spacing_basis", "pixel_aspect")
 _OPTIONAL = ("sop_instance_uid", "frame", "patient", "status", *_SCALE)
 _COVARIANCE = ("cov_xx", "cov_xy", "cov_yy")
-_DOUBT = ("uncertainty", "bin", "flagged", "reason", *_COVARIANCE, "region_scale")
+_UNCERTAINTY = ("uncertainty", "bin", "flagged", "reason", *_COVARIANCE, "region_scale")
 _TYPICAL_ERROR = ("typical_error_low_mm", "typical_error_high_mm")
-_READERS = ("doubt", "reader_spread_mm")
-_MOST_BINS = 1000
+_RATERS = ("doubt", "reader_spread_mm")
+_MAX_BINS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def write_predictions(path: Path, frames: Iterable[PredictedFrame]) -> None:
     """An optional column is left out where no image has a value for it."""
     rows = [row for frame in frames for row in _rows(frame)]
     known = [column for column in _OPTIONAL if any(row[column] is not None for row in rows)]
-    columns = [*COLUMNS, *known, *_DOUBT, *_TYPICAL_ERROR, *_READERS]
+    columns = [*COLUMNS, *known, *_UNCERTAINTY, *_TYPICAL_ERROR, *_RATERS]
     write_table(path, columns, ([row.get(column) for column in columns] for row in rows))
 
 
@@ -69,17 +69,9 @@ def read_predictions(path: Path) -> list[PredictedFrame]:
     frames: dict[tuple[str, int], PredictedFrame] = {}
     for row in read_table(path, COLUMNS).rows:
         label = label_from_row(row, None)
-        frame = frames.setdefault(
-            (label.image, label.frame),
-            PredictedFrame(
-                label.image,
-                label.frame,
-                label.spacing,
-                label.sop_instance_uid,
-                label.patient,
-                aspect=label.aspect,
-            ),
-        )
+        facts = label.spacing, label.sop_instance_uid, label.patient
+        new = PredictedFrame(label.image, label.frame, *facts, aspect=label.aspect)
+        frame = frames.setdefault((label.image, label.frame), new)
         if any(estimate.name == label.landmark for estimate in frame.estimates):
             raise InputError(f"{row.origin}: a second prediction of {label.landmark} on {label.image}")
         if label.point:
@@ -106,7 +98,7 @@ def _estimate(row: TableRow, label: Label) -> Estimate:
 
 def _bin(row: TableRow) -> int | None:
     bin_ = row.optional_number("bin")
-    if bin_ is not None and not (1 <= bin_ <= _MOST_BINS and bin_.is_integer()):
+    if bin_ is not None and not (1 <= bin_ <= _MAX_BINS and bin_.is_integer()):
         raise InputError(f"{row.origin}: bin is {row.text('bin')}; bins are whole numbers from 1")
     return None if bin_ is None else int(bin_)
 

@@ -14,7 +14,7 @@ ImageMask = NDArray[np.bool_]
 
 
 def keep_images(uncertainties: Floats, dropped_bins: int) -> ImageMask:
-    """For (images, landmarks): the images with no landmark in the worst `dropped_bins` of its 50 bins.
+    """Keep the images of (images, landmarks) that have no landmark in the worst `dropped_bins` of 50.
 
     Each landmark is binned among these images. NaN, an unknown uncertainty, is in the worst bin. Minus
     infinity marks a point that needs no trust, such as one that a person placed, and is never dropped.
@@ -22,14 +22,14 @@ def keep_images(uncertainties: Floats, dropped_bins: int) -> ImageMask:
     if not 0 <= dropped_bins < BINS:
         raise ValueError(f"from 0 to {BINS - 1} bins can be dropped, not {dropped_bins}")
     kept = np.ones(len(uncertainties), bool)
-    for own in uncertainties.T if dropped_bins else ():
-        known = own[np.isfinite(own)]
-        kept &= own <= (np.quantile(known, 1 - dropped_bins / BINS) if len(known) else -np.inf)
+    for column in uncertainties.T if dropped_bins else ():
+        known = column[np.isfinite(column)]
+        kept &= column <= (np.quantile(known, 1 - dropped_bins / BINS) if len(known) else -np.inf)
     return kept
 
 
 def choose_dropped_bins(uncertainties: Floats, score: Callable[[ImageMask], float]) -> int:
-    """Drops the worst bin until `score` of the kept images, where more is better, fails twice running."""
+    """Drop the worst bin until the `score` of the kept images fails to rise twice running."""
     last = keep_images(uncertainties, 0)
     best, best_score, failures = 0, score(last), 0
     for dropped_bins in range(1, BINS):
@@ -40,6 +40,6 @@ def choose_dropped_bins(uncertainties: Floats, score: Callable[[ImageMask], floa
         if (kept == last).all():
             continue
         last, failures = kept, failures + 1
-        if (own_score := score(kept)) > best_score:
-            best, best_score, failures = dropped_bins, own_score, 0
+        if (new_score := score(kept)) > best_score:
+            best, best_score, failures = dropped_bins, new_score, 0
     return best

@@ -1,4 +1,9 @@
-"""One method's judged points, and which runs can be compared point for point."""
+"""Runs: the outcomes of one method each, read from files and paired for comparison.
+
+A run is a cross-validation, a table of predictions, or one measure in a folder of error tables as the
+Quantile Binning study published them. Such a folder has `valid_LANDMARK.csv` and `test_LANDMARK.csv`, with
+`uid`, `Validation Fold` or `Testing Fold`, `MEASURE Error` in pixels and `MEASURE Uncertainty`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +27,10 @@ from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.estimate import Estimate
 
+_TEST_TABLES = "test_*.csv"
+_VALID_FOLD, _TEST_FOLD = "Validation Fold", "Testing Fold"
+_ERROR = re.compile(r"(.+?)[\s_-]*error", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -30,7 +39,7 @@ class Run:
     unit: Unit
     gross: float
     patients: Mapping[str, str]
-    """Of the outcomes' images, where known."""
+    """The patient of each image, where known."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +59,10 @@ def pair_runs(runs: Sequence[Run]) -> list[PairedRuns]:
     for run in runs:
         points = frozenset((each.image, each.estimate.name) for each in run.outcomes)
         groups.setdefault((points, run.unit, run.gross), []).append(run)
-    return [_matched(group) for group in groups.values()]
+    return [_pair(group) for group in groups.values()]
 
 
-def _matched(runs: Sequence[Run]) -> PairedRuns:
+def _pair(runs: Sequence[Run]) -> PairedRuns:
     first = runs[0]
     patients = {each.image: each.image for each in first.outcomes}
     for run in runs:
@@ -67,25 +76,11 @@ def _matched(runs: Sequence[Run]) -> PairedRuns:
     return PairedRuns(points, first.unit, len(patients), len(set(patients.values())))
 
 
-# JOINED: Runs from tables of errors and uncertainties, as the Quantile Binning study published them.
-#
-# A folder has `valid_LANDMARK.csv` and `test_LANDMARK.csv`, with `uid`, `Validation Fold` or `Testing Fold`,
-# and for each measure `MEASURE Error` in pixels and `MEASURE Uncertainty`.
-
-
-_VALID_FOLD, _TEST_FOLD = "Validation Fold", "Testing Fold"
-_ERROR = re.compile(r"(.+?)[\s_-]*error", re.IGNORECASE)
-
-
-def _find_error_tables(folder: Path) -> list[Path]:
-    return sorted(folder.glob("test_*.csv"))
-
-
 def _read_error_tables(
     folder: Path, name: str, spacing: Spacing | None, gross: float, bins: int
 ) -> list[Run]:
-    """One run a measure."""
-    tests = {path: read_table(path, ["uid", _TEST_FOLD]) for path in _find_error_tables(folder)}
+    """Return one run for each measure."""
+    tests = {path: read_table(path, ["uid", _TEST_FOLD]) for path in sorted(folder.glob(_TEST_TABLES))}
     measures = {normalise(each): each for table in tests.values() for each in _measures(table)}
     if not measures:
         raise InputError(
@@ -134,16 +129,13 @@ def _outcomes(test: Path, columns: BinningColumns, bins: int, pixel: float) -> I
         yield Outcome(uid, estimate, (0, 0), error * pixel, None)
 
 
-# JOINED: Runs from the paths that a user names.
-
-
 @dataclass(frozen=True)
 class RunReader:
     labels: Path | None
     protocol: Protocol | None
     spacing: Spacing | None
     bins: int
-    """For tables of errors. Predictions come with their bins."""
+    """The number of bins for error tables. Predictions come with their own."""
     progress: Progress
     images: Path | None = None
 
@@ -157,8 +149,10 @@ class RunReader:
             if not (path / PREDICTIONS_FILE).exists():
                 raise InputError(f"{path}: this cross-validation is unfinished; run its command again")
             protocol = self.protocol or read_experiment(path).protocol
-            return [self._judge(name, path / PREDICTIONS_FILE, self.labels or path / LABELS_FILE, protocol)]
-        if _find_error_tables(path):
+            return [
+                self._evaluate(name, path / PREDICTIONS_FILE, self.labels or path / LABELS_FILE, protocol)
+            ]
+        if any(path.glob(_TEST_TABLES)):
             return _read_error_tables(path, name, self.spacing, gross_error_limit(self.protocol), self.bins)
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -166,10 +160,10 @@ class RunReader:
             raise InputError(f"{path}: neither a cross-validation nor a folder of test_*.csv and valid_*.csv")
         if not self.labels:
             raise InputError(f"{path}: a table of predictions needs --labels")
-        return [self._judge(name, path, self.labels, self.protocol)]
+        return [self._evaluate(name, path, self.labels, self.protocol)]
 
-    def _judge(self, name: str, predictions: Path, labels: Path, protocol: Protocol | None) -> Run:
-        judged = evaluate_files(predictions, labels, protocol, self.spacing, self.progress, self.images)
+    def _evaluate(self, name: str, predictions: Path, labels: Path, protocol: Protocol | None) -> Run:
+        evaluation = evaluate_files(predictions, labels, protocol, self.spacing, self.progress, self.images)
         # The frames of one image go together even where its patient is unknown.
-        patients = {key: frame.patient or frame.image for key, frame in judged.frames.items()}
-        return Run(name, judged.outcomes, judged.unit, judged.gross, patients)
+        patients = {key: frame.patient or frame.image for key, frame in evaluation.frames.items()}
+        return Run(name, evaluation.outcomes, evaluation.unit, evaluation.gross, patients)

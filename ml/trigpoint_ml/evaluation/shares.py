@@ -9,7 +9,7 @@ _TAIL = 0.025
 
 
 class Share(Record):
-    """With its 95% interval."""
+    """A share with its 95% interval."""
 
     value: float
     low: float
@@ -17,7 +17,7 @@ class Share(Record):
 
 
 def estimate_share(hits: Floats, totals: Floats, chances: Floats, patients: Integers) -> Share | None:
-    """From each case's counts, the chance that it had of being drawn, and its patient. None with no points.
+    """Estimate from each case's counts, its chance of being drawn and its patient. None with no points.
 
     A case stands for 1 / chance cases, so the share that is drawn may change. The points of a patient err
     together, so the interval is Clopper and Pearson's for as many independent points as would vary as much

@@ -1,4 +1,4 @@
-"""Which patients are learned from, and which are held out. The commands and the service share this rule."""
+"""The split of patients into training, calibration and test, and into the folds of a cross-validation."""
 
 import hashlib
 from collections import Counter
@@ -23,37 +23,37 @@ class Split(StrEnum):
     TEST = "test"
 
 
-# Two for each of five bins.
+# Two patients for each of five bins.
 _ENOUGH_TO_CALIBRATE = 10
 
 
 def draw_splits(
     patients: Iterable[str], shares: Mapping[Split, float], drawn_before: Mapping[Split, int]
 ) -> dict[str, Split]:
-    """Deal new patients out in an order that ignores their names, each to the split most short of its share.
+    """Assign new patients in the order of their hashes, each to the split most short of its share.
 
     Unlike a coin for each patient, this leaves no split of a small data set empty by chance. By the shares
     alone, it would take 50 patients to calibrate and 100 to use the gate, so those splits are filled first.
     """
     waiting = sorted(set(patients), key=lambda name: hashlib.sha256(name.encode()).digest())
     counts = Counter(drawn_before)
-    fewest = _fewest(counts.total() + len(waiting), shares)
-    splits = _by_shares(len(waiting), shares, counts)
-    if fewest - counts - Counter(splits):
-        first = list((fewest - counts).elements())[: len(waiting)]
-        splits = first + _by_shares(len(waiting) - len(first), shares, counts + Counter(first))
+    minimum = _minimum_counts(counts.total() + len(waiting), shares)
+    splits = _assign_by_shares(len(waiting), shares, counts)
+    if minimum - counts - Counter(splits):
+        first = list((minimum - counts).elements())[: len(waiting)]
+        splits = first + _assign_by_shares(len(waiting) - len(first), shares, counts + Counter(first))
     return dict(zip(waiting, splits, strict=True))
 
 
 def patients_for_tests(tests: int, shares: Mapping[Split, float], drawn_before: Mapping[Split, int]) -> int:
-    """How many new patients it takes until so many of them have been dealt to the test split."""
+    """Count the new patients that it takes until `tests` of them are in the test split."""
     counts, before = Counter(drawn_before), Counter(drawn_before)
     while counts[Split.TEST] - before[Split.TEST] < tests:
         counts.update(draw_splits(["the next"], shares, counts).values())
     return counts.total() - before.total()
 
 
-def _fewest(patients: int, shares: Mapping[Split, float]) -> Counter[Split]:
+def _minimum_counts(patients: int, shares: Mapping[Split, float]) -> Counter[Split]:
     """Calibration is filled once it takes no more than a third. The next patients are for the gate."""
     spare = patients - 3 * _ENOUGH_TO_CALIBRATE
     if spare < 0:
@@ -62,7 +62,7 @@ def _fewest(patients: int, shares: Mapping[Split, float]) -> Counter[Split]:
     return Counter({Split.CALIBRATION: _ENOUGH_TO_CALIBRATE, Split.TEST: tests})
 
 
-def _by_shares(patients: int, shares: Mapping[Split, float], before: Counter[Split]) -> list[Split]:
+def _assign_by_shares(patients: int, shares: Mapping[Split, float], before: Counter[Split]) -> list[Split]:
     counts, splits = before.copy(), []
     for _ in range(patients):
         total = counts.total() + 1
@@ -72,7 +72,7 @@ def _by_shares(patients: int, shares: Mapping[Split, float], before: Counter[Spl
 
 
 def hold_out_calibration(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Training and calibration examples.
+    """Split examples into those for training and those for calibration.
 
     A confirmed point is a model's own output, so it never calibrates. A patient who has only those trains.
     A patient with no spacing is held out like any other, and can calibrate the model once it is known.
@@ -90,31 +90,28 @@ def hold_out_calibration(examples: Sequence[Example]) -> tuple[list[Example], li
     )
 
 
-# JOINED: Which fold each image is tested in. A patient is never in two.
-
-
 class FoldImage(NamedTuple):
     image: str
     patient: str
 
 
-def assign_folds(members: Sequence[FoldImage], count: int) -> dict[str, int]:
-    """Folds from 1, equal in patients. The same patients always get the same folds."""
-    patients = sorted({member.patient for member in members}, key=_lot)
+def assign_folds(images: Sequence[FoldImage], count: int) -> dict[str, int]:
+    """Number folds from 1, with equally many patients. The same patients always get the same folds."""
+    patients = sorted({each.patient for each in images}, key=_fold_hash)
     if len(patients) < count:
         raise InputError(f"{count} folds need {count} labelled patients, and there are {len(patients)}")
     fold_of = {patient: place % count + 1 for place, patient in enumerate(patients)}
-    return {member.image: fold_of[member.patient] for member in members}
+    return {each.image: fold_of[each.patient] for each in images}
 
 
-def read_folds(path: Path, members: Sequence[FoldImage], other_images: Sequence[str] = ()) -> dict[str, int]:
-    """From the columns `image` and `fold`. Rows of other images are passed over."""
-    index = ImageIndex([*(member.image for member in members), *other_images])
+def read_folds(path: Path, images: Sequence[FoldImage], other_images: Sequence[str] = ()) -> dict[str, int]:
+    """Read the columns `image` and `fold`. Rows of other images are ignored."""
+    index = ImageIndex([*(each.image for each in images), *other_images])
     listed: dict[str, int] = {}
     problems = []
     for row in read_table(path, ["image", "fold"]).rows:
         try:
-            fold, image = _fold(row), _image(row, index)
+            fold, image = _read_fold(row), _find_image(row, index)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -122,33 +119,33 @@ def read_folds(path: Path, members: Sequence[FoldImage], other_images: Sequence[
             problems.append(f"{row.origin}: {image} is in fold {listed[image]} already")
     raise_if_any(problems)
     raise_if_any(
-        [f"{path}: {image} is labelled, but has no fold" for image, _ in members if image not in listed]
+        [f"{path}: {image} is labelled, but has no fold" for image, _ in images if image not in listed]
     )
 
     first_of: dict[str, str] = {}
-    for image, patient in members:
+    for image, patient in images:
         if listed[first := first_of.setdefault(patient, image)] != listed[image]:
             problems.append(f"{path}: {first} and {image} are of one patient, but in different folds")
     raise_if_any(problems)
-    folds = {member.image: listed[member.image] for member in members}
+    folds = {each.image: listed[each.image] for each in images}
     if len(set(folds.values())) < 2:
         raise InputError(f"{path}: all the labelled images are in one fold, which leaves none to train on")
     return folds
 
 
-def _lot(patient: str) -> bytes:
-    """Unrelated to the order in which a fold's patients are then held out to calibrate."""
+def _fold_hash(patient: str) -> bytes:
+    """The prefix makes this order independent of the one in which `draw_splits` takes patients."""
     return hashlib.sha256(f"fold {patient}".encode()).digest()
 
 
-def _fold(row: TableRow) -> int:
+def _read_fold(row: TableRow) -> int:
     fold = row.number("fold")
     if fold < 0 or not fold.is_integer():
         raise InputError(f"{row.origin}: fold is {row.text('fold')}; folds are whole numbers from 0")
     return int(fold)
 
 
-def _image(row: TableRow, index: ImageIndex) -> str | None:
+def _find_image(row: TableRow, index: ImageIndex) -> str | None:
     try:
         return index.find(row.text("image"))
     except NoSuchImageError:

@@ -1,4 +1,4 @@
-"""The figures by which a model is judged."""
+"""The summary of a model's outcomes: overall, by landmark and by bin."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -68,7 +68,7 @@ def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int, gross: float) 
         gross_error=gross,
         unit=unit,
         images=len({outcome.image for outcome in outcomes}),
-        landmarks={name: _figures(own, gross) for name, own in by_landmark.items()},
+        landmarks={name: _figures(group, gross) for name, group in by_landmark.items()},
         bins=score_bins(binned, bins) if binned else [],
     )
 

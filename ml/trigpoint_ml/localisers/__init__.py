@@ -1,1 +1,1 @@
-"""Networks that turn an image into one heatmap a landmark."""
+"""Networks that turn an image into one heatmap for each landmark, and the two stages made of them."""

@@ -1,6 +1,5 @@
-"""The first stage: localisers that see the whole image, differ by seed, and are asked together."""
+"""The first stage: an ensemble of localisers that see the whole image and differ by seed."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from math import ceil
@@ -9,39 +8,26 @@ import torch
 from torch import Tensor, nn
 
 from trigpoint_ml.config.plan import TrainingPlan
-from trigpoint_ml.config.settings import LocaliserName, TrainingSettings
+from trigpoint_ml.config.registry import LOCALISERS
+from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.engine.augmentation import augment
 from trigpoint_ml.engine.batches import Batch
 from trigpoint_ml.engine.canvases import CanvasSet, resize
 from trigpoint_ml.engine.heatmaps import decode_ensemble
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Transform
-from trigpoint_ml.localisers.lannu_net import LannUNet
 from trigpoint_ml.localisers.localiser import Localiser
 from trigpoint_ml.localisers.passes import PASSES
 from trigpoint_ml.localisers.phd import PatchLocaliser, collect_votes
-from trigpoint_ml.localisers.phd_former import PHDFormer
-from trigpoint_ml.localisers.phd_net import PHDNet
-from trigpoint_ml.localisers.phd_resnet import PHDResNet
-from trigpoint_ml.localisers.pyramid import PyramidLocaliser
-from trigpoint_ml.localisers.u_net import UNet
-from trigpoint_ml.uncertainty.measures import VOTE_MEASURES, EnsembleOutput
-
-LOCALISERS: dict[LocaliserName, Callable[..., Localiser]] = {
-    "resnet": lambda landmarks, width, size: PyramidLocaliser(landmarks, width),
-    "lannu-net": lambda landmarks, width, size: LannUNet(landmarks, width, size).start_cold(),
-    "u-net": UNet,
-    "phd-net": PHDNet,
-    "phd-resnet": PHDResNet,
-    "phd-former": PHDFormer,
-}
+from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
 
 
 class Ensemble(nn.Module):
     def __init__(self, landmarks: int, settings: TrainingSettings, plan: TrainingPlan) -> None:
         super().__init__()
-        self.settings, self.plan, own = settings, plan, settings.localiser
-        self.members = [LOCALISERS[own.name](landmarks, own.width, plan.input) for _ in range(own.members)]
+        self.settings, self.plan = settings, plan
+        build = partial(LOCALISERS[settings.localiser.name].build, landmarks, settings.localiser, plan.input)
+        self.members: list[Localiser] = [build() for _ in range(settings.localiser.members)]
         for number, member in enumerate(self.members, start=1):
             member.dropout.rate = settings.dropout
             self.add_module(f"member{number}", member)
@@ -55,31 +41,33 @@ class Ensemble(nn.Module):
             part.reseed(stage)
             epochs = ceil(part.steps * self.settings.localiser.batch / len(inputs))
             order = torch.rand(epochs, len(inputs)).argsort(dim=1).flatten()
-            schedule = member.recipe.with_changes(self.settings.schedule).schedule(member)
-            part.optimise(stage, member, schedule, partial(self._batch, member, inputs, order))
+            schedule = member.recipe.with_changes(self.settings.schedule).make_schedule(member)
+            part.optimise(stage, member, schedule, partial(self._make_batch, member, inputs, order))
 
-    def inputs(self, canvases: Tensor) -> Tensor:
+    def make_inputs(self, canvases: Tensor) -> Tensor:
         return resize(canvases, self.plan.input)[:, None]
 
     def heatmaps(self, inputs: Tensor) -> Tensor:
-        """(images, members, landmarks, rows, columns)."""
+        """Return (images, members, landmarks, rows, columns)."""
         return torch.stack([member.heatmaps(inputs) for member in self.members], dim=1)
 
-    def read(self, inputs: Tensor, heatmaps: Tensor) -> list[EnsembleOutput]:
-        """What the measure needs to know of each input, given the members' heatmaps of it."""
-        if one_pass := PASSES.get(self.settings.measure):
+    def decode(self, inputs: Tensor, heatmaps: Tensor) -> list[EnsembleOutput]:
+        """Decode the members' heatmaps, with the passes or the votes that the uncertainty measure needs."""
+        measure = MEASURES[self.settings.measure]
+        if measure.passes:
+            # The published methods have one member. Here the members take the passes in turn.
             turns = zip(range(self.settings.passes.count), cycle(self.members))
-            heatmaps = torch.stack([one_pass(member, inputs, seed) for seed, member in turns], dim=1)
-        readings = decode_ensemble(heatmaps, self.plan.canvas[::-1], self.plan.tolerance)
-        if self.settings.measure not in VOTE_MEASURES:
-            return readings
+            heatmaps = torch.stack([PASSES[measure.passes](each, inputs, seed) for seed, each in turns], 1)
+        outputs = decode_ensemble(heatmaps, self.plan.canvas[::-1], self.plan.tolerance)
+        if not measure.needs_votes:
+            return outputs
         voters = [member for member in self.members if isinstance(member, PatchLocaliser)]
-        votes = collect_votes(voters, inputs, Transform.resizing(self.plan.input, self.plan.canvas))
-        return [each._replace(votes=own) for each, own in zip(readings, votes, strict=True)]
+        all_votes = collect_votes(voters, inputs, Transform.resizing(self.plan.input, self.plan.canvas))
+        return [output._replace(votes=votes) for output, votes in zip(outputs, all_votes, strict=True)]
 
-    def _batch(self, member: Localiser, inputs: CanvasSet, order: Tensor, step: int) -> Batch:
+    def _make_batch(self, member: Localiser, inputs: CanvasSet, order: Tensor, step: int) -> Batch:
         size = self.settings.localiser.batch
-        batch = order[step * size : (step + 1) * size]
-        images, points = inputs.pictures(batch)[:, None], inputs.points[batch]
+        indices = order[step * size : (step + 1) * size]
+        images, points = inputs.to_device(indices)[:, None], inputs.points[indices]
         limits = (member.augmentation or self.plan.augmentation).with_changes(self.settings.augmentation)
-        return Batch(member.loss, member.samples(*augment(images, points, limits)))
+        return Batch(member.loss, member.make_samples(*augment(images, points, limits)))

@@ -1,4 +1,4 @@
-"""What every localiser offers."""
+"""The interface of a localiser."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -15,12 +15,15 @@ from trigpoint_ml.engine.trainer import Recipe
 
 
 class Localiser(nn.Module, ABC):
-    """Images are (batch, 1, rows, columns) from 0 to 1. Points are (batch, landmarks, xy) in their pixels."""
+    """Turns images into heatmaps. The registry builds one from `(landmarks, LocaliserSettings, Size)`.
+
+    Images are (batch, 1, rows, columns), from 0 to 1. Points are (batch, landmarks, xy), in pixels.
+    """
 
     recipe: ClassVar[Recipe]
     """The method's own optimiser and learning rates."""
     augmentation: ClassVar[Augmentation | None] = None
-    """Where the method has its own, in place of the plan's."""
+    """The method's own augmentation, if it has one. It replaces the plan's."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,25 +32,22 @@ class Localiser(nn.Module, ABC):
 
     @abstractmethod
     def heatmaps(self, images: Tensor) -> Tensor:
-        """One map a landmark, covering the whole image at any resolution; never negative."""
+        """Return one map for each landmark. It covers the image at any resolution, and is never negative."""
 
     @abstractmethod
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
-        """A point that is NaN adds nothing."""
+        """Return the mean loss. A point that is NaN adds nothing to it."""
 
-    def samples(self, images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
-        """What `loss` is given of a batch, where the method does not learn from whole images."""
+    def make_samples(self, images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Turn a batch into the arguments of `loss`. A method that learns from crops cuts them here."""
         return images, points
 
     def load_pretrained(self, folder: Path | None) -> None:
-        """Start from published weights, where the method has some. Raises `NoPretrainedWeightsError`."""
-
-
-# JOINED: Dropout of whole features, which can stay on after training for Monte Carlo passes.
+        """Load published weights, if the method uses any. May raise `NoPretrainedWeightsError`."""
 
 
 class FeatureDropout(nn.Module):
-    """Does nothing until it is given a rate."""
+    """Dropout of whole channels, which can stay on in prediction. It does nothing until it has a rate."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class FeatureDropout(nn.Module):
 
     @contextmanager
     def sampling(self, seed: int) -> Iterator[None]:
-        """The seed alone decides the masks, so an image gets one answer in any batch and on any device."""
+        """Turn dropout on. The seed alone decides the masks, so batch and device make no difference."""
         self._masks = torch.Generator().manual_seed(seed)
         try:
             yield

@@ -1,4 +1,4 @@
-"""What the PHD family shares: each patch of the image gives a heat, and votes for the landmark's place."""
+"""The base of the PHD (patch heatmap and displacement) localisers, in which patches vote for a point."""
 
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
@@ -23,11 +23,13 @@ from trigpoint_ml.uncertainty.votes import Votes
 
 _BRANCH_WIDTHS = (64, 96)
 _SIGMA_PATCHES, _VOTE_SIGMA = 2, 1
-_CROP, _CROPS_AN_IMAGE, _SHARE_WITH_A_LANDMARK = 128, 8, 2 / 3
+_CROP, _CROPS_PER_IMAGE, _SHARE_WITH_A_LANDMARK = 128, 8, 2 / 3
 _VOTING_AREA = 128
 # Few patches are hot, and a sigmoid that starts at a half spends its first steps on learning that.
 _FIRST_LOGIT = -3.0
-_LONGEST_CODE = 10
+_MAX_CODE = 10
+# Four times the number of patches in which the target exceeds the lowest threshold.
+_MAX_VOTES = 256
 
 
 class PatchOutputs(NamedTuple):
@@ -38,36 +40,38 @@ class PatchOutputs(NamedTuple):
 
 
 class PatchLocaliser(Localiser):
-    """A subclass is a trunk under the two branches."""
+    """A heat branch and a displacement branch, on the trunk that a subclass supplies.
+
+    A displacement d is learned as the code sign(d) log(1 + |d|).
+    """
 
     recipe = Recipe("adam", 0.001, "constant")
     patch: ClassVar[int] = 8
     learns_from_crops: ClassVar[bool] = True
 
     def __init__(self, landmarks: int, trunk: nn.Module, features: int) -> None:
-        """`trunk` gives `features` for each patch."""
         super().__init__()
         self.trunk = trunk
         self.heat, self.displacement = _branch(features, landmarks), _branch(features, 2 * landmarks)
         nn.init.constant_(self.heat.get_parameter("head.bias"), _FIRST_LOGIT)
 
-    def patches(self, images: Tensor) -> PatchOutputs:
+    def predict_patches(self, images: Tensor) -> PatchOutputs:
         heat, codes = self._branches(images)
-        return PatchOutputs(heat, codes.sign() * codes.abs().clamp(max=_LONGEST_CODE).expm1())
+        return PatchOutputs(heat, codes.sign() * codes.abs().clamp(max=_MAX_CODE).expm1())
 
     def heatmaps(self, images: Tensor) -> Tensor:
-        return smooth_candidates(self.patches(images), self.patch)
+        return smooth_candidates(self.predict_patches(images), self.patch)
 
-    def samples(self, images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    def make_samples(self, images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         cropped = self.learns_from_crops and max(images.shape[-2:]) > _CROP
         return random_crops(images, points) if cropped else (images, points)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
         heat, codes = self._branches(images)
         target = gaussian_heatmaps(heat, points, images.shape, _SIGMA_PATCHES * self.patch)
-        ways = points.nan_to_num()[:, :, None, None] - patch_centres(heat, self.patch)
-        misses = (codes - ways.sign() * ways.abs().log1p()).square().mean(dim=-1)
-        return mean_over_labelled(((heat - target).square() + target * misses).mean(dim=(-2, -1)), points)
+        offsets = points.nan_to_num()[:, :, None, None] - patch_centres(heat, self.patch)
+        errors = (codes - offsets.sign() * offsets.abs().log1p()).square().mean(dim=-1)
+        return mean_over_labelled(((heat - target).square() + target * errors).mean(dim=(-2, -1)), points)
 
     def _branches(self, images: Tensor) -> tuple[Tensor, Tensor]:
         with mixed_precision(self):
@@ -86,15 +90,15 @@ def _branch(features: int, outputs: int) -> nn.Sequential:
 
 
 def patch_centres(heat: Tensor, patch: int) -> Tensor:
-    """(rows, columns, xy)."""
+    """Return (rows, columns, xy)."""
     xs, ys = cell_centres(heat, [side * patch for side in heat.shape[-2:]])
     return torch.stack(torch.meshgrid(xs, ys, indexing="xy"), dim=-1)
 
 
 def random_crops(images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
-    """Of which two thirds are made to hold a landmark. Points outside a crop stay, to teach it coldness."""
+    """Cut crops, two thirds of them around a landmark. Points outside a crop stay, to teach zero heat."""
     side = min(_CROP, *images.shape[-2:])
-    sources = torch.arange(len(images), device=images.device).repeat_interleave(_CROPS_AN_IMAGE)
+    sources = torch.arange(len(images), device=images.device).repeat_interleave(_CROPS_PER_IMAGE)
     points = points[sources]
     chosen = (torch.rand_like(points[..., 0]) + points[..., 0].isfinite()).argmax(dim=1)
     anchors = points[torch.arange(len(points), device=images.device), chosen]
@@ -106,7 +110,7 @@ def random_crops(images: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def smooth_candidates(patches: PatchOutputs, patch: int) -> Tensor:
-    """Candidate Smoothing: the votes of the hottest area's patches, as Gaussians, times the enlarged heat."""
+    """Candidate Smoothing: draw the hottest area's votes as Gaussians, and multiply them by the heat."""
     heat, displacements = patches
     rows, columns = heat.shape[-2:]
     area = [min(side, _VOTING_AREA // patch) for side in (rows, columns)]
@@ -121,19 +125,14 @@ def smooth_candidates(patches: PatchOutputs, patch: int) -> Tensor:
     return along_y.mT @ along_x * enlarged
 
 
-# JOINED: The PHD family's hottest patches and their votes, from which two of its measures read a point.
-
-
-# Four times as many as the target has over the lowest threshold.
-_MOST_VOTES = 256
-
-
 def collect_votes(members: Sequence[PatchLocaliser], inputs: Tensor, to_canvas: Transform) -> list[Votes]:
-    """For each input, of the members' mean heat and displacements."""
-    answers = [member.patches(inputs) for member in members]
-    heat, displacements = (torch.stack(parts).mean(dim=0) for parts in zip(*answers, strict=True))
+    """Return the hottest patches' votes for each input, from the members' mean heat and displacements."""
+    outputs = [member.predict_patches(inputs) for member in members]
+    heat, displacements = (torch.stack(parts).mean(dim=0) for parts in zip(*outputs, strict=True))
     centres = patch_centres(heat, members[0].patch).flatten(0, 1)
-    hottest, places = heat.flatten(2).topk(min(_MOST_VOTES, len(centres)))
-    ways = displacements.flatten(2, 3).take_along_dim(places[..., None], 2)
-    points = to_canvas.points(to_numpy(centres[places] + ways))
-    return [Votes(*own) for own in zip(to_numpy(hottest), points, to_numpy(ways.norm(dim=-1)), strict=True)]
+    hottest, places = heat.flatten(2).topk(min(_MAX_VOTES, len(centres)))
+    offsets = displacements.flatten(2, 3).take_along_dim(places[..., None], 2)
+    points = to_canvas.points(to_numpy(centres[places] + offsets))
+    return [
+        Votes(*parts) for parts in zip(to_numpy(hottest), points, to_numpy(offsets.norm(dim=-1)), strict=True)
+    ]

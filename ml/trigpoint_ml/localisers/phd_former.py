@@ -6,22 +6,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trigpoint_ml.config.settings import LocaliserSettings
 from trigpoint_ml.engine.trainer import Recipe
 from trigpoint_ml.geometry import Size
 from trigpoint_ml.localisers.phd import PatchLocaliser
 
 _PATCH, _WIDTH, _BLOCKS, _HEADS, _DROPOUT = 16, 768, 8, 12, 0.1
 _SLOWEST_WAVE = 0.02
-# Or the codes of position would drown the picture.
+# Without this gain, the position encodings would drown the image.
 _GAIN = 8
 
 
-class _Block(nn.Module):
-    """Not torch's own layer, whose path for prediction ignores a processor's mixed precision."""
+class _TransformerBlock(nn.Module):
+    """Replaces torch's own layer, which ignores a processor's mixed precision in prediction."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.heads = gcd(width, _HEADS)
+        # The projections into and out of attention. Their names are keys in weights.safetensors.
         self.asking = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.answering = nn.Sequential(nn.Linear(width, width), nn.Dropout(_DROPOUT))
         self.perceptron = nn.Sequential(
@@ -40,20 +42,20 @@ class _Block(nn.Module):
         return summed
 
 
-class _Trunk(nn.Module):
+class _TransformerTrunk(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.embedding = nn.Conv2d(1, width, _PATCH, _PATCH)
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(_BLOCKS)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(*(_TransformerBlock(width) for _ in range(_BLOCKS)), nn.LayerNorm(width))
 
     def forward(self, images: Tensor) -> Tensor:
         embedded = self.embedding(images * _GAIN)
-        tokens: Tensor = self.blocks(embedded.flatten(2).mT + _positions(embedded))
+        tokens: Tensor = self.blocks(embedded.flatten(2).mT + _encode_positions(embedded))
         return tokens.mT.reshape(embedded.shape)
 
 
-def _positions(embedded: Tensor) -> Tensor:
-    """(patches, features): sines and cosines of each patch's row and column."""
+def _encode_positions(embedded: Tensor) -> Tensor:
+    """Return (patches, features): the sines and cosines of each patch's row and column."""
     _, width, *sides = embedded.shape
     places = torch.cartesian_prod(*(torch.arange(side, device=embedded.device) for side in sides))
     angles = places[..., None] * _SLOWEST_WAVE ** torch.linspace(0, 1, -(-width // 4), device=places.device)
@@ -65,5 +67,6 @@ class PHDFormer(PatchLocaliser):
     patch = _PATCH
     learns_from_crops = False
 
-    def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
-        super().__init__(landmarks, _Trunk(width or _WIDTH), width or _WIDTH)
+    def __init__(self, landmarks: int, settings: LocaliserSettings, size: Size) -> None:
+        width = settings.width or _WIDTH
+        super().__init__(landmarks, _TransformerTrunk(width), width)

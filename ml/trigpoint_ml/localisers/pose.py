@@ -15,26 +15,30 @@ from trigpoint_ml.localisers.ensemble import Ensemble
 from trigpoint_ml.localisers.shape_model import ShapeModel
 from trigpoint_ml.protocols.protocol import Protocol
 
-# JOINED: Recognising a mirrored or inverted image, by which way round the first member makes most sense of
-# it.
-
-
-# In units of confusion. Another pose must be clearly better than the image as it came.
+# Another pose must lower the confusion by this much to be preferred to the image as it came.
 _MARGIN = 0.4
+_THUMBNAIL_SIDE, _PATCH = 128, 16
+_ROUNDS = 3
+# An image that hardly resembles the others in either polarity is left as it is.
+_CLEAR_CORRELATION = 0.2
 
 
 class Pose(NamedTuple):
     mirrored: bool = False
     inverted: bool = False
 
-    def apply(self, pictures: Tensor) -> Tensor:
-        pictures = pictures.flip(-1) if self.mirrored else pictures
-        return 1 - pictures if self.inverted else pictures
+    def apply(self, images: Tensor) -> Tensor:
+        images = images.flip(-1) if self.mirrored else images
+        return 1 - images if self.inverted else images
 
 
 class PoseFinder(nn.Module):
+    """Finds the pose in which the ensemble's first member is least confused by an image."""
+
     taught: Tensor
+    """Whether each landmark had any training label."""
     usual_confusion: Tensor
+    """The median confusion of the training images."""
 
     def __init__(self, landmarks: int, can_mirror: bool) -> None:
         super().__init__()
@@ -44,49 +48,43 @@ class PoseFinder(nn.Module):
         self.register_buffer("usual_confusion", torch.tensor(0.0, dtype=torch.float64))
 
     def find(self, ensemble: Ensemble, inputs: Tensor, heatmaps: Tensor) -> Pose:
-        """For one image, given the first member's heatmaps of it as it came."""
-        as_is = self.confusions(ensemble, heatmaps[None])
+        """Find one image's pose, given the first member's heatmaps of the image as it came."""
+        as_is = self.measure_confusion(ensemble, heatmaps[None])
         if not as_is > self.usual_confusion + _MARGIN:
             return Pose()
         others = torch.stack([pose.apply(inputs) for pose in self.poses[1:]])
-        confusions = self.confusions(ensemble, ensemble.members[0].heatmaps(others)) + _MARGIN
+        confusions = self.measure_confusion(ensemble, ensemble.members[0].heatmaps(others)) + _MARGIN
         return self.poses[int(torch.cat([as_is, confusions]).argmin())]
 
-    def confusions(self, ensemble: Ensemble, heatmaps: Tensor) -> Tensor:
-        """For each image, the mean logarithm of how wide its heatmaps are and how odd their shape is."""
+    def measure_confusion(self, ensemble: Ensemble, heatmaps: Tensor) -> Tensor:
+        """Return each image's confusion: the mean log product of heatmap spread and shape misfit."""
         tolerance = ensemble.plan.tolerance
-        reading = decode_heatmaps(heatmaps, ensemble.plan.canvas[::-1], tolerance)
-        points, spreads = map(self.usual_confusion.new_tensor, (reading.points, reading.radial_errors))
+        stats = decode_heatmaps(heatmaps, ensemble.plan.canvas[::-1], tolerance)
+        points, spreads = map(self.usual_confusion.new_tensor, (stats.points, stats.radial_errors))
         return (spreads * (self.shape.misfits(points) + tolerance)).log()[:, self.taught].mean(dim=1)
 
 
-# JOINED: Turning all training images one way: facing right, and in the polarity that most of them have.
-
-
-_THUMBNAIL_SIDE, _PATCH = 128, 16
-_ROUNDS = 3
-# Anatomy that hardly resembles the others' either way is left as it is.
-_CLEAR_CORRELATION = 0.2
-
-
 def align_poses(canvases: CanvasSet, protocol: Protocol) -> None:
-    """In place. Labels tell the facing where they can; the patches around them tell the rest."""
+    """Turn all training images, in place, to face right and to have the most common polarity.
+
+    The labels give the facing where they can. The patches around the labels decide the rest.
+    """
     facings = torch.tensor(
         [facing_of_points(points, protocol) for points in canvases.points.double().cpu().numpy()]
     )
     _mirror(canvases, facings == -1)
-    untold = facings.isnan() if protocol.facing else torch.zeros(len(canvases), dtype=torch.bool)
+    unknown = facings.isnan() if protocol.facing else torch.zeros(len(canvases), dtype=torch.bool)
 
     patches = _landmark_patches(canvases)
-    told = patches if untold.all() else patches[~untold]
-    template = told[told.flatten(2).any(dim=2).sum(dim=1).argmax()]
+    known = patches if unknown.all() else patches[~unknown]
+    template = known[known.flatten(2).any(dim=2).sum(dim=1).argmax()]
     for _ in range(_ROUNDS):
-        template = (told * _correlations(told, template).sign().view(-1, 1, 1, 1)).mean(dim=0)
-    if _correlations(told, template).sign().sum() < 0:
+        template = (known * _correlations(known, template).sign().view(-1, 1, 1, 1)).mean(dim=0)
+    if _correlations(known, template).sign().sum() < 0:
         template = -template
 
     as_is, flipped = (_correlations(each, template) for each in (patches, patches.flip(-1)))
-    mirrored = untold & (flipped.abs() > as_is.abs())
+    mirrored = unknown & (flipped.abs() > as_is.abs())
     _mirror(canvases, mirrored)
     for index in (torch.where(mirrored, flipped, as_is) < -_CLEAR_CORRELATION).nonzero()[:, 0].tolist():
         canvases.pixels[index] = 1 - canvases.pixels[index]
@@ -100,14 +98,14 @@ def _mirror(canvases: CanvasSet, chosen: Tensor) -> None:
 
 
 def _landmark_patches(canvases: CanvasSet) -> Tensor:
-    """(images, landmarks, rows, columns), each of mean 0 and length 1; all zeros where there is no label.
+    """Return (images, landmarks, rows, columns), each of mean 0 and length 1, or zeros with no label.
 
     The whole image counts as one more landmark, for anatomy whose parts are each symmetrical.
     """
     size = size_of(canvases.pixels)
     small = canvases.resized(Size(*(round(side * _THUMBNAIL_SIDE / max(size)) for side in size)))
-    images, points = torch.arange(len(small))[:, None], small.points.cpu()
-    patches, _ = cut_crops(small.pixels, images, points.nan_to_num(), _PATCH)
+    indices, points = torch.arange(len(small))[:, None], small.points.cpu()
+    patches, _ = cut_crops(small.pixels, indices, points.nan_to_num(), _PATCH)
     whole = resize(small.pixels, Size(_PATCH, _PATCH))[:, None]
     patches = torch.cat([patches * points[..., :1, None].isfinite(), whole], dim=1)
     patches -= patches.mean(dim=(2, 3), keepdim=True)
@@ -115,6 +113,6 @@ def _landmark_patches(canvases: CanvasSet) -> Tensor:
 
 
 def _correlations(patches: Tensor, template: Tensor) -> Tensor:
-    """The mean over the landmarks that each image has."""
+    """Return each image's mean correlation with the template, over the landmarks that it has."""
     unit = functional.normalize(template.flatten(1)).view(template.shape)
     return (patches * unit).sum(dim=(1, 2, 3)) / patches.flatten(2).any(dim=2).sum(dim=1).clamp(min=1)

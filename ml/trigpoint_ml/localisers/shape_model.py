@@ -3,16 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-# JOINED: How the landmarks usually lie to one another.
-
-
-# Standard deviations that leave the whole configuration free to move, turn and grow.
+# Standard deviations that leave the whole configuration free to shift, rotate and scale.
 _FREE_TURN_AND_SCALE, _FREE_SHIFT_TOLERANCES = 0.3, 50
 _NOISE_TOLERANCES = 0.3
 
 
 class ShapeModel(nn.Module):
-    """One Gaussian over all coordinates."""
+    """One Gaussian over the coordinates of all landmarks."""
 
     mean: Tensor
     precision: Tensor
@@ -23,7 +20,7 @@ class ShapeModel(nn.Module):
         self.register_buffer("precision", torch.eye(2 * landmarks, dtype=torch.float64))
 
     def fit(self, shapes: Tensor, tolerance: float) -> None:
-        """From (images, landmarks, xy), with no gaps."""
+        """Fit to (images, landmarks, xy), in which no point may be missing."""
         self.mean = shapes.double().mean(dim=0)
         x, y = (self.mean - self.mean.mean(dim=0)).T * _FREE_TURN_AND_SCALE
         step, still = torch.full_like(x, _FREE_SHIFT_TOLERANCES * tolerance), torch.zeros_like(x)
@@ -35,7 +32,7 @@ class ShapeModel(nn.Module):
         self.precision = (variations.T @ variations + noise * identity).inverse().contiguous()
 
     def misfits(self, points: Tensor) -> Tensor:
-        """How far each of (..., landmarks, xy) lies from where all the others would have it."""
+        """Return how far each of (..., landmarks, xy) lies from where all the other points predict it."""
         pulls = ((points - self.mean).flatten(-2) @ self.precision).view(points.shape)
-        own = self.precision.reshape(*self.mean.shape, *self.mean.shape).diagonal(dim1=0, dim2=2)
-        return (own.movedim(-1, 0).inverse() @ pulls[..., None]).square().sum(dim=(-2, -1)).sqrt()
+        blocks = self.precision.reshape(*self.mean.shape, *self.mean.shape).diagonal(dim1=0, dim2=2)
+        return (blocks.movedim(-1, 0).inverse() @ pulls[..., None]).square().sum(dim=(-2, -1)).sqrt()

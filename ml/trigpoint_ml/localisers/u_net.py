@@ -1,10 +1,11 @@
-"""The thesis's small U-Net: five levels of residual units."""
+"""The small U-Net of Schöbs's thesis: five levels of residual units. The final sigmoid is our addition."""
 
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from trigpoint_ml.config.settings import LocaliserSettings
 from trigpoint_ml.engine.heatmaps import SIGMA_PER_SIDE, remove_floor, squared_error
 from trigpoint_ml.engine.precision import Float32Head, mixed_precision
 from trigpoint_ml.engine.trainer import Recipe
@@ -23,7 +24,7 @@ def _activated(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
     )
 
 
-class _Residual(nn.Module):
+class _ResidualUnits(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int, units: int) -> None:
         super().__init__()
         self.units = nn.Sequential(
@@ -40,9 +41,9 @@ class _Residual(nn.Module):
         return summed
 
 
-def _rising(inputs: int, outputs: int) -> nn.Sequential:
+def _upsampling(inputs: int, outputs: int) -> nn.Sequential:
     doubling = nn.ConvTranspose2d(inputs, outputs, 3, 2, padding=1, output_padding=1, bias=False)
-    return nn.Sequential(_activated(doubling), _Residual(outputs, outputs, 1, units=1))
+    return nn.Sequential(_activated(doubling), _ResidualUnits(outputs, outputs, 1, units=1))
 
 
 class UNet(Localiser):
@@ -50,21 +51,21 @@ class UNet(Localiser):
 
     recipe = Recipe("adam", 0.003, "polynomial")
 
-    def __init__(self, landmarks: int, width: int | None, size: Size) -> None:
+    def __init__(self, landmarks: int, settings: LocaliserSettings, size: Size) -> None:
         super().__init__()
         self.sigma = SIGMA_PER_SIDE * max(size)
-        *widths, deepest = [(width or _FIRST_WIDTH) << level for level in range(_LEVELS)]
-        self.down = nn.ModuleList(_Residual(*pair, 2, units=2) for pair in pairwise([1, *widths]))
-        self.bottom = _Residual(widths[-1], deepest, 1, units=2)
+        *widths, deepest = [(settings.width or _FIRST_WIDTH) << level for level in range(_LEVELS)]
+        self.down = nn.ModuleList(_ResidualUnits(*pair, 2, units=2) for pair in pairwise([1, *widths]))
+        self.bottom = _ResidualUnits(widths[-1], deepest, 1, units=2)
         outputs = [*widths[-2::-1], widths[0]]
         self.up = nn.ModuleList(
-            _rising(skip + below, own)
-            for skip, below, own in zip(widths[::-1], [deepest, *outputs[:-1]], outputs, strict=True)
+            _upsampling(skip + below, width)
+            for skip, below, width in zip(widths[::-1], [deepest, *outputs[:-1]], outputs, strict=True)
         )
         self.head = Float32Head(widths[0], landmarks)
         nn.init.constant_(self.head.get_parameter("bias"), _FIRST_LOGIT)
 
-    def regressed(self, images: Tensor) -> Tensor:
+    def regress(self, images: Tensor) -> Tensor:
         with mixed_precision(self):
             skips = [images - 0.5]
             for level in self.down:
@@ -75,7 +76,7 @@ class UNet(Localiser):
         return torch.sigmoid(self.head(features))
 
     def heatmaps(self, images: Tensor) -> Tensor:
-        return remove_floor(self.regressed(images), self.sigma)
+        return remove_floor(self.regress(images), self.sigma)
 
     def loss(self, images: Tensor, points: Tensor) -> Tensor:
-        return squared_error(self.regressed(images), points, images.shape, self.sigma)
+        return squared_error(self.regress(images), points, images.shape, self.sigma)

@@ -1,14 +1,13 @@
-"""From the networks' answers on held-out images to weights, risk, bins, regions and familiarity."""
+"""Calibration: fitting all that a model's card says of its errors, on images that its networks never saw."""
 
 import copy
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trigpoint_ml.code_version import code_version
-from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.errors import TooFewLabelsError
 from trigpoint_ml.geometry import distances, pixel_size
 from trigpoint_ml.labels.examples import Example, exclude_known_patients
@@ -22,94 +21,129 @@ from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS, Cues, compute_cues, sta
 from trigpoint_ml.uncertainty.estimate import Estimate, Region
 from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
-from trigpoint_ml.uncertainty.intervals import calibrate_factors
-from trigpoint_ml.uncertainty.measures import MeasureName, restore_peaks
+from trigpoint_ml.uncertainty.intervals import IntervalFactors, calibrate_factors
+from trigpoint_ml.uncertainty.measures import MEASURES, restore_peaks
 from trigpoint_ml.uncertainty.raters import RATER_CUE, RaterModel, rater_scatter
 from trigpoint_ml.uncertainty.risk import RiskModel, RiskTable
-from trigpoint_ml.uncertainty.stages import StageOutputs, fit_stage_weights
+from trigpoint_ml.uncertainty.stages import StageOutputs, StageWeights, fit_stage_weights
 from trigpoint_ml.uncertainty.votes import RULE_GRID, VoteRule, fit_threshold_rule, search_rules
 
 _FOLDS = 10
 
 
-@dataclass(frozen=True)
-class Calibrated:
-    landmarks: tuple[LandmarkCard, ...]
-    fine_weight: float
-    risk: RiskModel | None
-    risk_table: RiskTable | None
-    familiarity: Familiarity | None
-    errors_mm: StageErrors | None
+@dataclass(frozen=True, eq=False)
+class _HeldOut:
+    """Held-out examples and the networks' outputs on them."""
+
+    examples: Sequence[Example]
+    outputs: Sequence[StageOutputs]
+
+    @property
+    def patients(self) -> Integers:
+        return np.unique([example.patient for example in self.examples], return_inverse=True)[1]
+
+    @property
+    def folds(self) -> Integers:
+        return self.patients % _FOLDS
+
+    def __iter__(self) -> Iterator[tuple[Example, StageOutputs]]:
+        return zip(self.examples, self.outputs, strict=True)
 
 
-def calibrate_model(
-    protocol: Protocol,
-    settings: TrainingSettings,
-    training_points: Integers,
-    training_errors: Floats,
-    examples: Sequence[Example],
-    located: Sequence[StageOutputs],
-) -> Calibrated:
-    """Bins, regions and the budget see each patient through weights and a risk fitted on the others."""
+def calibrate(model: TrainedModel, examples: Sequence[Example], progress: Progress) -> TrainedModel:
+    """Replace the model's calibration. The examples must have a spacing and be new to the networks.
 
-    def stacked(rows: Sequence[Floats], *shape: int) -> Floats:
-        return np.reshape(rows, (len(examples), *shape))
+    Bins, regions and the risk table are cross-fitted: they see each patient through vote rules, stage weights
+    and a risk model that were fitted on the other patients.
+    """
+    card, gross = model.card, GROSS_TOLERANCES * model.card.protocol.tolerance_mm
+    held_out = _HeldOut(examples, list(_locate(model, examples, progress, "Calibrating")))
+    labelled = np.array([each.training_points > 0 for each in card.landmarks])
 
-    count, gross = len(protocol.names), GROSS_TOLERANCES * protocol.tolerance_mm
-    labels = stacked([example.points for example in examples], count, 2)
-    to_mm = stacked([pixel_size(example.spacing) for example in examples], 1, 2)
-    patients = np.unique([example.patient for example in examples], return_inverse=True)[1]
-    folds = patients % _FOLDS
-    rules, located = fit_rules(settings.measure, count, examples, located, folds)
-    misses = (stacked([each.answers() for each in located], 3, count, 2).swapaxes(0, 1) - labels) * to_mm
+    rules, crossed = _fit_vote_rules(card, held_out)
+    weights, stage_errors, scores = _fit_blend(card, crossed)
+    errors = np.where(labelled, stage_errors[2], np.nan)
+    cues = stack_cues([compute_cues(each, card.training_errors) for each in crossed.outputs])
+    risk, uncertainties = _fit_risk(card, crossed, cues, errors, gross)
 
-    blended = np.zeros_like(misses)
-    for fold in np.unique(folds):
-        blended[:, folds == fold] = fit_stage_weights(misses[:, folds != fold]).blend(
-            misses[:, folds == fold]
-        )
-    by_stage = np.linalg.norm([*blended, misses[-1]], axis=-1)
-    errors = np.where(training_points > 0, by_stage[2], np.nan)
-    covariances = stacked([each.to_image.covariances(each.covariances) for each in located], count, 2, 2)
-    scores = mahalanobis_scores(blended[-1] / to_mm, covariances)
-
-    cues = stack_cues([compute_cues(each, training_errors) for each in located])
-    risk, uncertainties = None, stacked([each.measured.uncertainties for each in located], count)
-    if settings.measure == "learned-risk" and len(np.unique(folds[np.isfinite(errors).any(axis=1)])) > 1:
-        risk = RiskModel.fit(cues, errors, gross, PRIOR_WEIGHTS)
-        uncertainties = cross_fitted_risks(cues, errors, gross, folds)
-
-    weights = fit_stage_weights(misses)
+    bins = card.settings.bins, card.settings.merge_middle_bins
     landmarks = tuple(
         LandmarkCard(
-            name=name,
-            training_points=int(training_points[index]),
-            training_error=training_errors[index],
+            name=landmark.name,
+            training_points=landmark.training_points,
+            training_error=landmark.training_error,
             refiner_weight=weights.refiner[index],
-            errors_mm=_mean_errors(by_stage[..., index]),
+            errors_mm=_mean_errors(stage_errors[..., index]),
             calibration=calibrate_landmark(
-                uncertainties[:, index],
-                errors[:, index],
-                scores[:, index],
-                settings.bins,
-                settings.merge_middle_bins,
+                uncertainties[:, index], errors[:, index], scores[:, index], *bins
             ),
             rule=rules[index],
         )
-        for index, name in enumerate(protocol.names)
+        for index, landmark in enumerate(card.landmarks)
     )
-    calibrated = any(landmark.calibration for landmark in landmarks)
-    return Calibrated(
+    is_calibrated = any(landmark.calibration for landmark in landmarks)
+    patients, checksums = held_out.patients[:, None], {example.checksum for example in examples}
+    model = model.with_card(
         landmarks=landmarks,
         fine_weight=weights.fine,
         risk=risk,
-        risk_table=RiskTable.fit(uncertainties, errors, gross, patients[:, None]) if calibrated else None,
-        familiarity=Familiarity.fit(cues, training_points > 0) if calibrated else None,
-        errors_mm=_mean_errors(by_stage.reshape(len(by_stage), -1)),
+        risk_table=RiskTable.fit(uncertainties, errors, gross, patients) if is_calibrated else None,
+        familiarity=Familiarity.fit(cues, labelled) if is_calibrated else None,
+        learned_from=tuple(sorted(card.trained_on | checksums)),
+        calibrated_on=tuple(sorted(checksums)),
+    )
+    model = model.with_card(interval_factors=_fit_interval_factors(model.card, held_out))
+    mean_errors = _mean_errors(stage_errors.reshape(len(stage_errors), -1))
+    return model.with_report(calibration_images=len(examples), errors_mm=mean_errors)
+
+
+def recalibrate(
+    model: TrainedModel, examples: Sequence[Example], protocol: Protocol, progress: Progress
+) -> TrainedModel:
+    """Calibrate a finished model again, on the examples of patients whom its networks never saw.
+
+    `protocol` may be a later version of the model's own, with another tolerance or new measurements.
+    """
+    started = time.monotonic()
+    # The copy shares the weights, and leaves the given model's tolerance alone.
+    networks = copy.copy(model.networks)
+    networks.tolerance_mm = protocol.tolerance_mm
+    model = TrainedModel(model.card, networks).with_card(
+        protocol=protocol, format_version=FORMAT_VERSION, code_version=code_version()
+    )
+    usable = select_calibration_examples(examples, model.card.trained_on)
+    model = calibrate(model, usable, progress)
+    if len(lacking := model.card.uncalibrated) == len(protocol.names):
+        raise TooFewLabelsError(
+            f"too few images to calibrate on: {len(usable)} have independent labels, a spacing and a "
+            f"calibration patient, and are new to the networks; import labels or make more blind reads"
+        )
+    warning = f"Too few labelled images to calibrate: the model flags {', '.join(lacking)}."
+    return model.with_report(
+        device=networks.device.type,
+        seconds=time.monotonic() - started,
+        warnings=(warning,) if lacking else (),
     )
 
 
-def cross_fitted_risks(cues: Cues, errors: Floats, gross: float, folds: Integers) -> Floats:
+def select_calibration_examples(examples: Sequence[Example], trained_on: set[str]) -> list[Example]:
+    """Checksums are compared too, since one image may be filed under two patients."""
+    return [example for example in exclude_known_patients(examples, trained_on) if example.spacing]
+
+
+def fit_rater_model(model: TrainedModel, examples: Sequence[Example], progress: Progress) -> TrainedModel:
+    """Learn where raters disagree, from the examples that `select_multi_rater` gives."""
+    if not examples:
+        return model
+    rows, located = [], _locate(model, examples, progress, "Learning where readers disagree")
+    for example, outputs in zip(examples, located, strict=True):
+        assert example.by_rater is not None
+        cues = compute_cues(outputs, model.card.training_errors)[RATER_CUE]
+        rows.append((cues, *rater_scatter(example.by_rater * pixel_size(example.spacing))))
+    return model.with_card(readers=RaterModel.fit(*np.swapaxes(rows, 0, 1)))
+
+
+def cross_fit_risks(cues: Cues, errors: Floats, gross: float, folds: Integers) -> Floats:
     risks = np.zeros_like(errors)
     for fold in np.unique(folds):
         others = np.where((folds != fold)[:, None], errors, np.nan)
@@ -117,143 +151,88 @@ def cross_fitted_risks(cues: Cues, errors: Floats, gross: float, folds: Integers
     return risks
 
 
-def _mean_errors(by_stage: Floats) -> StageErrors | None:
-    known = np.isfinite(by_stage).all(axis=0)
-    if not known.any():
-        return None
-    ensemble, fine, refined, refiner_alone = by_stage[:, known].mean(axis=1)
-    return StageErrors(ensemble=ensemble, fine=fine, refiner_alone=refiner_alone, refined=refined)
+def _locate(
+    model: TrainedModel, examples: Sequence[Example], progress: Progress, stage: str
+) -> Iterator[StageOutputs]:
+    for example in progress.over(examples, stage):
+        yield from model.networks.locate([example.canvas(model.card.plan.canvas)])
 
 
-# JOINED: Fitting the PHD family's rules on held-out images.
+def _fit_vote_rules(card: ModelCard, held_out: _HeldOut) -> tuple[Sequence[VoteRule | None], _HeldOut]:
+    """Return each landmark's rule, and each output under the rules that the other folds give."""
+
+    def error_of(example: Example, outputs: StageOutputs, rule: VoteRule | None = None) -> Floats:
+        points = (outputs.with_rules([rule]) if rule else outputs).scored.points
+        return distances(outputs.to_image.points(points), example.points, example.spacing)
+
+    if not (held_out.examples and MEASURES[card.settings.measure].needs_patches):
+        return [None] * len(card.landmarks), held_out
+    if card.settings.measure != "adaptive-prediction":
+        errors = np.array([error_of(*pair) for pair in held_out])
+        peaks = restore_peaks(np.array([each.scored.uncertainties for each in held_out.outputs]))
+        return [fit_threshold_rule(*pair) for pair in zip(peaks.T, errors.T, strict=True)], held_out
+    errors, folds = (
+        np.array([[error_of(*pair, rule) for rule in RULE_GRID] for pair in held_out]),
+        held_out.folds,
+    )
+    others = {fold: search_rules(errors[folds != fold]) for fold in np.unique(folds)}
+    outputs = [each.with_rules(others[fold]) for each, fold in zip(held_out.outputs, folds, strict=True)]
+    return search_rules(errors), replace(held_out, outputs=outputs)
 
 
-def fit_rules(
-    measure: MeasureName,
-    landmarks: int,
-    examples: Sequence[Example],
-    located: Sequence[StageOutputs],
-    folds: Integers,
-) -> tuple[Sequence[VoteRule | None], Sequence[StageOutputs]]:
-    """Each landmark's rule, and the stages as they answer under rules that were fitted on the other folds."""
-    pairs = list(zip(examples, located, strict=True))
-    if measure == "adaptive-prediction" and pairs:
-        errors = np.array([_errors_on_the_grid(*pair) for pair in pairs])
-        others = {fold: search_rules(errors[folds != fold]) for fold in np.unique(folds)}
-        return search_rules(errors), [
-            each.under(others[fold]) for each, fold in zip(located, folds, strict=True)
-        ]
-    if measure in ("peak-patch", "candidate-smoothing") and pairs:
-        errors = np.array([_errors(example, stages, stages.measured.points) for example, stages in pairs])
-        heights = restore_peaks(np.array([stages.measured.uncertainties for stages in located]))
-        return [fit_threshold_rule(*own) for own in zip(heights.T, errors.T, strict=True)], located
-    return [None] * landmarks, located
+def _fit_blend(card: ModelCard, held_out: _HeldOut) -> tuple[StageWeights, Floats, Floats]:
+    """Return the stage weights, the errors in mm and the final points' Mahalanobis scores.
+
+    The errors are (4, images, landmarks): after each of the three stages, and of the refiner alone.
+    """
+    # The shapes are stated, so that they also hold where there are no images.
+    count, folds = len(card.landmarks), held_out.folds
+    to_mm = np.reshape([pixel_size(each.spacing) for each in held_out.examples], (-1, 1, 2))
+    offsets = np.reshape([own.image_points - each.points for each, own in held_out], (-1, 3, count, 2))
+    offsets = offsets.swapaxes(0, 1) * to_mm
+    covariances = np.reshape([each.image_covariances for each in held_out.outputs], (-1, count, 2, 2))
+
+    blended = np.zeros_like(offsets)
+    for fold in np.unique(folds):
+        inside = folds == fold
+        blended[:, inside] = fit_stage_weights(offsets[:, ~inside]).blend(offsets[:, inside])
+    errors = np.linalg.norm([*blended, offsets[-1]], axis=-1)
+    return fit_stage_weights(offsets), errors, mahalanobis_scores(blended[-1] / to_mm, covariances)
 
 
-def _errors_on_the_grid(example: Example, stages: StageOutputs) -> Floats:
-    votes = stages.coarse.votes
-    assert votes
-    return _errors(example, stages, np.array([votes.averaged([rule]) for rule in RULE_GRID]))
+def _fit_risk(
+    card: ModelCard, held_out: _HeldOut, cues: Cues, errors: Floats, gross: float
+) -> tuple[RiskModel | None, Floats]:
+    """Return the risk model, if the measure and the data allow one, and each point's uncertainty."""
+    folds = held_out.folds
+    if card.settings.measure == "learned-risk" and len(np.unique(folds[np.isfinite(errors).any(axis=1)])) > 1:
+        return RiskModel.fit(cues, errors, gross, PRIOR_WEIGHTS), cross_fit_risks(cues, errors, gross, folds)
+    return None, np.reshape([each.scored.uncertainties for each in held_out.outputs], errors.shape)
 
 
-def _errors(example: Example, stages: StageOutputs, points: Floats) -> Floats:
-    return distances(stages.to_image.points(points), example.points, example.spacing)
+def _fit_interval_factors(card: ModelCard, held_out: _HeldOut) -> IntervalFactors:
+    def estimate(outputs: StageOutputs) -> Iterator[Estimate]:
+        rows = zip(card.landmarks, card.blend_points(outputs), outputs.image_covariances, strict=True)
+        for landmark, (x, y), covariance in rows:
+            fitted = landmark.calibration
+            region = fitted and Region.from_covariance(covariance, fitted.region_scale)
+            if region and np.isfinite([x, y]).all():
+                yield Estimate(name=landmark.name, x=x, y=y, region=region)
 
-
-# JOINED: Calibrating the measurements' intervals, on the images that calibrated the landmarks' regions.
-
-
-def with_interval_factors(
-    card: ModelCard, examples: Sequence[Example], located: Sequence[StageOutputs]
-) -> ModelCard:
-    held_out = (
+    images = (
         (
-            list(_estimates(card, stages)),
+            list(estimate(outputs)),
             dict(zip(card.protocol.names, example.points, strict=True)),
             example.spacing,
         )
-        for example, stages in zip(examples, located, strict=True)
+        for example, outputs in held_out
     )
-    return card.model_copy(update={"interval_factors": calibrate_factors(card.protocol, held_out)})
+    return calibrate_factors(card.protocol, images)
 
 
-def _estimates(card: ModelCard, stages: StageOutputs) -> Iterator[Estimate]:
-    points = card.points(stages)
-    covariances = stages.to_image.covariances(stages.covariances)
-    for landmark, (x, y), ((xx, xy), (_, yy)) in zip(card.landmarks, points, covariances, strict=True):
-        if landmark.calibration and np.isfinite([x, y, xx, xy, yy]).all():
-            region = Region(cov_xx=xx, cov_xy=xy, cov_yy=yy, scale=landmark.calibration.region_scale)
-            yield Estimate(name=landmark.name, x=x, y=y, region=region)
-
-
-# JOINED: New bins, regions and flags for networks that stay as they are.
-
-
-def recalibrate(
-    model: TrainedModel, examples: Sequence[Example], protocol: Protocol, progress: Progress
-) -> TrainedModel:
-    """On the examples of those patients whom the networks have never seen.
-
-    `protocol` may be a later version of the model's own, with another tolerance or new measurements.
-    """
-    model = _under(protocol, model)
-    started, card, seen = time.monotonic(), model.card, model.card.trained_on
-    usable = [example for example in exclude_known_patients(examples, seen) if example.spacing]
-    located = [
-        model.networks.locate([each.canvas(card.plan.canvas)])[0]
-        for each in progress.over(usable, "Calibrating")
-    ]
-    taught = np.array([landmark.training_points for landmark in card.landmarks])
-    calibrated = calibrate_model(card.protocol, card.settings, taught, card.training_errors, usable, located)
-    lacking = [landmark.name for landmark in calibrated.landmarks if not landmark.calibration]
-    if len(lacking) == len(card.landmarks):
-        raise TooFewLabelsError(
-            f"too few images to calibrate on: {len(usable)} have independent labels, a spacing and a "
-            f"calibration patient, and are new to the networks; import labels or make more blind reads"
-        )
-
-    checksums = {example.checksum for example in usable}
-    warnings = [f"Too few labelled images to calibrate: the model flags {', '.join(lacking)}."]
-    report = {
-        "calibration_images": len(usable),
-        "device": model.networks.device.type,
-        "seconds": time.monotonic() - started,
-        "errors_mm": calibrated.errors_mm,
-        "warnings": tuple(warnings) if lacking else (),
-    }
-    renewed = {
-        "format_version": FORMAT_VERSION,
-        "code_version": code_version(),
-        "report": card.report.model_copy(update=report),
-        "landmarks": calibrated.landmarks,
-        "fine_weight": calibrated.fine_weight,
-        "risk": calibrated.risk,
-        "risk_table": calibrated.risk_table,
-        "familiarity": calibrated.familiarity,
-        "learned_from": tuple(sorted(seen | checksums)),
-        "calibrated_on": tuple(sorted(checksums)),
-    }
-    return TrainedModel(
-        with_interval_factors(card.model_copy(update=renewed), usable, located), model.networks
-    )
-
-
-def _under(protocol: Protocol, model: TrainedModel) -> TrainedModel:
-    """A copy that shares the weights, and reads lengths in tolerances as it will once it is saved."""
-    networks = copy.copy(model.networks)
-    networks.tolerance_mm = protocol.tolerance_mm
-    return TrainedModel(model.card.model_copy(update={"protocol": protocol}), networks)
-
-
-def fit_rater_model(model: TrainedModel, examples: Sequence[Example], progress: Progress) -> TrainedModel:
-    """`examples` come from `read_by_several`."""
-    card, rows = model.card, []
-    if not examples:
-        return model
-    for each in progress.over(examples, "Learning where readers disagree"):
-        assert each.by_rater is not None
-        (stages,) = model.networks.locate([each.canvas(card.plan.canvas)])
-        cues = compute_cues(stages, card.training_errors)[RATER_CUE]
-        rows.append((cues, *rater_scatter(each.by_rater * pixel_size(each.spacing))))
-    readers = RaterModel.fit(*np.swapaxes(rows, 0, 1))
-    return TrainedModel(card.model_copy(update={"readers": readers}), model.networks)
+def _mean_errors(stage_errors: Floats) -> StageErrors | None:
+    known = np.isfinite(stage_errors).all(axis=0)
+    if not known.any():
+        return None
+    ensemble, fine, refined, refiner_alone = stage_errors[:, known].mean(axis=1)
+    return StageErrors(ensemble=ensemble, fine=fine, refiner_alone=refiner_alone, refined=refined)

@@ -1,10 +1,9 @@
-"""All of a model but its weights: `model.json`. Free of torch, so that the server can read it."""
+"""The model card, `model.json`: all of a model but its weights. Free of torch, so the server can read it."""
 
 import json
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
 
 from trigpoint_ml.config.plan import TrainingPlan
 from trigpoint_ml.config.settings import TrainingSettings
@@ -32,7 +31,7 @@ class StageErrors(Record):
     ensemble: float
     fine: float
     refined: float
-    """Cross-fitted: each image is judged with weights chosen on the others."""
+    """The error after all stages, with each image blended by weights that were fitted on the others."""
     refiner_alone: float
 
 
@@ -40,12 +39,12 @@ class LandmarkCard(Record):
     name: str
     training_points: int
     training_error: float
-    """Root mean square, in canvas pixels."""
+    """The root mean square error on the training images, in canvas pixels."""
     refiner_weight: float
     errors_mm: StageErrors | None
     calibration: LandmarkCalibration | None
-    rule: VoteRule | None = None
-    """Where the measure is one of the PHD family's."""
+    rule: VoteRule | None
+    """None unless the uncertainty measure needs a PHD localiser."""
 
 
 class TrainingReport(Record):
@@ -71,13 +70,13 @@ class ModelCard(Record):
     """None where the measure is a published one, or no image was held out."""
     risk_table: RiskTable | None
     familiarity: Familiarity | None
-    interval_factors: IntervalFactors = Field(default_factory=dict)
-    readers: RaterModel | None = None
-    """None where too few images had several readers."""
+    interval_factors: IntervalFactors
+    readers: RaterModel | None
+    """None where too few images had several raters."""
     learned_from: tuple[str, ...]
     """Pixel checksums of the training and calibration images. No comparison may use these."""
-    calibrated_on: tuple[str, ...] = ()
-    """Those of them that the networks never saw."""
+    calibrated_on: tuple[str, ...]
+    """The checksums of the calibration images, which the networks never saw."""
 
     @property
     def trained_on(self) -> set[str]:
@@ -98,11 +97,15 @@ class ModelCard(Record):
     def training_errors(self) -> Floats:
         return np.array([each.training_error for each in self.landmarks])
 
-    def points(self, stages: StageOutputs) -> Floats:
-        """The model's answer, in the image's pixels."""
+    @property
+    def uncalibrated(self) -> list[str]:
+        return [each.name for each in self.landmarks if not each.calibration]
+
+    def blend_points(self, outputs: StageOutputs) -> Floats:
+        """Return the model's final points, in the image's pixels."""
         if self.settings.measure == "adaptive-prediction":
-            stages = stages.under([each.rule or DEFAULT_RULE for each in self.landmarks])
-        return np.asarray(self.weights.blend(stages.answers())[-1])
+            outputs = outputs.with_rules([each.rule or DEFAULT_RULE for each in self.landmarks])
+        return np.asarray(self.weights.blend(outputs.image_points)[-1])
 
 
 def read_card(folder: Path) -> ModelCard:

@@ -1,4 +1,4 @@
-"""Two models on the same images, which neither has learned from."""
+"""The comparison of two models on the same images, which neither has learned from."""
 
 import typing
 from collections.abc import Sequence
@@ -28,11 +28,11 @@ class Predictor(typing.Protocol):
 class Comparison(Record):
     images: int
     already_learned: int
-    """Test images that were left out because one of the models learned from their patients."""
+    """The number of test images that were left out because a model learned from their patients."""
     candidate: Summary | None
     baseline: Summary | None
-    gate: Gate | None = None
-    """None where the candidate stands alone."""
+    gate: Gate | None
+    """None if there is no baseline."""
 
 
 def compare_models(
@@ -43,30 +43,30 @@ def compare_models(
     policy: FlagPolicy,
     progress: Progress,
 ) -> Comparison:
-    """Each model flags as it would in service: by its own calibration, under this protocol and policy."""
+    """Each model flags as it would in service: by its scored calibration, under this protocol and policy."""
     models = [candidate, baseline] if baseline else [candidate]
     learned = {checksum for model in models for checksum in model.card.learned_from}
     measurable = [example for example in examples if example.spacing and np.isfinite(example.points).any()]
     new = set(exclude_known_patients(examples, learned))
-    fair = [example for example in measurable if example in new]
+    unseen = [example for example in measurable if example in new]
 
     outcomes: list[list[Outcome]] = [[] for _ in models]
-    for index, example in enumerate(progress.over(fair, "Testing on held-out images")):
+    for index, example in enumerate(progress.over(unseen, "Testing on held-out images")):
         pixels, spacing = example.read(), example.spacing
-        for model, own in zip(models, outcomes, strict=True):
+        for model, scored in zip(models, outcomes, strict=True):
             estimates = model.predict(pixels, spacing, policy)
             flags = find_flags(estimates, policy, model.card.flag_calibration, protocol, spacing)
-            own += score_estimates(str(index), apply_flags(estimates, flags), example.points, spacing)
+            scored += score_estimates(str(index), apply_flags(estimates, flags), example.points, spacing)
 
     gross = GROSS_TOLERANCES * protocol.tolerance_mm
-    patients = [fair[int(outcome.image)].patient for outcome in outcomes[0]]
+    patients = [unseen[int(outcome.image)].patient for outcome in outcomes[0]]
     summaries = [
-        summarise(own, "mm", model.card.settings.bins, gross) if own else None
-        for model, own in zip(models, outcomes, strict=True)
+        summarise(scored, "mm", model.card.settings.bins, gross) if scored else None
+        for model, scored in zip(models, outcomes, strict=True)
     ]
     return Comparison(
-        images=len(fair),
-        already_learned=len(measurable) - len(fair),
+        images=len(unseen),
+        already_learned=len(measurable) - len(unseen),
         candidate=summaries[0],
         baseline=summaries[1] if baseline else None,
         gate=evaluate_gate(outcomes[0], outcomes[1], patients, protocol.tolerance_mm) if baseline else None,

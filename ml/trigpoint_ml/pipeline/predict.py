@@ -1,4 +1,4 @@
-"""A model run on image files."""
+"""Prediction of image files, in batches."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -21,9 +21,9 @@ from trigpoint_ml.uncertainty.flags import FlagPolicy
 from trigpoint_ml.uncertainty.intervals import points_of
 
 # One image's crops already fill a processor.
-_IMAGES_A_BATCH = {"cpu": 1, "cuda": 16}
+_BATCH_SIZES = {"cpu": 1, "cuda": 16}
 
-_Waiting = tuple[PredictedFrame, Canvas]
+_Pending = tuple[PredictedFrame, Canvas]
 
 
 def predict_files(
@@ -33,21 +33,21 @@ def predict_files(
     policy: FlagPolicy,
     progress: Progress,
 ) -> tuple[list[PredictedFrame], list[str]]:
-    """The frames that the protocol takes, and a message for each file that could not be read."""
+    """Return the frames that the protocol takes, and a message for each file that could not be read."""
     named = dict(zip(unique_names(paths), paths, strict=True))
     frames, problems, scales = [], [], {}
 
-    def readable() -> Iterator[_Waiting]:
+    def readable() -> Iterator[_Pending]:
         for name in progress.over(list(named), "Predicting"):
             try:
-                yield from _read(model.card, named[name], name, fallback)
+                yield from _read_frames(model.card, named[name], name, fallback)
             except InputError as error:
                 problems.append(str(error))
 
-    waiting = readable()
-    while batch := list(islice(waiting, _IMAGES_A_BATCH[model.networks.device.type])):
-        answers = model.predict_batch([canvas for _, canvas in batch], policy)
-        for (frame, canvas), estimates in zip(batch, answers, strict=True):
+    pending = readable()
+    while batch := list(islice(pending, _BATCH_SIZES[model.networks.device.type])):
+        predicted = model.predict_batch([canvas for _, canvas in batch], policy)
+        for (frame, canvas), estimates in zip(batch, predicted, strict=True):
             frame.estimates.extend(estimates)
             frames.append(frame)
             points = points_of(each for each in estimates if each.reason is not FlagReason.UNFAMILIAR)
@@ -56,10 +56,10 @@ def predict_files(
     return frames, problems
 
 
-def _read(card: ModelCard, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Waiting]:
+def _read_frames(card: ModelCard, path: Path, name: str, fallback: Spacing | None) -> Iterator[_Pending]:
     header, takes = read_header(path), card.protocol.takes
-    if refusal := takes.rejection_reason(header):
-        raise InputError(f"{path}: {refusal}")
+    if reason := takes.rejection_reason(header):
+        raise InputError(f"{path}: {reason}")
     spacing = spacing_of(header, fallback)
     uid = (header.dicom and header.dicom.sop_instance_uid) or None
     for frame in takes.select_frames(header):

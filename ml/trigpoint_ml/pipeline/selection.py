@@ -1,4 +1,4 @@
-"""Choosing images that between them look like all the rest, before there is a model to ask."""
+"""The choice of diverse images to label, before there is a model to ask."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -11,16 +11,16 @@ _THUMBNAIL = Size(24, 24)
 
 
 def make_thumbnail(pixels: Pixels, spacing: Spacing | None) -> Floats:
-    """Small enough to hold pose, framing and contrast, and no grain."""
+    """Shrink an image until it shows pose, framing and contrast, but no grain."""
     return fit_to_canvas(pixels, spacing, _THUMBNAIL).pixels.flatten().astype(float)
 
 
 def choose_diverse_images(thumbnails: Floats, count: int) -> list[int]:
-    """The most typical image of each of `count` k-means clusters, largest first. Copies count once."""
+    """Return the most typical image of each of `count` k-means clusters, largest first. Copies count once."""
     distinct, first = np.unique(thumbnails, axis=0, return_index=True)
     if len(distinct) <= count:
         return sorted(first.tolist())
     clusters = KMeans(count, n_init=3, random_state=0).fit(distinct)
-    own = clusters.labels_ == np.arange(count)[:, None]
-    typical = np.where(own, clusters.transform(distinct).T, np.inf).argmin(axis=1)
-    return [int(first[index]) for index in typical[np.argsort(-own.sum(axis=1), kind="stable")]]
+    members = clusters.labels_ == np.arange(count)[:, None]
+    typical = np.where(members, clusters.transform(distinct).T, np.inf).argmin(axis=1)
+    return [int(first[index]) for index in typical[np.argsort(-members.sum(axis=1), kind="stable")]]

@@ -1,9 +1,10 @@
 """The stages of a training, in order."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,8 +20,8 @@ from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.errors import TooFewLabelsError
 from trigpoint_ml.labels.examples import Example, exclude_known_patients, sample_patients
 from trigpoint_ml.localisers.pose import align_poses
-from trigpoint_ml.pipeline.calibrate import calibrate_model, fit_rater_model, with_interval_factors
-from trigpoint_ml.pipeline.card import ModelCard, TrainingReport
+from trigpoint_ml.pipeline.calibrate import calibrate, fit_rater_model, select_calibration_examples
+from trigpoint_ml.pipeline.card import LandmarkCard, ModelCard, TrainingReport
 from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.pipeline.networks import Networks
 from trigpoint_ml.pipeline.training_statistics import count_statistics_images, fit_training_statistics
@@ -28,6 +29,7 @@ from trigpoint_ml.pipeline.warm_start import keep_resolutions, warm_start
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.refiners.refiner import PreviousStages
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.raters import select_multi_rater
 
 
@@ -41,107 +43,96 @@ def train(
     progress: Progress,
     pretrained_folder: Path | None = None,
     checkpoints: Path | str | None = None,
-    start: TrainedModel | None = None,
+    parent: TrainedModel | None = None,
 ) -> TrainedModel:
-    """The same training resumes from `checkpoints`, a folder or its URL, which the caller removes at the end.
+    """Train and calibrate a model. With a `parent`, the localisers and fine networks start from its weights.
 
-    With `start`, the localisers and the fine networks go on from that model's weights.
+    The same training resumes from `checkpoints`, a folder or its URL, which the caller removes at the end.
     """
-    started = time.monotonic()
-    warnings: list[str] = []
+    started, warnings = time.monotonic(), list[str]()
+    progress = _record_warnings(progress, warnings)
+    training, calibration, seen = _select_examples(training, calibration, settings, parent, progress)
+    multi_rater = select_multi_rater([*calibration, *training])
+    networks = _build_networks(training, protocol, settings, parent)
+    if parent:
+        pretrained = parent.card.report.pretrained
+    else:
+        pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, progress)
+    networks.to(device)
 
+    # Each stage's share of the progress bar, in units of about one network's step.
+    reading, fitting, measuring, calibrating, rating = progress.split(
+        len(training) / 3,
+        sum(_stage_lengths(networks, settings)),
+        count_statistics_images(networks.plan, len(training)) / 2,
+        len(calibration),
+        len(multi_rater),
+    )
+    canvases = CanvasSet.load(training, networks.plan.canvas, device, reading)
+    align_poses(canvases, protocol)
+    if parent:
+        warm_start(networks, parent.networks, canvases)
+    records = (settings, networks.plan, parent.card) if parent else (settings, networks.plan)
+    folder = checkpoint_folder(checkpoints, training, *records) if checkpoints else None
+    _fit_networks(networks, canvases, settings, Trainer(0, fitting, settings.seed, folder))
+    errors = fit_training_statistics(networks, canvases, measuring)
+
+    card = _make_uncalibrated_card(networks, protocol, settings, training, errors, seen, pretrained)
+    model = calibrate(TrainedModel(card, networks), calibration, calibrating)
+    _warn_of_uncalibrated(model.card, progress)
+    model = model.with_report(seconds=time.monotonic() - started, warnings=tuple(warnings))
+    return fit_rater_model(model, multi_rater, rating)
+
+
+def _record_warnings(progress: Progress, warnings: list[str]) -> Progress:
     def warn(message: str) -> None:
         warnings.append(message)
         progress.warn(message)
 
+    return replace(progress, warn=warn)
+
+
+def _select_examples(
+    training: Sequence[Example],
+    calibration: Sequence[Example],
+    settings: TrainingSettings,
+    parent: TrainedModel | None,
+    progress: Progress,
+) -> tuple[list[Example], list[Example], set[str]]:
+    """Return the training and calibration examples, and the checksums of all that the networks see."""
     if not training:
         raise TooFewLabelsError(
             "there is nothing to train on: no training image has a point that a person checked"
         )
     training = sample_patients(training, settings.data_share, settings.seed)
-    if unmeasured := sum(example.spacing is None for example in (*training, *calibration)):
-        warn(f"{unmeasured} images state no spacing, so their errors cannot calibrate the model.")
-    inherited = start.card.trained_on if start else set()
-    if spent := len(calibration) - len(exclude_known_patients(calibration, inherited)):
-        warn(
-            f"{spent} held-out images cannot calibrate the model, since the earlier model learned from their "
+    if count := sum(example.spacing is None for example in (*training, *calibration)):
+        progress.warn(f"{count} images state no spacing, so their errors cannot calibrate the model.")
+    seen = parent.card.trained_on if parent else set()
+    if count := len(calibration) - len(exclude_known_patients(calibration, seen)):
+        progress.warn(
+            f"{count} held-out images cannot calibrate the model, since the earlier model learned from their "
             f"patients. A training that starts afresh can use them."
         )
-    # One picture filed under two patients would otherwise vouch for itself.
-    seen = {example.checksum for example in training} | inherited
-    calibration = [example for example in exclude_known_patients(calibration, seen) if example.spacing]
+    seen |= {example.checksum for example in training}
+    return training, select_calibration_examples(calibration, seen), seen
 
+
+def _build_networks(
+    training: Sequence[Example], protocol: Protocol, settings: TrainingSettings, parent: TrainedModel | None
+) -> Networks:
     torch.manual_seed(settings.seed)
     plan = make_plan(training, protocol, settings)
-    if start:
-        require_same_networks(settings, start.card.settings)
-        plan = keep_resolutions(plan, start.card.plan)
-    networks = Networks(protocol, settings, plan)
-    if start:
-        pretrained = start.card.report.pretrained
-    else:
-        pretrained = settings.localiser.pretrained and _load_pretrained(networks, pretrained_folder, warn)
-    networks.to(device)
-
-    reread = select_multi_rater([*calibration, *training])
-    # Each part's share of the bar, in units of about one network's step.
-    reading, fitting, surveying, calibrating, rereading = progress.split(
-        len(training) / 3,
-        sum(_stage_lengths(networks, settings)),
-        count_statistics_images(plan, len(training)) / 2,
-        len(calibration),
-        len(reread),
-    )
-    canvases = CanvasSet.load(training, plan.canvas, device, reading)
-    align_poses(canvases, protocol)
-    if start:
-        warm_start(networks, start.networks, canvases)
-    choices = (settings, plan, start.card) if start else (settings, plan)
-    folder = checkpoint_folder(checkpoints, training, *choices) if checkpoints else None
-    _fit(networks, canvases, settings, Trainer(0, fitting, settings.seed, folder))
-    training_errors = fit_training_statistics(networks, canvases, surveying)
-
-    located = [
-        networks.locate([each.canvas(plan.canvas)])[0]
-        for each in calibrating.over(calibration, "Calibrating")
-    ]
-    taught = np.sum([np.isfinite(example.points).all(axis=1) for example in training], axis=0)
-    calibrated = calibrate_model(protocol, settings, taught, training_errors, calibration, located)
-    if uncalibrated := [landmark.name for landmark in calibrated.landmarks if not landmark.calibration]:
-        which = "every point" if len(uncalibrated) == len(protocol.names) else ", ".join(uncalibrated)
-        warn(f"Too few labelled images to calibrate ({len(calibration)} held out): the model flags {which}.")
-
-    card = ModelCard(
-        code_version=code_version(),
-        protocol=protocol,
-        settings=settings,
-        plan=plan,
-        report=TrainingReport(
-            training_images=len(training),
-            calibration_images=len(calibration),
-            pretrained=pretrained,
-            device=device.type,
-            seconds=time.monotonic() - started,
-            errors_mm=calibrated.errors_mm,
-            warnings=tuple(warnings),
-        ),
-        landmarks=calibrated.landmarks,
-        fine_weight=calibrated.fine_weight,
-        risk=calibrated.risk,
-        risk_table=calibrated.risk_table,
-        familiarity=calibrated.familiarity,
-        learned_from=tuple(sorted(seen | {example.checksum for example in calibration})),
-        calibrated_on=tuple(sorted({example.checksum for example in calibration})),
-    )
-    model = TrainedModel(with_interval_factors(card, calibration, located), networks)
-    return fit_rater_model(model, reread, rereading)
+    if parent:
+        require_same_networks(settings, parent.card.settings)
+        plan = keep_resolutions(plan, parent.card.plan)
+    return Networks(protocol, settings, plan)
 
 
-def _load_pretrained(networks: Networks, folder: Path | None, warn: Callable[[str], None]) -> bool:
+def _load_pretrained(networks: Networks, folder: Path | None, progress: Progress) -> bool:
     try:
         networks.load_pretrained(folder)
     except NoPretrainedWeightsError as error:
-        warn(f"Training without pretrained weights, which is less accurate: {error}.")
+        progress.warn(f"Training without pretrained weights, which is less accurate: {error}.")
         return False
     return True
 
@@ -154,14 +145,63 @@ def _stage_lengths(networks: Networks, settings: TrainingSettings) -> tuple[floa
     )
 
 
-def _fit(networks: Networks, canvases: CanvasSet, settings: TrainingSettings, trainer: Trainer) -> None:
-    localising, closing_in, refining = trainer.split(*_stage_lengths(networks, settings))
-    networks.ensemble.fit(canvases, replace(localising, steps=networks.plan.localiser_steps))
+def _fit_networks(
+    networks: Networks, canvases: CanvasSet, settings: TrainingSettings, trainer: Trainer
+) -> None:
+    coarse, fine, refiner = trainer.split(*_stage_lengths(networks, settings))
+    networks.ensemble.fit(canvases, replace(coarse, steps=networks.plan.localiser_steps))
     freeze(networks.ensemble)
     if networks.fine:
-        networks.fine.fit(canvases, replace(closing_in, steps=networks.plan.fine_steps))
+        networks.fine.fit(canvases, replace(fine, steps=networks.plan.fine_steps))
         freeze(networks.fine)
     if networks.refiner:
-        earlier = PreviousStages(networks.first_stage, networks.fine)
-        networks.refiner.fit(canvases, earlier, replace(refining, steps=settings.refiner.steps))
+        previous = PreviousStages(networks.run_first_stage, networks.fine)
+        networks.refiner.fit(canvases, previous, replace(refiner, steps=settings.refiner.steps))
     freeze(networks)
+
+
+def _make_uncalibrated_card(
+    networks: Networks,
+    protocol: Protocol,
+    settings: TrainingSettings,
+    training: Sequence[Example],
+    errors: Floats,
+    seen: set[str],
+    pretrained: bool,
+) -> ModelCard:
+    counts = np.sum([np.isfinite(example.points).all(axis=1) for example in training], axis=0)
+    unfitted: dict[str, Any] = {"refiner_weight": 0, "errors_mm": None, "calibration": None, "rule": None}
+    return ModelCard(
+        code_version=code_version(),
+        protocol=protocol,
+        settings=settings,
+        plan=networks.plan,
+        report=TrainingReport(
+            training_images=len(training),
+            calibration_images=0,
+            pretrained=pretrained,
+            device=networks.device.type,
+            seconds=0,
+            errors_mm=None,
+            warnings=(),
+        ),
+        landmarks=tuple(
+            LandmarkCard(name=name, training_points=count, training_error=error, **unfitted)
+            for name, count, error in zip(protocol.names, counts, errors, strict=True)
+        ),
+        fine_weight=1,
+        risk=None,
+        risk_table=None,
+        familiarity=None,
+        interval_factors={},
+        readers=None,
+        learned_from=tuple(seen),
+        calibrated_on=(),
+    )
+
+
+def _warn_of_uncalibrated(card: ModelCard, progress: Progress) -> None:
+    if names := card.uncalibrated:
+        which = "every point" if len(names) == len(card.landmarks) else ", ".join(names)
+        held_out = card.report.calibration_images
+        progress.warn(f"Too few labelled images to calibrate ({held_out} held out): the model flags {which}.")

@@ -1,1 +1,1 @@
-"""Second stages, which look closely around the ensemble's point."""
+"""The last stage, which moves each point and gives its covariance. One file a method."""

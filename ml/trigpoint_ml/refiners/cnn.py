@@ -1,4 +1,4 @@
-"""The thesis's baseline refiner: a small LannU-Net, with a Gaussian fitted to its heatmap."""
+"""The baseline refiner of Schöbs's thesis: a small LannU-Net, with a Gaussian fitted to its heatmap."""
 
 import numpy as np
 import torch
@@ -11,26 +11,27 @@ from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.engine.trainer import Schedule, Trainer
 from trigpoint_ml.geometry import Size
+from trigpoint_ml.localisers.fine import FineStage
 from trigpoint_ml.localisers.lannu_net import LannUNet
-from trigpoint_ml.refiners.refiner import CROP, CropRefiner, PreviousStages, Refined, draw_crops
+from trigpoint_ml.refiners.refiner import CROP, CropRefiner, FirstStage, draw_crops
 from trigpoint_ml.types import Floats
 
 _WIDTH, _SIGMA = 16, 5.0
 _CENTRE = (CROP - 1) / 2
 _FIRST_RATE = 0.003
-_MOST_EVALUATIONS = 30
+_MAX_EVALUATIONS = 30
 
 
 class CnnRefiner(CropRefiner):
-    """One network serves all landmarks, each through its own output."""
+    """Unlike in the published method, one network serves all landmarks, each through its own output."""
 
-    def __init__(self, landmarks: int, settings: RefinerSettings) -> None:
+    def __init__(self, landmarks: int, settings: RefinerSettings, fine: FineStage | None = None) -> None:
         super().__init__()
         self.batch = settings.batch
         self.network = LannUNet(landmarks, _WIDTH, Size(CROP, CROP), _SIGMA)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def fit_offsets(self, images: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
+    def fit_offsets(self, images: CanvasSet, first_stage: FirstStage, trainer: Trainer) -> None:
         landmarks = images.points.shape[1]
         others = ~torch.eye(landmarks, dtype=torch.bool, device=images.points.device)[:, None, :, None]
 
@@ -43,14 +44,14 @@ class CnnRefiner(CropRefiner):
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _FIRST_RATE * (1 - done))
         trainer.optimise("Training the CNN refiner", self, schedule, batch)
 
-    def offsets(self, crops: Tensor) -> Refined:
-        heatmaps = self.network.regressed(crops[:, None]).diagonal().movedim(-1, 0).nan_to_num()
+    def predict_offsets(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        heatmaps = self.network.regress(crops[:, None]).diagonal().movedim(-1, 0).nan_to_num()
         means, covariances = zip(*map(fit_gaussian, to_numpy(heatmaps)), strict=True)
-        return Refined(crops.new_tensor(np.array(means)) - _CENTRE, crops.new_tensor(np.array(covariances)))
+        return crops.new_tensor(np.array(means)) - _CENTRE, crops.new_tensor(np.array(covariances))
 
 
 def fit_gaussian(heatmap: Floats) -> tuple[Floats, Floats]:
-    """The mean and covariance, by least squares that a second, smaller peak does not pull far."""
+    """Fit a mean and a covariance by robust least squares, so that a second peak does not pull far."""
     rows, columns = np.indices(heatmap.shape).reshape(2, -1)
     heat, peak, side = heatmap.ravel(), heatmap.argmax(), max(heatmap.shape)
 
@@ -63,7 +64,7 @@ def fit_gaussian(heatmap: Floats) -> tuple[Floats, Floats]:
     start = [np.clip(heat[peak], 0.01, 1), columns[peak], rows[peak], _SIGMA, _SIGMA, 0]
     bounds = ([0, -1, -1, 0.5, 0.5, -0.95], [2, side, side, side, side, 0.95])
     fitted = least_squares(
-        residuals, start, bounds=bounds, loss="soft_l1", f_scale=0.1, max_nfev=_MOST_EVALUATIONS
+        residuals, start, bounds=bounds, loss="soft_l1", f_scale=0.1, max_nfev=_MAX_EVALUATIONS
     )
     _, x, y, sigma_x, sigma_y, correlation = fitted.x
     between = correlation * sigma_x * sigma_y

@@ -14,21 +14,22 @@ from torch.nn import functional
 
 from trigpoint_ml.config.settings import RefinerSettings
 from trigpoint_ml.engine.canvases import CanvasSet
-from trigpoint_ml.engine.heatmaps import peak_points
+from trigpoint_ml.engine.heatmaps import peak_points, to_numpy
 from trigpoint_ml.engine.trainer import Schedule, Trainer
 from trigpoint_ml.localisers.fine import CropMaps, FineStage
-from trigpoint_ml.localisers.pyramid import STRIDE
 from trigpoint_ml.refiners.gaussian_process import ConvolutionalKernel, PatchStrategy
-from trigpoint_ml.refiners.refiner import PreviousStages, Refined, Refiner, Start
+from trigpoint_ml.refiners.refiner import PreviousStages, Refiner
+from trigpoint_ml.uncertainty.stages import Gaussians
 
 _WINDOW, _EMBEDDING = 5, 6
 _FIRST_RATE = 0.01
-# Features of images that the network trained on are too clean, so these are far beyond what it has seen.
+# Features of images that the network trained on are too clean, so it gets far heavier augmentation.
 _HEAVY = {"shear": 0.12, "bend": 0.15, "gamma": 0.7, "contrast": 0.6, "noise": 0.04}
+_NOISE_FLOOR = 1e-3
 
 
 class _Windows(NamedTuple):
-    """Each is (landmarks, crops, ...)."""
+    """What the process sees of the fine stage's maps. Each field is (landmarks, crops, ...)."""
 
     cells: Tensor
     """(..., patches, features), around the fine network's point."""
@@ -38,7 +39,7 @@ class _Windows(NamedTuple):
     """That point, in the crop's pixels."""
 
 
-class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
+class _FeatureProcess(gpytorch.models.ApproximateGP):  # type: ignore[misc]
     """For each landmark, one process for x and one for y. The noise holds their correlation."""
 
     def __init__(self, landmarks: int, inducing_patches: int) -> None:
@@ -47,27 +48,24 @@ class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
         inducing = torch.randn(landmarks, 1, inducing_patches, _EMBEDDING) / 2
         super().__init__(PatchStrategy(self, inducing, posterior, jitter_val=1e-3))
 
-        matern = gpytorch.kernels.MaternKernel(nu=0.5, ard_num_dims=_EMBEDDING, batch_shape=batch)
-        patch_kernel = gpytorch.kernels.ScaleKernel(matern, batch_shape=batch)
-        matern.lengthscale, patch_kernel.outputscale = 2.0, 0.5
         ramp = torch.linspace(-1, 1, _WINDOW)
-        ramps = torch.cartesian_prod(ramp, ramp).flip(1).T / _WINDOW**2
-        self.covar_module = ConvolutionalKernel(patch_kernel, ramps.repeat(landmarks, 1, 1))
+        weights = (torch.cartesian_prod(ramp, ramp).flip(1).T / _WINDOW**2).repeat(landmarks, 1, 1)
+        self.covar_module = ConvolutionalKernel(weights, _EMBEDDING, lengthscale=2.0, variance=0.5)
         self.mean_module = gpytorch.means.ZeroMean(batch_shape=batch)
 
 
 class DeepConvolutionalGP(Refiner):
-    def __init__(self, landmarks: int, settings: RefinerSettings, features: int) -> None:
+    def __init__(self, landmarks: int, settings: RefinerSettings, fine: FineStage) -> None:
         super().__init__()
-        self.batch = settings.batch
+        self.batch, self.stride, features = settings.batch, fine.stride, fine.channels
         self.embedding = nn.Sequential(nn.LayerNorm(features), nn.Linear(features, _EMBEDDING), nn.Tanh())
-        self.process = _Process(landmarks, settings.inducing_patches)
-        self.noise = ImageNoise(landmarks, features)
+        self.process = _FeatureProcess(landmarks, settings.inducing_patches)
+        self.noise = _ImageNoise(landmarks, features)
 
-    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
-        assert earlier.fine
+    def fit(self, canvases: CanvasSet, previous: PreviousStages, trainer: Trainer) -> None:
+        assert previous.fine
         collecting, fitting = trainer.split(3, 1)
-        windows, targets = _collect(canvases, earlier.fine, collecting)
+        windows, targets = _collect_windows(canvases, previous.fine, collecting)
         known, targets = targets.isfinite().all(dim=-1), targets.nan_to_num()
         # Many crops share a label, and it is the labels that count as data against the prior.
         labels = canvases.points.isfinite().all(dim=-1).sum(dim=0).clamp(min=1, max=targets.shape[1])
@@ -85,11 +83,11 @@ class DeepConvolutionalGP(Refiner):
         fitting.optimise("Fitting the Gaussian process", self, schedule, loss)
 
     @torch.no_grad()
-    def refine(self, canvas: Tensor, start: Start) -> Refined:
-        assert start.closeups
-        means, variances, noise = self._predict(_windows(start.closeups))
-        covariances = noise + torch.diag_embed(variances)
-        return Refined(start.points + means[:, 0] * STRIDE, covariances[:, 0] * STRIDE**2)
+    def refine(self, canvas: Tensor, points: Tensor, maps: CropMaps | None = None) -> Gaussians:
+        assert maps
+        means, variances, noise = self._predict(_cut_windows(maps, self.stride))
+        covariances = (noise + torch.diag_embed(variances))[:, 0] * self.stride**2
+        return Gaussians(to_numpy(points + means[:, 0] * self.stride), to_numpy(covariances))
 
     def _predict(self, windows: _Windows) -> tuple[Tensor, Tensor, Tensor]:
         cells = windows.cells.float()
@@ -98,29 +96,29 @@ class DeepConvolutionalGP(Refiner):
 
 
 @torch.no_grad()
-def _collect(canvases: CanvasSet, fine: FineStage, trainer: Trainer) -> tuple[_Windows, Tensor]:
-    """Windows on heavily augmented training crops, and the way from the fine network's point to the label."""
+def _collect_windows(canvases: CanvasSet, fine: FineStage, trainer: Trainer) -> tuple[_Windows, Tensor]:
+    """Return windows on heavily augmented training crops, and each one's offset to its label."""
     stage = "Collecting crops for the Gaussian process"
     trainer.reseed(stage)
     limits = fine.plan.augmentation.model_copy(update=_HEAVY)
     collected, labels = [], []
     for _ in trainer.progress.over(range(-(-trainer.steps // 2)), stage):
-        images, points = canvases.draw_labelled(1)
-        crops, inside = fine.training_crops(canvases, images[:, 0], points[:, 0], limits)
-        collected.append(_windows(fine.closeups(crops.transpose(0, 1))))
+        indices, points = canvases.draw_labelled(1)
+        crops, inside = fine.cut_training_crops(canvases, indices[:, 0], points[:, 0], limits)
+        collected.append(_cut_windows(fine.compute_maps(crops.transpose(0, 1)), fine.stride))
         labels.append(inside)
     windows = _Windows(*(torch.cat(parts, dim=1) for parts in zip(*collected, strict=True)))
-    return windows, (torch.cat(labels, dim=1) - windows.points) / STRIDE
+    return windows, (torch.cat(labels, dim=1) - windows.points) / fine.stride
 
 
-def _windows(closeups: CropMaps) -> _Windows:
-    heat, features = closeups.heatmaps[0].mean(dim=0).nan_to_num(1), closeups.features[0].nan_to_num()
+def _cut_windows(maps: CropMaps, stride: int) -> _Windows:
+    heat, features = maps.heatmaps[0].mean(dim=0).nan_to_num(1), maps.features[0].nan_to_num()
     side = heat.shape[-1]
     points = peak_points(heat, heat.shape)
 
     steps = torch.arange(side, device=heat.device)
     offsets = torch.cartesian_prod(steps, steps).flip(1) - points[:, None]
-    # Within half the crop, so that the faint floor in its corners does not count as spread.
+    # Only the middle of the crop is used, so that the faint floor in its corners does not count as spread.
     mass = heat.flatten(1) * (offsets.norm(dim=-1) < side / 4)
     spreads = (offsets * (mass / mass.sum(dim=1, keepdim=True))[..., None]).mT @ offsets
 
@@ -128,18 +126,12 @@ def _windows(closeups: CropMaps) -> _Windows:
     grid = (points[:, None] + torch.cartesian_prod(around, around).flip(1) + 0.5) * (2 / side) - 1
     cells = functional.grid_sample(features, grid[:, None], padding_mode="border", align_corners=False)
     return _Windows(
-        cells.permute(0, 2, 3, 1).half(), spreads[:, None], (points[:, None] + 0.5) * STRIDE - 0.5
+        cells.permute(0, 2, 3, 1).half(), spreads[:, None], (points[:, None] + 0.5) * stride - 0.5
     )
 
 
-# JOINED: Observation noise that depends on the image.
-
-
-_FLOOR = 1e-3
-
-
-class ImageNoise(nn.Module):
-    """The heatmap's covariance, less its target's blur, then stretched for the landmark and the features."""
+class _ImageNoise(nn.Module):
+    """The noise: the heatmap's covariance less its target's blur, scaled by landmark and features."""
 
     def __init__(self, landmarks: int, features: int) -> None:
         super().__init__()
@@ -150,10 +142,10 @@ class ImageNoise(nn.Module):
         self.scale = nn.Sequential(nn.LayerNorm(features, elementwise_affine=False), nn.Dropout(0.3), last)
 
     def forward(self, features: Tensor, spreads: Tensor) -> Tensor:
-        """(landmarks, crops, features) and (landmarks, crops, 2, 2), to covariances like the latter."""
+        """Map (landmarks, crops, features) and (landmarks, crops, 2, 2) to covariances like the latter."""
         variances, axes = torch.linalg.eigh(spreads)
         sharpened = variances.square() / (variances + self.blur.exp())
-        root: Tensor = self.stretch @ axes * (sharpened + _FLOOR).sqrt()[..., None, :]
-        # Bounded, since an image unlike any in training must not get a vanishing noise.
+        root: Tensor = self.stretch @ axes * (sharpened + _NOISE_FLOOR).sqrt()[..., None, :]
+        # The scale is bounded, since an image unlike any in training must not get a vanishing noise.
         scale: Tensor = (self.scale(features) / 4).tanh().exp()
-        return root @ root.mT * scale[..., None] + _FLOOR * torch.eye(2, device=root.device)
+        return root @ root.mT * scale[..., None] + _NOISE_FLOOR * torch.eye(2, device=root.device)

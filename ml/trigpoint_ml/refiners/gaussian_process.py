@@ -4,25 +4,28 @@ from typing import Any
 
 import torch
 from gpytorch.distributions import MultivariateNormal
-from gpytorch.kernels import Kernel
+from gpytorch.kernels import Kernel, MaternKernel, ScaleKernel
 from gpytorch.settings import min_variance
 from gpytorch.utils.memoize import cached
 from gpytorch.variational import _VariationalStrategy
 from linear_operator.operators import DiagLinearOperator, LinearOperator
 from torch import Tensor, nn
 
-# JOINED: The convolutional kernel of van der Wilk, Rasmussen and Hensman (2017).
-
 
 class ConvolutionalKernel(Kernel):  # type: ignore[misc]
-    """k(I, J) = sum over patches p, q of w_p w_q g(I_p, J_q).
+    """k(I, J) = sum over patches p, q of w_p w_q g(I_p, J_q), with a Matern-1/2 kernel as g.
 
+    This is the kernel of van der Wilk, Rasmussen and Hensman (2017).
     GPyTorch wants an input as one row, so an image is its patches laid end to end: (..., images, P * D).
     """
 
-    def __init__(self, patch_kernel: Kernel, weights: Tensor) -> None:
-        super().__init__(batch_shape=weights.shape[:-1])
-        self.patch_kernel = patch_kernel
+    def __init__(self, weights: Tensor, dimensions: int, lengthscale: float, variance: float) -> None:
+        """The arguments are initial values, but for `dimensions`, which is D."""
+        batch = weights.shape[:-1]
+        super().__init__(batch_shape=batch)
+        matern = MaternKernel(nu=0.5, ard_num_dims=dimensions, batch_shape=batch)
+        self.patch_kernel = ScaleKernel(matern, batch_shape=batch)
+        matern.lengthscale, self.patch_kernel.outputscale = lengthscale, variance
         self.patch_count: int = weights.shape[-1]
         # Stored P times as large, so that one learning rate suits them and the other parameters.
         self.raw_weights = nn.Parameter(weights * self.patch_count)
@@ -58,11 +61,8 @@ class ConvolutionalKernel(Kernel):  # type: ignore[misc]
         return torch.einsum("...mnp,...p->...mn", by_image, self.weights)
 
 
-# JOINED: Variational inference with inducing points that are patches, while the inputs are images.
-
-
 class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
-    """The whitened strategy for a model whose `covar_module` is a `ConvolutionalKernel`.
+    """Whitened variational inference for a `ConvolutionalKernel`, with patches as inducing points.
 
     With K_uu = L L', A = inverse(L) K_uf and q(v) = N(m, S), each image has the mean mu + A' m and the
     variance k(I, I) + A' (S - 1) A. Covariances between images are left out: neither the ELBO nor the
@@ -83,7 +83,7 @@ class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
         **_: Any,
     ) -> MultivariateNormal:
         kernel = self.model.covar_module
-        root = self._factor(inducing_points) if self.training else self._kept_factor()
+        root = self._factor(inducing_points) if self.training else self._cached_factor()
         across = kernel.patches_to_images(inducing_points, x)
         projection = torch.linalg.solve_triangular(root, across.double(), upper=False).to(x.dtype)
 
@@ -100,7 +100,7 @@ class PatchStrategy(_VariationalStrategy):  # type: ignore[misc]
         root: Tensor = torch.linalg.cholesky(between + torch.diag_embed(scale * self.jitter_val))
         return root
 
-    @cached(name="kept_factor")  # type: ignore[untyped-decorator]
-    def _kept_factor(self) -> Tensor:
-        """GPyTorch drops it when training starts or weights are loaded."""
+    @cached(name="cached_factor")  # type: ignore[untyped-decorator]
+    def _cached_factor(self) -> Tensor:
+        """GPyTorch clears the cache when training starts or weights are loaded."""
         return self._factor(self.inducing_points)

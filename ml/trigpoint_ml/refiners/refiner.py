@@ -1,4 +1,4 @@
-"""What every refiner offers."""
+"""The interface of a refiner, and the base of the two published refiners."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,90 +8,75 @@ import torch
 from torch import Tensor, nn
 
 from trigpoint_ml.engine.canvases import CanvasSet, cut_crops, resize, size_of, transform_points
+from trigpoint_ml.engine.heatmaps import to_numpy
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.localisers.fine import CropMaps, FineStage
+from trigpoint_ml.uncertainty.stages import Gaussians
+
+CROP = 64
+_MAX_IMAGE_SIDE = 512
+_MAX_SHIFT = CROP / 2 - 1
+
+FirstStage = Callable[[Tensor], Tensor]
+"""Gives the ensemble's points on one canvas."""
 
 
 class PreviousStages(NamedTuple):
-    """The trained stages before a refiner."""
-
-    first_stage: Callable[[Tensor], Tensor]
-    """The ensemble's points on one canvas."""
+    first_stage: FirstStage
     fine: FineStage | None = None
 
 
-class Start(NamedTuple):
-    """What those stages say of one canvas."""
-
-    points: Tensor
-    closeups: CropMaps | None = None
-
-
-class Refined(NamedTuple):
-    """A Gaussian for each landmark, in canvas pixels."""
-
-    points: Tensor
-    covariances: Tensor
-
-
 class Refiner(nn.Module, ABC):
-    @abstractmethod
-    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None: ...
+    """The registry builds a refiner from `(landmarks, RefinerSettings, FineStage | None)`."""
 
     @abstractmethod
-    def refine(self, canvas: Tensor, start: Start) -> Refined:
-        """The refiner's own answer. How far it is followed is decided on held-out error."""
+    def fit(self, canvases: CanvasSet, previous: PreviousStages, trainer: Trainer) -> None: ...
 
-
-# JOINED: What both published refiners look at: crops of 64 pixels from an image of at most 512.
-
-
-CROP = 64
-_IMAGE_SIDE = 512
-_LARGEST_SHIFT = CROP / 2 - 1
+    @abstractmethod
+    def refine(self, canvas: Tensor, points: Tensor, maps: CropMaps | None = None) -> Gaussians:
+        """Refine the previous stage's points. Calibration decides how far the result is followed."""
 
 
 class CropRefiner(Refiner):
-    """Regresses a landmark's offset from the centre of a crop."""
+    """Regresses a landmark's offset from the centre of a crop, in an image that is shrunk as published."""
 
     @abstractmethod
-    def fit_offsets(self, images: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
-        """Both are in the pixels of the shrunken images."""
+    def fit_offsets(self, images: CanvasSet, first_stage: FirstStage, trainer: Trainer) -> None:
+        """Fit to the shrunken images. `first_stage` works in their pixels too."""
 
     @abstractmethod
-    def offsets(self, crops: Tensor) -> Refined:
-        """From one crop a landmark."""
+    def predict_offsets(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the offsets' means and covariances, from one crop for each landmark."""
 
-    def fit(self, canvases: CanvasSet, earlier: PreviousStages, trainer: Trainer) -> None:
+    def fit(self, canvases: CanvasSet, previous: PreviousStages, trainer: Trainer) -> None:
         size = size_of(canvases.pixels)
-        shrinking = Transform.resizing(size, _shrunken(size))
-        shrunken = PreviousStages(
-            lambda image: transform_points(earlier.first_stage(resize(image[None], size)[0]), shrinking)
-        )
-        self.fit_offsets(canvases.resized(_shrunken(size)), shrunken, trainer)
+        shrink = Transform.resizing(size, _shrunken(size))
+
+        def first_stage(image: Tensor) -> Tensor:
+            return transform_points(previous.first_stage(resize(image[None], size)[0]), shrink)
+
+        self.fit_offsets(canvases.resized(_shrunken(size)), first_stage, trainer)
 
     @torch.no_grad()
-    def refine(self, canvas: Tensor, start: Start) -> Refined:
+    def refine(self, canvas: Tensor, points: Tensor, maps: CropMaps | None = None) -> Gaussians:
         size = size_of(canvas)
-        shrinking = Transform.resizing(size, _shrunken(size))
-        only_image = torch.tensor(0, device=canvas.device)
-        image = resize(canvas[None], _shrunken(size))
-        crops, centres = cut_crops(image, only_image, transform_points(start.points, shrinking), CROP)
-        offsets, covariances = self.offsets(crops)
-        scale = covariances.new_tensor(shrinking.scale)
-        return Refined(
-            transform_points(centres + offsets, shrinking.inverse()), covariances / scale.outer(scale)
-        )
+        shrink = Transform.resizing(size, _shrunken(size))
+        image, index = resize(canvas[None], _shrunken(size)), torch.tensor(0, device=canvas.device)
+        crops, centres = cut_crops(image, index, transform_points(points, shrink), CROP)
+        offsets, covariances = self.predict_offsets(crops)
+        refined = transform_points(centres + offsets, shrink.inverse())
+        scale = covariances.new_tensor(shrink.scale)
+        return Gaussians(to_numpy(refined), to_numpy(covariances / scale.outer(scale)))
 
 
 def draw_crops(images: CanvasSet, count: int) -> tuple[Tensor, Tensor]:
-    """For each landmark, `count` crops shifted uniformly, and its offsets in them; NaN if it has no label."""
-    chosen, points = images.draw_labelled(count)
-    shifts = torch.empty_like(points).uniform_(-_LARGEST_SHIFT, _LARGEST_SHIFT)
-    crops, centres = cut_crops(images.pixels, chosen, points.nan_to_num() + shifts, CROP)
+    """Draw `count` shifted crops for each landmark, and its offsets in them: NaN if it has no label."""
+    indices, points = images.draw_labelled(count)
+    shifts = torch.empty_like(points).uniform_(-_MAX_SHIFT, _MAX_SHIFT)
+    crops, centres = cut_crops(images.pixels, indices, points.nan_to_num() + shifts, CROP)
     return crops, points - centres
 
 
 def _shrunken(size: Size) -> Size:
-    return Size(*(round(side * min(1, _IMAGE_SIDE / max(size))) for side in size))
+    return Size(*(round(side * min(1, _MAX_IMAGE_SIDE / max(size))) for side in size))

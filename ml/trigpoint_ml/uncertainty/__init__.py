@@ -1,1 +1,1 @@
-"""From an ensemble's disagreement to bins, regions and flags. Free of torch."""
+"""From the outputs of the networks to bins, regions, intervals and flags. Free of torch."""

@@ -9,21 +9,21 @@ from trigpoint_ml.types import Floats, Integers, Record
 
 
 class ErrorBounds(NamedTuple):
-    """Between which values a bin's *mean* error is estimated to lie. No guarantee for a single point."""
+    """The estimated bounds of a bin's *mean* error. They promise nothing for a single point."""
 
     low: float
     high: float | None
     """None for the top bin, which is open."""
 
-    def hold(self, error: float) -> bool:
+    def contains(self, error: float) -> bool:
         return self.low <= error and (self.high is None or error <= self.high)
 
 
 class QuantileBins(Record):
     thresholds: tuple[float, ...]
     errors_at_thresholds: tuple[float, ...]
-    merged: bool = False
-    """All the middle bins are then bin 2. The top bin keeps its number, which tells its share."""
+    merged: bool
+    """Whether all the middle bins are bin 2. The top bin keeps its number, which tells its share."""
 
     @classmethod
     def fit(cls, uncertainties: Floats, errors: Floats, count: int, merged: bool = False) -> Self:
@@ -41,7 +41,7 @@ class QuantileBins(Record):
         return len(self.thresholds) + 1
 
     def assign(self, uncertainties: Floats) -> Integers:
-        """Bins from 1. A value on a threshold goes to the lower bin, and a non-finite one to the top."""
+        """Bins count from 1. A value on a threshold goes to the lower bin, a non-finite one to the top."""
         bins = np.searchsorted(self.thresholds, uncertainties, side="left") + 1
         if self.merged:
             bins = np.where(bins < self.count, np.minimum(bins, 2), bins)

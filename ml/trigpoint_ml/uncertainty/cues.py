@@ -1,4 +1,4 @@
-"""What the members, the stages, the heatmaps and the shape each know of a point's error."""
+"""Cues: the features from which a point's risk is predicted, such as spread and disagreement."""
 
 import numpy as np
 
@@ -26,26 +26,26 @@ Sixty calibration images hold some twenty gross errors: enough to adjust these, 
 """
 
 
-def compute_cues(stages: StageOutputs, training_errors: Floats) -> Cues:
-    """Logarithms, one value a landmark, each with a floor under which differences mean nothing."""
+def compute_cues(outputs: StageOutputs, training_errors: Floats) -> Cues:
+    """Each cue is a logarithm for each landmark, with a floor under which differences mean nothing."""
 
     def length(pixels: Floats, floor: float) -> Floats:
-        return np.log(pixels / stages.tolerance + floor)
+        return np.log(pixels / outputs.tolerance + floor)
 
-    closest, coarse = stages.closest, stages.coarse
-    far_mass = np.log(closest.mean.far_masses + 1e-6)
+    finest, coarse = outputs.finest, outputs.coarse
+    far_mass = np.log(finest.mean.far_masses + 1e-6)
     return {
         "far_mass": far_mass,
         "coarse_far_mass": np.log(coarse.mean.far_masses + 1e-6),
         "image_far_mass": np.full_like(far_mass, far_mass.mean()),
-        "spread": length(closest.mean.radial_errors, 0.01),
+        "spread": length(finest.mean.radial_errors, 0.01),
         "coarse_spread": length(coarse.mean.radial_errors, 0.01),
-        "last_spread": length(np.sqrt(np.trace(stages.covariances, axis1=-2, axis2=-1)), 0.01),
-        "disagreement": length(closest.disagreement(), 0.075),
-        "coarse_disagreement": length(coarse.disagreement(), 0.15),
-        "stage_distance": length(np.linalg.norm(closest.mean.points - coarse.mean.points, axis=-1), 0.25),
-        "misfit": length(stages.misfits, 0.5),
-        # What stays wrong even on the training images is the labels' own noise.
+        "last_spread": length(np.sqrt(np.trace(outputs.covariances, axis1=-2, axis2=-1)), 0.01),
+        "disagreement": length(finest.disagreement, 0.075),
+        "coarse_disagreement": length(coarse.disagreement, 0.15),
+        "stage_distance": length(np.linalg.norm(finest.mean.points - coarse.mean.points, axis=-1), 0.25),
+        "misfit": length(outputs.misfits, 0.5),
+        # The error that remains on the training images is the labels' own noise.
         "training_error": length(training_errors, 0.01),
     }
 

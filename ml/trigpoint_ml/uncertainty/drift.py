@@ -1,4 +1,4 @@
-"""A warning that may be looked at after every case, and is false with a chance of at most `alpha`, ever.
+"""Drift detection: a sequential test that may be read after every case, at a false alarm rate of `alpha`.
 
 Values x lie between 0 and 1, and while all is well their mean is at most m, whatever came before. A gambler
 who multiplies their wealth by 1 + stake (x - m) / m at each value then expects no gain, and by Ville's
@@ -11,22 +11,28 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Self
 
+from trigpoint_ml.geometry import Point
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.calibration import COVERAGE
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 
+FALSE_ALARM_RATE = 0.05
+"""The chance that a release ever warns of any scanner while its calibration holds."""
+
 _STAKES = (0.1, 0.2, 0.4, 0.8)
 _HALF_SPENT_AFTER = 200
+# The bounds leave room for the sampling error of a calibration on a few dozen images.
+_TOP_BIN_MARGIN, _COVERAGE_MARGIN = 0.1, 0.05
 
 
 class DriftEvidence(Record):
-    """That the mean of a stream has risen above its bound."""
+    """The evidence that the mean of a stream of values has risen above its bound."""
 
     count: int = 0
     wealth: tuple[float, ...] = (0.0,) * len(_STAKES)
-    """For each stake, of all the gamblers who have joined."""
+    """For each stake, the wealth of all the gamblers who have joined."""
     run: int = 0
-    """For how many of the latest values the mean has stayed above the bound, which dates the change."""
+    """The number of latest values whose mean has stayed above the bound. It dates the change."""
     mean_of_run: float = 0
 
     def updated(self, value: float, bound: float) -> Self:
@@ -47,20 +53,9 @@ def _unspent(count: int) -> float:
     return _HALF_SPENT_AFTER / (_HALF_SPENT_AFTER + count)
 
 
-# JOINED: The two signs that a calibration no longer holds, each as one value a case and a bound on its
-# mean.
-#
-# Each bound leaves room for the chance in a calibration on a few dozen images.
-
-
-FALSE_ALARM_RATE = 0.05
-"""The chance that a release ever warns of any scanner while its calibration holds."""
-
-_ROOM_IN_TOP_BIN = 0.1
-_ROOM_OUTSIDE_REGIONS = 0.05
-
-
 class DriftSignal(StrEnum):
+    """A sign that a calibration has stopped holding. Each case gives one value of it."""
+
     UNCERTAINTY = "uncertainty"
     """More points fall in the top bin than did at calibration. It needs no person, and sees every case."""
     COVERAGE = "coverage"
@@ -70,25 +65,24 @@ class DriftSignal(StrEnum):
         return 1 / bins if self is DriftSignal.UNCERTAINTY else float(1 - COVERAGE)
 
     def bound(self, bins: int) -> float:
-        return self.expected(bins) + (
-            _ROOM_IN_TOP_BIN if self is DriftSignal.UNCERTAINTY else _ROOM_OUTSIDE_REGIONS
-        )
+        margin = _TOP_BIN_MARGIN if self is DriftSignal.UNCERTAINTY else _COVERAGE_MARGIN
+        return self.expected(bins) + margin
 
 
 def alpha_for_scanner(scanner: int) -> float:
-    """For one sign on the scanner that came n-th, from 1. Over both signs and any number they add up."""
+    """Return one signal's alpha on the n-th scanner, from 1. All alphas add up to `FALSE_ALARM_RATE`."""
     return FALSE_ALARM_RATE / len(DriftSignal) / (scanner * (scanner + 1))
 
 
 def share_in_top_bin(estimates: Sequence[Estimate], bins: int) -> float | None:
-    """All of an unfamiliar image's points count. None where no landmark is calibrated."""
+    """All points of an unfamiliar image count as in the top bin. None if no landmark is calibrated."""
     binned = [each for each in estimates if each.bin is not None]
     in_top = [each.bin == bins or each.reason is FlagReason.UNFAMILIAR for each in binned]
     return sum(in_top) / len(in_top) if in_top else None
 
 
-def inside_regions(estimates: Sequence[Estimate], points: Mapping[str, tuple[float, float]]) -> list[bool]:
-    """For each of a reader's points whose landmark has a calibrated region."""
+def inside_regions(estimates: Sequence[Estimate], points: Mapping[str, Point]) -> list[bool]:
+    """Tell whether each of a reader's points lies in its region. Uncalibrated landmarks are left out."""
     inside = (
         each.region.covers(points[each.name][0] - each.x, points[each.name][1] - each.y)
         for each in estimates

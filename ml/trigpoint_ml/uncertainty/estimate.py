@@ -1,11 +1,12 @@
-"""What a model says of one landmark, and whether a person must look at it."""
+"""A model's estimate of one landmark: its point, its uncertainty and its flag."""
 
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 
 from trigpoint_ml.labels.label import UNFAMILIAR_IMAGE
-from trigpoint_ml.types import Record
+from trigpoint_ml.types import Floats, Record
 from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.calibration import mahalanobis_scores
 
@@ -34,14 +35,20 @@ class Region(Record):
     cov_yy: float
     scale: float | None
 
+    @classmethod
+    def from_covariance(cls, covariance: Floats, scale: float | None) -> Self | None:
+        """Return None if the covariance is not finite."""
+        (xx, xy), (_, yy) = covariance
+        return cls(cov_xx=xx, cov_xy=xy, cov_yy=yy, scale=scale) if np.isfinite(covariance).all() else None
+
+    @property
+    def covariance(self) -> Floats:
+        return np.array([[self.cov_xx, self.cov_xy], [self.cov_xy, self.cov_yy]])
+
     def covers(self, dx: float, dy: float) -> bool | None:
         if self.scale is None:
             return None
-        covariance = np.array([[self.cov_xx, self.cov_xy], [self.cov_xy, self.cov_yy]])
-        return bool(mahalanobis_scores(np.array([dx, dy]), covariance) <= self.scale)
-
-
-# JOINED: Whose doubt it is, which decides what would help.
+        return bool(mahalanobis_scores(np.array([dx, dy]), self.covariance) <= self.scale)
 
 
 class UncertaintySource(StrEnum):
@@ -52,7 +59,7 @@ class UncertaintySource(StrEnum):
 
 
 class Estimate(Record):
-    """In the pixels of the stored image."""
+    """The point and its region are in the pixels of the stored image."""
 
     name: str
     x: float

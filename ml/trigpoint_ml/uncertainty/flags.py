@@ -1,22 +1,30 @@
-"""The one rule for which points a person must look at.
+"""Where a point is flagged for a person to look at.
 
-The commands, the Python API, the gate and the service all call `find_flags`. It needs only stored estimates,
-so a new policy or new norms need no new prediction.
+`flag_whole_image` and `flag_low_confidence` run once, when the model predicts, and their reasons are stored
+with the estimates. `find_flags` then applies the policy, for the commands, the Python API, the gate and the
+service alike. It needs only stored estimates, so a new policy or new norms need no new prediction.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from trigpoint_ml.files.yaml import validate
 from trigpoint_ml.geometry import Spacing
+from trigpoint_ml.imaging.canvas import Canvas
+from trigpoint_ml.protocols.measurements import check_scale
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.types import Record
+from trigpoint_ml.uncertainty.cues import Cues
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
+from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_ml.uncertainty.intervals import IntervalFactors, classes_in_doubt, reusable_factors
+from trigpoint_ml.uncertainty.measures import invert_peaks
 from trigpoint_ml.uncertainty.risk import RiskTable
+from trigpoint_ml.uncertainty.votes import VoteRule
 
 FlagRule = Literal["risk-control", "budget", "missed", "top-bin"]
 
@@ -27,7 +35,7 @@ ALLOWED_RISK = 0.01
 """The share of all points that `risk-control` may leave unflagged and grossly wrong."""
 
 # An estimate may have been stored under another policy, so these reasons are always worked out anew.
-_REASONS_OF_A_POLICY = (FlagReason.TOP_BIN, FlagReason.HIGH_RISK, FlagReason.CLASS_IN_DOUBT)
+_POLICY_REASONS = (FlagReason.TOP_BIN, FlagReason.HIGH_RISK, FlagReason.CLASS_IN_DOUBT)
 
 
 class FlagPolicy(Record):
@@ -38,20 +46,20 @@ class FlagPolicy(Record):
     needs. `missed` flags enough to miss at most a share of the gross errors. `top-bin` flags each landmark's
     own top bin."""
     share: float = Field(default=0.2, gt=0, le=1)
-    """Of all points to review. For `missed`, of the gross errors that may go unflagged."""
+    """The share of all points to review. For `missed`, the share of gross errors that may go unflagged."""
     doubtful_classes: bool = True
     """Also flag the landmark that a measurement's class hinges on, where that class is in doubt."""
 
     @model_validator(mode="before")
     @classmethod
-    def _a_share_with_no_rule_is_a_plain_budget(cls, given: Any) -> Any:
+    def _default_to_budget_given_a_share(cls, given: Any) -> Any:
         return {"rule": "budget"} | given if isinstance(given, dict) and "share" in given else given
 
     @classmethod
     def from_options(
         cls, rule: FlagRule | None, share: float | None, doubtful_classes: bool, source: str
     ) -> Self:
-        """From options that may be left out. `source` names them, for errors."""
+        """Validate options that may be left out. `source` names them in error messages."""
         given = {"rule": rule, "share": share, "doubtful_classes": doubtful_classes}
         return validate({name: value for name, value in given.items() if value is not None}, cls, source)
 
@@ -67,7 +75,7 @@ class Flag(Record):
 
 @dataclass(frozen=True)
 class FlagCalibration:
-    """What the rule needs to know of a model's held-out errors."""
+    """What `find_flags` needs to know of a model's held-out errors."""
 
     protocol: Protocol
     """The protocol under which the model was calibrated."""
@@ -85,7 +93,7 @@ class FlagCalibration:
         return reusable_factors(protocol, self.protocol, self.interval_factors)
 
     def budget(self, policy: FlagPolicy, protocol: Protocol) -> float:
-        """The share of the held-out points that the policy's rule flags."""
+        """Return the share of the held-out points that the policy flags."""
         table = self.risk_table
         if table is None:
             return 1
@@ -100,6 +108,25 @@ class FlagCalibration:
         return max(policy.share, table.budget_for_risk(ALLOWED_RISK * self.points, len(protocol.names)))
 
 
+def flag_whole_image(
+    canvas: Canvas, cues: Cues, familiarity: Familiarity | None, protocol: Protocol
+) -> FlagReason | None:
+    """Return the reason to flag every point of an image, if there is one."""
+    if canvas.blank or (familiarity and familiarity.is_unfamiliar(cues)):
+        return FlagReason.UNFAMILIAR
+    if canvas.spacing is None:
+        return FlagReason.NO_SPACING
+    # Risks are judged in mm, so a scale that is far too small would make every point look safe.
+    is_implausible = check_scale(protocol, {}, canvas.image_spacing, canvas.image_size)
+    return FlagReason.IMPLAUSIBLE_SCALE if is_implausible else None
+
+
+def flag_low_confidence(uncertainty: float, rule: VoteRule | None) -> FlagReason | None:
+    """Apply a landmark's own threshold, which the PHD measures fit."""
+    is_low = rule and uncertainty > invert_peaks(np.array(rule.threshold))
+    return FlagReason.HIGH_UNCERTAINTY if is_low else None
+
+
 def find_flags(
     estimates: Sequence[Estimate],
     policy: FlagPolicy,
@@ -107,12 +134,12 @@ def find_flags(
     protocol: Protocol,
     spacing: Spacing | None,
 ) -> dict[str, Flag]:
-    """The flags of one image, by landmark. `protocol` gives the measurements and norms that apply now."""
+    """Return one image's flags, by landmark. `protocol` gives the measurements and norms in force."""
     table = calibration.risk_table
     threshold = table.threshold(calibration.budget(policy, protocol)) if table else None
 
     def reason_for(estimate: Estimate) -> FlagReason | None:
-        if estimate.reason and estimate.reason not in _REASONS_OF_A_POLICY:
+        if estimate.reason and estimate.reason not in _POLICY_REASONS:
             return estimate.reason
         if estimate.uncertainty is None or estimate.region is None:
             return FlagReason.NOT_FINITE

@@ -1,4 +1,4 @@
-"""How far a measurement may be off, given how far its landmarks may be.
+"""The 90% interval of a measurement, from the regions of its landmarks.
 
 Each landmark in turn goes to the four ends of its 90% region's axes, and the measurement changes by d. Then
 
@@ -26,18 +26,18 @@ from trigpoint_ml.uncertainty.calibration import COVERAGE, conformal_scale
 from trigpoint_ml.uncertainty.estimate import OUTSIDE_CALIBRATION, Estimate, Region
 
 IntervalFactors = dict[str, float]
-"""By measurement. One that too few held-out images have is left out, and gets no interval."""
+"""The factor of each measurement. One that too few held-out images have gets no factor and no interval."""
 
 # A class is in doubt when it would be wrong for more than one patient in three.
 MIN_CLASS_PROBABILITY = 2 / 3
-_DEVIATIONS_IN_HALF_AN_INTERVAL = NormalDist().inv_cdf(float(1 + COVERAGE) / 2)
+_HALF_WIDTH_IN_DEVIATIONS = NormalDist().inv_cdf(float(1 + COVERAGE) / 2)
 
 
 class MeasurementInterval(Record):
     low: float
     high: float
     chances: dict[NormClass, float] | None
-    """Of each class, under the normal distribution that has this interval."""
+    """The probability of each class, under the normal distribution that has this interval."""
     hinges_on: str
     """The unchecked landmark that contributes most."""
 
@@ -67,28 +67,28 @@ def compute_intervals(
 def classes_in_doubt(
     protocol: Protocol, estimates: Sequence[Estimate], spacing: Spacing | None, factors: Mapping[str, float]
 ) -> dict[str, list[str]]:
-    """The landmarks to flag, each with the measurements whose class hinges on it."""
+    """Return the landmarks to flag, each with the measurements whose class hinges on it."""
     points = points_of(estimates)
     found = compute_intervals(protocol, points, estimates, spacing, factors)
     doubts = defaultdict(list)
     for measured in measure(protocol, points, spacing):
-        own = found.get(measured.name)
-        if own and own.chances and measured.class_ and own.chances[measured.class_] < MIN_CLASS_PROBABILITY:
-            doubts[own.hinges_on].append(measured.name)
+        interval, class_ = found.get(measured.name), measured.class_
+        if interval and interval.chances and class_ and interval.chances[class_] < MIN_CLASS_PROBABILITY:
+            doubts[interval.hinges_on].append(measured.name)
     return dict(doubts)
 
 
 def calibrate_factors(
     protocol: Protocol, held_out: Iterable[tuple[Sequence[Estimate], Mapping[str, Point], Spacing | None]]
 ) -> IntervalFactors:
-    """From each image's estimates, its labelled points and its spacing."""
+    """Fit the factors to each held-out image's estimates, labelled points and spacing."""
     scores = defaultdict(list)
     for estimates, labelled, spacing in held_out:
         truths = {each.name: each.value for each in measure(protocol, labelled, spacing)}
         for measured, squares in _contributions(protocol, points_of(estimates), estimates, spacing):
             if measured.name in truths and (spread := math.sqrt(sum(squares.values()))):
                 scores[measured.name].append(abs(truths[measured.name] - measured.value) / spread)
-    factors = {name: conformal_scale(np.array(own)) for name, own in scores.items()}
+    factors = {name: conformal_scale(np.array(values)) for name, values in scores.items()}
     return {name: factor for name, factor in factors.items() if factor is not None}
 
 
@@ -99,10 +99,10 @@ def points_of(estimates: Iterable[Estimate]) -> Mapping[str, Point]:
 def _contributions(
     protocol: Protocol, points: Mapping[str, Point], unchecked: Sequence[Estimate], spacing: Spacing | None
 ) -> Iterator[tuple[MeasuredValue, dict[str, float]]]:
-    """Each landmark's part of spread^2, for each measurement whose unchecked points have sound regions."""
+    """Yield each landmark's part of spread^2, for each measurement whose unchecked points have regions."""
     if spacing is None:
         return
-    shaken = {
+    displaced = {
         each.name: [
             ScaledPoints.of(protocol, {**points, each.name: (each.x + dx, each.y + dy)}, spacing)
             for dx, dy in _axis_ends(each.region)
@@ -115,34 +115,27 @@ def _contributions(
         operation = operations[measured.name]
         uses = landmarks_of(operation)
         names = [each.name for each in unchecked if each.name in uses]
-        if all(name in shaken for name in names):
-            changes = {
-                name: [each.value(operation) - measured.value for each in shaken[name]] for name in names
-            }
-            yield (
-                measured,
-                {name: sum(d**2 for d in own if not math.isnan(d)) / 2 for name, own in changes.items()},
-            )
+        if all(name in displaced for name in names):
+            squares = {}
+            for name in names:
+                changes = (each.value(operation) - measured.value for each in displaced[name])
+                squares[name] = sum(change**2 for change in changes if not math.isnan(change)) / 2
+            yield measured, squares
 
 
-def _axis_ends(region: Region) -> list[tuple[float, float]]:
-    variances, axes = np.linalg.eigh([[region.cov_xx, region.cov_xy], [region.cov_xy, region.cov_yy]])
+def _axis_ends(region: Region) -> list[Point]:
+    variances, axes = np.linalg.eigh(region.covariance)
     ends = (axes * np.sqrt(variances.clip(0) * (region.scale or 0))).T
     return [(dx, dy) for dx, dy in (*ends.tolist(), *(-ends).tolist())]
 
 
 def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[NormClass, float]:
-    low, high = map(NormalDist(value, half / _DEVIATIONS_IN_HALF_AN_INTERVAL).cdf, normal)
+    low, high = map(NormalDist(value, half / _HALF_WIDTH_IN_DEVIATIONS).cdf, normal)
     return {"below": low, "normal": high - low, "above": 1 - high}
 
 
-# JOINED: Whether a model that was trained under one protocol can serve another. Free of torch.
-#
-# Titles, measurements and norms may differ, since they do not change where a point belongs.
-
-
 def reusable_factors(served: Protocol, trained: Protocol, factors: IntervalFactors) -> IntervalFactors:
-    """The interval factors of those measurements that both protocols calculate in the same way."""
+    """Keep the factors of the measurements that both protocols calculate in the same way."""
     calibrated = {each.name: each.value for each in trained.measurements}
     return {
         each.name: factors[each.name]

@@ -1,4 +1,4 @@
-"""Uncertainty measures. Each has its own point, and larger is always worse."""
+"""The uncertainty measures. Each gives a point and an uncertainty, for which larger is always worse."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -8,30 +8,11 @@ import numpy as np
 from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.votes import DEFAULT_RULE, Votes
 
-MeasureName = Literal[
-    "learned-risk",
-    "s-mha",
-    "e-mha",
-    "e-cpv",
-    "radial-error",
-    "dropout-mha",
-    "dropout-cpv",
-    "tta-mha",
-    "tta-cpv",
-    "peak-patch",
-    "candidate-smoothing",
-    "adaptive-prediction",
-]
-AUGMENTATION_MEASURES = ("tta-mha", "tta-cpv")
-DROPOUT_MEASURES = ("dropout-mha", "dropout-cpv")
-VOTE_MEASURES = ("peak-patch", "adaptive-prediction")
-PATCH_MEASURES = (*VOTE_MEASURES, "candidate-smoothing")
-
 _EPSILON = 1e-6
 
 
 class HeatmapStats(NamedTuple):
-    """What one set of heatmaps says of each landmark, in canvas pixels."""
+    """The statistics of each landmark's heatmap, in canvas pixels."""
 
     points: Floats
     peaks: Floats
@@ -45,10 +26,11 @@ class EnsembleOutput(NamedTuple):
     member_points: Floats
     first_member_peaks: Floats
     mean: HeatmapStats
-    """Of the members' mean heatmap."""
+    """The statistics of the members' mean heatmap."""
     votes: Votes | None = None
-    """Where the measure reads them."""
+    """None unless the measure needs votes."""
 
+    @property
     def disagreement(self) -> Floats:
         """The members' mean distance from their mean point."""
         offsets = self.member_points - self.member_points.mean(axis=0)
@@ -60,36 +42,36 @@ class ScoredPoints(NamedTuple):
     uncertainties: Floats
 
 
-def single_heatmap_activation(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+def _single_heatmap_activation(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """S-MHA: 1 / peak of one member's heatmap."""
-    return ScoredPoints(readings.member_points[0], invert_peaks(readings.first_member_peaks))
+    return ScoredPoints(output.member_points[0], invert_peaks(output.first_member_peaks))
 
 
-def ensemble_heatmap_activation(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+def _ensemble_heatmap_activation(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """E-MHA: 1 / peak of the mean heatmap."""
-    return ScoredPoints(readings.mean.points, invert_peaks(readings.mean.peaks))
+    return ScoredPoints(output.mean.points, invert_peaks(output.mean.peaks))
 
 
-def coordinate_variance(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+def _coordinate_variance(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """E-CPV: the mean of the members' points, and their mean distance from it in mm."""
-    return ScoredPoints(readings.member_points.mean(axis=0), readings.disagreement() * spacing_mm)
+    return ScoredPoints(output.member_points.mean(axis=0), output.disagreement * spacing_mm)
 
 
-def expected_radial_error(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+def _expected_radial_error(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """The mean distance from the point under the mean heatmap, in mm (McCouat and Voiculescu)."""
-    return ScoredPoints(readings.mean.points, readings.mean.radial_errors * spacing_mm)
+    return ScoredPoints(output.mean.points, output.mean.radial_errors * spacing_mm)
 
 
-def peak_patch(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+def _peak_patch(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
     """The hottest patch's vote, and 1 / its heat."""
-    assert readings.votes
-    return ScoredPoints(readings.votes.points[:, 0], invert_peaks(readings.votes.heat[:, 0]))
+    assert output.votes
+    return ScoredPoints(output.votes.points[:, 0], invert_peaks(output.votes.heat[:, 0]))
 
 
-def adaptive_prediction(readings: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
-    """The hot patches' mean vote, and 1 / the greatest heat. Later stages start from this untuned point."""
-    assert readings.votes
-    return ScoredPoints(readings.votes.averaged([DEFAULT_RULE]), invert_peaks(readings.votes.heat[:, 0]))
+def _adaptive_prediction(output: EnsembleOutput, spacing_mm: float) -> ScoredPoints:
+    """The hot patches' mean vote under the default rule, and 1 / the greatest heat."""
+    assert output.votes
+    return ScoredPoints(output.votes.average([DEFAULT_RULE]), invert_peaks(output.votes.heat[:, 0]))
 
 
 def invert_peaks(peaks: Floats) -> Floats:
@@ -100,20 +82,29 @@ def restore_peaks(inverted_peaks: Floats) -> Floats:
     return np.maximum(1 / inverted_peaks - _EPSILON, 0)
 
 
-MEASURES: dict[MeasureName, Callable[[EnsembleOutput, float], ScoredPoints]] = {
-    # Stands in until held-out errors have taught the risk.
-    "learned-risk": expected_radial_error,
-    "s-mha": single_heatmap_activation,
-    "e-mha": ensemble_heatmap_activation,
-    "e-cpv": coordinate_variance,
-    "radial-error": expected_radial_error,
-    # Passes stand in for the members.
-    "dropout-mha": ensemble_heatmap_activation,
-    "dropout-cpv": coordinate_variance,
-    "tta-mha": ensemble_heatmap_activation,
-    "tta-cpv": coordinate_variance,
-    "peak-patch": peak_patch,
-    # The smoothed candidates are the PHD family's heatmaps.
-    "candidate-smoothing": ensemble_heatmap_activation,
-    "adaptive-prediction": adaptive_prediction,
+class UncertaintyMeasure(NamedTuple):
+    score: Callable[[EnsembleOutput, float], ScoredPoints]
+    """Its second argument is the canvas's spacing in mm."""
+    passes: Literal["dropout", "augmentation"] | None = None
+    """The kind of passes that stand in for the members."""
+    needs_patches: bool = False
+    """The measure needs a PHD localiser, and fits a `VoteRule` for each landmark."""
+    needs_votes: bool = False
+
+
+MEASURES = {
+    # The radial error stands in until calibration has fitted the risk model.
+    "learned-risk": UncertaintyMeasure(_expected_radial_error),
+    "s-mha": UncertaintyMeasure(_single_heatmap_activation),
+    "e-mha": UncertaintyMeasure(_ensemble_heatmap_activation),
+    "e-cpv": UncertaintyMeasure(_coordinate_variance),
+    "radial-error": UncertaintyMeasure(_expected_radial_error),
+    "dropout-mha": UncertaintyMeasure(_ensemble_heatmap_activation, "dropout"),
+    "dropout-cpv": UncertaintyMeasure(_coordinate_variance, "dropout"),
+    "tta-mha": UncertaintyMeasure(_ensemble_heatmap_activation, "augmentation"),
+    "tta-cpv": UncertaintyMeasure(_coordinate_variance, "augmentation"),
+    "peak-patch": UncertaintyMeasure(_peak_patch, needs_patches=True, needs_votes=True),
+    # A PHD localiser's heatmaps are its smoothed candidates.
+    "candidate-smoothing": UncertaintyMeasure(_ensemble_heatmap_activation, needs_patches=True),
+    "adaptive-prediction": UncertaintyMeasure(_adaptive_prediction, needs_patches=True, needs_votes=True),
 }

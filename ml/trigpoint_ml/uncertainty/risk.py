@@ -23,6 +23,7 @@ _USUAL_TAIL = 0.25
 # Standard deviations of the Gaussian priors. A cue's is for one standard deviation of that cue.
 _CUE_PRIOR, _OFFSET_PRIOR, _TAIL_PRIOR = 0.1, 0.3, 0.2
 _SHARED_OFFSET_PRIOR, _SHARED_TAIL_PRIOR = 5.0, 1.0
+_LEVELS = np.linspace(0, 1, 201)
 
 
 class RiskModel(Record):
@@ -38,7 +39,7 @@ class RiskModel(Record):
     def fit(
         cls, cues: Mapping[str, Floats], errors: Floats, gross: float, priors: Mapping[str, float]
     ) -> Self:
-        """The most probable parameters. Cues and errors are (images, landmarks); NaN is left out."""
+        """Find the most probable parameters. Cues and errors are (images, landmarks); NaN is left out."""
         everything = np.stack([cues[name] for name in priors], axis=-1)
         usable = np.isfinite(errors + everything.sum(axis=-1))
         known, count = everything[usable], errors.shape[1]
@@ -84,24 +85,17 @@ class RiskModel(Record):
         )
 
 
-# JOINED: The held-out points' uncertainties, and the share of points that must be reviewed to keep a
-# promise.
-
-
-_LEVELS = np.linspace(0, 1, 201)
-
-
 class RiskTable(Record):
-    """The uncertainties of all landmarks' held-out points together."""
+    """The uncertainties of all held-out points, from which a policy's budget and threshold follow."""
 
     quantiles: tuple[float, ...] = Field(min_length=len(_LEVELS), max_length=len(_LEVELS))
     of_gross_errors: tuple[float, ...]
-    """Ascending."""
+    """The uncertainties of the gross errors, in ascending order."""
     patients_of_gross_errors: tuple[int, ...] | None = None
     """For each gross error, a number that stands for its patient. None in a model of format 1."""
 
     @model_validator(mode="after")
-    def _each_error_has_a_patient(self) -> Self:
+    def _check_lengths(self) -> Self:
         patients = self.patients_of_gross_errors
         if patients is not None and len(patients) != len(self.of_gross_errors):
             raise ValueError("of_gross_errors and patients_of_gross_errors differ in length")
@@ -109,7 +103,7 @@ class RiskTable(Record):
 
     @classmethod
     def fit(cls, uncertainties: Floats, errors: Floats, gross: float, patients: Integers) -> Self:
-        """`patients` numbers the patient of each point, in the others' shape or one that broadcasts to it."""
+        """`patients` numbers the patient of each point, in a shape that broadcasts to that of `errors`."""
         usable = np.isfinite(uncertainties + errors)
         is_gross = usable & (errors > gross)
         order = np.argsort(uncertainties[is_gross])
@@ -120,15 +114,15 @@ class RiskTable(Record):
         )
 
     def threshold(self, share: float) -> float:
-        """The uncertainty above which that share of the points lies."""
+        """Return the uncertainty above which that share of the points lies."""
         return float(np.interp(1 - share, _LEVELS, self.quantiles)) if share < 1 else -math.inf
 
     def count_missed(self, share: float) -> int:
-        """How many of the held-out gross errors this budget misses."""
+        """Count the held-out gross errors that this budget leaves unflagged."""
         return int(np.searchsorted(self.of_gross_errors, self.threshold(share), side="right"))
 
     def budget_for_missed(self, missed: float) -> float:
-        """The share of points to review so that, on average, at most `missed` of new gross errors pass.
+        """Return the share of points to review so that on average at most `missed` of gross errors pass.
 
         A new gross error is less uncertain than the k-th of the n held-out ones with a chance of k / (n + 1).
         With too few of them to promise so little, the answer is 1: review everything.
@@ -138,7 +132,7 @@ class RiskTable(Record):
         return self._budget_to_flag(self.of_gross_errors[rank - 1]) if rank else 1.0
 
     def budget_for_risk(self, allowed: float, landmarks: int) -> float:
-        """The least share of points to review that leaves at most `allowed` gross errors unflagged.
+        """Return the least share to review that leaves at most `allowed` gross errors unflagged.
 
         This is conformal risk control over patients, whose points err together: it adds the loss of one more
         patient to the held-out loss. That patient is taken to be as bad as the worst held-out one. Were all
@@ -148,7 +142,7 @@ class RiskTable(Record):
         for index, uncertainty in enumerate(self.of_gross_errors):
             missed = index + 1
             if patients is None:
-                worst = min(missed, landmarks)  # They may all lie in one image.
+                worst = min(missed, landmarks)  # A table of format 1: they may all lie in one image.
             else:
                 by_patient[patients[index]] += 1
                 worst = max(worst, by_patient[patients[index]])

@@ -11,7 +11,7 @@ from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.measures import EnsembleOutput, ScoredPoints
 from trigpoint_ml.uncertainty.votes import VoteRule
 
-# JOINED: What each stage says of one image. Lengths are in canvas pixels.
+_CHOICES = np.linspace(0, 1, 21)
 
 
 class Gaussians(NamedTuple):
@@ -21,66 +21,68 @@ class Gaussians(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StageOutputs:
+    """Points and lengths are in canvas pixels."""
+
     coarse: EnsembleOutput
-    measured: ScoredPoints
-    """The first stage's points, and the chosen measure of them."""
+    scored: ScoredPoints
+    """The first stage's points and uncertainties, under the model's uncertainty measure."""
     fine: EnsembleOutput | None
     refiner: Gaussians | None
     misfits: Floats
-    """How far each point lies from where the others would have it."""
+    """How far each point lies from where the other points predict it."""
     tolerance: float
     to_image: Transform
 
     @property
-    def closest(self) -> EnsembleOutput:
+    def finest(self) -> EnsembleOutput:
         return self.fine or self.coarse
 
     @property
     def covariances(self) -> Floats:
-        """The last stage's."""
-        return (self.refiner or self.closest.mean).covariances
+        """The covariance of each point, from the last stage that ran."""
+        return (self.refiner or self.finest.mean).covariances
 
-    def under(self, rules: Sequence[VoteRule]) -> Self:
-        """With Adaptive Prediction's points for these rules as the first stage's."""
-        assert self.coarse.votes
-        return replace(self, measured=self.measured._replace(points=self.coarse.votes.averaged(rules)))
+    @property
+    def image_covariances(self) -> Floats:
+        return self.to_image.covariances(self.covariances)
 
-    def answers(self) -> Floats:
+    @property
+    def image_points(self) -> Floats:
         """(stages, landmarks, xy) in the image's pixels. A stage that is left out repeats the one before."""
-        second = self.fine.mean.points if self.fine else self.measured.points
+        second = self.fine.mean.points if self.fine else self.scored.points
         third = self.refiner.points if self.refiner else second
-        return self.to_image.points(np.array([self.measured.points, second, third]))
+        return self.to_image.points(np.array([self.scored.points, second, third]))
 
-
-# JOINED: How far to follow each later stage: only as far as it lowers held-out error.
-
-
-_CHOICES = np.linspace(0, 1, 21)
+    def with_rules(self, rules: Sequence[VoteRule]) -> Self:
+        """Replace the first stage's points with those of Adaptive Prediction under these rules."""
+        assert self.coarse.votes
+        return replace(self, scored=self.scored._replace(points=self.coarse.votes.average(rules)))
 
 
 class StageWeights(NamedTuple):
+    """How far each later stage is followed, from 0 to 1. The refiner has a weight for each landmark."""
+
     fine: float
     refiner: Floats
-    """One a landmark."""
 
-    def blend(self, answers: Floats) -> Floats:
-        """From each stage's own points (stages, ..., landmarks, xy), the points after each stage."""
-        first, fine, refiner = answers
+    def blend(self, points: Floats) -> Floats:
+        """Turn each stage's own points (stages, ..., landmarks, xy) into the points after that stage."""
+        first, fine, refiner = points
         second = first + self.fine * (fine - first)
         return np.array([first, second, second + self.refiner[:, None] * (refiner - second)])
 
 
-def fit_stage_weights(misses: Floats) -> StageWeights:
-    """`misses` are (stages, images, landmarks, xy), from the label to each stage's own point."""
-    first, fine, refiner = misses
-    # All landmarks share this one, since a weight for each would fit noise. With no data, fine wins.
+def fit_stage_weights(offsets: Floats) -> StageWeights:
+    """Minimise the error, given (stages, images, landmarks, xy) from each label to each stage's point."""
+    first, fine, refiner = offsets
+    # All landmarks share the fine weight, since one for each would fit noise. With no data it is 1.
     totals = np.nansum(_errors(first, fine), axis=(1, 2))
     weight = float(_CHOICES[::-1][totals[::-1].argmin()])
     return StageWeights(weight, fit_refiner_weights(first + weight * (fine - first), refiner))
 
 
 def fit_refiner_weights(before: Floats, after: Floats) -> Floats:
-    """For each landmark, the smallest weight whose error is within one standard error of the best weight's.
+    """Choose each landmark's smallest weight whose error is within one standard error of the best.
 
     Error is convex in the weight and zero is among the choices, so no landmark gets worse on these images.
     """

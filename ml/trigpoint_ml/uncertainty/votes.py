@@ -1,4 +1,4 @@
-"""The PHD family's votes, and the rules by which its three readings call a point highly uncertain."""
+"""The votes of a PHD localiser's patches, and the rules that average them and set their threshold."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -10,12 +10,12 @@ from pydantic import Field
 from trigpoint_ml.types import Floats, Record
 
 _THRESHOLDS, _PATCHES = np.arange(1, 10) / 10, (1, 2, 4, 8, 16, 32)
-_SHORTEST_DISPLACEMENT = 1e-3
+_MIN_DISPLACEMENT = 1e-3
 _WORST_SHARE = 0.1
 
 
 class VoteRule(Record):
-    """One landmark's."""
+    """One landmark's rule, fitted on held-out images."""
 
     threshold: float = Field(ge=0)
     """A confidence under this is high uncertainty. It is Adaptive Prediction's T."""
@@ -27,29 +27,29 @@ RULE_GRID = [
     VoteRule(threshold=threshold, patches=patches) for threshold, patches in product(_THRESHOLDS, _PATCHES)
 ]
 DEFAULT_RULE = VoteRule(threshold=1, patches=8)
-"""The hottest patches alone. A threshold that is too low lets in look-alikes from all over the image."""
+"""Uses the hottest patches alone. A threshold that is too low lets in look-alikes from all over the image."""
 
 
 class Votes(NamedTuple):
-    """Each is (landmarks, patches, ...), with the hottest patch first."""
+    """Each field is (landmarks, patches, ...), with the hottest patch first."""
 
     heat: Floats
     points: Floats
-    """In canvas pixels."""
+    """The points voted for, in canvas pixels."""
     displacements: Floats
-    """Their lengths."""
+    """The distance from each patch to its vote."""
 
-    def averaged(self, rules: Sequence[VoteRule]) -> Floats:
-        """Of the patches hotter than T, or else the P hottest, each weighted by 1 / |displacement|."""
+    def average(self, rules: Sequence[VoteRule]) -> Floats:
+        """Average the patches hotter than T, or else the P hottest, weighted by 1 / |displacement|."""
         hot = self.heat > np.array([[rule.threshold] for rule in rules])
         hottest = np.arange(hot.shape[1]) < np.array([[rule.patches] for rule in rules])
         chosen = np.where(hot.any(axis=1, keepdims=True), hot, hottest)
-        weights = (chosen / np.maximum(self.displacements, _SHORTEST_DISPLACEMENT))[..., None]
+        weights = (chosen / np.maximum(self.displacements, _MIN_DISPLACEMENT))[..., None]
         return np.asarray((weights * self.points).sum(axis=1) / weights.sum(axis=1))
 
 
 def search_rules(errors: Floats) -> list[VoteRule]:
-    """From the errors (images, rules of `GRID`, landmarks). Of equals, the one that flags least wins."""
+    """Choose each landmark's rule by errors (images, `RULE_GRID`, landmarks). Ties go to fewer flags."""
     totals, known = np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=(0, 1))
     return [
         RULE_GRID[best] if some else DEFAULT_RULE
@@ -58,7 +58,7 @@ def search_rules(errors: Floats) -> list[VoteRule]:
 
 
 def fit_threshold_rule(confidences: Floats, errors: Floats) -> VoteRule | None:
-    """The mean confidence of the worst tenth of one landmark's predictions, weighted by their errors."""
+    """Set the threshold to the mean confidence of a landmark's worst tenth, weighted by their errors."""
     usable = np.flatnonzero(np.isfinite(confidences + errors))
     worst = usable[np.argsort(-errors[usable])[: int(np.ceil(_WORST_SHARE * len(usable)))]]
     if not errors[worst].any():

@@ -46,7 +46,7 @@ def train_candidate(installation: Installation, lease: leases.Lease, progress: P
                 progress=learning,
                 pretrained_folder=settings.pretrained,
                 checkpoints=checkpoints,
-                start=parent,
+                parent=parent,
             )
     except CheckpointError as error:
         raise StoreUnavailableError(*error.args) from error

@@ -1,1 +1,1 @@
-"""The HTML page of `trigpoint evaluate --report`."""
+"""The HTML pages of `trigpoint evaluate --report` and `trigpoint compare`, and their plots."""

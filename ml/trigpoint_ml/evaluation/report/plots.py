@@ -15,13 +15,9 @@ from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.types import Floats
 
 _BLUE, _GREY = "#2563a8", "#666666"
-
-
-# JOINED: Several runs in one plot.
-
-
-_WIDTH, _GROUP = 10.4, 0.8
 _WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
+_GROUP_WIDTH = 0.8
+_HATCHES = ("", "//", "..", "xx")
 
 ERROR_BY_BIN = "It should rise from bin to bin."
 JACCARD = "Each bin's overlap with the same quantile of error. Dashed: chance."
@@ -35,51 +31,48 @@ class Plot(NamedTuple):
 
 
 def draw_plots(points: OutcomeTable, unit: str) -> Iterator[Plot]:
-    """Those that the predictions have the columns for."""
+    """Draw the plots that the predictions have the columns for."""
 
-    def of(statistic: str, *arguments: object) -> ConfidenceInterval:
+    def interval(statistic: str, *arguments: object) -> ConfidenceInterval:
         return bootstrap(points, methodcaller(statistic, *arguments))
 
     mean_error = f"mean error, {unit}"
-    errors = _by_name(points.landmarks, of("by_landmark", "error"), mean_error)
+    errors = _by_name(points.landmarks, interval("by_landmark", "error"), mean_error)
     errors.set_xlim(left=0)
-    yield plot_of("Error by landmark", "The mean distance from the label.", errors)
+    yield make_plot("Error by landmark", "The mean distance from the label.", errors)
 
     if not np.isnan(points.mean("covered")):
-        coverage = _by_name(points.landmarks, of("by_landmark", "covered"), "labels inside the region")
+        coverage = _by_name(points.landmarks, interval("by_landmark", "covered"), "labels inside the region")
         coverage.axvline(0.9, color=_GREY, linestyle="--")
         coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        yield plot_of("Coverage", "Each region should hold nine labels in ten.", coverage)
+        yield make_plot("Coverage", "Each region should hold nine labels in ten.", coverage)
 
     limits = np.linspace(0, 1.5 * points.gross, 121)
-    cumulative = _curve(limits, of("within", limits), f"error, {unit}", "points")
-    yield plot_of("Cumulative error", "The share of points no further off than each distance.", cumulative)
+    cumulative = _curve(limits, interval("within", limits), f"error, {unit}", "points")
+    yield make_plot("Cumulative error", "The share of points no further off than each distance.", cumulative)
 
     if not np.isnan(points.gross_auc()):
         shares = np.linspace(0, 1, 201)
-        caught = _curve(shares, of("gross_caught", shares), "points reviewed", "gross errors caught")
+        caught = _curve(shares, interval("gross_caught", shares), "points reviewed", "gross errors caught")
         caught.plot([0, 1], [0, 1], color=_GREY, linestyle="--")
         caught.xaxis.set_major_formatter(PercentFormatter(1, 0))
         caption = (
             f"Errors over {points.gross:g} {unit}, reviewing the most uncertain first. Dashed: at random."
         )
-        yield plot_of("Errors caught against points reviewed", caption, caught)
+        yield make_plot("Errors caught against points reviewed", caption, caught)
 
     if not points.bins:
         return
-    yield plot_of("Error by bin", ERROR_BY_BIN, _bars(of("by_bin", "error"), mean_error))
-    jaccard = _bars(of("jaccard"), "Jaccard index", shares=True)
+    yield make_plot("Error by bin", ERROR_BY_BIN, _bars(interval("by_bin", "error"), mean_error))
+    jaccard = _bars(interval("jaccard"), "Jaccard index", shares=True)
     jaccard.axhline(1 / (2 * points.bins - 1), color=_GREY, linestyle="--")
-    yield plot_of("Jaccard index", JACCARD, jaccard)
+    yield make_plot("Jaccard index", JACCARD, jaccard)
     if not np.isnan(points.mean("within_bounds")):
-        yield plot_of(
-            "Bound accuracy",
-            BOUND_ACCURACY,
-            _bars(of("by_bin", "within_bounds"), "within bounds", shares=True),
-        )
+        within = _bars(interval("by_bin", "within_bounds"), "within bounds", shares=True)
+        yield make_plot("Bound accuracy", BOUND_ACCURACY, within)
 
 
-def plot_of(title: str, caption: str, axes: Axes) -> Plot:
+def make_plot(title: str, caption: str, axes: Axes) -> Plot:
     assert isinstance(axes.figure, Figure)
     return Plot(title, caption, axes.figure)
 
@@ -114,6 +107,10 @@ def _bars(figures: ConfidenceInterval, label: str, shares: bool = False) -> Axes
     axes, bins = _new_axes(), np.arange(1, len(figures.value) + 1)
     axes.bar(bins, figures.value, color=_BLUE, alpha=0.55)
     axes.vlines(bins, figures.low, figures.high, color="black")
+    return _label_bins(axes, label, shares)
+
+
+def _label_bins(axes: Axes, label: str, shares: bool) -> Axes:
     axes.locator_params("x", integer=True)
     axes.set(xlabel="bin, from most to least certain", ylabel=label)
     if shares:
@@ -121,32 +118,25 @@ def _bars(figures: ConfidenceInterval, label: str, shares: bool = False) -> Axes
     return axes
 
 
-_HATCHES = ("", "//", "..", "xx")
-
-
 def draw_runs_by_bin(
     runs: Mapping[str, ConfidenceInterval], label: str, shares: bool, dashed: Sequence[float]
 ) -> Axes:
-    """A group of bars for each bin, with the runs in their order."""
-    axes, width, colours = _new_axes(width=_WIDTH), _GROUP / len(runs), colormaps["tab10"]
+    """Draw a group of bars for each bin, with the runs in their order."""
+    axes, width, colours = _new_axes(width=2 * _WIDTH), _GROUP_WIDTH / len(runs), colormaps["tab10"]
     bars = {}
-    for place, (name, own) in enumerate(runs.items()):
-        if not len(own.value):
+    for place, (name, run) in enumerate(runs.items()):
+        if not len(run.value):
             continue
-        x = np.arange(1, len(own.value) + 1) + (place + 0.5) * width - _GROUP / 2
+        x = np.arange(1, len(run.value) + 1) + (place + 0.5) * width - _GROUP_WIDTH / 2
         lap, colour = divmod(place, colours.N)
         hatch = _HATCHES[lap % len(_HATCHES)]
-        bars[name] = axes.bar(x, own.value, width, color=colours(colour), hatch=hatch, alpha=0.8)
-        axes.vlines(x, own.low, own.high, color="black", linewidth=1)
+        bars[name] = axes.bar(x, run.value, width, color=colours(colour), hatch=hatch, alpha=0.8)
+        axes.vlines(x, run.low, run.high, color="black", linewidth=1)
     for level in dashed:
         axes.axhline(level, color="black", linestyle="--", linewidth=1)
     legend = axes.legend(bars.values(), bars, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     # A name between dollar signs is not a formula.
     for text in legend.get_texts():
         text.set_parse_math(False)
-    axes.locator_params("x", integer=True)
     axes.grid(visible=False, axis="x")
-    axes.set(xlabel="bin, from most to least certain", ylabel=label)
-    if shares:
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    return axes
+    return _label_bins(axes, label, shares)

@@ -17,7 +17,7 @@ from trigpoint_ml.evaluation.report.plots import (
     JACCARD,
     Plot,
     draw_runs_by_bin,
-    plot_of,
+    make_plot,
 )
 from trigpoint_ml.evaluation.runs import PairedRuns
 from trigpoint_ml.progress import Progress
@@ -43,10 +43,10 @@ class _ByBin(NamedTuple):
 
 @dataclass(frozen=True)
 class ComparisonSection:
-    matched: PairedRuns
+    paired: PairedRuns
     figures: ResultTable
     differences: ResultTable
-    """From the first run."""
+    """Each other run minus the first."""
     bins: list[tuple[Plot, ResultTable]]
 
 
@@ -57,23 +57,23 @@ def write_comparison(out: Path, groups: Sequence[PairedRuns], progress: Progress
     return sections
 
 
-def _section(matched: PairedRuns, progress: Progress) -> ComparisonSection:
-    names = list(matched.points)
-    overall, binned = headlines(matched.points[names[0]].gross, matched.unit), _by_bin(matched.unit)
+def _section(paired: PairedRuns, progress: Progress) -> ComparisonSection:
+    names = list(paired.points)
+    overall, binned = headlines(paired.points[names[0]].gross, paired.unit), _by_bin(paired.unit)
     statistics = [each.statistic for each in overall] + [each.statistic for each in binned]
-    drawn = {name: resample(matched.points[name], statistics) for name in progress.over(names, "Resampling")}
+    drawn = {name: resample(paired.points[name], statistics) for name in progress.over(names, "Resampling")}
 
-    figures = {name: own[: len(overall)] for name, own in drawn.items()}
+    figures = {name: run[: len(overall)] for name, run in drawn.items()}
     differences = {
-        name: [own - baseline for own, baseline in zip(figures[name], figures[names[0]], strict=True)]
+        name: [run - baseline for run, baseline in zip(figures[name], figures[names[0]], strict=True)]
         for name in names[1:]
     }
     bins = (
-        _binned(kind, {name: own[index].interval() for name, own in drawn.items()})
+        _binned(kind, {name: run[index].interval() for name, run in drawn.items()})
         for index, kind in enumerate(binned, start=len(overall))
     )
     return ComparisonSection(
-        matched, _grid(overall, figures), _grid(overall, differences, "+z"), list(filter(None, bins))
+        paired, _tabulate(overall, figures), _tabulate(overall, differences, "+z"), list(filter(None, bins))
     )
 
 
@@ -86,8 +86,10 @@ def _by_bin(unit: str) -> list[_ByBin]:
     ]
 
 
-def _grid(columns: Sequence[Headline], rows: dict[str, list[BootstrapDraws]], sign: str = "") -> ResultTable:
-    """Without the columns that no run has a value for."""
+def _tabulate(
+    columns: Sequence[Headline], rows: dict[str, list[BootstrapDraws]], sign: str = ""
+) -> ResultTable:
+    """Leave out the columns that no run has a value for."""
     kept = [at for at in range(len(columns)) if any(np.isfinite(row[at].value) for row in rows.values())]
     return ResultTable(
         [columns[at].name for at in kept],
@@ -99,13 +101,13 @@ def _grid(columns: Sequence[Headline], rows: dict[str, list[BootstrapDraws]], si
 
 
 def _binned(kind: _ByBin, runs: dict[str, ConfidenceInterval]) -> tuple[Plot, ResultTable] | None:
-    known = {name: own for name, own in runs.items() if np.isfinite(own.value).any()}
+    known = {name: run for name, run in runs.items() if np.isfinite(run.value).any()}
     if not known:
         return None
-    counts = {len(own.value) for own in known.values()}
+    counts = {len(run.value) for run in known.values()}
     chances = [1 / (2 * count - 1) for count in counts if kind.caption == JACCARD]
     axes = draw_runs_by_bin(runs, kind.axis, shares=kind.style.endswith("%"), dashed=chances)
-    rows = {name: [ResultCell(each, kind.style) for each in own.rows()] for name, own in known.items()}
-    return plot_of(kind.title, kind.caption, axes), ResultTable(
+    rows = {name: [ResultCell(each, kind.style) for each in run.rows()] for name, run in known.items()}
+    return make_plot(kind.title, kind.caption, axes), ResultTable(
         [f"Bin {at + 1}" for at in range(max(counts))], rows
     )

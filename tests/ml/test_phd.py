@@ -1,4 +1,4 @@
-"""The PHD family's crops, its three readings and their rules."""
+"""The PHD family's crops, its three uncertainty measures and their rules."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import torch
 from scipy.ndimage import zoom
 
 from tests.ml.spots import ALONE, CPU, points_of, spots, trained
+from trigpoint_ml.config.settings import LocaliserSettings
 from trigpoint_ml.geometry import Size, Transform
 from trigpoint_ml.localisers.phd import PatchOutputs, collect_votes, random_crops, smooth_candidates
 from trigpoint_ml.localisers.phd_net import PHDNet
@@ -47,11 +48,11 @@ def test_candidate_smoothing_agrees_with_a_plain_loop():
 def test_the_peak_patch_is_the_hottest_centre_plus_its_displacement(monkeypatch):
     heat, displacements = torch.zeros(1, 1, 4, 6), torch.zeros(1, 1, 4, 6, 2)
     heat[0, 0, 1, 4], displacements[0, 0, 1, 4] = 0.5, torch.tensor([3, -4])
-    member = PHDNet(1, 4, Size(48, 32))
-    monkeypatch.setattr(member, "patches", lambda images: PatchOutputs(heat, displacements))
+    member = PHDNet(1, LocaliserSettings(width=4), Size(48, 32))
+    monkeypatch.setattr(member, "predict_patches", lambda images: PatchOutputs(heat, displacements))
     (votes,) = collect_votes([member], torch.zeros(1, 1, 32, 48), Transform.shifting(np.array([100, 0])))
 
-    points, uncertainties = MEASURES["peak-patch"](EnsembleOutput(None, None, None, votes), 1)
+    points, uncertainties = MEASURES["peak-patch"].score(EnsembleOutput(None, None, None, votes), 1)
     assert points.tolist() == [[35.5 + 3 + 100, 11.5 - 4]]
     assert (uncertainties[0], votes.displacements[0, 0]) == pytest.approx((2, 5), rel=1e-4)
 
@@ -61,10 +62,10 @@ def test_the_peak_patch_is_the_hottest_centre_plus_its_displacement(monkeypatch)
     [(0.5, 3, [2, 1]), (0.6, 3, [0, 0]), (0.9, 1, [0, 0]), (0.9, 2, [2, 1])],
 )
 def test_adaptive_prediction_takes_the_hot_patches_or_else_the_hottest(threshold, patches, point):
-    assert VOTES.averaged([VoteRule(threshold=threshold, patches=patches)])[0] == pytest.approx(point)
+    assert VOTES.average([VoteRule(threshold=threshold, patches=patches)])[0] == pytest.approx(point)
 
 
-def test_the_grid_search_is_for_each_landmark_and_passes_over_missing_labels():
+def test_the_grid_search_is_for_each_landmark_and_ignores_missing_labels():
     errors = np.ones((3, len(RULE_GRID), 3))
     errors[:, 20, 0], errors[0, :, 0], errors[:, :, 2] = 0.5, np.nan, np.nan
     assert search_rules(errors) == [RULE_GRID[20], VoteRule(threshold=0.1, patches=1), DEFAULT_RULE]

@@ -36,7 +36,7 @@ def test_a_long_quiet_time_does_not_hide_a_change_and_the_change_is_dated():
         assert found.count - found.run == pytest.approx(3000, abs=6)
 
 
-def test_the_chances_of_all_signs_and_scanners_add_up():
+def test_the_chances_of_all_signals_and_scanners_add_up():
     assert len(DriftSignal) * sum(map(alpha_for_scanner, range(1, 10_000))) == pytest.approx(
         FALSE_ALARM_RATE, rel=1e-3
     )
