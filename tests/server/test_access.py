@@ -30,6 +30,7 @@ FITS_OTHER_ROUTES = {
 TAKE_AN_EMPTY_BODY = ("/trainings", "/flag-policy", "/recalibrations", "/training-rule", "/first-handful")
 # Those that take away what others name come last.
 ROUTES = sorted(WHO_MAY, key=lambda route: (route.endswith("/erasures"), route.startswith("DELETE")))
+ROUTES.remove("GET /api/docs")  # It needs the built pages, so a browser test opens it.
 
 
 @pytest.fixture

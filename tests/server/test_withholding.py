@@ -66,11 +66,11 @@ def requests(site):
     """Those that only read come first, and then those on the case, before any that might end it."""
     contexts = iter_route_contexts(site.app.routes)
     routes = {(method, route.path) for route in contexts for method in route.methods - {"HEAD"}}
-    routes -= {WITHDRAWAL, ("GET", "/api/openapi.json")}
+    routes -= {WITHDRAWAL, ("GET", "/api/openapi.json"), ("GET", "/api/docs")}
     results = [each.dicom for each in site.rows(Result)]
-    uid_sets = [UIDS] + [
-        UIDS | {"SeriesInstanceUID": each.series_instance_uid, "SOPInstanceUID": each.sop_instance_uid}
-        for each in results
+    image = dict(zip(("study", "series", "instance"), UIDS.values(), strict=True))
+    uid_sets = [image] + [
+        image | {"series": each.series_instance_uid, "instance": each.sop_instance_uid} for each in results
     ]
     for method, path in sorted(
         routes, key=lambda each: (each[0] != "GET", "case" not in each[1], each[::-1])

@@ -7,11 +7,12 @@ READERS = {"viewer", *REVIEWERS}
 POSTERS = {"sender", *REVIEWERS}
 ANYONE = {"not logged in", *MONITORS, *READERS, *POSTERS}
 
-STUDY = "/dicomweb/{slug}/studies/{StudyInstanceUID}"
-SERIES = STUDY + "/series/{SeriesInstanceUID}"
-INSTANCE = SERIES + "/instances/{SOPInstanceUID}"
+STUDY = "/dicomweb/{slug}/studies/{study}"
+SERIES = STUDY + "/series/{series}"
+INSTANCE = SERIES + "/instances/{instance}"
 
 WHO_MAY = {
+    "GET /api/docs": ANYONE,
     "GET /api/health": ANYONE,
     "GET /api/metrics": MONITORS,
     "GET /api/openapi.json": ANYONE,
@@ -54,6 +55,7 @@ WHO_MAY = {
     "GET /api/v1/jobs/{job_id}": READERS,
     "POST /api/v1/jobs/{job_id}/cancellation": ADMINS,
     "POST /api/v1/jobs/{job_id}/retry": ADMINS,
+    "GET /api/v1/label-formats": ADMINS,
     "POST /api/v1/login": ANYONE,
     "POST /api/v1/logout": READERS,
     "GET /api/v1/me": READERS,

@@ -1,4 +1,4 @@
-"""The web application."""
+"""The web application: its routers, its pages, and the periodic tasks of a web process."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -14,31 +14,26 @@ from fastapi.responses import FileResponse, Response
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp
 
-from trigpoint_server.api.dicomweb import routes
-from trigpoint_server.api.dicomweb import stow as pacs
-from trigpoint_server.api.middleware import Observed, ProtectiveHeaders
-from trigpoint_server.api.problems import Problem, answer_errors_as_problems, problem
+from trigpoint_server.api import reference
+from trigpoint_server.api.dicomweb import qido, stow, wado
+from trigpoint_server.api.middleware import RequestLogMiddleware, SecurityHeadersMiddleware
+from trigpoint_server.api.problems import Problem, add_error_handlers, problem_response
+from trigpoint_server.api.responses import Responses
 from trigpoint_server.api.routes import (
     accounts,
     audit,
-    callers,
     cases,
     deliveries,
-    flags,
-    health,
+    erasures,
+    images,
     jobs,
     labels,
-    monitoring,
-    namesakes,
-    notes,
+    operations,
     projects,
     releases,
     reviews,
+    trainings,
 )
-from trigpoint_server.api.routes import blind_reads as blind
-from trigpoint_server.api.routes import erasures as erasure
-from trigpoint_server.api.routes import images as studies
-from trigpoint_server.api.routes import metrics as operations
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.delivery.secrets import rotate_secrets
 from trigpoint_server.erasure.deletion import remove_erased_files
@@ -48,82 +43,86 @@ from trigpoint_server.operations.request_counter import RequestCounter
 
 log = logging.getLogger(__name__)
 
-
-_LARGEST_JSON_BODY = 2**20
+# The modules that have a router, by prefix, in the order of the API reference.
+_ROUTERS = {
+    "/api/v1": [
+        *(projects, images, cases, reviews, labels, trainings, releases),
+        *(jobs, deliveries, accounts, audit, erasures),
+    ],
+    "/dicomweb/{slug}": [stow, qido, wado],
+    "/api": [operations],
+}
+_MAX_JSON_BYTES = 2**20
+_STATIC = Path(__file__).parents[1] / "static"
+_NOT_PAGES = {"api", "assets", "dicomweb"}
 
 
 def create_app(installation: Installation | None) -> FastAPI:
-    """With no installation, the app can describe its routes and no more."""
-    app = Application(
+    """Builds the application. With no installation, it can only describe its routes."""
+    app = _Application(
         title="Trigpoint",
         version=version("trigpoint"),
+        description=reference.INTRODUCTION,
+        webhooks=reference.webhooks,
         openapi_url="/api/openapi.json",
-        # These two pages would load their scripts from a CDN.
+        # FastAPI's own two pages would load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
-        max_body_size=_LARGEST_JSON_BODY,
-        responses={"default": {"model": Problem}},
+        max_body_size=_MAX_JSON_BYTES,
         generate_unique_id_function=lambda route: route.name,
         telemetry={"auto_configure": False},
     )
     app.state.installation = installation
-    answer_errors_as_problems(app)
-
-    for feature in (health, operations):
-        app.include_router(feature.router, prefix="/api")
-    for feature in (accounts, audit, projects, studies, cases, reviews, notes, releases, flags, jobs, labels):
-        app.include_router(feature.router, prefix="/api/v1")
-    for feature in (blind, monitoring, deliveries, erasure, callers, namesakes):
-        app.include_router(feature.router, prefix="/api/v1")
-    for feature in (pacs, routes):
-        app.include_router(feature.router, prefix="/dicomweb")
-    serve_pages(app)
+    add_error_handlers(app)
+    errors: Responses = {"default": {"model": Problem}}
+    for prefix, modules in _ROUTERS.items():
+        for module in modules:
+            app.include_router(module.router, prefix=prefix, responses=errors)
+    _serve_pages(app)
     return app
 
 
-# JOINED: What surrounds the routes: the outermost middleware, and the chores of a web process.
-
-
-class Application(FastAPI):
+class _Application(FastAPI):
     def __init__(self, **options: Any) -> None:
-        super().__init__(lifespan=_chores, **options)
-        self.tally = RequestCounter()
+        super().__init__(lifespan=_run_periodic_tasks, **options)
+        self.request_counter = RequestCounter()
 
     def build_middleware_stack(self) -> ASGIApp:
-        """`add_middleware` would put them inside FastAPI's own, whose errors would then pass them by."""
-        return Observed(ProtectiveHeaders(super().build_middleware_stack()), self.tally)
+        """Puts our middleware outermost. With `add_middleware`, FastAPI's own errors would bypass it."""
+        protected = SecurityHeadersMiddleware(super().build_middleware_stack())
+        return RequestLogMiddleware(protected, self.request_counter)
+
+    def openapi(self) -> dict[str, Any]:
+        return self.openapi_schema or reference.complete_reference(super().openapi(), self.routes)
 
 
 @asynccontextmanager
-async def _chores(app: Application) -> AsyncIterator[None]:
+async def _run_periodic_tasks(app: _Application) -> AsyncIterator[None]:
     installation = app.state.installation
     try:
         rotate_secrets(installation)
     except (SQLAlchemyError, OSError):
         log.exception("The destinations' secrets were not brought under the first key.")
     with (
-        periodic_task(partial(app.tally.save, installation), timedelta(seconds=5)),
+        periodic_task(partial(app.request_counter.save, installation), timedelta(seconds=5)),
         periodic_task(partial(remove_erased_files, installation), timedelta(minutes=1)),
         periodic_task(partial(queue_missed_erasures, installation), timedelta(days=1)),
     ):
         yield
     with suppress(SQLAlchemyError):
-        app.tally.save(installation)
+        app.request_counter.save(installation)
 
 
-# JOINED: The built front end.
+def _serve_pages(app: FastAPI) -> None:
+    app.frontend("/", directory=_STATIC, fallback=None, check_dir=False)
 
-
-_BUILT = Path(__file__).parents[1] / "static"
-_NOT_PAGES = {"api", "assets", "dicomweb"}
-
-
-def serve_pages(app: FastAPI) -> None:
-    app.frontend("/", directory=_BUILT, fallback=None, check_dir=False)
+    @app.get("/api/docs", include_in_schema=False)
+    def read_api_reference() -> FileResponse:
+        return FileResponse(_STATIC / "reference" / "index.html")
 
     @app.exception_handler(404)
-    def page_or_problem(request: Request, _: Exception) -> Response:
-        """The front end has its own router, which an unknown route of the API must never reach."""
+    def serve_page_or_problem(request: Request, _: Exception) -> Response:
+        """The front end routes its own addresses, but an unknown route of the API must never reach it."""
         if request.method in ("GET", "HEAD") and request.url.path.split("/")[1] not in _NOT_PAGES:
-            return FileResponse(_BUILT / "index.html")
-        return problem(404, "there is no such route")
+            return FileResponse(_STATIC / "index.html")
+        return problem_response(404, "there is no such route")

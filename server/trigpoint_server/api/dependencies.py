@@ -1,6 +1,7 @@
-"""What a route can ask for: the installation, a transaction, and an actor in a given role."""
+"""What a route can ask for: the installation, a transaction, and an actor who has a given permission."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
 
@@ -15,65 +16,46 @@ from trigpoint_server.ingest.receiver import Receiver
 from trigpoint_server.installation import Installation
 from trigpoint_server.projects import get_project
 
-# JOINED: What a route can ask for.
+Id = Annotated[int, Path(ge=0, lt=2**31)]
 
 
-async def _installation(request: Request) -> Installation:
-    """Asynchronous, like every dependency that waits for nothing, to spare the trip to a thread."""
+# A dependency that waits for nothing is asynchronous, which spares it the trip to a thread.
+async def _get_installation(request: Request) -> Installation:
     installation: Installation = request.app.state.installation
     return installation
 
 
-Context = Annotated[Installation, Depends(_installation)]
+Context = Annotated[Installation, Depends(_get_installation)]
 
 
-def _transaction(installation: Context) -> Iterator[Session]:
+def _open_transaction(installation: Context) -> Iterator[Session]:
     with installation.transaction() as session:
         yield session
 
 
-# In this scope the commit comes before the answer, so what is acknowledged is stored.
-Transaction = Annotated[Session, Depends(_transaction, scope="function")]
-Id = Annotated[int, Path(ge=0, lt=2**31)]
+# In this scope the commit comes before the response, so what is acknowledged is stored.
+Transaction = Annotated[Session, Depends(_open_transaction, scope="function")]
+
+_LOGIN_COOKIE = "trigpoint_login"
+_TOKEN_SCHEME = HTTPBearer(auto_error=False, description="A token from an admin.")
+_COOKIE_SCHEME = APIKeyCookie(
+    name=_LOGIN_COOKIE,
+    auto_error=False,
+    description="The cookie that logging in sets. The header `Trigpoint-Idle` gives the seconds since the "
+    "person's last input. A request without that header counts as activity.",
+)
 
 
-# JOINED: The guards. A route names one as its first parameter; services then check the project's
-# membership.
+def login_cookie_name(request: Request) -> str:
+    """Over TLS the name has a prefix with which browsers let no neighbouring host plant the cookie."""
+    return f"__Host-{_LOGIN_COOKIE}" if request.url.is_secure else _LOGIN_COOKIE
 
 
-_COOKIE = "trigpoint_login"
+async def _get_login_cookie(request: Request, _: Annotated[object, Depends(_COOKIE_SCHEME)]) -> str | None:
+    return request.cookies.get(login_cookie_name(request))
 
 
-def cookie_name(request: Request) -> str:
-    """With this prefix, browsers let no neighbouring host plant the cookie."""
-    return f"__Host-{_COOKIE}" if request.url.is_secure else _COOKIE
-
-
-async def _cookie(
-    request: Request, _described: Annotated[object, Depends(APIKeyCookie(name=_COOKIE, auto_error=False))]
-) -> str | None:
-    return request.cookies.get(cookie_name(request))
-
-
-Token = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-Cookie = Annotated[str | None, Depends(_cookie)]
-# The pages send the seconds since their last key press or click. Any other request is itself activity.
-Idle = Annotated[int, Header(alias="Trigpoint-Idle", ge=0, lt=2**31, include_in_schema=False)]
-
-
-def _caller(request: Request, installation: Context, token: Token, cookie: Cookie, idle: Idle = 0) -> Actor:
-    secret = token.credentials if token else cookie
-    if not secret:
-        raise NotLoggedInError("log in, or send the header 'Authorization: Bearer TOKEN'")
-    if not token and request.method not in ("GET", "HEAD"):
-        require_own_origin(request)
-    longest_idle = timedelta(minutes=installation.settings.idle_minutes)
-    # In a transaction of its own, so that a long upload holds no connection.
-    with installation.transaction() as session:
-        actor = authenticate(session, secret, timedelta(seconds=idle), longest_idle)
-    if actor is None:
-        raise NotLoggedInError("the token is not valid" if token else "the login has ended; log in again")
-    return actor
+LoginCookie = Annotated[str | None, Depends(_get_login_cookie)]
 
 
 def require_own_origin(request: Request) -> None:
@@ -86,26 +68,50 @@ def require_own_origin(request: Request) -> None:
         raise ForbiddenError("this request came from another site's page")
 
 
-def _who_may(permission: Permission) -> Callable[[Actor], Awaitable[Actor]]:
-    async def guard(actor: Annotated[Actor, Depends(_caller)]) -> Actor:
-        if permission not in PERMISSIONS[actor.role]:
-            raise ForbiddenError(f"the role {actor.role} may not {permission}")
+def _authenticate(
+    request: Request,
+    installation: Context,
+    token: Annotated[HTTPAuthorizationCredentials | None, Depends(_TOKEN_SCHEME)],
+    cookie: LoginCookie,
+    idle: Annotated[int, Header(alias="Trigpoint-Idle", ge=0, lt=2**31, include_in_schema=False)] = 0,
+) -> Actor:
+    secret = token.credentials if token else cookie
+    if not secret:
+        raise NotLoggedInError("log in, or send the header 'Authorization: Bearer TOKEN'")
+    if not token and request.method not in ("GET", "HEAD"):
+        require_own_origin(request)
+    max_idle = timedelta(minutes=installation.settings.idle_minutes)
+    # The transaction is a separate one, so that a long upload holds no connection.
+    with installation.transaction() as session:
+        actor = authenticate(session, secret, timedelta(seconds=idle), max_idle)
+    if actor is None:
+        raise NotLoggedInError("the token is not valid" if token else "the login has ended; log in again")
+    return actor
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Admits the roles that have a permission. The services then check the membership of the project."""
+
+    permission: Permission
+
+    async def __call__(self, actor: Annotated[Actor, Depends(_authenticate)]) -> Actor:
+        if self.permission not in PERMISSIONS[actor.role]:
+            raise ForbiddenError(f"the role {actor.role} may not {self.permission}")
         return actor
 
-    return guard
+
+Reader = Annotated[Actor, Depends(Guard(Permission.READ))]
+Sender = Annotated[Actor, Depends(Guard(Permission.POST_IMAGES))]
+Reviewer = Annotated[Actor, Depends(Guard(Permission.REVIEW))]
+Monitor = Annotated[Actor, Depends(Guard(Permission.READ_METRICS))]
+Admin = Annotated[Actor, Depends(Guard(Permission.MANAGE))]
 
 
-Reader = Annotated[Actor, Depends(_who_may(Permission.READ))]
-Poster = Annotated[Actor, Depends(_who_may(Permission.POST_IMAGES))]
-Reviewer = Annotated[Actor, Depends(_who_may(Permission.REVIEW))]
-Monitor = Annotated[Actor, Depends(_who_may(Permission.READ_METRICS))]
-Admin = Annotated[Actor, Depends(_who_may(Permission.MANAGE))]
-
-
-def _receiver(actor: Poster, installation: Context, slug: str) -> Receiver:
-    """Checks the sender before the body is read."""
+def _get_receiver(actor: Sender, installation: Context, slug: str) -> Receiver:
+    """Checks the sender and the project before the body is read."""
     with installation.transaction() as session:
         return Receiver(actor, installation, get_project(session, actor, slug))
 
 
-Receiving = Annotated[Receiver, Depends(_receiver)]
+ImageReceiver = Annotated[Receiver, Depends(_get_receiver)]

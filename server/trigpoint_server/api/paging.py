@@ -17,7 +17,7 @@ _Order = Sequence[UnaryExpression[Any]]
 
 
 class Page(ResponseSchema, Generic[Item]):
-    # pydantic would seek them in the source around each `Page[...]`, and fail in a signature of many lines.
+    # pydantic would seek docstrings in the source around each `Page[...]`, and fail in a long signature.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
     items: list[Item]
@@ -39,7 +39,8 @@ class _PageRequest(RequestSchema):
         rows = session.scalars(query.order_by(*order).limit(self.limit + 1)).all()
         shown = rows[: self.limit]
         has_more = len(rows) > len(shown)
-        cursor = "_".join(str(getattr(shown[-1], key.element.key)) for key in order) if has_more else None
+        names = (str(key.element.key) for key in order)
+        cursor = "_".join(str(getattr(shown[-1], name)) for name in names) if has_more else None
         return Page(items=[show(row) for row in shown], next=cursor)
 
 

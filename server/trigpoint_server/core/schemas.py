@@ -1,4 +1,7 @@
-"""The bases of what routes take and give."""
+"""The base classes and common fields of request and response bodies.
+
+The docstring under a field becomes its description in the API reference.
+"""
 
 from typing import Annotated
 

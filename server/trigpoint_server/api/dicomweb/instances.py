@@ -1,36 +1,22 @@
 """A project's DICOM instances, images and results alike, as one table to query."""
 
-import re
 from enum import IntEnum
 from urllib.parse import quote
 
-from pydicom.datadict import dictionary_VR, keyword_for_tag
-from sqlalchemy import (
-    ColumnElement,
-    Integer,
-    Subquery,
-    and_,
-    cast,
-    func,
-    literal,
-    null,
-    select,
-    true,
-    union_all,
-)
+from fastapi import Request
+from sqlalchemy import ColumnElement, Integer, Subquery, cast, func, literal, null, select, union_all
 
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_server.cases.blind_reads import select_withheld_cases
-from trigpoint_server.core.errors import BadRequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.models.cases import Report, Result
 from trigpoint_server.models.images import Image
 
 
-def instances_of(actor: Actor, project_id: int) -> Subquery:
-    """A corrected image is served as last sent. A result is listed once its file is written.
+def select_instances(actor: Actor, project_id: int) -> Subquery:
+    """Selects what DICOMweb serves. A corrected image is served as it was last sent.
 
-    Results that are withdrawn, or whose case is withheld from this person, are left out.
+    A result is listed once its file is written, unless it is withdrawn or its case is withheld from `actor`.
     """
     images = select(
         Image.id.label("image_id"),
@@ -64,15 +50,12 @@ def instances_of(actor: Actor, project_id: int) -> Subquery:
     return union_all(images, results).subquery()
 
 
-def fact(instances: Subquery, name: str) -> ColumnElement[str]:
-    """A field of `DicomFacts`, from its own indexed column where it has one."""
+def fact_column(instances: Subquery, name: str) -> ColumnElement[str]:
+    """Returns a field of `DicomFacts`, from its own indexed column where it has one."""
     column: ColumnElement[str] = (
         instances.c[name] if name in instances.c else instances.c.dicom[name].as_string()
     )
     return column
-
-
-# JOINED: A search's keys as SQL (PS3.4, section C.2.2.2).
 
 
 class Level(IntEnum):
@@ -81,84 +64,34 @@ class Level(IntEnum):
     INSTANCE = 3
 
 
+UID_FIELDS = {
+    Level.STUDY: "study_instance_uid",
+    Level.SERIES: "series_instance_uid",
+    Level.INSTANCE: "sop_instance_uid",
+}
+STUDY_PATH = "/studies/{study}"
+SERIES_PATH = STUDY_PATH + "/series/{series}"
+INSTANCE_PATH = SERIES_PATH + "/instances/{instance}"
+
+
+def uids_in_path(request: Request) -> dict[str, str]:
+    """Returns the UIDs that the request's path names, by their fields of `DicomFacts`."""
+    given = request.path_params
+    return {
+        field: given[level.name.lower()] for level, field in UID_FIELDS.items() if level.name.lower() in given
+    }
+
+
+def root_url(request: Request) -> str:
+    """Returns the project's DICOMweb address, as this client reaches it."""
+    return f"{str(request.base_url).rstrip('/')}/dicomweb/{request.path_params['slug']}"
+
+
 def retrieve_url(root: str, facts: DicomFacts, level: Level) -> str:
-    """Where WADO-RS serves the instance, its series or its study."""
+    """Returns the address at which WADO-RS serves the instance, its series or its study."""
     steps = [
         ("studies", facts.study_instance_uid),
         ("series", facts.series_instance_uid),
         ("instances", facts.sop_instance_uid),
     ]
     return root + "".join(f"/{name}/{quote(uid, safe='')}" for name, uid in steps[:level])
-
-
-# Each attribute that can be matched and is returned: its level, and its field of `DicomFacts`.
-KEYS = {
-    "StudyInstanceUID": (Level.STUDY, "study_instance_uid"),
-    "StudyDate": (Level.STUDY, "study_date"),
-    "StudyTime": (Level.STUDY, "study_time"),
-    "StudyID": (Level.STUDY, "study_id"),
-    "StudyDescription": (Level.STUDY, "study_description"),
-    "AccessionNumber": (Level.STUDY, "accession_number"),
-    "ReferringPhysicianName": (Level.STUDY, "referring_physician"),
-    "PatientName": (Level.STUDY, "patient_name"),
-    "PatientID": (Level.STUDY, "patient_id"),
-    "IssuerOfPatientID": (Level.STUDY, "patient_issuer"),
-    "PatientBirthDate": (Level.STUDY, "patient_birth_date"),
-    "PatientSex": (Level.STUDY, "patient_sex"),
-    "SeriesInstanceUID": (Level.SERIES, "series_instance_uid"),
-    "Modality": (Level.SERIES, "modality"),
-    "SeriesNumber": (Level.SERIES, "series_number"),
-    "SeriesDescription": (Level.SERIES, "series_description"),
-    "PerformedProcedureStepStartDate": (Level.SERIES, "procedure_step_date"),
-    "PerformedProcedureStepStartTime": (Level.SERIES, "procedure_step_time"),
-    "SOPInstanceUID": (Level.INSTANCE, "sop_instance_uid"),
-    "SOPClassUID": (Level.INSTANCE, "sop_class_uid"),
-    "InstanceNumber": (Level.INSTANCE, "instance_number"),
-}
-REQUESTS = "RequestAttributesSequence"
-# The attributes of that sequence's items, whose fields hold a value for each item.
-REQUEST_KEYS = {
-    "ScheduledProcedureStepID": "scheduled_step_ids",
-    "RequestedProcedureID": "requested_procedure_ids",
-}
-_MOST_CHARACTERS = 10_000
-_RANGE_ENDS = {"DA": r"(\d{8})?", "TM": r"(\d\d(\d\d(\d\d(\.\d{1,6})?)?)?)?"}
-
-
-def keyword_of(key: str) -> str:
-    """A key is a keyword or a tag in eight hexadecimal digits. Dots reach into a sequence."""
-    return ".".join(
-        keyword_for_tag(int(step, 16)) or step if re.fullmatch(r"[0-9A-Fa-f]{8}", step) else step
-        for step in key.split(".")
-    )
-
-
-def matches(column: ColumnElement[str], keyword: str, value: str) -> ColumnElement[bool]:
-    if len(value) > _MOST_CHARACTERS or "\0" in value:
-        raise BadRequestError(f"{keyword} is too long, or holds a NUL")
-    kind = dictionary_VR(keyword)
-    if not value.strip("*"):
-        return true()
-    if kind == "UI" or keyword == "ModalitiesInStudy":
-        return column.in_(re.split(r"[,\\]", value))
-    if kind in _RANGE_ENDS:
-        return _in_range(column, keyword, value, _RANGE_ENDS[kind])
-    is_literal = kind != "PN" and not re.search(r"[*?]", value)
-    pattern = re.sub(r"[%_/]", r"/\g<0>", value).replace("*", "%").replace("?", "_")
-    if keyword in REQUEST_KEYS:
-        items = literal("\\") + column + "\\"
-        if is_literal:  # SQLite's LIKE would ignore the letter case.
-            return func.replace(items, f"\\{value}\\", "") != items
-        return items.ilike(f"%\\{pattern}\\%", escape="/")
-    if is_literal:
-        return column == value
-    return column.ilike(pattern, escape="/")
-
-
-def _in_range(column: ColumnElement[str], keyword: str, value: str, end: str) -> ColumnElement[bool]:
-    low, dash, high = value.partition("-")
-    high = high if dash else low
-    if not (re.fullmatch(end, low) and re.fullmatch(end, high)):
-        raise BadRequestError(f"{keyword} must be a DICOM date or time, or two with a hyphen between")
-    # Cut to the bound's length, so that 0830 takes in all of that minute.
-    return and_(column != "", column >= low, func.substr(column, 1, len(high)) <= high)

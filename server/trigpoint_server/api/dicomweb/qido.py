@@ -1,157 +1,126 @@
-"""Searching for studies, series and instances (PS3.18, section 10.6)."""
+"""QIDO-RS: searching for studies, series and instances (PS3.18, section 10.6)."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import zip_longest
-from typing import Any, Self
+from typing import Any
 
-from pydicom.datadict import dictionary_VR, keyword_dict, tag_for_keyword
-from sqlalchemy import ColumnElement, Row, Subquery, func, select, true
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row, Subquery, func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.imaging.header import DicomFacts
+from trigpoint_server.api.dependencies import Reader, Transaction
 from trigpoint_server.api.dicomweb.instances import (
-    KEYS,
-    REQUEST_KEYS,
-    REQUESTS,
+    SERIES_PATH,
+    STUDY_PATH,
+    UID_FIELDS,
     Level,
-    fact,
-    keyword_of,
-    matches,
+    fact_column,
     retrieve_url,
+    root_url,
+    select_instances,
+    uids_in_path,
 )
-from trigpoint_server.core.errors import BadRequestError
+from trigpoint_server.api.dicomweb.media_types import (
+    Attributes,
+    DicomJsonResponse,
+    RequireJson,
+    describe_dicom_json,
+    to_dicom_json,
+)
+from trigpoint_server.api.dicomweb.query import KEYS, REQUEST_KEYS, REQUESTS, SearchQuery
+from trigpoint_server.audit.events import record_view
+from trigpoint_server.projects import get_project
 
-_UIDS = {
-    Level.STUDY: "study_instance_uid",
-    Level.SERIES: "series_instance_uid",
-    Level.INSTANCE: "sop_instance_uid",
+router = APIRouter(
+    tags=["DICOMweb"],
+    default_response_class=DicomJsonResponse,
+    responses={
+        200: describe_dicom_json(
+            [{"StudyDate": "20250301", "PatientID": "4711", "StudyInstanceUID": "2.25.1"}]
+        ),
+        204: {"description": "Nothing matches."},
+    },
+)
+
+_ROUTES = {
+    "search_studies": ("/studies", Level.STUDY),
+    "search_series": ("/series", Level.SERIES),
+    "search_series_of_study": (STUDY_PATH + "/series", Level.SERIES),
+    "search_instances": ("/instances", Level.INSTANCE),
+    "search_instances_of_study": (STUDY_PATH + "/instances", Level.INSTANCE),
+    "search_instances_of_series": (SERIES_PATH + "/instances", Level.INSTANCE),
 }
+_SEARCHABLE = [*KEYS, "ModalitiesInStudy", *(f"{REQUESTS}.{key}" for key in REQUEST_KEYS)]
+_DESCRIPTION = f"""QIDO-RS. Returns up to 1,000 matches, oldest first. A `Warning` header tells of more.
 
-Document = dict[str, Any]
-
-
-@dataclass
-class Found:
-    documents: list[Document]
-    has_more: bool
+The query may have `limit`, `offset`, `orderby` (such as `-StudyDate,PatientName`), and these attributes, by
+keyword or by tag: {", ".join(_SEARCHABLE)}."""
+_KEYWORDS_BY_FIELD = {name: keyword for keyword, (_, name) in KEYS.items()}
 
 
-@dataclass
-class _Study:
-    modalities: set[str] = field(default_factory=set)
-    instances_by_series: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+def _create_route(level: Level) -> Callable[..., Response]:
+    def search(actor: Reader, session: Transaction, request: Request, slug: str, _: RequireJson) -> Response:
+        project = get_project(session, actor, slug)
+        uids = [(_KEYWORDS_BY_FIELD[name], uid) for name, uid in uids_in_path(request).items()]
+        query = SearchQuery.parse([*uids, *request.query_params.multi_items()])
+        instances = select_instances(actor, project.id)
+        rows, has_more = _find_matches(session, instances, level, query)
+        studies, root = _count_studies(session, instances, rows), root_url(request)
+        matches = to_dicom_json(_describe(row, level, studies[row.study_instance_uid], root) for row in rows)
+        record_view(session, actor, "studies.searched", project)
+
+        response = DicomJsonResponse(matches) if matches else Response(status_code=204)
+        more = ["There are additional results that can be requested"] * has_more
+        for warning in (*more, *sorted(query.warnings)):
+            response.headers.append("Warning", f'299 trigpoint "{warning}"')
+        return response
+
+    return search
 
 
-# JOINED: The query parameters of a search (PS3.18, section 8.3).
+for _name, (_path, _level) in _ROUTES.items():
+    router.add_api_route(_path, _create_route(_level), name=_name, description=_DESCRIPTION)
 
 
-MOST_MATCHES = 1000
+def _find_matches(
+    session: Session, instances: Subquery, level: Level, query: SearchQuery
+) -> tuple[list[Row[Any]], bool]:
+    """Returns one instance for each match, and whether there are more matches.
 
-
-@dataclass
-class Search:
-    keys: list[tuple[str, str]] = field(default_factory=list)
-    """Each attribute's keyword, and the value to match."""
-    order: list[tuple[str, bool]] = field(default_factory=list)
-    """Keywords, and whether each descends."""
-    offset: int = 0
-    limit: int = MOST_MATCHES
-    warnings: set[str] = field(default_factory=set)
-
-    @classmethod
-    def of(cls, parameters: Iterable[tuple[str, str]]) -> Self:
-        search = cls()
-        for name, value in parameters:
-            if name == "offset":
-                search.offset = _count(name, value)
-            elif name == "limit":
-                search.limit = min(_count(name, value), MOST_MATCHES)
-            elif name == "orderby":
-                search._order_by(value)
-            elif name in _KINDS_OF_MATCHING:
-                if value.lower() == "true":
-                    search.warnings.add(f"The {name} parameter is not supported. {_KINDS_OF_MATCHING[name]}")
-            elif _names_an_attribute(name):
-                search.keys.append((keyword_of(name), value))
-            elif name not in _CHANGING_NOTHING:
-                search.warnings.add("A parameter that is not supported has been ignored.")
-        return search
-
-    def _order_by(self, listed: str) -> None:
-        """No part of the standard. It is written as dcm4chee has it: `-StudyDate,PatientName`."""
-        for key in listed.split(","):
-            keyword = keyword_of(key.removeprefix("-"))
-            if keyword not in KEYS:
-                self.warnings.add("A key of orderby that is not supported has been ignored.")
-            elif keyword not in dict(self.order):
-                self.order.append((keyword, key.startswith("-")))
-
-
-def search(session: Session, instances: Subquery, level: Level, asked: Search, root: str) -> Found:
-    """Oldest first unless an order is asked for, so that what arrives between two pages shifts nothing."""
-    conditions = [_condition(instances, *each) for each in asked.keys]
-    group = [fact(instances, _UIDS[each]) for each in Level if each <= level]
-    # One instance stands for each study or series.
-    chosen = func.min(instances.c.sop_instance_uid)
-    order = [term for each in asked.order for term in _order(instances, *each)]
-    matching = select(chosen).where(*conditions).group_by(*group)
-    matching = matching.order_by(*order, func.min(instances.c.created_at), chosen)
-    uids = session.scalars(matching.offset(asked.offset).limit(asked.limit + 1)).all()
-    shown = uids[: asked.limit]
-
+    By default the oldest come first, so that what arrives between two pages shifts nothing.
+    """
+    group = [fact_column(instances, UID_FIELDS[each]) for each in Level if each <= level]
+    first_uid = func.min(instances.c.sop_instance_uid)
+    matching = select(first_uid).where(*query.conditions(instances)).group_by(*group)
+    matching = matching.order_by(*query.order_terms(instances), func.min(instances.c.created_at), first_uid)
+    uids = session.scalars(matching.offset(query.offset).limit(query.limit + 1)).all()
+    shown = uids[: query.limit]
     rows = session.execute(select(instances).where(instances.c.sop_instance_uid.in_(shown)))
     by_uid = {row.sop_instance_uid: row for row in rows}
-    studies = _studies(session, instances, [row.study_instance_uid for row in by_uid.values()])
-    documents = [
-        _document(by_uid[uid], level, studies[by_uid[uid].study_instance_uid], root) for uid in shown
-    ]
-    return Found(documents, len(uids) > len(shown))
+    return [by_uid[uid] for uid in shown], len(uids) > len(shown)
 
 
-def _order(instances: Subquery, keyword: str, descends: bool) -> list[ColumnElement[Any]]:
-    column = func.coalesce(fact(instances, KEYS[keyword][1]), "")
-    # Numbers are kept as text, and a cast would fail on one that a scanner garbled.
-    terms = [func.length(column), column] if dictionary_VR(keyword) == "IS" else [func.lower(column)]
-    return [func.max(term).desc() if descends else func.min(term) for term in terms]
+@dataclass
+class _StudyCounts:
+    modalities: set[str] = field(default_factory=set)
+    instances_by_series: Counter[str] = field(default_factory=Counter)
 
 
-def _condition(instances: Subquery, keyword: str, value: str) -> ColumnElement[bool]:
-    sequence, _, inner = keyword.partition(".")
-    if sequence == REQUESTS and inner in REQUEST_KEYS:
-        return matches(fact(instances, REQUEST_KEYS[inner]), inner, value)
-    if keyword == "ModalitiesInStudy":
-        others = instances.element.subquery()
-        having = select(others.c.study_instance_uid).where(matches(fact(others, "modality"), keyword, value))
-        return fact(instances, "study_instance_uid").in_(having)
-    if keyword in KEYS:
-        return matches(fact(instances, KEYS[keyword][1]), keyword, value)
-    if value.strip("*"):
-        # Ignoring it would pass other patients' studies off as matches.
-        raise BadRequestError(f"searching by {keyword[:64]} is not supported")
-    return true()
-
-
-def _studies(session: Session, instances: Subquery, uids: Sequence[str]) -> dict[str, _Study]:
-    own = instances.c.study_instance_uid.in_(set(uids))
-    columns = (
-        fact(instances, "study_instance_uid"),
-        fact(instances, "series_instance_uid"),
-        fact(instances, "modality"),
-    )
-    counts = select(*columns, func.count()).where(own).group_by(*columns)
-    studies: dict[str, _Study] = defaultdict(_Study)
+def _count_studies(session: Session, instances: Subquery, rows: list[Row[Any]]) -> dict[str, _StudyCounts]:
+    in_studies = instances.c.study_instance_uid.in_({row.study_instance_uid for row in rows})
+    series_uid = fact_column(instances, "series_instance_uid")
+    columns = instances.c.study_instance_uid, series_uid, fact_column(instances, "modality")
+    counts = select(*columns, func.count()).where(in_studies).group_by(*columns)
+    studies: dict[str, _StudyCounts] = defaultdict(_StudyCounts)
     for study, series, modality, count in session.execute(counts):
         studies[study].modalities.add(modality)
         studies[study].instances_by_series[series] += count
     return studies
 
 
-def _document(row: Row[Any], level: Level, study: _Study, root: str) -> Document:
+def _describe(row: Row[Any], level: Level, study: _StudyCounts, root: str) -> Attributes:
     facts = row.dicom
     values: dict[str, Any] = {key: getattr(facts, name) for key, (own, name) in KEYS.items() if own <= level}
     values |= {
@@ -159,73 +128,19 @@ def _document(row: Row[Any], level: Level, study: _Study, root: str) -> Document
         "InstanceAvailability": "ONLINE",
         "ModalitiesInStudy": "\\".join(sorted(study.modalities - {""})),
         "NumberOfStudyRelatedSeries": len(study.instances_by_series),
-        "NumberOfStudyRelatedInstances": sum(study.instances_by_series.values()),
+        "NumberOfStudyRelatedInstances": study.instances_by_series.total(),
     }
+    if facts.timezone_offset:
+        values["TimezoneOffsetFromUTC"] = facts.timezone_offset
     if level >= Level.SERIES:
         values["NumberOfSeriesRelatedInstances"] = study.instances_by_series[facts.series_instance_uid]
+        items = zip_longest(
+            *(getattr(facts, name).split("\\") for name in REQUEST_KEYS.values()), fillvalue=""
+        )
+        if requests := [dict(zip(REQUEST_KEYS, item, strict=True)) for item in items if any(item)]:
+            values[REQUESTS] = requests
     if level is Level.INSTANCE and row.frames:
         values |= {"Rows": row.height, "Columns": row.width, "NumberOfFrames": row.frames}
     if level is Level.INSTANCE and facts.bits_allocated:
         values["BitsAllocated"] = facts.bits_allocated
-    if facts.timezone_offset:
-        values["TimezoneOffsetFromUTC"] = facts.timezone_offset
-    document = _attributes(values)
-    if level >= Level.SERIES and (requests := _requests(facts)):
-        document[_tag(REQUESTS)] = {"vr": "SQ", "Value": requests}
-    return dict(sorted(document.items()))
-
-
-def _requests(facts: DicomFacts) -> list[Document]:
-    lists = (getattr(facts, name).split("\\") for name in REQUEST_KEYS.values())
-    items = filter(any, zip_longest(*lists, fillvalue=""))
-    return [_attributes(dict(zip(REQUEST_KEYS, item, strict=True))) for item in items]
-
-
-def _attributes(values: dict[str, Any]) -> Document:
-    return {_tag(keyword): _attribute(keyword, str(value)) for keyword, value in values.items()}
-
-
-def _tag(keyword: str) -> str:
-    return f"{tag_for_keyword(keyword):08X}"
-
-
-def _attribute(keyword: str, text: str) -> Document:
-    """As PS3.18 annex F writes it. A number that a scanner garbled is left empty."""
-    kind = dictionary_VR(keyword)
-    values: list[Any] = text.split("\\") if text else []
-    if kind == "PN":
-        groups = ("Alphabetic", "Ideographic", "Phonetic")
-        values = [
-            {key: part for key, part in zip(groups, name.split("="), strict=False) if part} for name in values
-        ]
-    elif kind in ("IS", "US"):
-        values = []
-        with suppress(ValueError):
-            values = [int(text)]
-    return {"vr": kind, "Value": values} if values else {"vr": kind}
-
-
-# The answer always has every attribute that is known, and JSON is always UTF-8.
-_CHANGING_NOTHING = {"accept", "charset", "includefield"}
-_KINDS_OF_MATCHING = {
-    "fuzzymatching": "Only literal matching has been performed.",
-    "emptyvaluematching": "Empty Value Matching has not been performed.",
-    "multiplevaluematching": "Multiple Value Matching has not been performed.",
-}
-
-
-def _count(name: str, value: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,10}", value) or int(value) >= 2**31:
-        raise BadRequestError(f"{name} must be a whole number, from 0")
-    return int(value)
-
-
-def _names_an_attribute(name: str) -> bool:
-    """In any letter case, so that `patientid` is refused, and not ignored as some other parameter."""
-    first = name.partition(".")[0].lower()
-    return first in _keywords() or bool(re.fullmatch(r"[0-9a-f]{8}", first))
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    return frozenset(keyword.lower() for keyword in keyword_dict if keyword)
+    return values

@@ -1,0 +1,5 @@
+"""The routes under /api, one file for each resource.
+
+A route names its guard first, finds its rows, and calls a service. Its name and docstring become its summary
+and description in the API reference.
+"""

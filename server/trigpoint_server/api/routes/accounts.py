@@ -1,48 +1,96 @@
-from datetime import datetime
+"""Logging in and out, and the accounts of people and programs."""
 
-from fastapi import APIRouter
+from datetime import datetime, timedelta
+
+from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from trigpoint_server.accounts import accounts as accounts_module
-from trigpoint_server.accounts.accounts import (
-    MAX_NAME_LENGTH,
-    AccountChange,
-    change_account,
-    select_reviewers,
+from trigpoint_server.accounts import accounts, login
+from trigpoint_server.accounts.accounts import MAX_NAME_LENGTH, AccountChange
+from trigpoint_server.accounts.credentials import revoke_credential
+from trigpoint_server.api.dependencies import (
+    Admin,
+    Context,
+    Id,
+    LoginCookie,
+    Reader,
+    Transaction,
+    login_cookie_name,
+    require_own_origin,
 )
-from trigpoint_server.api.dependencies import Admin, Id, Reviewer, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.api.routes import login
+from trigpoint_server.audit.events import record
 from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["accounts"])
-router.include_router(login.router)
+router = APIRouter(tags=["Accounts"])
+
+_DEVICE_COOKIE_SECONDS = int(timedelta(days=90).total_seconds())
 
 
-class Colleague(ResponseSchema):
-    id: int
+class LoginIn(RequestSchema):
+    name: str = Field(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00]*$")
+    password: str = Field(max_length=10_000)
+
+
+class UserOut(ResponseSchema):
     name: str
+    role: Role
 
 
-@router.get("/projects/{slug}/reviewers")
-def list_reviewers(actor: Reviewer, session: Transaction, slug: str, paging: Paging) -> Page[Colleague]:
-    """Those to whom a case can be referred."""
-    reviewers = select_reviewers(get_project(session, actor, slug).id)
-    return paging.read(session, reviewers, [Account.id.asc()], Colleague.model_validate)
+@router.post("/login")
+def log_in(installation: Context, body: LoginIn, request: Request, response: Response) -> UserOut:
+    """Sets the login cookie. Answers 429, with `Retry-After`, after too many wrong passwords."""
+    require_own_origin(request)
+    address = request.client.host if request.client else "unknown"
+    device, secure = login.device_cookie_name(body.name), request.url.is_secure
+    granted = login.log_in(installation, body.name, body.password, address, request.cookies.get(device, ""))
+    # The login cookie is lax, so that a link from the hospital's record system opens the case.
+    response.set_cookie(
+        login_cookie_name(request), granted.secret, httponly=True, samesite="lax", secure=secure
+    )
+    response.set_cookie(
+        device,
+        granted.device_cookie,
+        _DEVICE_COOKIE_SECONDS,
+        path=request.url.path,
+        httponly=True,
+        samesite="strict",
+        secure=secure,
+    )
+    return UserOut.model_validate(granted.actor)
+
+
+@router.post("/logout", status_code=204)
+def log_out(
+    actor: Reader, session: Transaction, cookie: LoginCookie, request: Request, response: Response
+) -> None:
+    """Ends the login of this browser, and removes its cookie."""
+    if cookie:
+        revoke_credential(session, cookie)
+        record(session, actor, "login.ended")
+    response.delete_cookie(login_cookie_name(request), secure=request.url.is_secure)
+
+
+@router.get("/me")
+def read_own_account(actor: Reader) -> UserOut:
+    """Returns the caller's name and role."""
+    return UserOut.model_validate(actor)
 
 
 class Membership(ResponseSchema):
     slug: str
 
 
-class AccountOut(Colleague):
+class AccountOut(ResponseSchema):
+    id: int
+    name: str
     role: Role
     is_program: bool
+    """True for a token, and false for a person."""
     disabled: bool
     projects: list[Membership]
     created_at: datetime
@@ -50,16 +98,16 @@ class AccountOut(Colleague):
 
 @router.get("/accounts")
 def list_accounts(_: Admin, session: Transaction, paging: Paging) -> Page[AccountOut]:
-    """People and tokens."""
-    accounts = select(Account).options(selectinload(Account.projects))
-    return paging.read(session, accounts, [Account.id.asc()], AccountOut.model_validate)
+    """Lists people and tokens, oldest first."""
+    query = select(Account).options(selectinload(Account.projects))
+    return paging.read(session, query, [Account.id.asc()], AccountOut.model_validate)
 
 
 class TokenIn(RequestSchema):
     name: str = Field(max_length=MAX_NAME_LENGTH)
     role: Role
     projects: list[str] = Field(default_factory=list)
-    """Slugs. An admin reaches every project."""
+    """The slugs of the account's projects. An admin reaches every project."""
 
 
 class UserIn(TokenIn):
@@ -68,21 +116,26 @@ class UserIn(TokenIn):
 
 @router.post("/users", status_code=201)
 def add_user(actor: Admin, session: Transaction, body: UserIn) -> AccountOut:
-    account = accounts_module.add_user(session, actor, body.name, body.role, body.projects, body.password)
+    """Adds a person, who logs in with a password."""
+    account = accounts.add_user(session, actor, body.name, body.role, body.projects, body.password)
     return AccountOut.model_validate(account)
 
 
 class TokenOut(ResponseSchema):
     token: str
-    """It cannot be shown again."""
 
 
 @router.post("/tokens", status_code=201)
 def add_token(actor: Admin, session: Transaction, body: TokenIn) -> TokenOut:
-    return TokenOut(token=accounts_module.add_token(session, actor, body.name, body.role, body.projects))
+    """Adds an account for a program. Its token is shown only in this response."""
+    return TokenOut(token=accounts.add_token(session, actor, body.name, body.role, body.projects))
 
 
 @router.patch("/accounts/{account_id}")
-def edit_account(actor: Admin, session: Transaction, account_id: Id, body: AccountChange) -> AccountOut:
-    """Disabling ends a person's logins, and revokes a token for good."""
-    return AccountOut.model_validate(change_account(session, actor, account_id, body))
+def change_account(actor: Admin, session: Transaction, account_id: Id, body: AccountChange) -> AccountOut:
+    """Changes the given fields of a person or a token.
+
+    Disabling ends a person's logins, and revokes a token for good. No admin can disable or demote their own
+    account.
+    """
+    return AccountOut.model_validate(accounts.change_account(session, actor, account_id, body))

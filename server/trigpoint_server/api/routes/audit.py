@@ -1,35 +1,46 @@
+"""The audit trail."""
+
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from trigpoint_server.api.dependencies import Admin, Context, Transaction
 from trigpoint_server.api.paging import Page, Paging
+from trigpoint_server.api.responses import attachment_header, describe_file
 from trigpoint_server.audit.search import AuditFilter
 from trigpoint_server.audit.trail import AuditFormat, EventOut, export_events, show_events
 from trigpoint_server.cases.blind_reads import select_withheld_cases
 from trigpoint_server.models.audit import AuditEvent
 
-router = APIRouter(tags=["audit"])
+router = APIRouter(tags=["Audit trail"])
 
-Filtered = Annotated[AuditFilter, Query()]
 _MEDIA_TYPES = {AuditFormat.CSV: "text/csv", AuditFormat.JSONL: "application/jsonl"}
 
 
 @router.get("/audit")
-def list_events(admin: Admin, session: Transaction, paging: Paging, filters: Filtered) -> Page[EventOut]:
-    """Newest first."""
+def list_audit_events(
+    actor: Admin, session: Transaction, paging: Paging, filters: Annotated[AuditFilter, Query()]
+) -> Page[EventOut]:
+    """Lists who did what, newest first. Times are in UTC.
+
+    `description`, `subject_name` and `project` give an event in words. `actor_kind` tells a person from a
+    token of the same name.
+    """
     page = paging.read(session, filters.events(session), [AuditEvent.id.desc()], lambda event: event)
-    return Page(items=show_events(session, page.items, select_withheld_cases(admin)), next=page.next)
+    return Page(items=show_events(session, page.items, select_withheld_cases(actor)), next=page.next)
 
 
-@router.get("/audit/export", response_class=StreamingResponse)
-def export_audit(
-    admin: Admin, installation: Context, filters: Filtered, format: AuditFormat = AuditFormat.CSV
-) -> StreamingResponse:
-    """All that matches, oldest first."""
+@router.get("/audit/export", response_class=Response, responses=describe_file(*_MEDIA_TYPES.values()))
+def export_audit_events(
+    actor: Admin,
+    installation: Context,
+    filters: Annotated[AuditFilter, Query()],
+    format: AuditFormat = AuditFormat.CSV,
+) -> Response:
+    """Returns every event that matches, oldest first. The export is itself recorded as an event."""
     return StreamingResponse(
-        export_events(installation, admin, filters, format, select_withheld_cases(admin)),
+        export_events(installation, actor, filters, format, select_withheld_cases(actor)),
         media_type=_MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="audit.{format}"'},
+        headers=attachment_header(f"audit.{format}"),
     )

@@ -1,3 +1,5 @@
+"""Destinations, and the deliveries of signed results to them."""
+
 from functools import partial
 
 from fastapi import APIRouter
@@ -18,7 +20,7 @@ from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["deliveries"])
+router = APIRouter(tags=["Deliveries"])
 
 
 class DestinationOut(ResponseSchema):
@@ -27,53 +29,55 @@ class DestinationOut(ResponseSchema):
     target: Target
     has_secret: bool
     switched_off: bool
-    """A webhook that answered 410. Saving it, or sending a delivery again, switches it on."""
+    """True for a webhook that answered 410. Saving it, or resending a delivery, switches it on."""
 
 
 @router.get("/projects/{slug}/destinations")
 def list_destinations(actor: Admin, session: Transaction, slug: str, paging: Paging) -> Page[DestinationOut]:
-    own = destinations.destinations_of(get_project(session, actor, slug).id)
-    return paging.read(session, own, [Destination.id.asc()], DestinationOut.model_validate)
+    """Lists the PACS and webhooks to which the project sends signed results."""
+    query = destinations.destinations_of(get_project(session, actor, slug).id)
+    return paging.read(session, query, [Destination.id.asc()], DestinationOut.model_validate)
 
 
 class SavedDestination(DestinationOut):
     signing_key: str | None = None
-    """Of a webhook that is new, or has a new address. It cannot be shown again."""
+    """The key of a webhook that is new or has a new address. It is shown only in this response."""
 
 
 @router.post("/projects/{slug}/destinations", status_code=201)
 def add_destination(
     actor: Admin, installation: Context, session: Transaction, slug: str, body: DestinationIn
 ) -> SavedDestination:
-    """It gets the cases that are signed from now on."""
+    """Adds a destination, which gets the cases that are signed afterwards."""
     settings, project = installation.settings, get_project(session, actor, slug)
-    return _saved(settings, destinations.add_destination(session, settings, actor, project, body), None)
+    return _show_saved(settings, destinations.add_destination(session, settings, actor, project, body), None)
 
 
 @router.put("/destinations/{destination_id}")
 def change_destination(
     actor: Admin, installation: Context, session: Transaction, destination_id: Id, body: DestinationIn
 ) -> SavedDestination:
+    """Replaces a destination's name and target, and switches it on."""
     destination = destinations.get_destination(session, destination_id)
     before = destination.secret
     destinations.change_destination(session, installation.settings, actor, destination, body)
-    return _saved(installation.settings, destination, before)
+    return _show_saved(installation.settings, destination, before)
 
 
-def _saved(settings: Settings, destination: Destination, secret_before: str | None) -> SavedDestination:
+def _show_saved(settings: Settings, destination: Destination, secret_before: str | None) -> SavedDestination:
     key = destinations.new_signing_key(settings, destination, secret_before)
     return SavedDestination(**dict(DestinationOut.model_validate(destination)), signing_key=key)
 
 
 @router.delete("/destinations/{destination_id}", status_code=204)
 def remove_destination(actor: Admin, session: Transaction, destination_id: Id) -> None:
-    """What still waits for it fails."""
+    """Removes a destination. The deliveries that still wait for it fail."""
     destinations.remove_destination(session, actor, destinations.get_destination(session, destination_id))
 
 
 @router.post("/destinations/{destination_id}/test")
 def test_destination(actor: Admin, installation: Context, destination_id: Id) -> DestinationCheck:
-    """A search, a C-ECHO or a test event, with no patient data. 200 also when it does not work."""
+    """Sends a search, a C-ECHO or a test event, with no patient data. Answers 200 also if that fails."""
     with installation.transaction() as session:
         destination = destinations.get_destination(session, destination_id)
         record(session, actor, "destination.tested", destination)
@@ -84,37 +88,40 @@ def test_destination(actor: Admin, installation: Context, destination_id: Id) ->
 def list_deliveries(
     actor: Admin, session: Transaction, slug: str, paging: Paging, state: JobState | None = None
 ) -> Page[DeliveryOut]:
-    """Newest first. A failed one that was sent again gives way to the new one."""
-    jobs = status.deliveries_of_project(get_project(session, actor, slug).id)
+    """Lists the project's deliveries, newest first. One that failed and was resent gives way to the new."""
+    query = status.deliveries_of_project(get_project(session, actor, slug).id)
     if state:
-        jobs = jobs.where(Job.state == state)
-    return paging.read(session, jobs, [Job.id.desc()], partial(status.show_delivery, session))
+        query = query.where(Job.state == state)
+    return paging.read(session, query, [Job.id.desc()], partial(status.show_delivery, session))
 
 
 @router.get("/cases/{case_id}/deliveries")
 def list_case_deliveries(
     actor: Reader, session: Transaction, case_id: Id, paging: Paging
 ) -> Page[DeliveryOut]:
-    """How the latest signature stands at each destination. It changes without the case's revision."""
-    jobs = status.deliveries_of_case(get_case(session, actor, case_id).id)
-    return paging.read(session, jobs, [Job.id.asc()], partial(status.show_delivery, session))
+    """Lists how the latest signature, or its withdrawal, stands at each destination.
+
+    This list changes without a change in the case's revision.
+    """
+    query = status.deliveries_of_case(get_case(session, actor, case_id).id)
+    return paging.read(session, query, [Job.id.asc()], partial(status.show_delivery, session))
 
 
 @router.get("/delivery-problems")
-def list_delivery_problems(actor: Admin, session: Transaction) -> Page[DeliveryProblem]:
-    """The destinations, in every project, that lack something. All are on one page."""
+def list_delivery_problems(_: Admin, session: Transaction) -> Page[DeliveryProblem]:
+    """Lists the destinations of every project that lack a delivery, all on one page."""
     return Page(items=status.delivery_problems(session), next=None)
 
 
 @router.post("/destinations/{destination_id}/resending", status_code=204)
 def resend_to_destination(actor: Admin, session: Transaction, destination_id: Id) -> None:
-    """Tries now all that waits for it, and sends again all that has failed."""
+    """Tries at once all that waits for a destination, and resends all that has failed."""
     resend_all(session, actor, destinations.get_destination(session, destination_id))
 
 
 @router.post("/deliveries/{job_id}/resending", status_code=202)
 def resend_delivery(actor: Admin, session: Transaction, job_id: Id) -> DeliveryOut:
-    """One that waits is tried now; one that has ended is sent again as a new job."""
+    """Tries a waiting delivery at once, or resends one that has ended as a new job."""
     return status.show_delivery(
         session, deliveries.resend_delivery(session, actor, get_job(session, actor, job_id))
     )

@@ -1,4 +1,7 @@
-"""Those that name a patient are POSTs, so that no name or id stands in an address, which proxies log."""
+"""Finding and erasing patients.
+
+The routes that name a patient are POSTs, so that no name or id stands in an address, which proxies log.
+"""
 
 from http import HTTPStatus
 from typing import Annotated
@@ -14,47 +17,65 @@ from trigpoint_server.erasure.erasures import StartedErasure, UnfinishedErasure
 from trigpoint_server.erasure.patients import PatientMatches
 from trigpoint_server.erasure.preview import Erasure
 
-router = APIRouter(tags=["erasure"])
+router = APIRouter(tags=["Erasure"])
 
 
-class SearchIn(RequestSchema):
+class PatientSearchIn(RequestSchema):
     text: Annotated[Text, StringConstraints(max_length=200)]
 
 
 @router.post("/patient-searches")
-def search_patients(actor: Admin, session: Transaction, body: SearchIn) -> PatientMatches:
-    """In every project, by any words of a name, an id or a file's name."""
+def search_patients(actor: Admin, session: Transaction, body: PatientSearchIn) -> PatientMatches:
+    """Finds patients in every project, by any words of a name, an id or a file's name.
+
+    It also finds a name that a correction replaced. Two people under one id are given as `4711#12` and
+    `4711#15`.
+    """
     return patients.search_patients(session, actor, body.text)
 
 
-Key = Annotated[Text, StringConstraints(strip_whitespace=False)]
+PatientKey = Annotated[Text, StringConstraints(strip_whitespace=False)]
 
 
-class PreviewIn(RequestSchema):
-    patient: Key
-    """As a search gives it."""
-    also: list[Key] = Field(default=[], max_length=1000)
-    """Those of the preview's `related` that are the same person, and go too."""
+class ErasurePreviewIn(RequestSchema):
+    patient: PatientKey
+    """The patient, as a search gives it."""
+    also: list[PatientKey] = Field(default=[], max_length=1000)
+    """The patients in the preview's `related` who are the same person, and are erased too."""
 
 
 @router.post("/projects/{slug}/erasure-previews")
-def preview_erasure(actor: Admin, installation: Context, slug: str, body: PreviewIn) -> Erasure:
-    """Changes nothing. 409 for an id that two patients share."""
+def preview_erasure(actor: Admin, installation: Context, slug: str, body: ErasurePreviewIn) -> Erasure:
+    """Lists all that an erasure would remove, and changes nothing. Answers 409 for an id of two patients.
+
+    `related` lists who may be the same person. They stay unless they are named in `also`.
+
+    | `relation` | The related patient has |
+    |---|---|
+    | `same_id` | the same id, with another issuer or none |
+    | `same_id_other_person` | the same id, with another name or birth date |
+    | `same_name` | the same name and birth date |
+    | `same_pixels` | an image with the same stored pixels |
+    | `file_name` | a file whose name holds this patient's full name or id |
+    | `earlier_name` | the name under which an image of this patient was first sent |
+    """
     return erasures.preview_erasure(installation, actor, slug, [body.patient, *body.also])
 
 
-class ErasureIn(PreviewIn):
+class ErasureIn(ErasurePreviewIn):
     wait: bool = True
-    """False answers at once, and leaves the work to a worker."""
+    """With false, the response comes at once, and a worker does the erasure."""
 
 
 @router.post("/projects/{slug}/erasures", responses={202: {"model": StartedErasure}})
 def erase_patient(
     actor: Admin, installation: Context, slug: str, body: ErasureIn, response: Response
 ) -> StartedErasure:
-    """For good. 200 once it is finished, and 202 while its job goes on.
+    """Erases a patient from the project for good, and answers 200 once that is `finished`.
 
-    409 for an id that two patients share, and while a training, or a job of the patient's, is running.
+    Answers 202, and leaves the rest to a worker, if `wait` is false or if a long read of SQLite or an outage
+    of the store holds it up. Answers 409 for an id of two patients, and while a training or one of the
+    patient's jobs runs. A request that meets one of the patient's cases as it goes gets 404 or 409.
     """
     erasure = erasures.erase_patient(installation, actor, slug, [body.patient, *body.also], body.wait)
     if not erasure.finished:
@@ -63,6 +84,6 @@ def erase_patient(
 
 
 @router.get("/unfinished-erasures")
-def list_unfinished_erasures(actor: Admin, session: Transaction) -> Page[UnfinishedErasure]:
-    """In every project. All are on one page."""
+def list_unfinished_erasures(_: Admin, session: Transaction) -> Page[UnfinishedErasure]:
+    """Lists the unfinished erasures of every project, all on one page."""
     return Page(items=erasures.unfinished_erasures(session), next=None)

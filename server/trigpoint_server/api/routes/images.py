@@ -1,54 +1,72 @@
+"""Images: uploading them, reading their pixels, and the callers that may send them by C-STORE."""
+
 from datetime import datetime
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 from sqlalchemy import select
 
 from trigpoint_ml.errors import raise_if_any
 from trigpoint_ml.geometry import Spacing
-from trigpoint_server.api.dependencies import Reader, Receiving, Transaction
+from trigpoint_server.api.dependencies import Admin, Context, Id, ImageReceiver, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.api.uploads import receive_parts
+from trigpoint_server.api.responses import OCTET_STREAM, describe_file, stream_spool
+from trigpoint_server.api.uploads import FORM_DATA, describe_form, receive_parts
 from trigpoint_server.audit.events import record_view
+from trigpoint_server.cases.lookup import find_cine_phases, get_case
+from trigpoint_server.cases.pixels import spool_levels, spool_png
+from trigpoint_server.cases.views import shown_file_checksum
+from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
+from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.spool import Spool
+from trigpoint_server.ingest import callers
+from trigpoint_server.ingest.callers import CallerIn
+from trigpoint_server.ingest.images import readable_file_checksum
 from trigpoint_server.ingest.receiver import Upload, UploadedFile
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
+from trigpoint_server.models.pacs import Caller
 from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["images"], max_body_size=MAX_UPLOAD_BYTES)
-
-_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
-_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": {"files": _FILES}}}}
+router = APIRouter(tags=["Images"])
 
 
 class UploadOut(ResponseSchema):
     items: list[UploadedFile]
 
 
-@router.post("/projects/{slug}/images", openapi_extra={"requestBody": {"required": True, "content": _FORM}})
+@router.post(
+    "/projects/{slug}/images", max_body_size=MAX_UPLOAD_BYTES, openapi_extra=describe_form("files", many=True)
+)
 async def upload_images(
-    receiver: Receiving,
+    receiver: ImageReceiver,
     request: Request,
     spacing: Annotated[
-        float | None, Query(gt=0, le=100, description="In mm, for images that state none.")
+        float | None,
+        Query(gt=0, le=100, description="The size of a pixel in mm, for images that state none."),
     ] = None,
 ) -> UploadOut:
-    """One result an image, also in a zip file. A bad one does not stop the others; 422 when all are bad."""
-    given = Spacing(spacing, spacing, "given with the upload") if spacing else None
-    upload, items = Upload(receiver, given), []
-    async with receive_parts(request, "multipart/form-data", receiver.installation.incoming) as parts:
+    """Stores images, or zip files of images, and returns one result for each image.
+
+    A bad image does not stop the others. Answers 422 when all are bad. A request may have 16 GiB and
+    20,000 files.
+    """
+    upload = Upload(receiver, Spacing(spacing, spacing, "given with the upload") if spacing else None)
+    items: list[UploadedFile] = []
+    async with receive_parts(request, FORM_DATA, receiver.installation.incoming) as parts:
         for number, part in enumerate(parts, start=1):
-            items += await run_in_threadpool(
-                upload.store, part.path, part.filename or f"part {number}", part.filename
-            )
+            called = part.filename or f"part {number}"
+            items += await run_in_threadpool(upload.store, part.path, called, part.filename)
     if all(item.result == "refused" for item in items):
         raise_if_any([f"{item.name}: {item.reason}" for item in items])
     return UploadOut(items=items)
 
 
-class LeftOut(ResponseSchema):
+class LeftOutImage(ResponseSchema):
     id: int
     name: str | None
     sop_instance_uid: str | None
@@ -59,7 +77,7 @@ class LeftOut(ResponseSchema):
     created_at: datetime
 
     @classmethod
-    def of(cls, image: Image) -> Self:
+    def from_image(cls, image: Image) -> Self:
         dicom = image.dicom
         return cls(
             id=image.id,
@@ -74,10 +92,94 @@ class LeftOut(ResponseSchema):
 
 
 @router.get("/projects/{slug}/left-out")
-def list_left_out(actor: Reader, session: Transaction, slug: str, paging: Paging) -> Page[LeftOut]:
-    """The images that are stored and made no case, newest first."""
+def list_left_out_images(
+    actor: Reader, session: Transaction, slug: str, paging: Paging
+) -> Page[LeftOutImage]:
+    """Lists the images that are stored but made no case, each with the reason, newest first."""
     project = get_project(session, actor, slug)
-    images = select(Image).where(Image.project_id == project.id, Image.left_out.is_not(None))
-    page = paging.read(session, images, [Image.id.desc()], LeftOut.of)
+    query = select(Image).where(Image.project_id == project.id, Image.left_out.is_not(None))
+    page = paging.read(session, query, [Image.id.desc()], LeftOutImage.from_image)
     record_view(session, actor, "worklist.viewed", project)
     return page
+
+
+@router.get("/cases/{case_id}/image", response_class=Response, responses=describe_file("image/png"))
+def read_case_image(actor: Reader, installation: Context, case_id: Id) -> Response:
+    """Returns the case's frame as a PNG at full size, in 8-bit grey as the model saw it."""
+    image, frame, file = _view_frame(actor, installation, case_id)
+    spool = Spool(installation.incoming)
+    spool_png(installation.store, spool, image, frame, file)
+    return stream_spool(spool, "image/png")
+
+
+@router.get("/cases/{case_id}/pixels", response_class=Response, responses=describe_file(OCTET_STREAM))
+def read_case_pixels(
+    actor: Reader,
+    installation: Context,
+    case_id: Id,
+    frame: Annotated[int | None, Query(description="A frame, from 1. The default is the case's.")] = None,
+    phase: Annotated[int | None, Query(description="One of the case's `phases`, in its place.")] = None,
+    prefetch: Annotated[bool, Query(description="The audit trail records a prefetch, not a view.")] = False,
+) -> Response:
+    """Returns the rows of a frame as little-endian 16-bit levels.
+
+    The headers `Window-Black` and `Window-White` give the levels at the ends of the file's own window. Only
+    pixels of more than 16 bits are cut to that window. Answers 409 for a damaged file.
+    """
+    image, own_frame, file = _view_frame(actor, installation, case_id, phase, prefetch)
+    spool = Spool(installation.incoming)
+    black, white = spool_levels(installation.store, spool, image, own_frame if frame is None else frame, file)
+    return stream_spool(spool, OCTET_STREAM, {"Window-Black": str(black), "Window-White": str(white)})
+
+
+def _view_frame(
+    actor: Actor, installation: Installation, case_id: int, phase: int | None = None, prefetch: bool = False
+) -> tuple[Image, int, str | None]:
+    """Returns the image, frame and file. Its transaction ends first, so that decoding holds no connection."""
+    with installation.transaction() as session:
+        case = get_case(session, actor, case_id)
+        record_view(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
+        image, frame = case.image, case.frame
+        if phase is not None:
+            phases = find_cine_phases(session, case)
+            if phase not in phases:
+                raise NotFoundError(f"{phase} is no phase of this case's cine")
+            image_id, frame = phases[phase]
+            if image_id != image.id:
+                return session.get_one(Image, image_id), frame, None
+        file = shown_file_checksum(case)
+    return image, frame, readable_file_checksum(installation.store, image, file)
+
+
+class CallerOut(ResponseSchema):
+    id: int
+    calling_title: str
+    called_title: str
+    network: str
+
+
+class CallerPage(Page[CallerOut]):
+    port: int | None = Field(description="The port on which this server takes C-STORE. Null while it is off.")
+
+
+@router.get("/projects/{slug}/callers")
+def list_callers(
+    actor: Admin, installation: Context, session: Transaction, slug: str, paging: Paging
+) -> CallerPage:
+    """Lists the DICOM nodes that may send images to the project by C-STORE."""
+    query = select(Caller).where(Caller.project_id == get_project(session, actor, slug).id)
+    page = paging.read(session, query, [Caller.id.asc()], CallerOut.model_validate)
+    return CallerPage(items=page.items, next=page.next, port=installation.dicom_port)
+
+
+@router.post("/projects/{slug}/callers", status_code=201)
+def add_caller(actor: Admin, session: Transaction, slug: str, body: CallerIn) -> CallerOut:
+    """Lets a DICOM node send images by C-STORE. Answers 409 if its two titles already lead to a project."""
+    project = get_project(session, actor, slug)
+    return CallerOut.model_validate(callers.add_caller(session, actor, project, body))
+
+
+@router.delete("/callers/{caller_id}", status_code=204)
+def remove_caller(actor: Admin, session: Transaction, caller_id: Id) -> None:
+    """Stops a DICOM node from sending images. Those that it sent stay."""
+    callers.remove_caller(session, actor, caller_id)

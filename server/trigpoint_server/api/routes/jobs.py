@@ -1,3 +1,5 @@
+"""Background jobs: following, cancelling and retrying them."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -11,7 +13,7 @@ from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.operations import job_control
 from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["jobs"])
+router = APIRouter(tags=["Jobs"])
 
 
 @router.get("/projects/{slug}/jobs")
@@ -23,34 +25,38 @@ def list_jobs(
     kind: Annotated[list[JobKind] | None, Query()] = None,
     state: JobState | None = None,
 ) -> Page[JobOut]:
-    """Newest first."""
-    jobs = select(Job).where(Job.project_id == get_project(session, actor, slug).id)
+    """Lists the project's jobs, newest first. `kind` may be given several times."""
+    query = select(Job).where(Job.project_id == get_project(session, actor, slug).id)
     if kind:
-        jobs = jobs.where(Job.kind.in_(kind))
+        query = query.where(Job.kind.in_(kind))
     if state:
-        jobs = jobs.where(Job.state == state)
-    return paging.read(session, jobs, [Job.id.desc()], lambda job: _shown(session, job))
+        query = query.where(Job.state == state)
+    return paging.read(session, query, [Job.id.desc()], lambda job: _show_job(session, job))
 
 
 @router.get("/jobs/{job_id}")
 def read_job(actor: Reader, session: Transaction, job_id: Id) -> JobOut:
-    return _shown(session, get_job(session, actor, job_id))
+    """Returns a job with its state, its progress and its error."""
+    return _show_job(session, get_job(session, actor, job_id))
 
 
 @router.post("/jobs/{job_id}/cancellation")
 def cancel_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
-    """It ends as failed. 409 once it has ended."""
+    """Stops a job, which ends as `failed`. Answers 409 once it has ended."""
     job = get_job(session, actor, job_id)
     job_control.cancel(session, actor, job)
-    return _shown(session, job)
+    return _show_job(session, job)
 
 
 @router.post("/jobs/{job_id}/retry", status_code=202)
 def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
-    """A new job in place of a failed one. A training resumes, on the snapshot that it began with."""
+    """Starts a new job in place of a failed one. Answers 409 unless the job has `can_retry`.
+
+    A training resumes, on the snapshot that it began with.
+    """
     return JobOut.model_validate(job_control.retry(session, actor, get_job(session, actor, job_id)))
 
 
-def _shown(session: Session, job: Job) -> JobOut:
+def _show_job(session: Session, job: Job) -> JobOut:
     can_retry = job_control.retry_blocked_reason(session, job) is None
     return JobOut.model_validate(job).model_copy(update={"can_retry": can_retry})

@@ -1,6 +1,10 @@
+"""Labels: importing them from a file, undoing an import, and exporting them."""
+
 import json
 from dataclasses import asdict
 from datetime import datetime
+from http import HTTPStatus
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Query, Request, Response
@@ -14,116 +18,92 @@ from trigpoint_ml.labels.formats import writers
 from trigpoint_ml.labels.writer import Format
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.api.uploads import Part, receive_parts
-from trigpoint_server.core.errors import NotFoundError, RequestError
+from trigpoint_server.api.responses import attachment_header, describe_file
+from trigpoint_server.api.uploads import describe_form, receive_file
+from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.exchange import label_upload
 from trigpoint_server.exchange.export import ExportOptions, export_as_file
 from trigpoint_server.exchange.import_job import start_undo
-from trigpoint_server.exchange.label_upload import UploadPlan, import_upload, plan_upload
+from trigpoint_server.exchange.label_upload import UploadPlan
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.imports import Import, ImportState
 from trigpoint_server.models.jobs import JobState
 from trigpoint_server.projects import get_project
 
-router = APIRouter(tags=["labels"], max_body_size=(MAX_TABLE_MB + 1) * 1_000_000)
+router = APIRouter(tags=["Labels"])
 
-_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
-_FORM = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE}}}}
-
-
-_CSV = Format("csv")
+_DEFAULT_FORMAT = Format("csv")
 
 
-@router.get("/projects/{slug}/export", response_class=Response)
-def export_project(
-    actor: Admin,
-    installation: Context,
-    slug: str,
-    format_: Annotated[Format, Query(alias="format")] = _CSV,
-    pseudonymise: bool = False,
-    drop_bins: Annotated[int, Query(ge=0, lt=BINS)] = 0,
-) -> Response:
-    """The project's points as a file to save. A format that is a folder comes as a zip.
-
-    `drop_bins` leaves out each case with an unchecked point in that many of the worst of 50 bins.
-    The header Trigpoint-Warnings is a JSON list that says what was left out.
-    """
-    content, warnings = export_as_file(
-        installation, actor, slug, ExportOptions(format_, pseudonymise, drop_bins)
-    )
-    writer = writers()[format_]
-    return Response(
-        content,
-        media_type=writer.media_type,
-        headers={
-            "Content-Disposition": f'attachment; filename="{slug}-{format_}.{writer.ending}"',
-            "Trigpoint-Warnings": json.dumps(warnings),
-        },
-    )
-
-
-class ChangesOut(ResponseSchema):
+class LabelChangesOut(ResponseSchema):
     """What a file of labels changes."""
 
     id: int | None
-    """Of the import. A dry run makes none, and nor does a file that holds nothing new."""
+    """The id of the import. Null for a dry run, and for a file that holds nothing new."""
     images: int
-    """That the labels name."""
+    """The images that the labels name."""
     added: int
     replaced: int
-    """Points that take the place of the same rater's earlier ones."""
+    """The points that take the place of the same rater's earlier ones."""
     unchanged: int
     unchecked: int
-    """A model's points, which are left out."""
+    """The points that a model placed, which are left out."""
     spacings: int
-    """Images that get a spacing, or another one."""
+    """The images that get a spacing, or another one."""
     patients: int
-    """Images that get a patient, or another one."""
+    """The images that get a patient, or another one."""
     leaving_worklist: int
-    """Cases that nobody has touched, and that need no review since every landmark will have a label."""
+    """The untouched cases that need no review, since every landmark will have a label."""
     to_sign_again: int
-    """Signed cases whose spacing changes, so that an amendment opens."""
+    """The signed cases whose spacing changes, so that an amendment opens."""
     raters: list[str]
     warnings: list[str]
 
     @classmethod
-    def of(cls, plan: UploadPlan, import_id: int | None) -> Self:
+    def from_plan(cls, plan: UploadPlan, import_id: int | None) -> Self:
         rest = {"id": import_id, "raters": sorted(plan.changes.raters), "warnings": plan.warnings}
         return cls.model_validate(asdict(plan.changes) | rest)
 
 
-@router.post("/projects/{slug}/labels", openapi_extra=_FORM, responses={202: {"model": ChangesOut}})
-async def upload_labels(
+@router.post(
+    "/projects/{slug}/labels",
+    max_body_size=(MAX_TABLE_MB + 1) * 1_000_000,
+    openapi_extra=describe_form("file"),
+    responses={202: {"model": LabelChangesOut}},
+)
+async def import_labels(
     actor: Admin,
     installation: Context,
     request: Request,
     response: Response,
     slug: str,
-    dry_run: bool = False,
-    background: bool = False,
-) -> ChangesOut:
-    """Checks a whole file, and then stores its labels on the project's images. A dry run only counts.
+    dry_run: Annotated[bool, Query(description="Only check the file, and count.")] = False,
+    background: Annotated[bool, Query(description="Answer 202 once the file is checked.")] = False,
+) -> LabelChangesOut:
+    """Checks one whole file, and then stores its labels on the project's images.
 
-    It answers once all is stored. With `background` it answers 202 once the file is checked, and a worker
-    stores the labels.
+    By default it answers 200 once all is stored. With `background`, a worker stores the labels. If the
+    process dies, a worker goes on from the last batch.
     """
 
-    def import_(part: Part) -> ChangesOut:
+    def import_file(path: Path, name: str) -> LabelChangesOut:
         with installation.transaction() as session:
             project = get_project(session, actor, slug)
-        plan = plan_upload(installation, project.id, part.path, part.filename or "the file")
-        # An erasure could not reach the file, which storing no longer needs.
-        part.path.unlink()
-        import_id = None if dry_run else import_upload(installation, actor, project, plan, background)
+        plan = label_upload.plan_upload(installation, project.id, path, name)
+        # The plan has all that is needed, and an erasure could not reach the file.
+        path.unlink()
+        if dry_run:
+            return LabelChangesOut.from_plan(plan, None)
+        import_id = label_upload.import_upload(installation, actor, project, plan, background)
         if import_id and background:
-            response.status_code = 202
-        return ChangesOut.of(plan, import_id)
+            response.status_code = HTTPStatus.ACCEPTED
+        return LabelChangesOut.from_plan(plan, import_id)
 
-    async with receive_parts(request, "multipart/form-data", installation.incoming) as parts:
-        if len(parts) > 1:
-            raise RequestError("send one file; for a folder of labels, a zip of it")
-        return await run_in_threadpool(import_, parts[0])
+    advice = "send one file; for a folder of labels, a zip of it"
+    async with receive_file(request, installation.incoming, advice) as (path, name):
+        return await run_in_threadpool(import_file, path, name)
 
 
 class ImportOut(ResponseSchema):
@@ -132,7 +112,7 @@ class ImportOut(ResponseSchema):
     by: str
     undone_by: str | None
     state: Literal["importing", "imported", "stopped", "undoing", "undone"]
-    """One that has stopped, while it was imported or undone, is partly stored. Its job says why."""
+    """An import that has `stopped`, while it was stored or undone, is partly stored. Its job says why."""
     images: int
     points: int
     spacings: int
@@ -142,7 +122,7 @@ class ImportOut(ResponseSchema):
     job: JobOut
 
     @classmethod
-    def of(cls, import_: Import) -> Self:
+    def from_import(cls, import_: Import) -> Self:
         job, is_receiving = import_.jobs[-1], import_.state is ImportState.RECEIVING
         has_ended = import_.state in (ImportState.IMPORTED, ImportState.UNDONE)
         has_stopped = job.state is JobState.FAILED and not has_ended
@@ -165,26 +145,75 @@ class ImportOut(ResponseSchema):
 
 @router.get("/projects/{slug}/imports")
 def list_imports(actor: Admin, session: Transaction, slug: str, paging: Paging) -> Page[ImportOut]:
-    """Newest first."""
-    imports = select(Import).where(Import.project_id == get_project(session, actor, slug).id)
-    return paging.read(session, imports.options(selectinload(Import.jobs)), [Import.id.desc()], ImportOut.of)
+    """Lists the project's imports of labels, newest first."""
+    query = select(Import).where(Import.project_id == get_project(session, actor, slug).id)
+    query = query.options(selectinload(Import.jobs))
+    return paging.read(session, query, [Import.id.desc()], ImportOut.from_import)
 
 
 @router.get("/imports/{import_id}")
-def read_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
-    return ImportOut.of(_get_import(session, import_id))
+def read_import(_: Admin, session: Transaction, import_id: Id) -> ImportOut:
+    """Returns an import with its state, its progress and its latest job."""
+    return ImportOut.from_import(get_import(session, import_id))
 
 
 @router.post("/imports/{import_id}/undoing", status_code=202)
 def undo_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
-    """A job takes back its points and spacings. Images and signatures stay. 409 if that was asked before."""
-    import_ = _get_import(session, import_id)
+    """Starts a job that takes back the import's points and spacings. Images and signatures stay.
+
+    Answers 409 if that was asked before.
+    """
+    import_ = get_import(session, import_id)
     start_undo(session, actor, import_)
-    return ImportOut.of(import_)
+    return ImportOut.from_import(import_)
 
 
-def _get_import(session: Session, import_id: int) -> Import:
+def get_import(session: Session, import_id: int) -> Import:
     import_ = session.get(Import, import_id)
     if import_ is None:
         raise NotFoundError(f"there is no import {import_id}")
     return import_
+
+
+class LabelFormatOut(ResponseSchema):
+    name: Format
+    title: str
+    unchecked: str
+    """Completes the sentence "Points that no person has checked ..."."""
+
+
+@router.get("/label-formats")
+def list_label_formats(_: Admin) -> Page[LabelFormatOut]:
+    """Lists the formats in which labels can be exported, all on one page."""
+    formats = [
+        LabelFormatOut(name=Format(name), title=writer.title, unchecked=writer.unchecked)
+        for name, writer in writers().items()
+    ]
+    return Page(items=formats, next=None)
+
+
+@router.get(
+    "/projects/{slug}/export",
+    response_class=Response,
+    responses=describe_file(*(writer.media_type for writer in writers().values())),
+)
+def export_labels(
+    actor: Admin,
+    installation: Context,
+    slug: str,
+    format: Format = _DEFAULT_FORMAT,
+    pseudonymise: bool = False,
+    drop_bins: Annotated[int, Query(ge=0, lt=BINS)] = 0,
+) -> Response:
+    """Returns the project's points as a file. A format that is a folder comes as a zip.
+
+    `pseudonymise` numbers the images, patients and raters, and writes no UID. `drop_bins` leaves out each
+    case that has an unchecked point in that many of the worst of 50 bins. The header `Trigpoint-Warnings`
+    is a JSON list that says what was left out.
+    """
+    options = ExportOptions(format, pseudonymise, drop_bins)
+    content, warnings = export_as_file(installation, actor, slug, options)
+    writer = writers()[format]
+    headers = attachment_header(f"{slug}-{format}.{writer.ending}")
+    headers["Trigpoint-Warnings"] = json.dumps(warnings)
+    return Response(content, media_type=writer.media_type, headers=headers)

@@ -1,25 +1,30 @@
-from fastapi import APIRouter
+"""Projects: their protocols, their flag policies, their blind reads and their monitoring."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
 from sqlalchemy import select
 
 from trigpoint_ml.protocols.protocol import built_in_names, load_protocol
+from trigpoint_ml.types import Record
+from trigpoint_ml.uncertainty.flags import FlagPolicy, FlagRule
+from trigpoint_server import projects
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
+from trigpoint_server.cases import blind_reads
+from trigpoint_server.cases.flags import FlagPolicyCost, change_flag_policy, estimate_policy_cost
 from trigpoint_server.cases.lookup import count_awaited, count_cases
 from trigpoint_server.core.permissions import Role
-from trigpoint_server.core.schemas import ResponseSchema
+from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
 from trigpoint_server.models.cases import Awaited, CaseState
 from trigpoint_server.models.projects import Project
+from trigpoint_server.monitoring.agreement import Agreement, measure_agreement
 from trigpoint_server.monitoring.drift import list_drift_warnings
-from trigpoint_server.projects import (
-    ProjectIn,
-    ProtocolOut,
-    active_release,
-    add_project,
-    get_project,
-    load_requested_protocol,
-)
+from trigpoint_server.monitoring.figures import Monitoring, show_monitoring
+from trigpoint_server.projects import ProjectIn, ProtocolOut, active_release, get_project
 
-router = APIRouter(tags=["projects"])
+router = APIRouter(tags=["Projects"])
 
 
 class ProjectSummary(ResponseSchema):
@@ -28,48 +33,43 @@ class ProjectSummary(ResponseSchema):
     protocol: ProtocolOut
     protocol_version: int
     synthetic: bool
-    """The demo's images, which are drawn and show no real patient."""
+    """True for the demo, whose images are drawn and show no real patient."""
     blind_share: float
-    """Of new cases, to be drawn for a blind read."""
+    """The share of new cases that are sampled for a blind read."""
     cases_before_blind_reads: int
-    """How many more cases are predicted before drawing begins. Setting the share makes it 0."""
+    """How many more cases are predicted before the sampling begins. Setting the share makes it 0."""
 
 
 @router.get("/projects")
 def list_projects(actor: Reader, session: Transaction, paging: Paging) -> Page[ProjectSummary]:
-    projects = select(Project)
+    """Lists the caller's projects, oldest first."""
+    query = select(Project)
     if actor.role is not Role.ADMIN:
-        projects = projects.where(Project.id.in_(actor.project_ids))
-    return paging.read(session, projects, [Project.id.asc()], ProjectSummary.model_validate)
+        query = query.where(Project.id.in_(actor.project_ids))
+    return paging.read(session, query, [Project.id.asc()], ProjectSummary.model_validate)
 
 
 @router.post("/projects", status_code=201)
-def create_project(actor: Admin, session: Transaction, body: ProjectIn) -> ProjectSummary:
-    return ProjectSummary.model_validate(
-        add_project(session, actor, body.slug, load_requested_protocol(body))
-    )
-
-
-@router.get("/protocols")
-def list_protocols(_: Admin) -> Page[ProtocolOut]:
-    """Those that are built in."""
-    return Page(
-        items=[ProtocolOut.model_validate(load_protocol(name)) for name in built_in_names()], next=None
-    )
+def add_project(actor: Admin, session: Transaction, body: ProjectIn) -> ProjectSummary:
+    """Adds a project with a built-in protocol, or with the text of a protocol's YAML file."""
+    protocol = projects.load_requested_protocol(body)
+    return ProjectSummary.model_validate(projects.add_project(session, actor, body.slug, protocol))
 
 
 class ProjectOut(ProjectSummary):
     active_release: int | None
-    """Its number."""
+    """The number of the active release."""
     cases: dict[CaseState, int]
+    """How many cases are in each state."""
     awaited: dict[Awaited, int]
-    """How many of the open cases wait for each."""
+    """How many of the open cases wait for each kind of read."""
     calibration_in_doubt: bool
-    """Whether monitoring warns of the active release."""
+    """Whether monitoring has a warning about the active release."""
 
 
 @router.get("/projects/{slug}")
 def read_project(actor: Reader, session: Transaction, slug: str) -> ProjectOut:
+    """Returns a project with its protocol and the counts of its cases."""
     project = get_project(session, actor, slug)
     release = active_release(session, project.id)
     return ProjectOut(
@@ -79,3 +79,82 @@ def read_project(actor: Reader, session: Transaction, slug: str) -> ProjectOut:
         awaited=count_awaited(session, project),
         calibration_in_doubt=bool(list_drift_warnings(session, release)),
     )
+
+
+@router.get("/protocols")
+def list_protocols(_: Admin) -> Page[ProtocolOut]:
+    """Lists the built-in protocols, all on one page."""
+    protocols = [ProtocolOut.model_validate(load_protocol(name)) for name in built_in_names()]
+    return Page(items=protocols, next=None)
+
+
+@router.get("/projects/{slug}/flag-policy")
+def read_flag_policy(actor: Reader, session: Transaction, slug: str) -> FlagPolicy:
+    """Returns the policy that decides which landmarks a person must look at."""
+    return get_project(session, actor, slug).flagging
+
+
+@router.put("/projects/{slug}/flag-policy")
+def set_flag_policy(actor: Admin, session: Transaction, slug: str, body: FlagPolicy) -> FlagPolicy:
+    """Saves the policy. A `share` with no `rule` means the rule `budget`.
+
+    A job then updates the flags of the cases that nobody has touched. Nothing is predicted again.
+    """
+    change_flag_policy(session, actor, get_project(session, actor, slug), body)
+    return body
+
+
+class FlagPolicyQuery(Record):
+    rule: FlagRule | None = None
+    share: float | None = Field(default=None, gt=0, le=1)
+    doubtful_classes: bool = True
+
+
+class FlagCostOut(ResponseSchema):
+    cost: FlagPolicyCost | None
+    """Null while no release is active."""
+
+
+@router.get("/projects/{slug}/flag-cost")
+def estimate_flag_cost(
+    actor: Admin, session: Transaction, slug: str, query: Annotated[FlagPolicyQuery, Query()]
+) -> FlagCostOut:
+    """Estimates how many points a policy would flag and miss with the active release. Nothing is saved.
+
+    The parameters are the fields of a flag policy, and any of them may be left out.
+    """
+    project = get_project(session, actor, slug)
+    release = active_release(session, project.id)
+    policy = FlagPolicy.from_options(query.rule, query.share, query.doubtful_classes, "the policy")
+    return FlagCostOut(cost=estimate_policy_cost(session, policy, project, release) if release else None)
+
+
+class BlindShare(RequestSchema):
+    share: float = Field(ge=0, le=1)
+
+
+@router.put("/projects/{slug}/blind-share")
+def set_blind_share(actor: Admin, session: Transaction, slug: str, body: BlindShare) -> BlindShare:
+    """Sets the share of newly predicted cases that are sampled for a blind read. Sampled cases stay so."""
+    blind_reads.set_blind_share(session, actor, get_project(session, actor, slug), body.share)
+    return body
+
+
+@router.get("/projects/{slug}/agreement")
+def read_agreement(actor: Reader, session: Transaction, slug: str) -> Agreement:
+    """Returns, for each landmark, how close readers are to each other and to the model.
+
+    The figures cover the latest 2,000 second opinions and the latest 2,000 blind reads.
+    """
+    return measure_agreement(session, get_project(session, actor, slug))
+
+
+@router.get("/projects/{slug}/monitoring")
+def read_monitoring(
+    actor: Admin, session: Transaction, slug: str, days: Annotated[int, Query(ge=1, le=1100)] = 91
+) -> Monitoring:
+    """Returns the drift warnings, and the figures of the last `days` by period and by scanner.
+
+    A period is a day (in UTC) for up to 31 days, a week for up to 200, and 30 days beyond that.
+    """
+    return show_monitoring(session, get_project(session, actor, slug), days)

@@ -1,0 +1,50 @@
+"""Logging in with a name and a password."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from trigpoint_server.accounts import credentials, login_throttle
+from trigpoint_server.accounts.accounts import find_user, normalise_login
+from trigpoint_server.audit.events import record
+from trigpoint_server.core.errors import NotLoggedInError
+from trigpoint_server.core.permissions import NOBODY, Actor
+from trigpoint_server.installation import Installation
+from trigpoint_server.models.accounts import Account
+
+_LOGIN_LIFETIME = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Login:
+    actor: Actor
+    secret: str
+    device_cookie: str
+
+
+def device_cookie_name(name: str) -> str:
+    """Each person has a device cookie of their own, since many share a ward's computer."""
+    return f"trigpoint_{login_throttle.hash_login(normalise_login(name))[:12]}"
+
+
+def log_in(installation: Installation, name: str, password: str, address: str, device_cookie: str) -> Login:
+    """Checks the password outside any transaction, since that is slow. A failure is recorded too."""
+    with installation.transaction() as session:
+        account = find_user(session, name)
+    name_hash = login_throttle.hash_login(normalise_login(name))
+    is_known_device = account is not None and login_throttle.is_device_cookie_of(account, device_cookie)
+    source = device_cookie.partition(".")[0] if is_known_device else address
+    attempt = login_throttle.LoginAttemptSource(name_hash, source, is_known_device)
+    login_throttle.admit_attempt(installation, attempt)
+
+    checked_hash = account.password_hash if account else None
+    is_right = credentials.verify_password(checked_hash, password)
+    with installation.transaction() as session:
+        # The account is read again and locked: a new password, set meanwhile, must end this login too.
+        account = account and session.get(Account, account.id, with_for_update=True)
+        if is_right and account and account.password_hash == checked_hash and not account.disabled:
+            login_throttle.clear_attempts(session, name_hash, source)
+            record(session, account.actor, "login.succeeded", account, address=address)
+            secret = credentials.issue_credential(session, account, _LOGIN_LIFETIME)
+            return Login(account.actor, secret, login_throttle.new_device_cookie(account))
+        record(session, NOBODY, "login.failed", account, address=address)
+    raise NotLoggedInError("the name or the password is wrong")
