@@ -74,7 +74,8 @@ def _is_skipped_by(actor: Actor) -> ColumnElement[bool]:
 
 
 def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = False) -> None:
-    """Take or renew the lease, under the project's lock. A finished case needs none."""
+    """Take or renew the lease. A finished case needs none."""
+    lock_project(session, case.project_id)
     is_taken = case.holder is not None and case.holder.id != actor.account_id
     if is_taken and not take_over:
         return
@@ -88,7 +89,13 @@ def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = Fal
     session.expire(case, ["leased_to"])
 
 
+def give_up_lease(session: Session, actor: Actor, case: Case) -> None:
+    lock_project(session, case.project_id)
+    end_lease(actor, case)
+
+
 def end_lease(actor: Actor, case: Case) -> None:
+    """End the actor's own lease. The caller holds the project's lock."""
     if case.leased_to_id == actor.account_id:
         add_lease_time(case)
         case.leased_to, case.leased_until = None, None

@@ -9,10 +9,39 @@ import PIL.Image
 from trigpoint_ml.imaging.levels import read_8_bit_pixels, read_levels
 from trigpoint_ml.imaging.reader import read_pixels
 from trigpoint_ml.types import Pixels
+from trigpoint_server.audit.events import record_view
+from trigpoint_server.cases.lookup import find_cine_phases, get_case
+from trigpoint_server.cases.views import shown_file_checksum
+from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.memory import within_memory
+from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.spool import Spool
 from trigpoint_server.core.store import Store
+from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
+
+
+def view_frame(
+    installation: Installation, actor: Actor, case_id: int, phase: int | None = None, prefetch: bool = False
+) -> tuple[Image, int, str | None]:
+    """Record the view, and return the image, the frame and the file to show.
+
+    The transaction ends here, so that decoding holds no connection.
+    """
+    with installation.transaction() as session:
+        case = get_case(session, actor, case_id)
+        record_view(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
+        image, frame = case.image, case.frame
+        if phase is not None:
+            phases = find_cine_phases(session, case)
+            if phase not in phases:
+                raise NotFoundError(f"{phase} is no phase of this case's cine")
+            image_id, frame = phases[phase]
+            if image_id != image.id:
+                return session.get_one(Image, image_id), frame, None
+        shown, latest = shown_file_checksum(case), image.latest_file_checksum
+    # If a signed file is lost, the latest one has the same pixels.
+    return image, frame, shown if shown == latest or installation.store.is_whole(shown) else latest
 
 
 def read_stored_pixels(store: Store, image: Image, frame: int) -> Pixels:

@@ -54,6 +54,7 @@ from trigpoint_server.cases.statistics import count_blind_read, count_prediction
 from trigpoint_server.cases.worklist import rank_case
 from trigpoint_server.core.errors import ConflictError, RequestError
 from trigpoint_server.core.permissions import WORKER, Actor
+from trigpoint_server.core.store import Store
 from trigpoint_server.jobs.queue import end_superseded_jobs, enqueue
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Awaited, Case, CaseState, Prediction
@@ -103,8 +104,10 @@ def _apply_transition(case: Case, transition: Transition) -> None:
 # Reviews and signatures
 
 
-def save_review(session: Session, actor: Actor, case: Case, request: ReviewIn) -> None:
+def save_review(session: Session, store: Store, actor: Actor, case: Case, request: ReviewIn) -> None:
     """Save a person's points as a draft, a second opinion or a signature."""
+    if request.sign:
+        store.verify(case.image.latest_file_checksum, "the image's file")
     lock_case(session, case, request.revision)
     require_transition(case, Transition.SAVE)
     if reason := blocked_reason(session, actor, case):

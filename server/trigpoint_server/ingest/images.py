@@ -93,12 +93,6 @@ def ingest_images(
     ]
 
 
-def readable_file_checksum(store: Store, image: Image, signed: str) -> str:
-    """Return the signed file's checksum. If that file is lost, the latest one has the same pixels."""
-    latest = image.latest_file_checksum
-    return signed if signed == latest or store.is_whole(signed) else latest
-
-
 def _key(image: IncomingImage | Image) -> _Key:
     """A DICOM image is identified by its UID, and any other by its pixels."""
     uid = image.uid if isinstance(image, IncomingImage) else image.sop_instance_uid

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session
 
+from trigpoint_server.core.permissions import Actor, Role
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient, Series, Study
 
@@ -41,6 +42,15 @@ class PatientIdentity(NamedTuple):
 def is_other_person(one: Patient | PatientIdentity, other: Patient | PatientIdentity) -> bool:
     """Whether both state a name, or both a birth date, and they differ. Then two people share one id."""
     return any(a and b and a != b for a, b in zip(_normalise(one), _normalise(other), strict=True))
+
+
+def find_patients_with_same_id(session: Session, actor: Actor, patient: Patient) -> list[Patient]:
+    """Return the other people who have this patient's id and issuer, in the actor's projects."""
+    has_image = exists().where(Image.patient_id == Patient.id)
+    if actor.role is not Role.ADMIN:
+        has_image = has_image.where(Image.project_id.in_(actor.project_ids))
+    same_id = select(Patient).filter_by(identifier=patient.identifier, issuer=patient.issuer).where(has_image)
+    return [each for each in session.scalars(same_id.order_by(Patient.id)) if is_other_person(each, patient)]
 
 
 def _normalise(who: Patient | PatientIdentity) -> tuple[list[str], str]:

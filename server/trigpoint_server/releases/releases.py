@@ -19,7 +19,12 @@ from trigpoint_server.models.jobs import Job, JobKind
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Activation, Release, ReleaseState
 from trigpoint_server.projects import active_release, lock_project
-from trigpoint_server.releases.model_files import read_matching_card, read_release_card, store_model
+from trigpoint_server.releases.model_files import (
+    read_matching_card,
+    read_release_card,
+    store_model,
+    verify_release,
+)
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +79,10 @@ def get_release(session: Session, actor: Actor, release_id: int) -> Release:
     return release
 
 
-def activate_through_gate(session: Session, actor: Actor, release: Release, reason: str | None) -> None:
+def activate_through_gate(
+    session: Session, store: Store, actor: Actor, release: Release, reason: str | None
+) -> None:
+    verify_release(store, release)
     lock_project(session, release.project_id)
     active = active_release(session, release.project_id)
     if active and active is not release and not reason:
@@ -88,8 +96,10 @@ def activate_through_gate(session: Session, actor: Actor, release: Release, reas
     activate_release(session, actor, release, reason)
 
 
-def roll_back_release(session: Session, actor: Actor, release: Release) -> Release:
+def roll_back_release(session: Session, store: Store, actor: Actor, release: Release) -> Release:
     """The caller names the release to leave, so that a second click does not go back twice."""
+    if release.predecessor:
+        verify_release(store, release.predecessor)
     lock_project(session, release.project_id)
     if release.state is not ReleaseState.ACTIVE:
         raise ConflictError(f"release {release.number} is not the active one")

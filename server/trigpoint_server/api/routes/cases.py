@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import exists, select
 
 from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Transaction
 from trigpoint_server.api.paging import Page, Paging
@@ -21,11 +20,9 @@ from trigpoint_server.cases.views import (
     summarise_case,
 )
 from trigpoint_server.cases.worklist import ORDERS, WorklistFilter
-from trigpoint_server.core.permissions import Role
 from trigpoint_server.core.schemas import ResponseSchema
-from trigpoint_server.ingest.patients import is_other_person
-from trigpoint_server.models.images import Image, Patient
-from trigpoint_server.projects import get_project, lock_project
+from trigpoint_server.ingest.patients import find_patients_with_same_id
+from trigpoint_server.projects import get_project
 
 router = APIRouter(tags=["Cases"])
 
@@ -102,13 +99,7 @@ def list_namesakes(actor: Reader, session: Transaction, case_id: Id) -> Page[Nam
     another name or birth date. If there are any, an image may be misfiled.
     """
     patient = get_case(session, actor, case_id).image.patient
-    has_image = exists().where(Image.patient_id == Patient.id)
-    if actor.role is not Role.ADMIN:
-        has_image = has_image.where(Image.project_id.in_(actor.project_ids))
-    same_id = select(Patient).filter_by(identifier=patient.identifier, issuer=patient.issuer).where(has_image)
-    others = (
-        each for each in session.scalars(same_id.order_by(Patient.id)) if is_other_person(each, patient)
-    )
+    others = find_patients_with_same_id(session, actor, patient)
     return Page(items=list(map(Namesake.model_validate, others)), next=None)
 
 
@@ -161,7 +152,6 @@ def take_lease(actor: Reviewer, session: Transaction, case_id: Id, take_over: bo
     A lease only steers reviewers apart. A save needs none, since the revision refuses a stale one.
     """
     case = get_case(session, actor, case_id)
-    lock_project(session, case.project_id)
     assignment.take_lease(session, actor, case, take_over)
     holder = case.holder
     return LeaseOut(
@@ -173,6 +163,4 @@ def take_lease(actor: Reviewer, session: Transaction, case_id: Id, take_over: bo
 @router.delete("/cases/{case_id}/lease", status_code=204)
 def end_lease(actor: Reviewer, session: Transaction, case_id: Id) -> None:
     """Ends the caller's own lease. A colleague's lease stays."""
-    case = get_case(session, actor, case_id)
-    lock_project(session, case.project_id)
-    assignment.end_lease(actor, case)
+    assignment.give_up_lease(session, actor, get_case(session, actor, case_id))

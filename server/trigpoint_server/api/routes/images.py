@@ -15,19 +15,13 @@ from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.responses import OCTET_STREAM, describe_file, stream_spool
 from trigpoint_server.api.uploads import FORM_DATA, describe_form, receive_parts
 from trigpoint_server.audit.events import record_view
-from trigpoint_server.cases.lookup import find_cine_phases, get_case
-from trigpoint_server.cases.pixels import spool_levels, spool_png
-from trigpoint_server.cases.views import shown_file_checksum
-from trigpoint_server.core.errors import NotFoundError
+from trigpoint_server.cases.pixels import spool_levels, spool_png, view_frame
 from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
-from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.spool import Spool
 from trigpoint_server.ingest import callers
 from trigpoint_server.ingest.callers import CallerIn
-from trigpoint_server.ingest.images import readable_file_checksum
 from trigpoint_server.ingest.receiver import Upload, UploadedFile
-from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.pacs import Caller
 from trigpoint_server.projects import get_project
@@ -106,7 +100,7 @@ def list_left_out_images(
 @router.get("/cases/{case_id}/image", response_class=Response, responses=describe_file("image/png"))
 def read_case_image(actor: Reader, installation: Context, case_id: Id) -> Response:
     """Returns the case's frame as a PNG at full size, in 8-bit grey as the model saw it."""
-    image, frame, file = _view_frame(actor, installation, case_id)
+    image, frame, file = view_frame(installation, actor, case_id)
     spool = Spool(installation.incoming)
     spool_png(installation.store, spool, image, frame, file)
     return stream_spool(spool, "image/png")
@@ -126,29 +120,10 @@ def read_case_pixels(
     The headers `Window-Black` and `Window-White` give the levels at the ends of the file's own window. Only
     pixels of more than 16 bits are cut to that window. Answers 409 for a damaged file.
     """
-    image, own_frame, file = _view_frame(actor, installation, case_id, phase, prefetch)
+    image, own_frame, file = view_frame(installation, actor, case_id, phase, prefetch)
     spool = Spool(installation.incoming)
     black, white = spool_levels(installation.store, spool, image, own_frame if frame is None else frame, file)
     return stream_spool(spool, OCTET_STREAM, {"Window-Black": str(black), "Window-White": str(white)})
-
-
-def _view_frame(
-    actor: Actor, installation: Installation, case_id: int, phase: int | None = None, prefetch: bool = False
-) -> tuple[Image, int, str | None]:
-    """Returns the image, frame and file. Its transaction ends first, so that decoding holds no connection."""
-    with installation.transaction() as session:
-        case = get_case(session, actor, case_id)
-        record_view(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
-        image, frame = case.image, case.frame
-        if phase is not None:
-            phases = find_cine_phases(session, case)
-            if phase not in phases:
-                raise NotFoundError(f"{phase} is no phase of this case's cine")
-            image_id, frame = phases[phase]
-            if image_id != image.id:
-                return session.get_one(Image, image_id), frame, None
-        file = shown_file_checksum(case)
-    return image, frame, readable_file_checksum(installation.store, image, file)
 
 
 class CallerOut(ResponseSchema):

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import selectinload
 
 from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.files.tables import MAX_TABLE_MB
@@ -20,12 +20,11 @@ from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.responses import attachment_header, describe_file
 from trigpoint_server.api.uploads import describe_form, receive_file
-from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.exchange import label_upload
 from trigpoint_server.exchange.export import ExportOptions, export_as_file
-from trigpoint_server.exchange.import_job import start_undo
+from trigpoint_server.exchange.import_job import get_import, start_undo
 from trigpoint_server.exchange.label_upload import UploadPlan
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.imports import Import, ImportState
@@ -166,13 +165,6 @@ def undo_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
     import_ = get_import(session, import_id)
     start_undo(session, actor, import_)
     return ImportOut.from_import(import_)
-
-
-def get_import(session: Session, import_id: int) -> Import:
-    import_ = session.get(Import, import_id)
-    if import_ is None:
-        raise NotFoundError(f"there is no import {import_id}")
-    return import_
 
 
 class LabelFormatOut(ResponseSchema):

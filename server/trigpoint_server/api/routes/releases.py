@@ -30,7 +30,7 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
 from trigpoint_server.projects import get_project
 from trigpoint_server.releases import releases
-from trigpoint_server.releases.model_files import pack_release, receive_release, verify_release
+from trigpoint_server.releases.model_files import pack_release, receive_release
 from trigpoint_server.releases.provenance import ProvenanceOut, ReleaseRef, show_provenance
 from trigpoint_server.releases.releases import get_release
 
@@ -126,8 +126,7 @@ def activate_release(
     Answers 422 if a reason is needed and missing.
     """
     release = get_release(session, actor, release_id)
-    verify_release(installation.store, release)
-    releases.activate_through_gate(session, actor, release, body.reason if body else None)
+    releases.activate_through_gate(session, installation.store, actor, release, body.reason if body else None)
     return ReleaseOut.model_validate(release)
 
 
@@ -137,9 +136,7 @@ def roll_back_release(
 ) -> ReleaseOut:
     """Retires the active release, and returns the one that is active again. Answers 409 for any other."""
     release = get_release(session, actor, release_id)
-    if release.predecessor:
-        verify_release(installation.store, release.predecessor)
-    return ReleaseOut.model_validate(releases.roll_back_release(session, actor, release))
+    return ReleaseOut.model_validate(releases.roll_back_release(session, installation.store, actor, release))
 
 
 def _temporary_zip(installation: Context) -> Iterator[Path]:

@@ -31,10 +31,7 @@ def save_or_sign_review(actor: Reviewer, installation: Context, case_id: Id, bod
     leaves the case open.
     """
     with installation.transaction() as session:
-        case = get_case(session, actor, case_id)
-        if body.sign:
-            installation.store.verify(case.image.latest_file_checksum, "the image's file")
-        workflow.save_review(session, actor, case, body)
+        workflow.save_review(session, installation.store, actor, get_case(session, actor, case_id), body)
     # The commit has freed the project's lock, so nobody waits while the response is built.
     with installation.transaction() as session:
         return show_case(session, actor, get_case(session, actor, case_id))
