@@ -71,9 +71,9 @@ def test_a_webhook_that_hangs_holds_up_no_pacs(site, peer):
         for case in [site.add_case(), site.add_case()]:
             site.sign_by_hand(case)
         hanging.may_answer.clear()
-        lanes = DeliveryThreads(site.installation, lambda job_id: run_job(site.installation, job_id))
+        threads = DeliveryThreads(site.installation, lambda job_id: run_job(site.installation, job_id))
         for job in site.rows(Job, Job.state == JobState.QUEUED) * 2:
-            lanes.take(job.id)
+            threads.submit(job.id)
 
         def states(destination_id):
             return [(job.state, job.error) for job in site.rows(Job, Job.destination_id == destination_id)]

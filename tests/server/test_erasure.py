@@ -155,7 +155,7 @@ def test_nothing_of_the_patient_is_left_and_nothing_else_is_lost(site):
 )
 def test_a_mention_is_the_whole_name_or_id_however_it_is_spelt(text, left):
     assert (
-        Mentions(["54321", "scan_07.dcm", *name_spellings("O'Brien-Müller^Ann^Marie")]).without(text) == left
+        Mentions(["54321", "scan_07.dcm", *name_spellings("O'Brien-Müller^Ann^Marie")]).redact(text) == left
     )
 
 

@@ -35,7 +35,7 @@ def test_a_worker_whose_gpu_is_lost_ends_and_the_next_one_predicts_its_case(site
     gpu.side_effect = torch.AcceleratorError("CUDA error: an illegal memory access was encountered")
     with pytest.raises(SystemExit) as end:
         site.add_case()
-    crash = supervisor._how_it_ended(end.value.code)
+    crash = supervisor._describe_exit(end.value.code)
     recover_jobs(site.installation, Job.state == JobState.RUNNING, crash)
     site.work()
 

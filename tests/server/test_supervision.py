@@ -37,7 +37,7 @@ while os.write(0, b"."):
 IMPATIENT = """
 import datetime, os, runpy, trigpoint_worker.heartbeat
 os.nice = lambda increment: 0
-trigpoint_worker.heartbeat.longest_stall = lambda queue: datetime.timedelta(seconds=2)
+trigpoint_worker.heartbeat.stall_limit = lambda queue: datetime.timedelta(seconds=2)
 runpy.run_module("trigpoint_worker", run_name="__main__")
 """
 

@@ -1,1 +1,1 @@
-"""Celery workers: take a job, call the library, store the result through the server's services."""
+"""The workers. `supervisor` starts one `consumer` for each queue, and `runner` gives a job to its handler."""

@@ -1,4 +1,4 @@
-"""A worker as the supervisor starts it, with a socket between them as its standard input."""
+"""A worker process. The supervisor starts it, with a socket between the two as its standard input."""
 
 import os
 import select
@@ -7,18 +7,18 @@ import threading
 from contextlib import suppress
 
 
-def _stay_in_touch() -> None:
+def _send_pulses() -> None:
     """Sends a pulse each second, and ends with the supervisor, so that no worker is orphaned."""
     supervisor = sys.stdin.fileno()
     with suppress(OSError):
         while not select.select([supervisor], [], [], 1)[0]:
             os.write(supervisor, b".")
-    # At once: a training may have an hour to go, and its lease will hand it to the next worker.
+    # Exit at once: a training may have an hour to go, and the next worker will resume it.
     os._exit(0)
 
 
-def _work() -> None:
-    """Imports here, since they take seconds, and the pulse must not wait for them."""
+def _main() -> None:
+    """The imports are here because they take seconds, and the pulse must not wait for them."""
     from trigpoint_server.core.broker import Queue
     from trigpoint_server.core.logs import log_as_json
     from trigpoint_server.core.settings import Settings
@@ -32,5 +32,5 @@ def _work() -> None:
     consume(Installation(settings), Queue(sys.argv[1]))
 
 
-threading.Thread(target=_stay_in_touch, daemon=True).start()
-_work()
+threading.Thread(target=_send_pulses, daemon=True).start()
+_main()

@@ -1,4 +1,4 @@
-"""The checks that need torch. They speak for the machine that runs them."""
+"""The health checks that need torch. Their results apply to the machine that runs them."""
 
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.operations.checks import advice_on_failure

@@ -23,31 +23,32 @@ _BACKGROUND_NICENESS = 10
 
 
 def consume(installation: Installation, queue: Queue) -> None:
-    """Until stopped. Jobs run in this very process, which CUDA and cached models both need.
+    """Runs the queue's jobs until the process ends.
 
-    They run one at a time, but for deliveries, which have a lane for each destination.
+    Jobs run in this process, which CUDA and the model cache both need. They run one at a time, except for
+    deliveries.
     """
-    # A reviewer waits for predictions and pages, and never for the rest.
+    # A reviewer waits for predictions and pages, and never for the other queues.
     if queue is not Queue.PREDICT:
         os.nice(_BACKGROUND_NICENESS)
-    # Now, so that the first job does not wait for it.
+    # Import the handlers now, so that the first job does not wait for that.
     for kind in JobKind:
         if kind.queue is queue:
             load_handler(kind)
 
     def run(job_id: int) -> None:
-        naming = logs.job_id.set(job_id)
+        token = logs.job_id.set(job_id)
         try:
             run_job(installation, job_id)
         finally:
-            logs.job_id.reset(naming)
+            logs.job_id.reset(token)
 
     celery = installation.broker.celery
     celery.task(
-        DeliveryThreads(installation, run).take if queue is Queue.DELIVER else run, name=TASK, shared=False
+        DeliveryThreads(installation, run).submit if queue is Queue.DELIVER else run, name=TASK, shared=False
     )
     celery.conf.update(worker_redirect_stdouts=False)
-    # With any receiver, Celery leaves logging as it is.
+    # If this signal has a receiver, Celery leaves logging as it is.
     setup_logging.connect(lambda **_: None, weak=False)
     worker = celery.Worker(
         queues=[queue.value],
@@ -63,18 +64,18 @@ def consume(installation: Installation, queue: Queue) -> None:
         worker.start()
 
 
-# JOINED: A thread for each destination, so that one that does not answer holds up only its own deliveries.
-
-
 class DeliveryThreads:
-    """A job that waits in a lane is still queued in the database, so a crash loses none."""
+    """One thread for each destination, so that a slow destination holds up only its own deliveries.
+
+    A job that waits for its thread is still queued in the database, so a crash loses none.
+    """
 
     def __init__(self, installation: Installation, run: Callable[[int], None]) -> None:
         self._installation, self._run = installation, run
-        self._lanes: dict[int, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1, "delivery"))
+        self._threads: dict[int, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1, "delivery"))
         self._waiting: set[int] = set()
 
-    def take(self, job_id: int) -> None:
+    def submit(self, job_id: int) -> None:
         """Returns at once for a delivery. Any other job runs in the caller's thread."""
         destination = select(Job.destination_id).where(Job.id == job_id)
         destination_id = retry_transaction(self._installation, lambda session: session.scalar(destination))
@@ -82,11 +83,11 @@ class DeliveryThreads:
             self._run(job_id)
         elif job_id not in self._waiting:  # The sweep sends a waiting job again and again.
             self._waiting.add(job_id)
-            self._lanes[destination_id].submit(self._run_in_lane, job_id)
+            self._threads[destination_id].submit(self._run_in_thread, job_id)
 
-    def _run_in_lane(self, job_id: int) -> None:
+    def _run_in_thread(self, job_id: int) -> None:
         self._waiting.discard(job_id)
         try:
             self._run(job_id)
-        except Exception:  # The executor would keep it to itself.
+        except Exception:  # The executor would hide the error.
             log.exception("Job %d was interrupted, and will be sent again.", job_id)

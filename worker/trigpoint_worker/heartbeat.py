@@ -1,4 +1,4 @@
-"""Keeping a lease alive, and its row's progress fresh, for as long as the work advances."""
+"""Renewing a job's lease and saving its progress, for as long as the work advances."""
 
 import logging
 import os
@@ -21,21 +21,21 @@ log = logging.getLogger(__name__)
 _EVERY_SECONDS = 1.0
 
 
-def longest_stall(queue: Queue) -> timedelta:
+def stall_limit(queue: Queue) -> timedelta:
     """How long a job may go without a report of progress. A training has long stages that make none."""
     return timedelta(minutes=30 if queue is Queue.TRAIN else 5)
 
 
 @contextmanager
 def heartbeat(installation: Installation, lease: leases.Lease) -> Iterator[Progress]:
-    """Once the lease is lost, the next report of progress raises, and so ends the work.
+    """Yields the job's progress. Once the lease is lost, the next report raises, which ends the work.
 
-    Work that stalls ends this process, since Python cannot stop a thread. The supervisor starts another.
+    Work that stalls ends this process, because Python cannot stop a thread. The supervisor starts another.
     """
     finished, lost = threading.Event(), threading.Event()
     latest: tuple[float, str | None] = (0.0, None)
     advanced_at = monotonic()
-    limit = longest_stall(lease.job.kind.queue).total_seconds()
+    limit = stall_limit(lease.job.kind.queue).total_seconds()
 
     def advance(done: float, stage: str) -> None:
         nonlocal latest, advanced_at
@@ -59,9 +59,9 @@ def heartbeat(installation: Installation, lease: leases.Lease) -> Iterator[Progr
                 log.error("Job %d made no progress for %d seconds, so its worker ends.", lease.job.id, limit)
                 os._exit(STALLED)
 
-    # Apart, since stalled work may hold a lock that the renewal waits for.
-    for duty in (beat, watch):
-        threading.Thread(target=duty, name=duty.__name__, daemon=True).start()
+    # These are two threads, because stalled work may hold a lock that the renewal waits for.
+    for task in (beat, watch):
+        threading.Thread(target=task, name=task.__name__, daemon=True).start()
     try:
         yield Progress(advance, warn=log.warning)
     finally:

@@ -1,4 +1,4 @@
-"""Worker processes that are started again whenever they stop, stall or freeze. Free of torch."""
+"""Starting worker processes, and restarting them when they end, stall or freeze. This loads no torch."""
 
 import logging
 import os
@@ -28,25 +28,25 @@ _COMMAND = [sys.executable, "-P", "-m", "trigpoint_worker"]
 _PAUSE_SECONDS = 2
 _POLL_SECONDS = 0.2
 _FROZEN_AFTER_SECONDS = 60
-_LONGEST_DEATH_SECONDS = 5
+_KILL_TIMEOUT_SECONDS = 5
 
 
 @contextmanager
 def supervise_workers(queues: Iterable[Queue], installation: Installation) -> Iterator[None]:
-    """One process a queue. They read their settings from this process's environment."""
+    """Runs one worker for each queue. Workers read their settings from this process's environment."""
     stopping = threading.Event()
-    keepers = [
+    threads = [
         threading.Thread(target=_keep_running, args=(installation, queue, stopping), daemon=True)
         for queue in queues
     ]
-    for keeper in keepers:
-        keeper.start()
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
-        for keeper in keepers:
-            keeper.join()
+        for thread in threads:
+            thread.join()
 
 
 def _keep_running(installation: Installation, queue: Queue, stopping: threading.Event) -> None:
@@ -54,11 +54,11 @@ def _keep_running(installation: Installation, queue: Queue, stopping: threading.
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                # In a process group of its own, so that Ctrl+C reaches the supervisor alone.
+                # The worker has its own process group, so that Ctrl+C reaches only the supervisor.
                 worker = subprocess.Popen([*_COMMAND, queue], stdin=theirs.fileno(), process_group=0)
             crash = _watch(worker, ours, stopping)
             _kill(worker)
-        # With the database away, the lease runs out in its own time.
+        # If the database is down, the lease simply runs out.
         with suppress(*TRANSIENT_ERRORS):
             recover_jobs(installation, Job.worker == leases.worker_name(worker.pid), crash)
         if not stopping.wait(_PAUSE_SECONDS):
@@ -66,13 +66,13 @@ def _keep_running(installation: Installation, queue: Queue, stopping: threading.
 
 
 def _watch(worker: subprocess.Popen[bytes], pulse: socket.socket, stopping: threading.Event) -> str | None:
-    """Until the worker ends or freezes, and says which. None once it is time to stop."""
+    """Waits until the worker ends or freezes, and says how. Returns None when it is time to stop."""
     pulse.setblocking(False)
-    # Counted in polls and not by the clock, which runs on while a whole machine is paused.
+    # Silence is counted in polls, because the clock runs on while a whole machine is paused.
     silent_seconds = 0.0
     while not stopping.wait(_POLL_SECONDS):
         if (status := worker.poll()) is not None:
-            return _how_it_ended(status)
+            return _describe_exit(status)
         silent_seconds += _POLL_SECONDS
         with suppress(BlockingIOError):
             if pulse.recv(4096):
@@ -83,15 +83,15 @@ def _watch(worker: subprocess.Popen[bytes], pulse: socket.socket, stopping: thre
 
 
 def _kill(worker: subprocess.Popen[bytes]) -> None:
-    """With its children. No other signal ends a stopped process, and a job survives a kill at any point."""
+    """Kills the worker and its children. Only SIGKILL ends a stopped process, and jobs survive it."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(worker.pid, signal.SIGKILL)
     # A process that is stuck in a driver outlives even this, and must not hold up its successor.
     with suppress(subprocess.TimeoutExpired):
-        worker.wait(_LONGEST_DEATH_SECONDS)
+        worker.wait(_KILL_TIMEOUT_SECONDS)
 
 
-def _how_it_ended(status: int) -> str:
+def _describe_exit(status: int) -> str:
     if status == STALLED:
         return "made no progress"
     if status == LOST_GPU:

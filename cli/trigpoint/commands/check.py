@@ -54,7 +54,7 @@ def check(
             if isinstance(fault, checks.NoDatabaseError) and part is not Part.DATABASE:
                 print(f"unknown {part}: it needs the database; see `trigpoint check database`", flush=True)
             else:
-                print(f"FAILED  {part}: {fault.found}\n        To mend it, {fault.mend}.", flush=True)
+                print(f"FAILED  {part}: {fault.problem}\n        To mend it, {fault.advice}.", flush=True)
     if not is_well:
         raise Exit(1)
 

@@ -1,6 +1,6 @@
-"""The container: a tar file that `tar x` and `sha256sum -c SHA256SUMS` can check without us.
+"""The backup file: a tar file that `tar x` and `sha256sum -c SHA256SUMS` can check without Trigpoint.
 
-It holds manifest.json, tables/NAME.jsonl, files/CHECKSUM and SHA256SUMS, in that order, and is written and
+It holds manifest.json, tables/NAME.jsonl, files/CHECKSUM and SHA256SUMS, in that order. It is written and
 read in one pass.
 """
 
@@ -29,11 +29,11 @@ _LONGEST_SUM = 256
 class Manifest(BaseModel):
     format: Literal[1]
     revision: str
-    """Of the schema that the rows have."""
+    """The revision of the schema that the rows have."""
     last_ids: dict[str, Annotated[int, Field(ge=0, lt=2**31)]]
-    """By table, so that the id of an erased row is never given again."""
+    """The last id of each table, so that the id of an erased row is never used again."""
     erasures: str | None = None
-    """Where the installation keeps its ledger of erasures."""
+    """The location of the installation's ledger of erasures. A backup of schema 0005 has none."""
 
 
 class ArchiveWriter:
@@ -41,13 +41,14 @@ class ArchiveWriter:
         self._tar, self._sums = tar, sums
 
     def add(self, name: str, file: IO[bytes], checksum: str | None = None) -> None:
-        """Give the checksum of a file that has just been checked, to spare reading it twice."""
+        """Pass the checksum of a file that has just been verified, to avoid reading it twice."""
         file.seek(0)
         checksum = checksum or hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         self.append(name, file)
         self._sums.write(_sum_line(checksum, name))
 
     def append(self, name: str, file: IO[bytes]) -> None:
+        """Adds a member that SHA256SUMS does not list."""
         member = tarfile.TarInfo(name)
         member.size, member.mode, member.mtime = file.seek(0, os.SEEK_END), 0o600, int(time.time())
         file.seek(0)
@@ -68,16 +69,16 @@ def write_archive(out: IO[bytes], scratch: Path) -> Iterator[ArchiveWriter]:
 
 class _PlainFile(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        """tarfile's hook. It would itself read long names and sparse maps, of any size, into memory."""
+        """Overrides tarfile's hook, which would read long names and sparse maps of any size into memory."""
         if self.type != tarfile.REGTYPE or self.size < 0:
             raise InputError("is not as `trigpoint backup` wrote it: it holds more than plain files")
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def read_archive(source: IO[bytes], copy: Path) -> Iterator[tuple[str, str]]:
-    """Each member's name and checksum, while its bytes are in `copy`. No name is ever used as a path.
+    """Yields each member's name and checksum while its bytes are in `copy`. No name is used as a path.
 
-    Nothing is known to be whole until this has ended.
+    The archive is known to be complete only when the iteration has ended.
     """
     with TemporaryFile(dir=copy.parent) as sums:
         try:
@@ -86,7 +87,7 @@ def read_archive(source: IO[bytes], copy: Path) -> Iterator[tuple[str, str]]:
                     content = tar.extractfile(member)
                     assert content
                     if member.name == SUMS:
-                        return _compare(sums, content)
+                        return _verify_sums(sums, content)
                     with copy.open("wb") as out:
                         shutil.copyfileobj(content, out, _BUFFER)
                     checksum = checksum_of(copy)
@@ -104,11 +105,11 @@ def is_backup(path: Path) -> bool:
         return file.read(len(MANIFEST) + 1) == MANIFEST.encode() + b"\0"
 
 
-def _compare(found: IO[bytes], listed: IO[bytes]) -> None:
+def _verify_sums(found: IO[bytes], listed: IO[bytes]) -> None:
     found.seek(0)
-    for ours, theirs in zip_longest(found, iter(lambda: listed.readline(_LONGEST_SUM), b"")):
-        if ours != theirs:
-            name = (ours or theirs)[66:].decode(errors="replace").strip()
+    for found_line, listed_line in zip_longest(found, iter(lambda: listed.readline(_LONGEST_SUM), b"")):
+        if found_line != listed_line:
+            name = (found_line or listed_line)[66:].decode(errors="replace").strip()
             raise InputError(f"is damaged: its checksums disagree from {name!r} on")
 
 

@@ -1,7 +1,7 @@
-"""Taking a backup while the service runs.
+"""Creating a backup while the service runs.
 
-The rows come from one snapshot. A file is stored before its row and never changed, so the files that are
-in the store after that snapshot include all that it names.
+The rows come from one snapshot. A file is stored before its row and is never changed, so after the snapshot
+the store holds every file that the snapshot names.
 """
 
 import io
@@ -17,9 +17,7 @@ from sqlalchemy import Connection, Engine
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
-from trigpoint_server.backup import archive
-from trigpoint_server.backup import tables as rows
-from trigpoint_server.backup import tables as schema
+from trigpoint_server.backup import archive, tables
 from trigpoint_server.backup.draft import open_draft
 from trigpoint_server.core.database import is_sqlite, revision_of
 from trigpoint_server.core.permissions import OPERATOR
@@ -35,13 +33,13 @@ class BackupSummary:
     rows: int
     files: int
     lacking: list[str]
-    """The files that rows name, and that were damaged or gone."""
+    """The checksums of files that rows name, but that were damaged or missing."""
     erased_again: tuple[bool, ...] = ()
-    """For each erased patient that a restore brought back, whether their erasure is finished."""
+    """For each erased patient whom a restore brought back, whether the new erasure finished."""
 
 
 def create_backup(installation: Installation, target: Path, progress: Progress) -> BackupSummary:
-    """A backup that lacks a file replaces nothing: an earlier one may hold the only whole copy."""
+    """An incomplete backup replaces no earlier one, which may hold the only good copy of a file."""
     replaces = _has_earlier_backup(installation, target)
     ledger = Ledger.of(installation.settings)
     for_rows, for_files = progress.split(1, 4)
@@ -49,10 +47,10 @@ def create_backup(installation: Installation, target: Path, progress: Progress) 
         with archive.write_archive(draft.file, target.parent) as writer:
             with _snapshot(installation.engine) as connection:
                 row_count = _add_tables(connection, writer, ledger, target.parent, for_rows)
-                named = schema.referenced_files(connection)
+                referenced = tables.referenced_files(connection)
             files = _add_files(installation.store, writer, for_files)
-        contents = BackupSummary(row_count, len(files), sorted(named - files))
-        if contents.lacking and replaces:
+        summary = BackupSummary(row_count, len(files), sorted(referenced - files))
+        if summary.lacking and replaces:
             beside = (target.with_stem(f"{target.stem}.incomplete-{number}") for number in count(1))
             kept, target = target, next(each for each in beside if not each.exists())
             progress.warn(f"This backup is incomplete, so it is saved as {target}, and {kept} is kept.")
@@ -61,16 +59,16 @@ def create_backup(installation: Installation, target: Path, progress: Progress) 
         ledger.create()
     try:
         with installation.transaction() as session:
-            record(session, OPERATOR, "backup.made", rows=contents.rows, files=contents.files)
+            record(session, OPERATOR, "backup.made", rows=summary.rows, files=summary.files)
     except TRANSIENT_ERRORS as error:
         if (cause := transient_cause(error)) is None:
             raise
         progress.warn(f"The backup is saved, but the audit trail does not record it, since {cause}.")
-    return contents
+    return summary
 
 
 def _has_earlier_backup(installation: Installation, target: Path) -> bool:
-    """Refuses a target that must not be replaced."""
+    """Raises if the target must not be replaced."""
     if not target.parent.is_dir():
         raise InputError(f"{target}: its folder does not exist")
     if not target.exists() or (target.is_file() and not target.stat().st_size):
@@ -78,7 +76,7 @@ def _has_earlier_backup(installation: Installation, target: Path) -> bool:
     if not (target.is_file() and archive.is_backup(target)):
         raise InputError(f"{target}: is there already and is no backup, so it is not replaced")
     with installation.engine.connect() as connection:
-        if schema.is_empty(connection):
+        if tables.is_empty(connection):
             raise InputError(
                 f"{target}: is not replaced, since this installation has no account and no project; "
                 "check TRIGPOINT_HOME and TRIGPOINT_DATABASE_URL"
@@ -88,7 +86,7 @@ def _has_earlier_backup(installation: Installation, target: Path) -> bool:
 
 @contextmanager
 def _snapshot(engine: Engine) -> Iterator[Connection]:
-    """It holds up no writer."""
+    """A read transaction that sees one moment, and blocks no writer."""
     with engine.connect() as connection:
         if is_sqlite(engine):
             connection.exec_driver_sql("BEGIN")
@@ -102,15 +100,15 @@ def _add_tables(
 ) -> int:
     revision = revision_of(connection)
     assert revision
-    tables = list(schema.reflect(connection, sorted(Base.metadata.tables)).tables.values())
+    reflected = list(tables.reflect(connection, sorted(Base.metadata.tables)).tables.values())
     manifest = archive.Manifest(
-        format=1, revision=revision, last_ids=schema.last_ids(connection, tables), erasures=ledger.url
+        format=1, revision=revision, last_ids=tables.last_ids(connection, reflected), erasures=ledger.url
     )
     writer.add(archive.MANIFEST, io.BytesIO(manifest.model_dump_json(indent=1).encode()))
     row_count = 0
-    for table in progress.over(tables, "Copying rows"):
+    for table in progress.over(reflected, "Copying rows"):
         with TemporaryFile(dir=scratch) as lines:
-            row_count += rows.dump_table(connection, table, lines)
+            row_count += tables.dump_table(connection, table, lines)
             writer.add(f"tables/{table.name}.jsonl", lines)
     return row_count
 

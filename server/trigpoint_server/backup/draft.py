@@ -1,3 +1,5 @@
+"""A backup file while it is being written. It holds patient data, so no draft may be left behind."""
+
 import errno
 import fcntl
 import os
@@ -11,9 +13,6 @@ from trigpoint_ml.errors import InputError
 from trigpoint_server.core.disk import sync
 from trigpoint_server.core.store import StoreUnavailableError
 
-# JOINED: A backup while it is written. It holds patient data, so none may be left behind.
-
-
 _SUFFIX = ".unfinished-backup"
 
 
@@ -22,7 +21,7 @@ class BackupDraft:
         self._path, self.file = path, file
 
     def publish(self, target: Path) -> None:
-        """The target becomes all of the draft, or stays as it was."""
+        """Replaces the target atomically and durably."""
         self.file.flush()
         os.fsync(self.file.fileno())
         self._path.replace(target)
@@ -31,10 +30,10 @@ class BackupDraft:
 
 @contextmanager
 def open_draft(target: Path, home: Path) -> Iterator[BackupDraft]:
-    """A hidden file beside the target, which is removed unless it is published.
+    """Opens a hidden file beside the target, and removes it unless it is published.
 
-    A killed process cannot remove its own. So a link in the data folder leads the next backup to it, and a
-    lock tells it from the draft of a backup that still runs.
+    A killed process cannot remove its draft. So a link in the data folder leads the next backup to it, and a
+    lock distinguishes it from the draft of a backup that is still running.
     """
     folder = target.parent.absolute()
     for earlier in (*home.glob(f".*{_SUFFIX}"), *folder.glob(f".*{_SUFFIX}")):
@@ -43,7 +42,7 @@ def open_draft(target: Path, home: Path) -> Iterator[BackupDraft]:
     link = home / path.name
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            _lock(file)
+            _try_lock(file)
             # A backup must work when the data folder's disk is full.
             with suppress(OSError):
                 link.symlink_to(path)
@@ -59,12 +58,12 @@ def open_draft(target: Path, home: Path) -> Iterator[BackupDraft]:
 
 
 def _remove_if_abandoned(entry: Path) -> None:
-    """The entry is a draft or a link to one. What this user cannot remove is left to its owner."""
+    """The entry is a draft or a link to one. If this user cannot remove it, it is left to its owner."""
     draft = entry.resolve()
     with suppress(OSError):
         if draft.name == entry.name and draft.exists():
             with draft.open("r+b") as file:
-                if not _lock(file):
+                if not _try_lock(file):
                     return
                 draft.unlink()
         # A disk that is not mounted now may come back.
@@ -72,8 +71,8 @@ def _remove_if_abandoned(entry: Path) -> None:
             entry.unlink(missing_ok=True)
 
 
-def _lock(file: IO[bytes]) -> bool:
-    """False if another process holds the lock. Some network shares have no locks."""
+def _try_lock(file: IO[bytes]) -> bool:
+    """Returns False if another process holds the lock, and True on a network share that has no locks."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:

@@ -1,4 +1,7 @@
-"""The database in a backup: each table as JSON lines, and what must be known besides its rows."""
+"""The database in a backup. A table is JSON lines: the names of its columns, and then an array for each row.
+
+Tables are reflected from the database, so the same code reads the backups of earlier versions.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +22,6 @@ from sqlalchemy import (
     insert,
     select,
     table,
-    text,
 )
 from sqlalchemy.exc import DataError, IntegrityError
 from sqlalchemy.schema import AddConstraint, DropConstraint
@@ -32,16 +34,11 @@ from trigpoint_server.models.images import SupersededFile
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 
-# JOINED: A table as JSON lines: its columns' names, then an array a row.
-#
-# The tables are reflected from the database, so this knows no schema, and reads those of earlier versions.
-
-
 _ROWS_AT_ONCE = 500
 _BYTES_AT_ONCE = 2**20
-_LONGEST_ROW = 2**26
+_MAX_ROW_BYTES = 2**26
 _NAMES = TypeAdapter(list[str])
-_SHAPES: dict[type, Any] = {
+_PYTHON_TYPES: dict[type, Any] = {
     int: Annotated[int, Field(ge=-(2**63), lt=2**63)],
     str: Annotated[str, AfterValidator(without_nul)],
     datetime: Annotated[
@@ -52,8 +49,11 @@ _SHAPES: dict[type, Any] = {
 }
 
 
+_SQLITE_IDS = table("sqlite_sequence", column("name"), column("seq"))
+
+
 def dump_table(connection: Connection, table: Table, out: IO[bytes]) -> int:
-    """Gives the number of rows."""
+    """Returns the number of rows."""
     out.write(to_json(table.columns.keys()) + b"\n")
     every_row = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
     rows = 0
@@ -65,58 +65,18 @@ def dump_table(connection: Connection, table: Table, out: IO[bytes]) -> int:
 
 
 def load_table(connection: Connection, table: Table, lines: IO[bytes]) -> int:
-    """Gives the number of rows."""
+    """Returns the number of rows."""
     for field in table.columns:
         if isinstance(field.type, JSON):
             field.type.none_as_null = bool(field.nullable)
     rows = 0
-    for batch in _batches(table, lines):
+    for batch in _read_batches(table, lines):
         try:
             connection.execute(insert(table), batch)
         except (DataError, IntegrityError) as error:
             raise _rejected_rows_error(f"the table {table.name}", error) from None
         rows += len(batch)
     return rows
-
-
-def _rejected_rows_error(what: str, error: DataError | IntegrityError) -> InputError:
-    # The lines after the first quote the row.
-    return InputError(f"is damaged: the database refuses {what}: {str(error.orig).splitlines()[0]}")
-
-
-def _batches(table: Table, lines: IO[bytes]) -> Iterator[list[dict[str, Any]]]:
-    batch, size, number = [], 0, 1
-    try:
-        names = _NAMES.validate_json(lines.readline(_BYTES_AT_ONCE))
-        if sorted(names) != sorted(table.columns.keys()):
-            raise InputError(f"is damaged: the table {table.name} has other columns than its schema")
-        shape: Any = tuple[*(_shape(table.columns[name]) for name in names)]  # type: ignore[misc]
-        row: TypeAdapter[Any] = TypeAdapter(shape, config=ConfigDict(strict=True, val_json_bytes="base64"))
-        while line := lines.readline(_LONGEST_ROW):
-            number += 1
-            batch.append(dict(zip(names, row.validate_json(line), strict=True)))
-            size += len(line)
-            if size > _BYTES_AT_ONCE:
-                yield batch
-                batch, size = [], 0
-    except ValidationError as error:
-        cause = error.errors()[0]["msg"]
-        raise InputError(f"is damaged: the table {table.name}, line {number}: {cause}") from None
-    if batch:
-        yield batch
-
-
-def _shape(column: Column[Any]) -> Any:
-    if isinstance(column.type, JSON):
-        return Any
-    kind = column.type.python_type
-    return _SHAPES.get(kind, kind) | None
-
-
-# JOINED: What a backup must know of the database besides its rows.
-
-
-_SQLITE_IDS = table("sqlite_sequence", column("name"), column("seq"))
 
 
 def reflect(connection: Connection, names: Iterable[str]) -> MetaData:
@@ -144,19 +104,19 @@ def last_ids(connection: Connection, tables: Iterable[Table]) -> dict[str, int]:
 
 
 def continue_ids(connection: Connection, tables: Iterable[Table], last: Mapping[str, int]) -> None:
-    """New rows will get ids beyond these, and beyond those of the rows that are there."""
+    """Makes the ids of new rows greater than `last`, and greater than those of the existing rows."""
     for each in (each for each in tables if "id" in each.columns):
         highest = max(last.get(each.name, 0), connection.scalar(select(func.max(each.c.id))) or 0)
         if highest and not is_sqlite(connection):
             connection.execute(select(func.setval(func.pg_get_serial_sequence(each.name, "id"), highest)))
-        elif highest and _counts_ids(connection):
+        elif highest:
             connection.execute(delete(_SQLITE_IDS).where(_SQLITE_IDS.c.name == each.name))
             connection.execute(insert(_SQLITE_IDS).values(name=each.name, seq=highest))
 
 
 @contextmanager
 def deferred_foreign_keys(connection: Connection, tables: Iterable[Table]) -> Iterator[None]:
-    """So that tables can be filled in any order. `changing_schema` does the same for SQLite."""
+    """Lets tables be filled in any order. On SQLite, `schema_transaction` already does this."""
     keys = [] if is_sqlite(connection) else [key for each in tables for key in each.foreign_key_constraints]
     for key in keys:
         connection.execute(DropConstraint(key))
@@ -168,16 +128,43 @@ def deferred_foreign_keys(connection: Connection, tables: Iterable[Table]) -> It
             raise _rejected_rows_error("a row that refers to none", error) from None
 
 
+def _rejected_rows_error(what: str, error: DataError | IntegrityError) -> InputError:
+    # The lines after the first quote the row.
+    return InputError(f"is damaged: the database refuses {what}: {str(error.orig).splitlines()[0]}")
+
+
+def _read_batches(table: Table, lines: IO[bytes]) -> Iterator[list[dict[str, Any]]]:
+    batch, size, number = [], 0, 1
+    try:
+        names = _NAMES.validate_json(lines.readline(_BYTES_AT_ONCE))
+        if sorted(names) != sorted(table.columns.keys()):
+            raise InputError(f"is damaged: the table {table.name} has other columns than its schema")
+        shape: Any = tuple[*(_python_type(table.columns[name]) for name in names)]  # type: ignore[misc]
+        row: TypeAdapter[Any] = TypeAdapter(shape, config=ConfigDict(strict=True, val_json_bytes="base64"))
+        while line := lines.readline(_MAX_ROW_BYTES):
+            number += 1
+            batch.append(dict(zip(names, row.validate_json(line), strict=True)))
+            size += len(line)
+            if size > _BYTES_AT_ONCE:
+                yield batch
+                batch, size = [], 0
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"is damaged: the table {table.name}, line {number}: {cause}") from None
+    if batch:
+        yield batch
+
+
+def _python_type(column: Column[Any]) -> Any:
+    if isinstance(column.type, JSON):
+        return Any
+    kind = column.type.python_type
+    return _PYTHON_TYPES.get(kind, kind) | None
+
+
 def _last_id(connection: Connection, of: Table) -> int:
     if not is_sqlite(connection):
         last = select(func.pg_sequence_last_value(func.pg_get_serial_sequence(of.name, "id")))
-    elif _counts_ids(connection):
-        last = select(_SQLITE_IDS.c.seq).where(_SQLITE_IDS.c.name == of.name)
     else:
-        return 0
+        last = select(_SQLITE_IDS.c.seq).where(_SQLITE_IDS.c.name == of.name)
     return connection.scalar(last) or 0
-
-
-def _counts_ids(sqlite: Connection) -> bool:
-    """The table comes with the first AUTOINCREMENT."""
-    return sqlite.scalar(text("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'")) is not None

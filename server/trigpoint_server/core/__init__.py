@@ -1,0 +1,1 @@
+"""What every layer uses: the settings, the database, the store, the broker, errors and logs."""

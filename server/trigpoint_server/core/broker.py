@@ -1,4 +1,4 @@
-"""Celery, as a doorbell: a message carries a job's id and nothing else."""
+"""The message broker. A Celery message carries a job's id and nothing else."""
 
 import logging
 from collections.abc import Iterable
@@ -15,10 +15,10 @@ from trigpoint_server.core.sqlite import SqliteConnection
 log = logging.getLogger(__name__)
 
 TASK = "trigpoint.run_job"
-# A Redis that hangs must keep no sender waiting, and one that vanishes no worker.
+# With these timeouts, a Redis that hangs or vanishes blocks neither a sender nor a worker.
 _REDIS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 _SQLITE = {"connect_args": {"factory": SqliteConnection}}
-# Left to itself, kombu accepts any certificate.
+# By default, kombu accepts any certificate.
 _VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 
 # The default is a second, and this transport takes no option for it.
@@ -26,7 +26,7 @@ Transport.polling_interval = 0.1
 
 
 class Queue(StrEnum):
-    """Three, so that neither a training nor a silent PACS holds up the worklist."""
+    """There are three queues, so that neither a training nor a slow PACS holds up the worklist."""
 
     PREDICT = "predict"
     TRAIN = "train"
@@ -35,9 +35,9 @@ class Queue(StrEnum):
 
 class Broker:
     def __init__(self, url: str | None, home: Path) -> None:
-        """With no URL, the embedded broker: a SQLite file that any process on this machine can reach."""
+        """With no URL, the broker is a SQLite file that any process on this machine can reach."""
         self._embedded = None if url else home / "broker.db"
-        address = _verifying(url) if url else f"sqla+sqlite:///{self._embedded}"
+        address = _with_tls_verification(url) if url else f"sqla+sqlite:///{self._embedded}"
         self.celery = Celery("trigpoint", broker=address, set_as_current=False)
         self.celery.conf.update(
             task_ignore_result=True,
@@ -49,13 +49,13 @@ class Broker:
             broker_transport_options={"max_retries": 0} | (_REDIS if url else _SQLITE),
         )
         if self._embedded:
-            # Here, under the start-up lock, since kombu makes its tables and queues with no lock of its own.
+            # This runs under the start-up lock, because kombu creates its tables and queues without a lock.
             with self.celery.connection_for_write() as connection:
                 for queue in Queue:
                     connection.default_channel.queue_declare(queue.value)
 
     def send(self, messages: Iterable[tuple[Queue, int]]) -> None:
-        """Never raises: the rows are stored, and the sweep will send again."""
+        """Never raises, because the jobs' rows are stored and the sweep will send them again."""
         try:
             for queue, job_id in messages:
                 self.celery.send_task(TASK, [job_id], queue=queue.value)
@@ -63,7 +63,7 @@ class Broker:
             log.warning("The broker took no message (%s). Its jobs will be sent again.", type(error).__name__)
 
     def length(self, queue: Queue) -> int:
-        """How many messages wait. A broker that is away has none."""
+        """Returns the number of waiting messages, or 0 if the broker is down."""
         try:
             with self.celery.connection_for_read() as connection:
                 return int(connection.default_channel.queue_declare(queue.value).message_count)
@@ -71,14 +71,14 @@ class Broker:
             return 0
 
     def prune(self) -> None:
-        """The embedded broker keeps every message that it has delivered."""
+        """Deletes delivered messages, which the embedded broker would keep for ever."""
         if self._embedded:
             with closing(SqliteConnection(self._embedded)) as connection:
                 connection.execute("DELETE FROM kombu_message WHERE NOT visible")
                 connection.commit()
 
 
-def _verifying(url: str) -> str:
+def _with_tls_verification(url: str) -> str:
     """Over TLS, the server's certificate and name are checked, unless the URL says otherwise."""
     parts = urlsplit(url)
     if parts.scheme != "rediss":

@@ -17,10 +17,10 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make
 from trigpoint_ml.errors import InputError
 from trigpoint_server.core.sqlite import SqliteConnection
 
-# A machine that loses power closes no socket. These have each end give the other up within half a minute,
-# so that a dead web process keeps no lock and a dead database keeps no request waiting.
+# A machine that loses power closes no socket. With these, each end gives up on the other within half a
+# minute, so a dead web process holds no lock and a dead database keeps no request waiting.
 _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
-_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 25_000} | _KEEPALIVES
+_TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 25_000} | _KEEPALIVES
 _SCHEMA_LOCK = int.from_bytes(b"trigpnt")
 _ESCAPES = re.compile(r"\\(?:u0000|.)")
 
@@ -29,7 +29,7 @@ def connect(location: str | Path) -> Engine:
     """`location` is a URL, or the path of a SQLite file."""
     try:
         url = (
-            URL.create("sqlite", database=str(location)) if isinstance(location, Path) else make_url(location)
+            make_url(location) if isinstance(location, str) else URL.create("sqlite", database=str(location))
         )
         if "@" in (url.host or ""):
             raise ValueError
@@ -37,7 +37,7 @@ def connect(location: str | Path) -> Engine:
         raise InputError("the database's URL has a bad host or port; in a password, write @ as %40") from None
     is_embedded = url.get_backend_name() == "sqlite"
     if not is_embedded:
-        defaults = {name: str(value) for name, value in _PATIENCE.items()}
+        defaults = {name: str(value) for name, value in _TIMEOUTS.items()}
         url = url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))
     engine = create_engine(
         url,
@@ -48,7 +48,7 @@ def connect(location: str | Path) -> Engine:
         pool_size=10,
         max_overflow=30,
         pool_use_lifo=True,
-        json_serializer=_as_json,
+        json_serializer=_to_json,
         json_deserializer=from_json,
     )
     if not is_embedded:
@@ -61,9 +61,9 @@ def is_sqlite(database: Engine | Connection) -> bool:
 
 
 def truncate_log(engine: Engine) -> bool:
-    """Rids SQLite's write-ahead log of deleted rows. False while a long reader or writer is in the way.
+    """Removes deleted rows from SQLite's write-ahead log, and returns whether it succeeded.
 
-    It holds up no writer, so call it again until it is true. On PostgreSQL it is true at once.
+    It blocks no writer, so it fails while a long transaction is open. On PostgreSQL it does nothing.
     """
     if not is_sqlite(engine):
         return True
@@ -73,21 +73,6 @@ def truncate_log(engine: Engine) -> bool:
         return driver.empty_log()
 
 
-def _prepare_postgresql(connection: Any, _: object) -> None:
-    connection.execute("; ".join(f"SET tcp_{name} = {value}" for name, value in _KEEPALIVES.items()))
-    # Compiling a query takes longer than any of ours runs.
-    connection.execute("SET jit = off")
-    connection.commit()
-
-
-def _as_json(value: Any) -> str:
-    """PostgreSQL takes no bare NaN or Infinity, and cannot search a document that holds a NUL."""
-    text = to_json(value, inf_nan_mode="strings").decode()
-    if r"\u0000" not in text:
-        return text
-    return _ESCAPES.sub(lambda escape: r"\ufffd" if escape[0] == r"\u0000" else escape[0], text)
-
-
 def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("trigpoint_migrations")).replace("%", "%%"))
@@ -95,7 +80,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def known_revisions(connection: Connection) -> list[str]:
-    """Newest first."""
+    """Returns the schema's revisions, newest first."""
     scripts = ScriptDirectory.from_config(alembic_config(connection))
     return [script.revision for script in scripts.walk_revisions()]
 
@@ -116,7 +101,7 @@ def migrate(engine: Engine) -> None:
 
 @contextmanager
 def schema_transaction(engine: Engine) -> Iterator[Connection]:
-    """One transaction, which any other process that would change the schema waits for."""
+    """One transaction for changing the schema. Any other process that would change it waits."""
     with engine.connect() as connection:
         if is_sqlite(engine):
             # SQLite alters a table by copying and dropping it, which its children's keys would forbid.
@@ -131,3 +116,18 @@ def schema_transaction(engine: Engine) -> Iterator[Connection]:
         if is_sqlite(engine) and (orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
             raise InputError(f"a row of {orphan.table} refers to a row of {orphan.parent} that is not there")
         connection.commit()
+
+
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    connection.execute("; ".join(f"SET tcp_{name} = {value}" for name, value in _KEEPALIVES.items()))
+    # Compiling a query takes longer than any of ours runs.
+    connection.execute("SET jit = off")
+    connection.commit()
+
+
+def _to_json(value: Any) -> str:
+    """PostgreSQL takes no bare NaN or Infinity, and cannot search a document that holds a NUL."""
+    text = to_json(value, inf_nan_mode="strings").decode()
+    if r"\u0000" not in text:
+        return text
+    return _ESCAPES.sub(lambda escape: r"\ufffd" if escape[0] == r"\u0000" else escape[0], text)

@@ -9,25 +9,25 @@ from pynetdicom import AE, _config
 
 from trigpoint_ml.imaging.dicom.attributes import silence_parsers
 
-# JOINED: Application entity titles.
-
-
 OWN_TITLE = "TRIGPOINT"
 
 
-def _title(text: str) -> str:
+_CONNECT_SECONDS = 5
+_REPLY_SECONDS = 30
+_IDLE_SECONDS = 60
+
+
+def _validate_title(text: str) -> str:
     title = text.strip(" ")
     if not (0 < len(title) <= 16 and title.isascii() and title.isprintable()) or "\\" in title:
         raise ValueError("an AE title has 1 to 16 ASCII characters, and no backslash")
     return title
 
 
-AeTitle = Annotated[str, AfterValidator(_title)]
+AeTitle = Annotated[str, AfterValidator(_validate_title)]
 
 
-# JOINED: The statuses that C-STORE and STOW-RS share (PS3.4 annex B, PS3.7 annex C, PS3.18 annex I).
-
-
+# The statuses that C-STORE and STOW-RS share (PS3.4 annex B, PS3.7 annex C, PS3.18 annex I).
 SUCCESS = 0x0000
 DUPLICATE = 0x0111
 """What some archives answer when they have the instance already."""
@@ -42,22 +42,15 @@ class Failure(IntEnum):
     TRANSFER_SYNTAX = 0xC122
 
 
-# JOINED: pynetdicom, set up alike for listening and for sending.
-
-
-_CONNECT_SECONDS = 5
-_ANSWER_SECONDS = 30
-_IDLE_SECONDS = 60
-
-
 def application_entity(title: str) -> AE:
-    # Its log quotes what peers send. The audit trail and the delivery's row say what happened.
+    """Sets up pynetdicom in the same way for listening and for sending."""
+    # pynetdicom's log quotes what peers send. The audit trail and the delivery's row record what happened.
     _config.LOG_HANDLER_LEVEL = "none"
     logging.getLogger("pynetdicom").propagate = False
     silence_parsers()
 
     entity = AE(title)
     entity.connection_timeout = _CONNECT_SECONDS
-    entity.acse_timeout = entity.dimse_timeout = _ANSWER_SECONDS
+    entity.acse_timeout = entity.dimse_timeout = _REPLY_SECONDS
     entity.network_timeout = _IDLE_SECONDS
     return entity

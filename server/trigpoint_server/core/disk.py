@@ -1,4 +1,4 @@
-"""Files that survive a power cut, and the scraps that a killed process leaves."""
+"""Writing files that survive a power cut, and removing the files that a killed process leaves."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _PROBE_BYTES = 2**20
 
 @contextmanager
 def replace_durably(draft: Path, target: Path) -> Iterator[Path]:
-    """The target becomes all of what was written to the draft, or stays as it was."""
+    """Write to the draft in the block. The target is then replaced completely, or not at all."""
     try:
         yield draft
         sync(draft)
@@ -34,7 +34,7 @@ def sync(path: Path) -> None:
 
 
 def require_free_space(folder: Path) -> None:
-    """By writing, since a count of free bytes knows nothing of quotas and read-only mounts."""
+    """Tests by writing, because a count of free bytes ignores quotas and read-only mounts."""
     try:
         with TemporaryFile(dir=folder) as probe:
             probe.write(bytes(_PROBE_BYTES))
@@ -44,7 +44,7 @@ def require_free_space(folder: Path) -> None:
 
 
 def remove_stale(folder: Path) -> None:
-    """All in it that has not changed for a day."""
+    """Removes everything in the folder that has not changed for a day."""
     for path in folder.glob("*"):
         with suppress(FileNotFoundError):
             if time.time() - path.lstat().st_mtime < _STALE_AFTER_SECONDS:

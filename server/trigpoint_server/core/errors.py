@@ -1,4 +1,4 @@
-"""The ways in which a service says no. Routes turn them into problem documents, commands into messages."""
+"""The errors with which a service rejects a request. Routes show them as problem documents."""
 
 from http import HTTPStatus
 
@@ -6,6 +6,8 @@ from trigpoint_ml.errors import InputError
 
 
 class RequestError(InputError):
+    """The base of these errors. Its message is shown to the user."""
+
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 
 

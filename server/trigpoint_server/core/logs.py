@@ -1,7 +1,8 @@
-"""One JSON object a line, on standard error.
+"""Logging as one JSON object a line, on standard error, without patient data.
 
-Patient data gets into logs through values: an error's message quotes a row, a library's quotes a URL.
-So of an error only the type and the place are kept, and of a library's message its fixed words and numbers.
+Patient data gets into logs through values: an error's message quotes a row, or a library's message quotes a
+URL. So only an error's type and place are logged, and only the fixed words and numbers of a library's
+message.
 """
 
 import json
@@ -24,16 +25,17 @@ job_id: ContextVar[int | None] = ContextVar("job_id", default=None)
 
 _WITHHELD = "[withheld]"
 _UID = re.compile(r"\d+(\.\d+){4,}")
-_LONGEST_CHAIN = 5
+_MAX_CAUSES = 5
 
 
 def log_as_json(level: str) -> None:
-    """For the whole process, with its warnings and uncaught errors."""
+    """Sets up logging for the whole process, including its warnings and uncaught errors."""
+    number = logging.getLevelNamesMapping()[level.upper()]
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    logging.basicConfig(handlers=[handler], level=max(logging.WARNING, _number(level)), force=True)
+    logging.basicConfig(handlers=[handler], level=max(logging.WARNING, number), force=True)
     for package in ("trigpoint", "trigpoint_server", "trigpoint_worker"):
-        logging.getLogger(package).setLevel(_number(level))
+        logging.getLogger(package).setLevel(number)
     warnings.showwarning = _log_warning
     sys.excepthook = lambda _, error, __: log.critical("The process failed.", exc_info=error)
     threading.excepthook = lambda failure: log.error("A thread failed.", exc_info=failure.exc_value)
@@ -47,16 +49,16 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "process": record.process,
-            "message": _UID.sub(_WITHHELD, _message(record)).strip(),
+            "message": _UID.sub(_WITHHELD, _safe_message(record)).strip(),
             "request_id": request_id.get(),
             "job_id": job_id.get(),
             **getattr(record, "fields", {}),
-            "errors": list(_chain(error)) or None,
+            "errors": list(_describe_errors(error)) or None,
         }
         return json.dumps({name: value for name, value in line.items() if value is not None})
 
 
-def _message(record: logging.LogRecord) -> str:
+def _safe_message(record: logging.LogRecord) -> str:
     if record.name.startswith("trigpoint"):
         return record.getMessage()
     if not isinstance(record.msg, str):
@@ -70,8 +72,8 @@ def _message(record: logging.LogRecord) -> str:
         return template
 
 
-def _chain(error: BaseException | None) -> Iterator[dict[str, Any]]:
-    for _ in range(_LONGEST_CHAIN):
+def _describe_errors(error: BaseException | None) -> Iterator[dict[str, Any]]:
+    for _ in range(_MAX_CAUSES):
         if error is None:
             return
         frames = traceback.walk_tb(error.__traceback__)
@@ -98,7 +100,3 @@ def _log_warning(
     line: object = None,
 ) -> None:
     log.warning("%s at %s:%d", category.__name__, filename, lineno)
-
-
-def _number(level: str) -> int:
-    return logging.getLevelNamesMapping()[level.upper()]

@@ -1,7 +1,7 @@
-"""The memory that one process spends on images, however many requests come at once.
+"""A limit on the memory that one process spends on images, however many requests come at once.
 
-A file says what it needs only once its header is read. So work starts with a small share, and if it claims
-more it starts again with a larger one. While it waits for that, it holds nothing.
+Only a file's header says how much memory the file needs. So work starts with a small share, and restarts with
+a larger one if it needs more. While it waits for that share, it holds no memory.
 """
 
 import threading
@@ -15,8 +15,8 @@ from trigpoint_ml.imaging.limits import MemoryLimitExceeded, TooLargeError, memo
 
 _MEGABYTE = 10**6
 _FIRST_SHARE = 12 * _MEGABYTE
-# Half of its pool, so that no one image holds up all the others there.
-_MOST_ORDINARY = 80 * _MEGABYTE
+# This is half of the ordinary pool, so that no single image blocks all the others.
+_MAX_ORDINARY_SHARE = 80 * _MEGABYTE
 
 Result = TypeVar("Result")
 
@@ -30,7 +30,7 @@ class MemoryPool:
         self._waiting: deque[object] = deque()
 
     @contextmanager
-    def borrowed(self, size: int) -> Iterator[None]:
+    def borrow(self, size: int) -> Iterator[None]:
         turn = object()
         with self._changed:
             self._waiting.append(turn)
@@ -53,38 +53,38 @@ ORDINARY, LARGE = MemoryPool(160 * _MEGABYTE), MemoryPool(600 * _MEGABYTE)
 
 
 def within_memory(work: Callable[[], Result], arriving: str | None = None) -> Result:
-    """Runs work that reads images. It may be started several times, and must return nothing large.
+    """Runs work that reads images. The work may be restarted, and must return nothing large.
 
-    `arriving` names a file that is not stored yet, and is refused if it needs more than the large pool. A
-    stored one always opens: it then has that pool to itself.
+    `arriving` names a file that is not stored yet. Such a file is rejected if it needs more than the large
+    pool. A stored file always opens: it then has the whole large pool.
     """
     share = _FIRST_SHARE
     while True:
         try:
-            with _pool_for(share).borrowed(share), memory_limit(share):
-                return _leaving_nothing_behind(work)
+            with _pool_for(share).borrow(share), memory_limit(share):
+                return _run_and_release(work)
         except MemoryLimitExceeded as over:
             needed = over.needed
         if needed > LARGE.size:
             break
-        most = _MOST_ORDINARY if needed <= _MOST_ORDINARY else LARGE.size
-        # Doubled, since a long header makes many small claims.
-        share = min(max(needed + _MEGABYTE, 2 * share), most)
+        limit = _MAX_ORDINARY_SHARE if needed <= _MAX_ORDINARY_SHARE else LARGE.size
+        # The share at least doubles, because a long header makes many small claims.
+        share = min(max(needed + _MEGABYTE, 2 * share), limit)
     if arriving:
         raise TooLargeError(
             f"{arriving}: needs over the limit of {LARGE.size // _MEGABYTE} MB of memory to be read; "
             "save it with fewer pixels, in grey, or uncompressed"
         )
-    with LARGE.borrowed(LARGE.size):
-        return _leaving_nothing_behind(work)
+    with LARGE.borrow(LARGE.size):
+        return _run_and_release(work)
 
 
 def _pool_for(size: int) -> MemoryPool:
-    return ORDINARY if size <= _MOST_ORDINARY else LARGE
+    return ORDINARY if size <= _MAX_ORDINARY_SHARE else LARGE
 
 
-def _leaving_nothing_behind(work: Callable[[], Result]) -> Result:
-    """An error's traceback would keep the pixels alive after their share has gone to the next in line."""
+def _run_and_release(work: Callable[[], Result]) -> Result:
+    """Clears an error's traceback, which would keep the pixels alive after their share is returned."""
     try:
         return work()
     except BaseException as error:

@@ -1,4 +1,4 @@
-"""A chore that a process does in the background for as long as it runs."""
+"""Tasks that a process repeats in the background."""
 
 import logging
 import threading
@@ -10,19 +10,19 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def periodic_task(chore: Callable[[], None], every: timedelta) -> Iterator[None]:
-    """At once, and then after each pause. A failure is logged, and stops nothing."""
+def periodic_task(task: Callable[[], None], every: timedelta) -> Iterator[None]:
+    """Runs the task at once, and then after each pause, until the block ends. A failure is only logged."""
     stopped = threading.Event()
 
     def repeat() -> None:
         while not stopped.is_set():
             try:
-                chore()
+                task()
             except Exception:
-                log.exception("A chore failed, and will run again.")
+                log.exception("A periodic task failed, and will run again.")
             stopped.wait(every.total_seconds())
 
-    threading.Thread(target=repeat, name="chore", daemon=True).start()
+    threading.Thread(target=repeat, name="task", daemon=True).start()
     try:
         yield
     finally:

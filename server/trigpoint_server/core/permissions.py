@@ -31,6 +31,8 @@ PERMISSIONS = {
 
 @dataclass(frozen=True)
 class Actor:
+    """A person, a token or a part of Trigpoint itself, as the audit trail names it."""
+
     account_id: int | None
     name: str
     role: Role

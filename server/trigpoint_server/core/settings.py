@@ -50,7 +50,7 @@ class Settings(BaseSettings):
 
     @field_validator("database_url", "broker_url", "store_url")
     @classmethod
-    def _of_a_known_kind(cls, url: str | None, field: ValidationInfo) -> str | None:
+    def _require_known_scheme(cls, url: str | None, field: ValidationInfo) -> str | None:
         schemes = _SCHEMES[str(field.field_name)]
         is_folder = field.field_name == "store_url" and url and "://" not in url
         if url is None or is_folder or url.startswith(schemes):
@@ -59,7 +59,7 @@ class Settings(BaseSettings):
 
     @field_validator("store_url")
     @classmethod
-    def _with_an_endpoint(cls, url: str | None) -> str | None:
+    def _require_s3_endpoint(cls, url: str | None) -> str | None:
         """The S3 client's own default would send patients' images to Amazon."""
         if url and url.startswith("s3://") and not any(map(os.environ.get, _S3_ENDPOINTS)):
             raise PydanticCustomError(
@@ -71,19 +71,19 @@ class Settings(BaseSettings):
 
     @field_validator("secret_key")
     @classmethod
-    def _long_enough(cls, keys: SecretStr | None) -> SecretStr | None:
+    def _require_long_keys(cls, keys: SecretStr | None) -> SecretStr | None:
         if keys is not None and any(len(key.strip()) < 32 for key in keys.get_secret_value().split(",")):
             raise PydanticCustomError("short", "a key needs 32 random characters; try `openssl rand -hex 32`")
         return keys
 
     @field_validator("home")
     @classmethod
-    def _absolute(cls, home: Path) -> Path:
+    def _make_absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
 
 def read_settings() -> Settings:
-    """A message never repeats a value, which may hold a password."""
+    """An error's message never repeats a value, which may hold a password."""
     try:
         return Settings()
     except ValidationError as error:

@@ -1,9 +1,9 @@
 """SQLite connections whose checkpoints never overlap a write.
 
-Before 3.51.3, a commit that starts the write-ahead log anew just as another connection begins a checkpoint
+Before 3.51.3, a commit that restarts the write-ahead log just as another connection begins a checkpoint
 can lose later commits or corrupt the file (test/walrestart.test in SQLite's source shows how). Debian 12
-has 3.40. So SQLite's own checkpoints are off, and ours hold the write lock, without which nobody can start
-the log anew. Never run `PRAGMA wal_checkpoint` elsewhere: every mode goes on when it cannot get that lock.
+has 3.40. So SQLite's own checkpoints are off, and ours hold the write lock, without which nobody can restart
+the log. Never run `PRAGMA wal_checkpoint` elsewhere: every mode goes on when it cannot get that lock.
 """
 
 import sqlite3
@@ -27,7 +27,7 @@ class SqliteConnection(sqlite3.Connection):
         for pragma in (
             f"busy_timeout = {BUSY_TIMEOUT_SECONDS * 1000}",
             "wal_autocheckpoint = 0",
-            # A log that starts anew is cut to this size, so a longer one is due for a checkpoint.
+            # A log that restarts is cut to this size, so a longer one is due for a checkpoint.
             f"journal_size_limit = {LOG_LIMIT_BYTES}",
             "journal_mode = WAL",
             "synchronous = FULL",
@@ -46,7 +46,7 @@ class SqliteConnection(sqlite3.Connection):
                 self._checkpoint()
 
     def empty_log(self) -> bool:
-        """Whether the log is now rid of all earlier writes. It gives up after about a second."""
+        """Returns whether the log now holds no earlier write. It gives up after about a second."""
         for _ in range(_ATTEMPTS):
             try:
                 if self._checkpoint() and self._restart_log():
@@ -58,22 +58,22 @@ class SqliteConnection(sqlite3.Connection):
         return False
 
     def _checkpoint(self) -> bool:
-        """Whether all of the log is now in the database's file. It waits for no reader and no writer."""
-        with self._helper() as lock, self._helper() as copier:
+        """Returns whether the whole log is now in the database's file. It waits for nobody."""
+        with self._side_connection() as lock, self._side_connection() as copier:
             lock.execute("BEGIN IMMEDIATE")
             is_busy, frames, copied = copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         return not is_busy and copied == frames
 
     def _restart_log(self) -> bool:
-        """The first write after a whole checkpoint starts the log anew, unless somebody is reading it."""
-        with self._helper() as writer:
+        """The first write after a complete checkpoint restarts the log, unless somebody is reading it."""
+        with self._side_connection() as writer:
             writer.execute("PRAGMA journal_size_limit = 0")
             (page_bytes,) = writer.execute("PRAGMA page_size").fetchone()
             # This rewrites the first page, which holds no row of ours.
             writer.execute("PRAGMA user_version = 0")
             return bool(self._log_bytes() <= _HEADER_BYTES + page_bytes)
 
-    def _helper(self) -> AbstractContextManager[sqlite3.Connection]:
+    def _side_connection(self) -> AbstractContextManager[sqlite3.Connection]:
         connection = sqlite3.connect(self._file, timeout=0)
         connection.execute("PRAGMA wal_autocheckpoint = 0")
         return closing(connection)

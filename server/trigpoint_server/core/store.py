@@ -1,4 +1,4 @@
-"""Files by checksum, in a folder or in an S3 bucket. None is ever changed, and each is checked when used."""
+"""Files by checksum, in a folder or an S3 bucket. A file never changes, and is verified when used."""
 
 import errno
 import hashlib
@@ -26,7 +26,7 @@ _LARGE_BYTES = 64 * 2**20
 
 
 class StoreUnavailableError(OSError):
-    """No fault of the file's: the same call may work later."""
+    """The store is down. The file is not at fault, and the same call may work later."""
 
 
 class DamagedFileError(ConflictError):
@@ -39,20 +39,20 @@ class Store:
         self._files, self._root = fsspec.url_to_fs(url, **_S3 if url.startswith("s3://") else {})
         self._scratch = scratch
         self.drafts = Path(self._root, "drafts") if isinstance(self._files, LocalFileSystem) else None
-        """Of a store that is a folder: where files are written before they get their names."""
+        """The folder for files that are still being written. It is None if the store is a bucket."""
         self._synced_folders: set[Path] = set()
 
     def create(self) -> None:
-        """Makes the store's folder. Nothing else does, and a bucket is never made."""
+        """Creates the store's folder. No other method does, and a bucket is never created."""
         if self.drafts:
-            with _reaching_the_store():
+            with _store_errors():
                 self.drafts.mkdir(parents=True, exist_ok=True)
                 sync(self.drafts.parent.parent)
 
     def put(self, source: Path) -> str:
-        """The file's SHA-256. Once this returns, it survives a power cut. A damaged copy is replaced."""
+        """Stores the file durably, replacing a damaged copy, and returns its SHA-256."""
         checksum = checksum_of(source)
-        with _reaching_the_store():
+        with _store_errors():
             # Some servers would make the bucket.
             self._require_root()
             if self.drafts:
@@ -63,13 +63,13 @@ class Store:
 
     @contextmanager
     def local_path(self, checksum: str, called: str = "a stored file") -> Iterator[Path]:
-        """The file, checked against its checksum. A `DamagedFileError` names it as `called`."""
-        with self._unchecked(checksum) as path:
-            with _reaching_the_store():
-                fault = self._fault_of(path, checksum)
-            if fault:
+        """Yields the path of the verified file. `called` is its name in a `DamagedFileError`."""
+        with self._fetch(checksum) as path:
+            with _store_errors():
+                damage = self._find_damage(path, checksum)
+            if damage:
                 raise DamagedFileError(
-                    f"{called} is {fault}; it must be sent again, or restored from a backup"
+                    f"{called} is {damage}; it must be sent again, or restored from a backup"
                 )
             yield path
 
@@ -85,9 +85,9 @@ class Store:
         return True
 
     def delete(self, checksum: str) -> None:
-        """For good, and whether or not it is there. Rows of any project may share the file."""
+        """Does nothing if the file is missing. The caller must check that no row of any project uses it."""
         location = self._location(checksum)
-        with _reaching_the_store():
+        with _store_errors():
             self._require_root()
             with suppress(FileNotFoundError):
                 self._files.rm_file(location)
@@ -95,31 +95,31 @@ class Store:
                     sync(Path(location).parent)
 
     def checksums(self) -> Iterator[str]:
-        """Of every file, in order."""
+        """Yields the checksum of every file, in order."""
         for folder in (name for name in self._list(self._root) if len(name) == 2):
             yield from filter(CHECKSUM.fullmatch, self._list(f"{self._root}/{folder}"))
 
     def require_ready(self) -> None:
         """Raises unless a file could be stored now."""
-        with _reaching_the_store():
+        with _store_errors():
             self._require_root()
             if self.drafts:
                 require_free_space(self.drafts.parent)
 
     @contextmanager
-    def _unchecked(self, checksum: str) -> Iterator[Path]:
-        """A file that is gone is a path that does not open."""
+    def _fetch(self, checksum: str) -> Iterator[Path]:
+        """For a missing file, this yields a path that does not exist."""
         location = self._location(checksum)
         if self.drafts:
             yield Path(location)
             return
         with TemporaryDirectory(dir=self._scratch) as folder:
             copy = Path(folder, checksum)
-            with _reaching_the_store(), suppress(FileNotFoundError):
+            with _store_errors(), suppress(FileNotFoundError):
                 self._files.get_file(location, str(copy))
             yield copy
 
-    def _fault_of(self, path: Path, checksum: str) -> str | None:
+    def _find_damage(self, path: Path, checksum: str) -> str | None:
         try:
             return None if _recent_checksum_of(path) == checksum else "damaged in the store"
         except FileNotFoundError:
@@ -144,7 +144,7 @@ class Store:
             raise OSError("its bucket does not exist") from None
 
     def _list(self, folder: str) -> list[str]:
-        with _reaching_the_store():
+        with _store_errors():
             self._require_root()
             with suppress(FileNotFoundError):
                 return sorted(path.rpartition("/")[2] for path in self._files.ls(folder, detail=False))
@@ -172,7 +172,7 @@ def checksum_of(path: Path) -> str:
 
 
 def _recent_checksum_of(path: Path) -> str:
-    """A large file is opened once for each of its frames. While it is unchanged, one hash serves a minute."""
+    """Hashes a large, unchanged file only once a minute, because it is opened for each of its frames."""
     status = path.stat()
     if status.st_size < _LARGE_BYTES:
         return checksum_of(path)
@@ -185,7 +185,8 @@ def _cached_checksum_of(path: Path, version: object) -> str:
 
 
 @contextmanager
-def _reaching_the_store() -> Iterator[None]:
+def _store_errors() -> Iterator[None]:
+    """Turns any error in the block into a `StoreUnavailableError`."""
     try:
         yield
     except Exception as error:  # botocore and aiohttp have errors of their own.

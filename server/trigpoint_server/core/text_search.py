@@ -1,4 +1,4 @@
-"""Finding an image by what people remember of it. SQLite knows the letter case of ASCII alone."""
+"""The text by which people search for an image. Python folds it, since SQLite knows case only in ASCII."""
 
 import unicodedata
 
@@ -11,7 +11,7 @@ def search_text(name: str | None, dicom: DicomFacts | None) -> str:
 
 
 def fold_text(text: str) -> str:
-    """With no letter case or accents, and with a name's parts as words."""
+    """Removes letter case and accents, and turns the parts of a DICOM name into words."""
     letters = (
         each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each)
     )

@@ -1,4 +1,4 @@
-"""Telling a failure that will pass from one that lies in the work itself."""
+"""Telling a transient error, such as a full disk, from an error in the work itself."""
 
 import errno
 import sqlite3
@@ -14,18 +14,18 @@ TRANSIENT_ERRORS = (
     sqlite3.OperationalError,
     OSError,
 )
-"""The errors of which `outage` may have something to say."""
+"""The types of error that may be transient. `transient_cause` decides."""
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _FULL_DATABASE = ("SQLITE_FULL", "53100")
 # The drivers call these operational too, though they would only happen again.
 _BAD_STATEMENT = ("SQLITE_ERROR", "54")
 
 
 def transient_cause(error: BaseException) -> str | None:
-    """What is out of order, in words that are safe to show anyone."""
+    """Says what is down, in words that are safe to show anyone. Returns None for a permanent error."""
     if isinstance(error, OSError):
-        if error.errno in _NO_ROOM:
+        if error.errno in _DISK_FULL:
             return "the disk is full"
         if error.errno == errno.EROFS:
             return "the disk is read-only"

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer
+from pydantic.json_schema import SkipJsonSchema
 
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Report
@@ -15,7 +16,7 @@ _Timestamp = Annotated[
 
 
 class WebhookEvent(ResponseSchema):
-    id: str = Field(default="", exclude=True)
+    id: SkipJsonSchema[str] = Field(default="", exclude=True)
     """Sent in the header `webhook-id`. It is the same on every attempt, so a receiver can drop repeats."""
 
 

@@ -1,4 +1,4 @@
-"""Deleting some images or reports, with all the rows that hang on them by foreign keys."""
+"""Deleting images and reports with the rows that depend on them, and then their files."""
 
 import time
 from collections.abc import Collection
@@ -22,7 +22,7 @@ from trigpoint_server.models.jobs import JobState
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import lock_project
 
-# Named, and not all that a foreign key reaches, so that someone decides of each new table whether it may go.
+# The tables are listed by hand, so that a developer decides whether a new table's rows may be erased.
 ERASED_TABLES = frozenset(
     {
         "images",
@@ -45,6 +45,16 @@ ERASED_TABLES = frozenset(
     }
 )
 BUSY = "a worker is busy with this patient's case"
+FILE_COLUMNS = (
+    Image.file_checksum,
+    Image.corrected_file_checksum,
+    SupersededFile.file_checksum,
+    Result.file_checksum,
+)
+_KEEP_RECORD_FOR = timedelta(days=1)
+_FILES_AT_ONCE = 20
+PAUSE_SECONDS = 0.11
+"""The pause between batches. SQLite's waiting writers try every 0.1 s, and must find the lock free."""
 
 
 def delete_images(session: Session, project: Project, images: Collection[Image]) -> None:
@@ -55,62 +65,18 @@ def delete_images(session: Session, project: Project, images: Collection[Image])
     # On PostgreSQL, a request that holds no lock could otherwise add a row to a case just before it goes.
     session.execute(select(Case.id).where(Case.image_id.in_(image_ids)).with_for_update())
     _delete_rows(session, "images", image_ids)
-    anonymise_split_groups(
-        session, project.id, filed_under, ~exists().where(Image.split_group_id == SplitGroup.id)
-    )
+    is_unused = ~exists().where(Image.split_group_id == SplitGroup.id)
+    anonymise_split_groups(session, project.id, filed_under, is_unused)
     _delete_unnamed_patients(session, project, patients)
-
-
-def _delete_unnamed_patients(session: Session, project: Project, patients: Collection[Patient]) -> None:
-    """Of these, the patients that no image names any longer."""
-    keys = {patient_key(each, project) for each in patients}
-    unused = [key for key in keys if not patients_with_key(session, project, key)]
-    anonymise_split_groups(session, project.id, SplitGroup.key.in_(unused))
-    delete_unused_patients(session, [each.id for each in patients])
-
-
-def _delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None:
-    """Their files are left for `remove_erased_files`."""
-    theirs, jobs = _dependent_rows(table_name, ids), Base.metadata.tables["jobs"]
-    # In one statement, so that no worker claims a job between the look and the deletion.
-    if JobState.RUNNING in session.scalars(delete(jobs).where(theirs["jobs"]).returning(jobs.c.state)).all():
-        raise ConflictError(BUSY)
-    checksums = {
-        checksum
-        for column in FILE_COLUMNS
-        if column.table.name in theirs
-        for checksum in session.scalars(select(column).where(theirs[column.table.name], column.is_not(None)))
-    }
-    session.add_all(ErasedFile(checksum=each) for each in checksums)
-    for name, condition in reversed(theirs.items()):
-        session.execute(delete(Base.metadata.tables[name]).where(condition))
-
-
-def _dependent_rows(table_name: str, ids: Collection[int]) -> dict[str, ColumnElement[bool]]:
-    """By name, each table's condition, after those of the tables that it points at."""
-    conditions: dict[str, ColumnElement[bool]] = {}
-    for table in Base.metadata.sorted_tables:
-        ways = [
-            key.parent.in_(select(key.column).where(conditions[key.column.table.name]))
-            for key in table.foreign_keys
-            if key.column.table.name in conditions and table.name in ERASED_TABLES
-        ]
-        if table.name == table_name:
-            conditions[table.name] = table.c.id.in_(ids)
-        elif len(ways) == 1:
-            conditions[table.name] = ways[0]
-        elif ways:  # For an OR of subqueries, PostgreSQL would read the whole table.
-            conditions[table.name] = table.c.id.in_(union_all(*map(select(table.c.id).where, ways)))
-    return conditions
-
-
-# JOINED: Erasing a patient from an image that was once filed under them, and is now another patient's.
 
 
 def erase_former_patients(
     session: Session, project: Project, image: Image, patient_ids: Collection[int], mentions: Mentions
 ) -> None:
-    """The image, its cases and their points stay. What was signed under the former name goes."""
+    """Erases the patients from an image that was filed under them, and is now another patient's.
+
+    The image, its cases and their points stay. What was signed under the former name is deleted.
+    """
     formers = [each for each in image.former_patients if each.id in patient_ids and each is not image.patient]
     if not formers:
         return
@@ -123,62 +89,34 @@ def erase_former_patients(
         else:
             report.patient = image.patient
     image.former_patients = [each for each in image.former_patients if each not in formers]
-    image.name = image.name and mentions.without(image.name)
+    image.name = image.name and mentions.redact(image.name)
     image.describe(image.dicom)
     session.flush()
     session.expire_all()
 
-    _drop_earlier_files(
-        session, image, {each.findings.file_checksum for case in cases for each in case.reports}
-    )
+    signed = {each.findings.file_checksum for case in cases for each in case.reports}
+    _drop_earlier_files(session, image, signed)
     for case in cases:
-        workflow.redact_case(session, case, mentions.without)
+        workflow.redact_case(session, case, mentions.redact)
     _delete_unnamed_patients(session, project, formers)
 
 
-def _drop_earlier_files(session: Session, image: Image, signed: set[str]) -> None:
-    """Any of them may hold the former name, and nothing reads one unless it was signed."""
-    kept = signed | {image.latest_file_checksum}
-    for file in session.scalars(select(SupersededFile).where(SupersededFile.image_id == image.id)).all():
-        if file.file_checksum not in kept:
-            session.add(ErasedFile(checksum=file.file_checksum))
-            session.delete(file)
-    if image.file_checksum not in kept:
-        session.add(ErasedFile(checksum=image.file_checksum))
-        image.file_checksum, image.corrected_file_checksum = image.latest_file_checksum, None
-
-
-# JOINED: Taking erased files out of the store, where other images may share them.
-
-
-FILE_COLUMNS = (
-    Image.file_checksum,
-    Image.corrected_file_checksum,
-    SupersededFile.file_checksum,
-    Result.file_checksum,
-)
-_REMEMBERED_FOR = timedelta(days=1)
-_AT_ONCE = 20
-PAUSE_SECONDS = 0.11
-"""Between batches. SQLite's waiting writers look again each tenth of a second, and must find it free."""
-
-
 def remove_erased_files(installation: Installation) -> None:
-    """Safe to run at any time, and in several processes at once."""
+    """Removes the erased files that no other row uses. Several processes may run this at once."""
     while remove_next_erased_files(installation):
         time.sleep(PAUSE_SECONDS)
 
 
 def remove_next_erased_files(installation: Installation) -> bool:
-    """Whether there were any."""
+    """Does one batch, and returns whether there was anything to do."""
     with installation.transaction() as session:
-        waiting = select(ErasedFile).where(~ErasedFile.is_removed).limit(_AT_ONCE)
+        waiting = select(ErasedFile).where(~ErasedFile.is_removed).limit(_FILES_AT_ONCE)
         if not session.scalar(waiting):
-            forgotten = ErasedFile.is_removed & (ErasedFile.created_at < now() - _REMEMBERED_FOR)
-            if session.scalar(select(ErasedFile.id).where(forgotten).limit(1)):
-                session.execute(delete(ErasedFile).where(forgotten))
+            is_old = ErasedFile.is_removed & (ErasedFile.created_at < now() - _KEEP_RECORD_FOR)
+            if session.scalar(select(ErasedFile.id).where(is_old).limit(1)):
+                session.execute(delete(ErasedFile).where(is_old))
             return False
-        # So that no image comes to need a file between the look and the removal.
+        # With these locks, no image can start to use a file between the check and the removal.
         for project_id in session.scalars(select(Project.id).order_by(Project.id)).all():
             lock_project(session, project_id)
         files = session.scalars(waiting).all()
@@ -192,3 +130,61 @@ def remove_next_erased_files(installation: Installation) -> bool:
 
 def _still_needed(session: Session, checksums: Collection[str]) -> set[str]:
     return set(session.scalars(union(*(select(each).where(each.in_(checksums)) for each in FILE_COLUMNS))))
+
+
+def _delete_unnamed_patients(session: Session, project: Project, patients: Collection[Patient]) -> None:
+    """Deletes those of the patients that no image names."""
+    keys = {patient_key(each, project) for each in patients}
+    unused = [key for key in keys if not patients_with_key(session, project, key)]
+    anonymise_split_groups(session, project.id, SplitGroup.key.in_(unused))
+    delete_unused_patients(session, [each.id for each in patients])
+
+
+def _delete_rows(session: Session, table_name: str, ids: Collection[int]) -> None:
+    """Marks the rows' files for `remove_erased_files`."""
+    conditions, jobs = _dependent_rows(table_name, ids), Base.metadata.tables["jobs"]
+    # One statement, so that no worker claims a job between the check and the deletion.
+    states = session.scalars(delete(jobs).where(conditions["jobs"]).returning(jobs.c.state)).all()
+    if JobState.RUNNING in states:
+        raise ConflictError(BUSY)
+    checksums = {
+        checksum
+        for column in FILE_COLUMNS
+        if column.table.name in conditions
+        for checksum in session.scalars(
+            select(column).where(conditions[column.table.name], column.is_not(None))
+        )
+    }
+    session.add_all(ErasedFile(checksum=each) for each in checksums)
+    for name, condition in reversed(conditions.items()):
+        session.execute(delete(Base.metadata.tables[name]).where(condition))
+
+
+def _dependent_rows(table_name: str, ids: Collection[int]) -> dict[str, ColumnElement[bool]]:
+    """Returns a condition for each table, by name. A table comes after the tables that it refers to."""
+    conditions: dict[str, ColumnElement[bool]] = {}
+    for table in Base.metadata.sorted_tables:
+        paths = [
+            key.parent.in_(select(key.column).where(conditions[key.column.table.name]))
+            for key in table.foreign_keys
+            if key.column.table.name in conditions and table.name in ERASED_TABLES
+        ]
+        if table.name == table_name:
+            conditions[table.name] = table.c.id.in_(ids)
+        elif len(paths) == 1:
+            conditions[table.name] = paths[0]
+        elif paths:  # For an OR of subqueries, PostgreSQL would read the whole table.
+            conditions[table.name] = table.c.id.in_(union_all(*map(select(table.c.id).where, paths)))
+    return conditions
+
+
+def _drop_earlier_files(session: Session, image: Image, signed: set[str]) -> None:
+    """An earlier file may hold the former name, and nothing reads it unless it was signed."""
+    kept = signed | {image.latest_file_checksum}
+    for file in session.scalars(select(SupersededFile).where(SupersededFile.image_id == image.id)).all():
+        if file.file_checksum not in kept:
+            session.add(ErasedFile(checksum=file.file_checksum))
+            session.delete(file)
+    if image.file_checksum not in kept:
+        session.add(ErasedFile(checksum=image.file_checksum))
+        image.file_checksum, image.corrected_file_checksum = image.latest_file_checksum, None

@@ -1,4 +1,4 @@
-"""Starting an erasure, and saying which are not finished."""
+"""Starting an erasure, listing the unfinished ones, and replaying erasures after a restore."""
 
 from collections.abc import Iterable, Sequence
 
@@ -25,26 +25,32 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project, lock_project
 
 
-def preview_erasure(installation: Installation, actor: Actor, slug: str, keys: Sequence[str]) -> Erasure:
-    """The first key is the patient's. The others are the same person, filed apart."""
-    with installation.transaction() as session:
-        return _plan(session, installation, actor, slug, keys)[1]
-
-
 class StartedErasure(Erasure):
     job: int
+    """The id of the erasure's job."""
     finished: bool
-    """Until it is, the job says how far it has come, and what it waits for."""
+    """If false, the job shows the progress, and what the erasure waits for."""
+
+
+class UnfinishedErasure(ResponseSchema):
+    project: str
+    job: JobOut
+
+
+def preview_erasure(installation: Installation, actor: Actor, slug: str, keys: Sequence[str]) -> Erasure:
+    """The first key is the patient's. Any others are further records of the same person."""
+    with installation.transaction() as session:
+        return _plan(session, installation, actor, slug, keys)[1]
 
 
 def erase_patient(
     installation: Installation, actor: Actor, slug: str, keys: Sequence[str], wait: bool = True
 ) -> StartedErasure:
-    """With `wait` this process does the job itself, so it needs no worker unless something holds it up."""
+    """With `wait`, this process runs the job itself, and needs a worker only if the job is postponed."""
     with installation.transaction() as session:
         scope, erasure = _plan(session, installation, actor, slug, keys)
         require_no_dataset_job(session, scope.project_id)
-        _require_no_worker(session, scope)
+        _require_no_running_job(session, scope)
         job = create_erasure_job(session, actor, scope)
         lease = leases.claim(session, job.id) if wait else None
         if lease is None:
@@ -53,8 +59,49 @@ def erase_patient(
     return StartedErasure(**dict(erasure), job=job.id, finished=finished)
 
 
+def unfinished_erasures(session: Session) -> list[UnfinishedErasure]:
+    """Covers every project. A failed erasure is listed until it is retried."""
+    later = aliased(Job)
+    entry, later_entry = (each.payload["entry"].as_string() for each in (Job, later))
+    is_retried = exists().where(
+        later.project_id == Job.project_id, later.kind == Job.kind, later.id > Job.id, later_entry == entry
+    )
+    states = [state for state in JobState if state is not JobState.SUCCEEDED]
+    jobs = select(Job, Project.slug).join(Project).where(Job.state.in_(states), Job.kind == JobKind.ERASE)
+    return [
+        UnfinishedErasure(project=slug, job=JobOut.model_validate(job))
+        for job, slug in session.execute(jobs.where(~is_retried).order_by(Job.id))
+    ]
+
+
+def replay_erasures(installation: Installation, entries: Iterable[LedgerEntry]) -> list[bool]:
+    """Adds the entries to the ledger, and erases the patients whom a restore has brought back.
+
+    Returns, for each of these patients, whether the erasure finished.
+    """
+    own = Ledger.of(installation.settings)
+    for entry in entries:
+        own.add(entry)
+    outcomes = []
+    for entry in _unknown_entries(installation):
+        with installation.transaction() as session:
+            job = _create_replay_job(session, OPERATOR, entry)
+            lease = job and leases.claim(session, job.id)
+        if lease:
+            outcomes.append(_run_in_this_process(installation, lease))
+    return outcomes
+
+
+def queue_missed_erasures(installation: Installation) -> None:
+    """Replays erasures after a restore by other means, such as PostgreSQL's own recovery."""
+    for entry in _unknown_entries(installation):
+        with installation.transaction() as session:
+            if job := _create_replay_job(session, WORKER, entry):
+                enqueue(session, job)
+
+
 def _run_in_this_process(installation: Installation, lease: leases.Lease) -> bool:
-    """Whether the erasure is finished. If this process dies, the lease runs out and a worker takes over."""
+    """Returns whether the erasure finished. If this process dies, a worker takes the job over."""
     try:
         return run_erasure(installation, lease, Progress())
     except leases.LeaseLostError:
@@ -76,78 +123,33 @@ def _plan(
     return scope, describe_erasure(session, installation.store, project, patients[0], scope)
 
 
-def _require_no_worker(session: Session, scope: ErasureScope) -> None:
-    running = select(Job.case_id, Job.report_id).where(Job.state == JobState.RUNNING)
-    for case_id, report_id in session.execute(running).all():
-        case = (
-            session.get_one(Report, report_id).case if report_id else case_id and session.get(Case, case_id)
-        )
-        if case and case.image_id in scope.images:
-            raise ConflictError(f"{BUSY}; try again in a moment")
-
-
-class UnfinishedErasure(ResponseSchema):
-    project: str
-    job: JobOut
-
-
-def unfinished_erasures(session: Session) -> list[UnfinishedErasure]:
-    """Of every project. One that failed is listed until it is tried again."""
-    later = aliased(Job)
-    entry, later_entry = (each.payload["entry"].as_string() for each in (Job, later))
-    is_retried = exists().where(
-        later.project_id == Job.project_id, later.kind == Job.kind, later.id > Job.id, later_entry == entry
-    )
-    states = [state for state in JobState if state is not JobState.SUCCEEDED]
-    jobs = select(Job, Project.slug).join(Project).where(Job.state.in_(states), Job.kind == JobKind.ERASE)
-    return [
-        UnfinishedErasure(project=slug, job=JobOut.model_validate(job))
-        for job, slug in session.execute(jobs.where(~is_retried).order_by(Job.id))
-    ]
-
-
-# JOINED: Erasing again the patients that a restored database has brought back.
-
-
-def replay_erasures(installation: Installation, entries: Iterable[LedgerEntry]) -> list[bool]:
-    """In this process, by the installation's own ledger, to which these entries are added.
-
-    It gives, for each patient who was back, whether their erasure is finished.
-    """
-    own = Ledger.of(installation.settings)
-    for entry in entries:
-        own.add(entry)
-    outcomes = []
-    for entry in _unknown_entries(installation):
-        with installation.transaction() as session:
-            job = _job_for(session, OPERATOR, entry)
-            lease = job and leases.claim(session, job.id)
-        if lease:
-            outcomes.append(_run_in_this_process(installation, lease))
-    return outcomes
-
-
-def queue_missed_erasures(installation: Installation) -> None:
-    """For a database that was put back by other means, such as PostgreSQL's own recovery."""
-    for entry in _unknown_entries(installation):
-        with installation.transaction() as session:
-            if job := _job_for(session, WORKER, entry):
-                enqueue(session, job)
+def _require_no_running_job(session: Session, scope: ErasureScope) -> None:
+    image_ids = select(Case.image_id).where(Job.state == JobState.RUNNING)
+    predicted = image_ids.join(Job, Job.case_id == Case.id)
+    reported = image_ids.join(Report, Report.case_id == Case.id).join(Job, Job.report_id == Report.id)
+    if not scope.images.keys().isdisjoint(session.scalars(predicted.union(reported))):
+        raise ConflictError(f"{BUSY}; try again in a moment")
 
 
 def _unknown_entries(installation: Installation) -> list[LedgerEntry]:
+    """Returns the ledger's entries for which the database has no job."""
     with installation.transaction() as session:
-        known = _known(session)
-    return list(Ledger.of(installation.settings).entries(but=known))
+        known = _known_entry_ids(session)
+    return list(Ledger.of(installation.settings).entries(skip=known))
 
 
-def _known(session: Session) -> set[str]:
+def _known_entry_ids(session: Session) -> set[str]:
     return set(session.scalars(select(Job.payload["entry"].as_string()).where(Job.kind == JobKind.ERASE)))
 
 
-def _job_for(session: Session, actor: Actor, entry: LedgerEntry) -> Job | None:
-    scope = entry.scope_now(session)
+def _create_replay_job(session: Session, actor: Actor, entry: LedgerEntry) -> Job | None:
+    """Returns None if nothing of the patient is back."""
+    scope = entry.current_scope(session)
     if not (scope.images or scope.corrected):
         return None
     lock_project(session, scope.project_id)  # Several web processes may start at once.
-    return None if str(entry.id) in _known(session) else create_erasure_job(session, actor, scope, entry.id)
+    return (
+        None
+        if str(entry.id) in _known_entry_ids(session)
+        else create_erasure_job(session, actor, scope, entry.id)
+    )

@@ -1,12 +1,13 @@
-"""The record of erasures that is kept outside the database, so that a restore cannot undo them.
+"""The record of erasures, which is kept outside the database so that a restore cannot undo them.
 
-An entry names rows by their id and the time at which they were made, and so says nothing of a patient.
-The id alone would not do: after a restore, new rows get the ids of those that the backup lacked.
+An entry names each row by its id and its creation time, so it reveals nothing about the patient. The id alone
+is not enough: after a restore, new rows get the ids of rows that the backup lacked.
 """
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 from uuid import UUID, uuid4
 
 import fsspec
@@ -35,38 +36,33 @@ class LedgerEntry(Record):
     corrected: _CreationTimes
 
     @classmethod
-    def of(cls, session: Session, entry_id: UUID, scope: ErasureScope) -> "Entry":
+    def of(cls, session: Session, entry_id: UUID, scope: ErasureScope) -> Self:
         return cls(
             id=entry_id,
             project_id=scope.project_id,
-            patients=_marks(session, Patient, scope.patients),
-            images=_marks(session, Image, scope.images),
-            corrected=_marks(session, Image, scope.corrected),
+            patients=_creation_times(session, Patient, scope.patients),
+            images=_creation_times(session, Image, scope.images),
+            corrected=_creation_times(session, Image, scope.corrected),
         )
 
-    def scope_now(self, session: Session) -> ErasureScope:
-        """What is back of it. An image that has not been corrected yet is still the erased patient's."""
-        patients = _still_there(session, Patient, self.patients)
-        corrected = _still_there(session, Image, self.corrected)
+    def current_scope(self, session: Session) -> ErasureScope:
+        """Returns what a restore has brought back.
+
+        An image that was corrected only after the backup belongs to the erased patient again.
+        """
+        patients = _existing_ids(session, Patient, self.patients)
+        corrected = _existing_ids(session, Image, self.corrected)
         theirs = select(Image.id).where(is_in(Image.id, corrected), is_in(Image.patient_id, patients))
-        images = [*_still_there(session, Image, self.images), *session.scalars(theirs)]
+        images = [*_existing_ids(session, Image, self.images), *session.scalars(theirs)]
         return ErasureScope.of_images(session, self.project_id, patients, images, corrected)
 
 
-def _marks(session: Session, table: type[Row], ids: Collection[int]) -> _CreationTimes:
-    return dict(session.execute(select(table.id, table.created_at).where(is_in(table.id, ids))).all())
-
-
-def _still_there(session: Session, table: type[Row], marks: _CreationTimes) -> list[int]:
-    return [row_id for row_id, made in _marks(session, table, marks).items() if made == marks[row_id]]
-
-
 class Ledger:
-    """A folder, on a disk or in a bucket, with one file an erasure."""
+    """A folder, on a disk or in a bucket, with one file for each erasure."""
 
     def __init__(self, url: str) -> None:
         self.url = url
-        # Not `url_to_fs`, for which a path with `::` in it is a chain of addresses.
+        # `url_to_fs` would read a path with `::` in it as a chain of addresses.
         if self.is_remote:
             self._files = fsspec.filesystem("s3", use_listings_cache=False, skip_instance_cache=True)
         else:
@@ -75,7 +71,7 @@ class Ledger:
 
     @classmethod
     def of(cls, settings: Settings) -> "Ledger":
-        """With the store, which every machine of an installation shares."""
+        """The ledger is kept with the store, which every machine of an installation shares."""
         return cls(settings.shared_folder("erasures"))
 
     @property
@@ -86,12 +82,21 @@ class Ledger:
         return bool(self._files.exists(self._root))
 
     def add(self, entry: LedgerEntry) -> None:
-        """An entry that is there already stays: by a later attempt, some of its rows are gone."""
+        """Never replaces an entry, because a later attempt sees only the rows that are left."""
         self._write(f"{entry.id}.json", entry.model_dump_json().encode())
 
     def create(self) -> None:
-        """So that a restore can tell a ledger that is empty from one that is lost."""
+        """Creates the folder, so that a restore can tell an empty ledger from a lost one."""
         self._write("README.txt", _README)
+
+    def entries(self, skip: Collection[str] = ()) -> Iterator[LedgerEntry]:
+        """`skip` holds the ids of entries that need not be read."""
+        for path in sorted(self._files.ls(self._root, detail=False)) if self.exists() else ():
+            if path.endswith(".json") and Path(path).stem not in skip:
+                try:
+                    yield LedgerEntry.model_validate_json(self._files.cat_file(path))
+                except ValidationError:
+                    raise InputError(f"{path}: is damaged, or is no record of an erasure") from None
 
     def _write(self, name: str, content: bytes) -> None:
         path = f"{self._root}/{name}"
@@ -107,11 +112,12 @@ class Ledger:
         except OSError as error:
             raise StoreUnavailableError(f"the record of erasures cannot be written: {error}") from error
 
-    def entries(self, but: Collection[str] = ()) -> Iterator[LedgerEntry]:
-        """`but` has the ids of those that need not be read."""
-        for path in sorted(self._files.ls(self._root, detail=False)) if self.exists() else ():
-            if path.endswith(".json") and Path(path).stem not in but:
-                try:
-                    yield LedgerEntry.model_validate_json(self._files.cat_file(path))
-                except ValidationError:
-                    raise InputError(f"{path}: is damaged, or is no record of an erasure") from None
+
+def _creation_times(session: Session, table: type[Row], ids: Collection[int]) -> _CreationTimes:
+    return dict(session.execute(select(table.id, table.created_at).where(is_in(table.id, ids))).all())
+
+
+def _existing_ids(session: Session, table: type[Row], times: _CreationTimes) -> list[int]:
+    return [
+        row_id for row_id, time in _creation_times(session, table, times).items() if time == times[row_id]
+    ]

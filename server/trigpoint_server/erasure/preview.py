@@ -1,4 +1,4 @@
-"""What an erasure takes, and what it cannot reach."""
+"""What an erasure will remove, and what it cannot reach."""
 
 import json
 from collections import defaultdict
@@ -25,6 +25,8 @@ from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseSta
 
 
 class Relation(StrEnum):
+    """Why another patient may be the same person."""
+
     SAME_ID = "same_id"
     SAME_ID_OTHER_PERSON = "same_id_other_person"
     SAME_NAME = "same_name"
@@ -38,13 +40,13 @@ class RelatedPatient(PatientMatch):
 
 
 class ErasedStudy(ResponseSchema):
-    """A study, or one image that is in none."""
+    """A study, or an image that is in no study."""
 
     name: str
-    """The patient's."""
+    """The patient's name."""
     date: str
     description: str
-    """The study's, or the file's name."""
+    """The study's description, or the file's name."""
     images: int
     cases: list[int]
 
@@ -57,24 +59,26 @@ class TrainedRelease(ResponseSchema):
 
 
 class Erasure(PatientMatch):
+    """What erasing a patient removes, and what stays."""
+
     images: int
     cases: int
     signed_reports: int
     studies: list[ErasedStudy]
     corrected_images: int
-    """Images that were corrected to another patient. They lose their earlier files, and stay."""
+    """Images that were corrected to another patient. They stay, but lose their earlier files."""
     corrected_cases: list[int]
-    """Those images' cases. They lose what was signed under this patient's name."""
+    """The cases of the corrected images. They lose what was signed under this patient's name."""
     related: list[RelatedPatient]
-    """Others in the project who may be the same person. They stay, unless `also` names them."""
+    """Other patients who may be the same person. They stay, unless `also` names them."""
     named_in: list[int]
-    """Other patients' cases whose signed reason for an amendment names this patient. It stays."""
+    """Other patients' cases whose signed reason for an amendment names this patient. That text stays."""
     releases: list[TrainedRelease]
-    """Trained or calibrated on these images. They stay as they are."""
+    """The releases that were trained or calibrated on these images. They stay as they are."""
     delivered_to: list[str]
-    """The destinations that were sent their results, or word of them."""
+    """The destinations that were sent this patient's results or events."""
     not_withdrawn_at: list[str]
-    """Those of them that a withdrawal has not reached. It goes with the patient, and is never sent."""
+    """Destinations that still wait for a withdrawal. It is erased with the patient, and never sent."""
     also_in: list[str]
     """Other projects with this patient's id or these pixels. They keep their images."""
 
@@ -82,8 +86,8 @@ class Erasure(PatientMatch):
 def describe_erasure(
     session: Session, store: Store, project: Project, patient: Patient, scope: ErasureScope
 ) -> Erasure:
-    studies = _studies(session, scope)
-    report_ids = [each.id for each in scope.going_reports(session)]
+    studies = _erased_studies(session, scope)
+    report_ids = [each.id for each in scope.erased_reports(session)]
     corrected_cases = select(Case.id).where(is_in(Case.image_id, scope.corrected)).order_by(Case.id)
     return Erasure(
         **dict(describe_patient(session, project, patient)),
@@ -96,19 +100,32 @@ def describe_erasure(
         related=_related_patients(session, project, scope),
         named_in=_signed_mentions(session, scope, report_ids),
         releases=trained_releases(session, store, scope),
-        delivered_to=_destinations(session, report_ids),
+        delivered_to=_delivered_to(session, report_ids),
         not_withdrawn_at=_owed_withdrawals(session, report_ids),
         also_in=_other_projects(session, scope),
     )
 
 
-def _studies(session: Session, scope: ErasureScope) -> list[ErasedStudy]:
+def trained_releases(session: Session, store: Store, scope: ErasureScope) -> list[TrainedRelease]:
+    """Also reads each card's checksums, which cover uploaded models and inherited weights."""
+    pixels = set(session.scalars(select(Image.pixel_checksum).where(is_in(Image.id, scope.images))))
+    examples = select(Training.release_id).join(ReleaseExample).join(Case)
+    by_example = set(session.scalars(examples.where(is_in(Case.image_id, scope.images))))
+    releases = select(Release.id, Project.slug, Release.number, Release.state, Release.files).join(Project)
+    return [
+        TrainedRelease(id=each.id, project=each.slug, number=each.number, state=each.state)
+        for each in session.execute(releases.order_by(Release.id)).all()
+        if each.id in by_example or (pixels and _may_have_learned(store, each.files[CARD_FILE], pixels))
+    ]
+
+
+def _erased_studies(session: Session, scope: ErasureScope) -> list[ErasedStudy]:
     cases: dict[int, list[int]] = defaultdict(list)
     theirs = select(Case.image_id, Case.id).where(is_in(Case.image_id, scope.images)).order_by(Case.id)
     for image_id, case_id in session.execute(theirs):
         cases[image_id].append(case_id)
     studies: dict[tuple[int, str | int], list[Image]] = defaultdict(list)
-    for image in scope.going_images(session):
+    for image in scope.erased_images(session):
         studies[image.patient_id, image.study_instance_uid or image.id].append(image)
     return [
         ErasedStudy(
@@ -122,17 +139,19 @@ def _studies(session: Session, scope: ErasureScope) -> list[ErasedStudy]:
     ]
 
 
-def _signed_mentions(session: Session, scope: ErasureScope, going_reports: Sequence[int]) -> list[int]:
+def _signed_mentions(session: Session, scope: ErasureScope, erased_reports: Sequence[int]) -> list[int]:
     amendments = select(Report.case_id, Report.findings["amendment"].as_string()).where(
         Report.project_id == scope.project_id,
         Report.replaces_id.is_not(None),
-        ~is_in(Report.id, going_reports),
+        ~is_in(Report.id, erased_reports),
     )
     mentions = mentions_of(session, scope)
-    return sorted({case_id for case_id, why in session.execute(amendments) if why and mentions.is_in(why)})
+    return sorted(
+        {case_id for case_id, reason in session.execute(amendments) if reason and mentions.occur_in(reason)}
+    )
 
 
-def _destinations(session: Session, report_ids: Sequence[int]) -> list[str]:
+def _delivered_to(session: Session, report_ids: Sequence[int]) -> list[str]:
     deliveries = select(Job, Destination.name).join(Destination).where(is_in(Job.report_id, report_ids))
     return sorted({name for job, name in session.execute(deliveries) if may_have_arrived(job)})
 
@@ -144,7 +163,7 @@ def _owed_withdrawals(session: Session, report_ids: Sequence[int]) -> list[str]:
 
 
 def _other_projects(session: Session, scope: ErasureScope) -> list[str]:
-    identifiers = {each.identifier for each in scope.leaving_patients(session)} - {""}
+    identifiers = {each.identifier for each in scope.erased_patients(session)} - {""}
     same = is_in(Patient.id, scope.patients) | Patient.identifier.in_(identifiers)
     pixels = select(Image.pixel_checksum).where(is_in(Image.id, scope.images))
     with_pixels = set(session.scalars(select(Image.project_id).where(Image.pixel_checksum.in_(pixels))))
@@ -157,19 +176,6 @@ def _other_projects(session: Session, scope: ErasureScope) -> list[str]:
     ]
 
 
-def trained_releases(session: Session, store: Store, scope: ErasureScope) -> list[TrainedRelease]:
-    """A model that was trained elsewhere, or took over another's weights, tells only by its checksums."""
-    pixels = set(session.scalars(select(Image.pixel_checksum).where(is_in(Image.id, scope.images))))
-    examples = select(Training.release_id).join(ReleaseExample).join(Case)
-    by_example = set(session.scalars(examples.where(is_in(Case.image_id, scope.images))))
-    releases = select(Release.id, Project.slug, Release.number, Release.state, Release.files).join(Project)
-    return [
-        TrainedRelease(id=each.id, project=each.slug, number=each.number, state=each.state)
-        for each in session.execute(releases.order_by(Release.id)).all()
-        if each.id in by_example or (pixels and _may_have_learned(store, each.files[CARD_FILE], pixels))
-    ]
-
-
 def _may_have_learned(store: Store, card_checksum: str, pixels: set[str]) -> bool:
     try:
         with store.local_path(card_checksum) as path:
@@ -178,10 +184,8 @@ def _may_have_learned(store: Store, card_checksum: str, pixels: set[str]) -> boo
         return True
 
 
-# JOINED: Others in the project who may be the same person. Only an admin can tell, so they are offered.
-
-
 def _related_patients(session: Session, project: Project, scope: ErasureScope) -> list[RelatedPatient]:
+    """Only an admin can tell whether these are the same person, so they are listed and not erased."""
     relations: dict[int, Relation] = {}
     for patient_id, relation in _relations(session, project, scope):
         if patient_id not in scope.patients:
@@ -196,19 +200,19 @@ def _related_patients(session: Session, project: Project, scope: ErasureScope) -
 
 
 def _relations(session: Session, project: Project, scope: ErasureScope) -> Iterator[tuple[int, Relation]]:
-    """The strongest evidence first."""
-    leaving = scope.leaving_patients(session)
-    yield from _by_identity(session, project, leaving)
+    """Yields the strongest evidence first."""
+    patients = scope.erased_patients(session)
+    yield from _relations_by_identity(session, project, patients)
 
-    here = select(Image.patient_id).where(Image.project_id == project.id)
+    in_project = select(Image.patient_id).where(Image.project_id == project.id)
     pixels = select(Image.pixel_checksum).where(is_in(Image.id, scope.images))
-    for patient_id in session.scalars(here.where(Image.pixel_checksum.in_(pixels))).all():
+    for patient_id in session.scalars(in_project.where(Image.pixel_checksum.in_(pixels))).all():
         yield patient_id, Relation.SAME_PIXELS
 
-    mentions = Mentions(text for each in leaving for text in (each.identifier, *name_spellings(each.name)))
-    named = here.add_columns(Image.name).where(Image.name.is_not(None))
+    mentions = Mentions(text for each in patients for text in (each.identifier, *name_spellings(each.name)))
+    named = in_project.add_columns(Image.name).where(Image.name.is_not(None))
     for patient_id, file_name in session.execute(named).all():
-        if mentions.is_in(file_name):
+        if mentions.occur_in(file_name):
             yield patient_id, Relation.FILE_NAME
 
     formers = select(FormerPatient.patient_id).where(is_in(FormerPatient.image_id, scope.images))
@@ -216,10 +220,10 @@ def _relations(session: Session, project: Project, scope: ErasureScope) -> Itera
         yield patient_id, Relation.EARLIER_NAME
 
 
-def _by_identity(
-    session: Session, project: Project, leaving: Sequence[Patient]
+def _relations_by_identity(
+    session: Session, project: Project, patients: Sequence[Patient]
 ) -> Iterator[tuple[int, Relation]]:
-    for patient in leaving:
+    for patient in patients:
         if patient.identifier:
             for other in session.scalars(patients_of(project).filter_by(identifier=patient.identifier)).all():
                 is_other = is_other_person(patient, other)

@@ -1,4 +1,4 @@
-"""What one erasure covers. It holds ids alone, so a job can keep it after the patient is gone."""
+"""The rows that one erasure covers. A scope holds only ids, so a job can keep it afterwards."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Self, TypeVar
@@ -15,25 +15,25 @@ T = TypeVar("T")
 
 
 def is_in(column: InstrumentedAttribute[T], values: Collection[T]) -> ColumnElement[bool]:
-    """`IN`, with the values written out, since a patient may have more images than a query has parameters."""
+    """SQL's `IN` with literal values, because a patient may have more images than a query has parameters."""
     return column.in_(bindparam(None, list(values), column.type, expanding=True, literal_execute=True))
 
 
 class ErasureScope(Record):
     project_id: int
     patients: list[int]
-    """Those who leave the project."""
+    """The patients to erase from the project."""
     images: dict[int, int]
-    """The images that go, each with its patient. One that is corrected to another patient in time stays."""
+    """The images to erase, each with its patient. One that is corrected to another patient in time stays."""
     corrected: list[int]
-    """Other patients' images, which were once filed under those who leave."""
+    """Images that were filed under these patients, and have been corrected to others."""
 
     @classmethod
     def of_patients(cls, session: Session, project_id: int, patient_ids: Collection[int]) -> Self:
-        here = select(Image.id).where(Image.project_id == project_id)
-        own = session.scalars(here.where(is_in(Image.patient_id, patient_ids))).all()
-        once = here.join(FormerPatient).where(is_in(FormerPatient.patient_id, patient_ids))
-        return cls.of_images(session, project_id, patient_ids, own, session.scalars(once).all())
+        in_project = select(Image.id).where(Image.project_id == project_id)
+        own = session.scalars(in_project.where(is_in(Image.patient_id, patient_ids))).all()
+        corrected = in_project.join(FormerPatient).where(is_in(FormerPatient.patient_id, patient_ids))
+        return cls.of_images(session, project_id, patient_ids, own, session.scalars(corrected).all())
 
     @classmethod
     def of_images(
@@ -44,23 +44,24 @@ class ErasureScope(Record):
         image_ids: Collection[int],
         corrected: Collection[int],
     ) -> Self:
-        """An earlier name of these images leaves with them, unless another image of the project has it."""
-        going = is_in(Image.id, image_ids)
-        images = dict(session.execute(select(Image.id, Image.patient_id).where(going)).all())
+        """The images' former patients are erased too, unless another image of the project names them."""
+        is_erased = is_in(Image.id, image_ids)
+        images = dict(session.execute(select(Image.id, Image.patient_id).where(is_erased)).all())
         formers = select(FormerPatient.patient_id).where(is_in(FormerPatient.image_id, image_ids))
         named = is_in(Patient.id, {*images.values(), *session.scalars(formers)})
-        leaving = select(Patient.id).where(named, ~is_named_by_image(Image.project_id == project_id, ~going))
+        is_kept = is_named_by_image(Image.project_id == project_id, ~is_erased)
+        patients = select(Patient.id).where(named, ~is_kept)
         return cls(
             project_id=project_id,
-            patients=sorted({*patient_ids, *session.scalars(leaving)}),
+            patients=sorted({*patient_ids, *session.scalars(patients)}),
             images=images,
             corrected=sorted(set(corrected) - set(image_ids)),
         )
 
-    def going_images(self, session: Session) -> Sequence[Image]:
+    def erased_images(self, session: Session) -> Sequence[Image]:
         return session.scalars(select(Image).where(is_in(Image.id, self.images)).order_by(Image.id)).all()
 
-    def going_reports(self, session: Session) -> Iterator[Report]:
+    def erased_reports(self, session: Session) -> Iterator[Report]:
         reports = select(Report).join(Case).order_by(Report.id)
         yield from session.scalars(reports.where(is_in(Case.image_id, self.images))).all()
         misfiled = reports.where(
@@ -68,11 +69,11 @@ class ErasureScope(Record):
         )
         yield from filter(names_its_patient, session.scalars(misfiled).all())
 
-    def leaving_patients(self, session: Session) -> Sequence[Patient]:
+    def erased_patients(self, session: Session) -> Sequence[Patient]:
         return session.scalars(select(Patient).where(is_in(Patient.id, self.patients))).all()
 
 
 def names_its_patient(report: Report) -> bool:
-    """A picture's findings name nobody, whoever its labels said that it was."""
+    """The findings of a picture that is not DICOM name nobody, whatever patient its labels gave."""
     patient = report.findings.patient
     return patient is not None and bool(patient.id or patient.name)

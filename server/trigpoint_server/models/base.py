@@ -24,7 +24,7 @@ def without_nul(text: str) -> str:
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """SQLite forgets time zones."""
+    """A time in UTC. SQLite stores no time zone, so it is added on reading."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -34,7 +34,7 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class SafeString(TypeDecorator[str]):
-    """PostgreSQL refuses the character NUL, which damaged headers and pasted text can hold."""
+    """Text with NUL replaced. PostgreSQL rejects NUL, which damaged headers and pasted text can hold."""
 
     impl = String
     cache_ok = True
@@ -62,16 +62,16 @@ class Json(TypeDecorator[Any]):
 
 
 class FrozenJson(Json):
-    """For immutable values that most requests read: each is validated once, and then shared."""
+    """JSON for immutable values that most requests read. Each value is validated once, and then shared."""
 
     cache_ok = True
 
     def __init__(self, shape: Any) -> None:
         super().__init__(shape)
-        self._validated = lru_cache(maxsize=64)(self._adapter.validate_json)
+        self._validate_cached = lru_cache(maxsize=64)(self._adapter.validate_json)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else self._validated(to_json(value))
+        return None if value is None else self._validate_cached(to_json(value))
 
 
 class Base(DeclarativeBase):
@@ -87,7 +87,7 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: SafeString,
         datetime: UtcTime,
-        # As plain text, so that a new state or role needs no migration.
+        # Enums are stored as plain text, so that a new state or role needs no migration.
         enum.StrEnum: Enum(
             enum.StrEnum,
             native_enum=False,
@@ -98,6 +98,8 @@ class Base(DeclarativeBase):
 
 
 class Row(Base):
+    """The base of the tables that have an id and a creation time."""
+
     __abstract__ = True
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)

@@ -1,1 +1,1 @@
-"""Logs, metrics and checks. None of them holds patient data."""
+"""Keeping an installation running: the sweep, job control, health checks, metrics and upgrades."""

@@ -1,4 +1,4 @@
-"""Whether each part works. A check says what it found, or raises `FaultError`; none needs another to pass."""
+"""Health checks. Each returns what it found or raises `CheckFailedError`, and none depends on another."""
 
 import secrets
 import shutil
@@ -31,29 +31,30 @@ _FROM_A_BACKUP = "run `trigpoint restore --files-only BACKUP`"
 
 
 class CheckFailedError(Exception):
-    def __init__(self, found: str, mend: str) -> None:
-        self.found, self.mend = found, mend
+    def __init__(self, problem: str, advice: str) -> None:
+        self.problem, self.advice = problem, advice
 
 
 class NoDatabaseError(CheckFailedError):
-    """It stands in the way of other checks too."""
+    """The database cannot be used, which makes other checks fail too."""
 
 
 @contextmanager
-def advice_on_failure(advice: str, fault: type[CheckFailedError] = CheckFailedError) -> Iterator[None]:
+def advice_on_failure(advice: str, error_type: type[CheckFailedError] = CheckFailedError) -> Iterator[None]:
+    """Turns any error in the block into a failed check with this advice."""
     try:
         yield
     except CheckFailedError:
         raise
     except ImportError as error:
-        raise fault(str(error), "run pip install 'trigpoint[postgresql,s3]'") from error
+        raise error_type(str(error), "run pip install 'trigpoint[postgresql,s3]'") from error
     except Exception as error:  # Each driver has errors of its own.
         cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
-        raise fault(cause or type(error).__name__, advice) from error
+        raise error_type(cause or type(error).__name__, advice) from error
 
 
 def check_database(settings: Settings) -> str:
-    with _session(settings) as session:
+    with _open_session(settings) as session:
         connection = session.connection()
         if is_sqlite(connection):
             with advice_on_failure("restore a backup"):
@@ -65,7 +66,7 @@ def check_database(settings: Settings) -> str:
 
 
 def check_broker(settings: Settings) -> str:
-    advice = "start Redis, or correct TRIGPOINT_BROKER_URL" if settings.broker_url else _about_home(settings)
+    advice = "start Redis, or correct TRIGPOINT_BROKER_URL" if settings.broker_url else _home_advice(settings)
     with (
         advice_on_failure(advice),
         Broker(settings.broker_url, settings.home).celery.connection_for_write() as link,
@@ -76,7 +77,7 @@ def check_broker(settings: Settings) -> str:
 
 def check_store(settings: Settings, progress: Progress) -> str:
     if not (settings.store_url or settings.home.is_dir()):
-        raise CheckFailedError("there is no data folder", _about_home(settings))
+        raise CheckFailedError("there is no data folder", _home_advice(settings))
     advice = (
         "point TRIGPOINT_STORE_URL at this database's store, and allow listing, reading, writing and deleting"
         if settings.store_url
@@ -95,7 +96,7 @@ def check_store(settings: Settings, progress: Progress) -> str:
 
 
 def check_workers(settings: Settings) -> str:
-    with _session(settings) as session:
+    with _open_session(settings) as session:
         alive = count_live_workers(session)
     if idle := [queue for queue in Queue if not alive[queue]]:
         raise CheckFailedError(
@@ -105,7 +106,7 @@ def check_workers(settings: Settings) -> str:
 
 
 def check_local_workers(settings: Settings) -> str:
-    with _session(settings) as session:
+    with _open_session(settings) as session:
         alive = count_live_workers(session, socket.gethostname())
     if not alive:
         raise CheckFailedError("none on this machine", "start `trigpoint worker`")
@@ -115,7 +116,7 @@ def check_local_workers(settings: Settings) -> str:
 def check_disk(settings: Settings) -> str:
     store_folder = (settings.store_url or "").removeprefix("file://")
     folders = [settings.home, *([Path(store_folder)] if store_folder and "://" not in store_folder else [])]
-    with advice_on_failure(_about_home(settings)):
+    with advice_on_failure(_home_advice(settings)):
         free, folder = min((shutil.disk_usage(folder).free, folder) for folder in folders)
     found = f"{free / 1e9:.1f} GB free for {folder}"
     if free < LEAST_FREE_BYTES:
@@ -124,9 +125,9 @@ def check_disk(settings: Settings) -> str:
 
 
 def check_key(settings: Settings) -> str:
-    with _session(settings) as session:
-        sealed = session.execute(select(Destination.name, Destination.secret)).all()
-    if locked := [name for name, secret in sealed if not can_decrypt(settings, secret)]:
+    with _open_session(settings) as session:
+        encrypted = session.execute(select(Destination.name, Destination.secret)).all()
+    if locked := [name for name, secret in encrypted if not can_decrypt(settings, secret)]:
         raise CheckFailedError(
             f"it does not open the secrets of: {', '.join(locked)}",
             "set TRIGPOINT_SECRET_KEY to the key that stored them, or save these destinations again",
@@ -135,27 +136,27 @@ def check_key(settings: Settings) -> str:
 
 
 def _verify_files(settings: Settings, files: Store, progress: Progress) -> int:
-    """Reads every file that a row names, and gives their number."""
-    with _session(settings) as session:
+    """Reads every file that a row names, and returns their number."""
+    with _open_session(settings) as session:
         named = referenced_files(session.connection())
-    faulty = {each for each in progress.over(sorted(named), "Checking files") if not files.is_whole(each)}
-    if not faulty:
+    damaged = {each for each in progress.over(sorted(named), "Checking files") if not files.is_whole(each)}
+    if not damaged:
         return len(named)
-    with _session(settings) as session:
+    with _open_session(settings) as session:
         # A patient may have been erased meanwhile.
-        faulty &= referenced_files(session.connection())
-        lines = [f"{each} {_use_of(session, each)}" for each in sorted(faulty)[:_MOST_LISTED]]
-    if not faulty:
+        damaged &= referenced_files(session.connection())
+        lines = [f"{each} {_describe_file(session, each)}" for each in sorted(damaged)[:_MOST_LISTED]]
+    if not damaged:
         return len(named)
-    mend = f"send them again, or {_FROM_A_BACKUP}"
-    if faulty == named:
-        mend = f"point TRIGPOINT_STORE_URL at this database's store; or {mend}"
-    found = f"{len(faulty)} of {len(named)} files are damaged or lost"
-    raise CheckFailedError("\n        ".join([found, *lines]), mend)
+    advice = f"send them again, or {_FROM_A_BACKUP}"
+    if damaged == named:
+        advice = f"point TRIGPOINT_STORE_URL at this database's store; or {advice}"
+    found = f"{len(damaged)} of {len(named)} files are damaged or lost"
+    raise CheckFailedError("\n        ".join([found, *lines]), advice)
 
 
-def _use_of(session: Session, checksum: str) -> str:
-    """With no patient's name or UID, like all that a check prints."""
+def _describe_file(session: Session, checksum: str) -> str:
+    """Says what the file is for. Like all output of a check, this holds no patient's name or UID."""
     is_its_file = (Image.file_checksum == checksum) | (Image.corrected_file_checksum == checksum)
     cases = select(Case.id).join(Case.image).where(is_its_file).order_by(Case.id)
     if case_ids := session.scalars(cases).all():
@@ -168,11 +169,11 @@ def _use_of(session: Session, checksum: str) -> str:
 
 
 @contextmanager
-def _session(settings: Settings) -> Iterator[Session]:
-    """Creates and migrates nothing."""
+def _open_session(settings: Settings) -> Iterator[Session]:
+    """Unlike `Installation`, this creates and migrates nothing."""
     if not (settings.database_url or settings.database_file.is_file()):
-        mend = "correct TRIGPOINT_HOME, or create one with `trigpoint migrate`"
-        raise NoDatabaseError(f"there is none in {settings.home}", mend)
+        advice = "correct TRIGPOINT_HOME, or create one with `trigpoint migrate`"
+        raise NoDatabaseError(f"there is none in {settings.home}", advice)
     advice = "start PostgreSQL, or correct TRIGPOINT_DATABASE_URL"
     with advice_on_failure(advice if settings.database_url else "restore a backup", NoDatabaseError):
         engine = connect(settings.database_url or settings.database_file)
@@ -189,5 +190,5 @@ def _session(settings: Settings) -> Iterator[Session]:
         engine.dispose()
 
 
-def _about_home(settings: Settings) -> str:
+def _home_advice(settings: Settings) -> str:
     return f"let this user write to {settings.home}, or correct TRIGPOINT_HOME"

@@ -1,4 +1,4 @@
-"""All from the database, so that every web process gives the same answer."""
+"""Prometheus metrics. All come from the database, so every web process gives the same answer."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -33,15 +33,15 @@ class Metrics(Collector):
 def _requests(session: Session) -> Metric:
     family = HistogramMetricFamily("trigpoint_request_seconds", "Time to answer.", labels=["route", "status"])
     series = defaultdict(list)
-    for bar in session.scalars(select(RequestCount)):
-        series[bar.route, str(bar.status)].append(bar)
-    for labels, bars in sorted(series.items()):
+    for row in session.scalars(select(RequestCount)):
+        series[row.route, str(row.status)].append(row)
+    for labels, rows in sorted(series.items()):
         buckets = [
-            (str(bound / 1000), sum(bar.requests for bar in bars if bar.within_ms <= bound))
+            (str(bound / 1000), sum(row.requests for row in rows if row.within_ms <= bound))
             for bound in BOUNDS_MS
         ]
-        buckets.append(("+Inf", sum(bar.requests for bar in bars)))
-        family.add_metric(labels, buckets, sum(bar.microseconds for bar in bars) / 1e6)
+        buckets.append(("+Inf", sum(row.requests for row in rows)))
+        family.add_metric(labels, buckets, sum(row.microseconds for row in rows) / 1e6)
     return family
 
 

@@ -1,4 +1,4 @@
-"""Opening an installation, whichever release stored it."""
+"""Opening an installation that an earlier version of Trigpoint may have stored."""
 
 from trigpoint_server.cases.protocol_versions import update_built_in_protocols
 from trigpoint_server.core.settings import Settings
@@ -7,7 +7,7 @@ from trigpoint_server.releases.releases import complete_old_releases
 
 
 def open_and_upgrade(settings: Settings) -> Installation:
-    """Its tables are migrated, and its projects have the corrections to the built-in protocols."""
+    """Migrates the tables, and then applies the upgrades that a migration cannot."""
     installation = Installation(settings)
     with installation.transaction() as session:
         update_built_in_protocols(session)

@@ -1,4 +1,4 @@
-"""Which workers are alive. Each says so in the database, whatever the broker."""
+"""Which workers are alive. Each worker records a heartbeat in the database, whatever the broker is."""
 
 import os
 import socket
@@ -17,7 +17,7 @@ from trigpoint_server.models.base import now
 from trigpoint_server.models.monitoring import Worker
 
 _EVERY = timedelta(seconds=10)
-SILENT_FOR = timedelta(seconds=35)
+_DEAD_AFTER = timedelta(seconds=35)
 
 
 def periodic_heartbeat(installation: Installation, queue: Queue) -> AbstractContextManager[None]:
@@ -32,6 +32,6 @@ def record_heartbeat(installation: Installation, queue: Queue) -> None:
 
 
 def count_live_workers(session: Session, host: str | None = None) -> Counter[Queue]:
-    """A time far ahead was written before the clock was set back, by a worker that has not spoken since."""
-    alive = select(Worker.queue).where(Worker.seen_at.between(now() - SILENT_FOR, now() + SILENT_FOR))
+    """Ignores a heartbeat far in the future, which was recorded before the clock was set back."""
+    alive = select(Worker.queue).where(Worker.seen_at.between(now() - _DEAD_AFTER, now() + _DEAD_AFTER))
     return Counter(session.scalars(alive.where(Worker.host == host) if host else alive))

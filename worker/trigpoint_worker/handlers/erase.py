@@ -7,4 +7,4 @@ from trigpoint_server.jobs.leases import Lease
 
 
 def erase_patient(installation: Installation, lease: Lease, progress: Progress) -> None:
-    run_erasure(installation, lease, progress, yield_to_predictions=True)
+    run_erasure(installation, lease, progress, may_yield=True)

@@ -67,14 +67,14 @@ def _annotation(
     points = TO_DICOM.points(np.array([each.point for each in landmarks])).clip(
         0, [image.Columns, image.Rows]
     )
-    # Many viewers ignore layers and colours, so the words tell them apart too.
-    words = [to_line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
+    # Many viewers ignore layers and colours, so the label also says which points are unchecked.
+    labels = [to_line(each.title) + " (unchecked)" * (each.status is Status.UNCHECKED) for each in landmarks]
     return pr.GraphicAnnotation(
         [image],
         layer,
         graphic_objects=[pr.GraphicObject("POINT", point[None], "PIXEL") for point in points],
         text_objects=[
-            pr.TextObject(said, "PIXEL", anchor_point=tuple(point.tolist()), anchor_point_visible=False)
-            for said, point in zip(words, points, strict=True)
+            pr.TextObject(label, "PIXEL", anchor_point=tuple(point.tolist()), anchor_point_visible=False)
+            for label, point in zip(labels, points, strict=True)
         ],
     )

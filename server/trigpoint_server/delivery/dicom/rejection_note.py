@@ -12,7 +12,7 @@ from trigpoint_server.models.cases import Report
 
 
 def build_rejection_note(source: SignedImage, own: DicomFacts, report: Report) -> Dataset:
-    """It is filed with the instances that it rejects: under the patient and the study as they were signed."""
+    """The note is filed with the instances that it rejects, under the patient and study as signed."""
     patient_and_study = source.stand_in()
     del patient_and_study.Rows, patient_and_study.Columns  # With these, highdicom would reference images.
     references = []

@@ -1,4 +1,4 @@
-"""Writing a report's DICOM files, once. Workers alone import it, since highdicom is large."""
+"""Writing a report's DICOM files to the store."""
 
 import warnings
 from pathlib import Path
@@ -19,7 +19,7 @@ from trigpoint_server.models.cases import Report, Result
 
 
 def write_results(installation: Installation, report_id: int) -> None:
-    """Of two workers the first wins, so a UID never stands for two files."""
+    """If two workers write the same file, the first wins, so a UID never stands for two files."""
     with installation.transaction() as session:
         report = session.get_one(Report, report_id)
         unwritten = [each for each in report.results if each.file_checksum is None]

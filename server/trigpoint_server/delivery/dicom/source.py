@@ -1,4 +1,4 @@
-"""The signed image's header, repaired for highdicom, which raises on much that scanners write."""
+"""The signed image's header, and text, made valid for highdicom, which rejects much that scanners write."""
 
 import re
 from dataclasses import dataclass
@@ -16,10 +16,13 @@ from trigpoint_server.models.findings import Findings
 _STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
 
 
+_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
+
+
 @dataclass(frozen=True)
 class SignedImage:
     dataset: Dataset
-    """As stored, up to the pixels."""
+    """The image's attributes as they are stored, without the pixels."""
     header: Header
     findings: Findings
 
@@ -29,7 +32,7 @@ class SignedImage:
         return self.header.dicom
 
     def stand_in(self) -> Dataset:
-        """One frame, with the patient and the study. What identifies them is never altered."""
+        """Returns a valid one-frame image for highdicom to reference, with the real identifiers."""
         facts, image = self.facts, Dataset()
         image.SpecificCharacterSet = "ISO_IR 192"
         image.SOPClassUID = _STAND_IN_CLASS
@@ -55,7 +58,7 @@ class SignedImage:
         return image
 
     def instance(self, own: DicomFacts) -> dict[str, Any]:
-        """The arguments that every one of highdicom's classes takes."""
+        """Returns the arguments that all of highdicom's document classes take."""
         return {
             "sop_instance_uid": own.sop_instance_uid,
             "series_instance_uid": own.series_instance_uid,
@@ -71,15 +74,15 @@ class SignedImage:
     def replace_stand_in(self, result: Dataset) -> None:
         """Makes each reference name the real image's class, and its frame where there are several."""
 
-        def mend(_: Dataset, element: DataElement) -> None:
+        def replace(_: Dataset, element: DataElement) -> None:
             for item in element.value if element.VR == "SQ" else ():
                 if item.get("ReferencedSOPClassUID") == _STAND_IN_CLASS:
                     item.ReferencedSOPClassUID = self.facts.sop_class_uid
                     if self.header.frames > 1:
                         item.ReferencedFrameNumber = self.findings.frame
 
-        result.walk(mend)
-        # Evidence is whole instances.
+        result.walk(replace)
+        # The evidence lists whole instances, and no frames.
         for study in result.get("CurrentRequestedProcedureEvidenceSequence", []):
             study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].pop("ReferencedFrameNumber", None)
 
@@ -89,14 +92,11 @@ class SignedImage:
         return next((side for side in sides if side in ("L", "R")), "")
 
 
-# JOINED: Text made to fit DICOM's value representations (PS3.5, section 6.2).
-
-
-_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
-
-
 def to_line(text: str, longest: int = 64) -> str:
-    """A backslash would split the value in two. Cut by bytes, which is how many receivers count."""
+    """Fits text to one short value (PS3.5, section 6.2).
+
+    A backslash would split the value in two. The length is counted in bytes, as many receivers count it.
+    """
     plain = "".join(each if each.isprintable() and each != "\\" else " " for each in text)
     return plain.encode()[:longest].decode(errors="ignore").strip()
 
@@ -106,12 +106,12 @@ def to_paragraph(text: str) -> str:
 
 
 def to_person_name(name: str) -> str:
-    """An account's name, whole, as the family name: nothing tells which part is which."""
+    """Uses an account's whole name as the family name, because nothing says which part is which."""
     return to_line(re.sub(r"[\^=]", " ", name), 63) + "^"
 
 
 def _valid_date(text: str) -> str:
-    """Empty for what is no date. Old scanners write 2024.01.31."""
+    """Returns an empty string for an invalid date. Old scanners write 2024.01.31."""
     digits = re.sub(r"[.-]", "", text)
     try:
         return digits if len(digits) == 8 and digits.isdecimal() and date.fromisoformat(digits) else ""

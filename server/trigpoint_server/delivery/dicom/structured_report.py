@@ -57,7 +57,7 @@ def build_structured_report(source: SignedImage, own: DicomFacts, replaces: Dico
         content=content[0],
         is_complete=True,
         is_final=True,
-        # This flag says that a person has signed. Which points they checked, each group says.
+        # This flag says that a person has signed. Each group says whether they checked its points.
         is_verified=findings.signed_by_a_person,
         verifying_observer_name=to_person_name(findings.signed_by),
         verifying_organization=to_line(f"Trigpoint project {findings.project}"),
@@ -76,7 +76,7 @@ def _observer(findings: Findings) -> sr.ObservationContext:
         who = sr.PersonObserverIdentifyingAttributes(name=to_person_name(findings.signed_by))
         return sr.ObservationContext(observer_person_context=sr.ObserverContext(codes.DCM.Person, who))
     program = sr.DeviceObserverIdentifyingAttributes(
-        uid=_lasting_uid("program", findings.project, findings.signed_by), name=findings.signed_by
+        uid=_stable_uid("program", findings.project, findings.signed_by), name=findings.signed_by
     )
     return sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, program))
 
@@ -137,7 +137,7 @@ def _measurement(source: SignedImage, value: SignedMeasurement) -> sr.Measuremen
 
 
 def _normality(value: SignedMeasurement) -> sr.MeasurementProperties | None:
-    """The class, with the range that it was judged by (TID 310 and 312)."""
+    """Returns the measurement's class, with the normal range that it was judged by (TID 310 and 312)."""
     if value.class_ is None or value.normal is None:
         return None
     limits = [
@@ -167,7 +167,7 @@ def _remarks(findings: Findings) -> sr.ContainerContentItem:
         sr.CodedConcept("C0034375", "UMLS", "Qualitative Evaluations"), relationship_type="CONTAINS"
     )
     container.ContentSequence = sr.ContentSequence(
-        [_text(*name, said) for name, said in remarks.items() if said]
+        [_text(*name, text) for name, text in remarks.items() if text]
     )
     return container
 
@@ -181,11 +181,11 @@ def _predecessor(facts: DicomFacts) -> Dataset:
 
 def _tracking(source: SignedImage, kind: str, name: str) -> sr.TrackingIdentifier:
     place = (source.findings.project, source.facts.sop_instance_uid, str(source.findings.frame))
-    return sr.TrackingIdentifier(_lasting_uid(*place, kind, name), to_paragraph(name))
+    return sr.TrackingIdentifier(_stable_uid(*place, kind, name), to_paragraph(name))
 
 
-def _lasting_uid(*parts: str) -> str:
-    """The same in an amendment, so that a reader can follow one landmark through it."""
+def _stable_uid(*parts: str) -> str:
+    """The UID stays the same in an amendment, so that a reader can follow one landmark through it."""
     return f"2.25.{uuid5(NAMESPACE_OID, repr(parts)).int}"
 
 
@@ -193,8 +193,8 @@ def _evaluation(name: str, title: str, value: str, meaning: str) -> Sequence[sr.
     return [sr.QualitativeEvaluation(_code(name, title), _code(value, meaning))]
 
 
-def _text(name: str, title: str, said: str) -> sr.TextContentItem:
-    return sr.TextContentItem(_code(name, title), to_paragraph(said), relationship_type="CONTAINS")
+def _text(name: str, title: str, text: str) -> sr.TextContentItem:
+    return sr.TextContentItem(_code(name, title), to_paragraph(text), relationship_type="CONTAINS")
 
 
 def _code(value: str, meaning: str) -> sr.CodedConcept:

@@ -17,8 +17,7 @@ from trigpoint_server.models.base import now
 
 
 class Webhook(DestinationKind, title="Webhook"):
-    """It is told of each signature and withdrawal, with no patient's name. A new address gets a new signing
-    key."""
+    """It hears of each signature and withdrawal, with no patient's name. A new address gets a new key."""
 
     secret_source = SecretSource.GENERATED
     takes_files = False
