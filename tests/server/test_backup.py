@@ -239,7 +239,7 @@ def test_a_file_that_is_damaged_or_gone_is_named_and_the_rest_is_saved(site, tmp
 
 
 @on_sqlite
-def test_an_incomplete_backup_replaces_nothing_and_the_good_one_mends_the_store(site, backup):
+def test_an_incomplete_backup_replaces_nothing_and_the_good_one_repairs_the_store(site, backup):
     (image,), good = site.rows(Image), backup.read_bytes()
     site.file_of(image).write_bytes(b"rot")
     env = environment(home=site.installation.settings.home)

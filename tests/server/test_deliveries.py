@@ -217,7 +217,7 @@ def test_a_secret_never_follows_a_new_address(site, peer):
 
 
 @pytest.mark.sql
-def test_a_mended_destination_is_tried_at_once_and_a_removed_one_never(site, peer):
+def test_a_corrected_destination_is_tried_at_once_and_a_removed_one_never(site, peer):
     with closed_port() as port:
         add(site, {"kind": "dicomweb", "url": f"http://127.0.0.1:{port}"})
         assert deliver(site)["error"] == trial(site)["detail"] == "no connection could be made"

@@ -9,7 +9,7 @@ from sqlalchemy import event
 from harness.dicoms import dicom_bytes
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, erase, post, radiograph, stored
-from tests.server.test_erasure_extent import OTHER, correct
+from tests.server.test_erasure_preview import OTHER, correct
 from tests.server.test_jobs import LONG_AGO, age
 from trigpoint_server.erasure.deletion import ERASED_TABLES
 from trigpoint_server.models.base import Base

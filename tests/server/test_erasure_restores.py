@@ -9,7 +9,7 @@ from harness.programs import Seaweed
 from harness.service import environment, trigpoint
 from tests.server.stored import all_bytes, all_rows
 from tests.server.test_erasure import ID, erase, post, radiograph
-from tests.server.test_erasure_extent import OTHER, correct
+from tests.server.test_erasure_preview import OTHER, correct
 from tests.server.test_jobs import LONG_AGO
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store

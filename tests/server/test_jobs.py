@@ -150,7 +150,7 @@ def test_with_no_worker_the_copies_of_a_message_do_not_pile_up(site, job, monkey
     assert messages(site)["predict"] == [[job.id]] * 4
 
 
-def test_a_job_waits_out_a_full_disk_however_often_it_meets_it(site, job, monkeypatch):
+def test_a_job_is_postponed_by_a_full_disk_however_often_it_meets_it(site, job, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -56,7 +56,7 @@ def test_the_requests_of_all_web_processes_add_up_also_after_they_stop(site):
     assert metrics["request_seconds_count", "other", "404"] == 2
 
 
-def test_buckets_are_cumulative_and_counts_outlast_an_outage(site, monkeypatch):
+def test_buckets_are_cumulative_and_counts_outlast_a_transient_error(site, monkeypatch):
     tally = RequestCounter()
     for seconds in (0.01, 0.12, 60):
         tally.count("route", 200, seconds)

@@ -123,14 +123,14 @@ def assert_out_of_order(store, source, cause):
 
 
 @pytest.mark.parametrize("folder", ["missing", "mount point"])
-def test_a_disk_that_is_not_mounted_is_an_outage(tmp_path, folder):
+def test_a_disk_that_is_not_mounted_is_a_transient_error(tmp_path, folder):
     (tmp_path / "mount point").mkdir()
     assert_out_of_order(Store(str(tmp_path / folder)), tmp_path / "file", "missing or empty")
     assert sorted(each.name for each in tmp_path.rglob("*")) == ["file", "mount point"]
 
 
 @pytest.mark.slow
-def test_a_missing_bucket_is_an_outage_and_nothing_makes_it(tmp_path, monkeypatch):
+def test_a_missing_bucket_is_a_transient_error_and_nothing_makes_it(tmp_path, monkeypatch):
     with Seaweed() as s3:
         url = "s3://no-such-bucket/store"
         monkeypatch.setattr("os.environ", environment(home=tmp_path / "home", store_url=url) | s3.variables)

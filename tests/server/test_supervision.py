@@ -142,7 +142,7 @@ def test_a_dead_workers_job_goes_back_though_the_clock_was_set_back(site, lease,
 
 
 @pytest.mark.sql
-def test_a_job_that_was_put_off_is_sent_though_the_clock_was_set_back(site, lease):
+def test_a_job_that_was_postponed_is_sent_though_the_clock_was_set_back(site, lease):
     change(site, Job, state="queued", **dict.fromkeys(["sent_at", "started_at", "due_at"], now() + HOUR))
     before = site.installation.broker.length(Queue.TRAIN)
 

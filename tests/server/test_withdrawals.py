@@ -164,7 +164,7 @@ def test_an_attempt_that_seemed_to_fail_may_have_arrived(site, peer, source):
     assert [[each.Modality for each in instances(one)] for one in peer.requests] == [["SR", "PR"], ["KO"]]
 
 
-def test_a_withdrawal_does_not_overtake_the_delivery_that_is_under_way(site, peer, source):
+def test_a_withdrawal_waits_for_the_delivery_that_is_running(site, peer, source):
     add_pacs(site, peer)
     sign(site, source)
     assert claim(site, *site.rows(Job, Job.kind == JobKind.DELIVER))

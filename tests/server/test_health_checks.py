@@ -58,7 +58,7 @@ def test_a_server_that_is_down_is_named_and_the_other_checks_go_on(site, part, s
     assert f"correct TRIGPOINT_{part.upper()}_URL" in output
 
 
-def test_each_fault_says_what_to_mend(site, tmp_path, monkeypatch):
+def test_each_failed_check_gives_advice(site, tmp_path, monkeypatch):
     site.add_case()
     hook = {"name": "Hook", "target": {"kind": "webhook", "url": "http://127.0.0.1:1"}}
     site.admin.post("/api/v1/projects/ceph/destinations", json=hook).raise_for_status()
