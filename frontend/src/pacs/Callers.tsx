@@ -4,7 +4,9 @@ import { api, unwrap, WHOLE_LIST } from "../api/client";
 import { projectKey } from "../api/projects";
 import type { Caller } from "../api/types";
 import { Cell, FormDialogButton, getText, Loading, Row, Table, TextField } from "../ui";
-import { AeTitleField, OWN_AE_TITLE } from "./AeTitleField";
+
+/** The field of a DICOM application entity title, in which letter case counts. */
+const AE_TITLE = { isRequired: true, maxLength: 16, spellCheck: "false" };
 
 /** The ways in which images reach a project, and the PACS nodes that may send by C-STORE. */
 export function Callers({ slug }: { slug: string }) {
@@ -38,8 +40,13 @@ export function Callers({ slug }: { slug: string }) {
         <h2>Images in</h2>
         <FormDialogButton label="Allow a caller…" title="Allow a caller" submit="Allow" onSubmit={add}>
           <div className="pair">
-            <AeTitleField label="Its AE title" name="calling_title" />
-            <AeTitleField label="The title that it calls" name="called_title" defaultValue={OWN_AE_TITLE} />
+            <TextField {...AE_TITLE} label="Its AE title" name="calling_title" />
+            <TextField
+              {...AE_TITLE}
+              label="The title that it calls"
+              name="called_title"
+              defaultValue="TRIGPOINT"
+            />
           </div>
           <TextField
             label="Its IP address, or a network as ADDRESS/BITS"

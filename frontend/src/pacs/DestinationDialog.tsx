@@ -1,17 +1,36 @@
+/** The form follows the API's schema of each kind of destination, so a new kind needs no change here. */
+
 import { useState } from "react";
+import { components } from "../../openapi.json";
 import { api, unwrap } from "../api/client";
 import type { Destination } from "../api/types";
 import { Checkbox, FormDialog, getText, Select, TextField } from "../ui";
-import { AeTitleField, OWN_AE_TITLE } from "./AeTitleField";
 
-type Target = Destination["target"];
-type Kind = Target["kind"];
+interface SettingSchema {
+  title: string;
+  type: string;
+  format?: string;
+  default?: string | number;
+  minimum?: number;
+  maximum?: number;
+  maxLength?: number;
+}
 
-export const KINDS: Record<Kind, string> = {
-  dicomweb: "PACS, by DICOMweb",
-  dimse: "PACS, by C-STORE",
-  webhook: "Webhook",
-};
+interface KindSchema {
+  title: string;
+  description: string;
+  properties: Record<string, SettingSchema>;
+  required: string[];
+  "x-secret": "entered" | "generated" | "none";
+}
+
+const KIND_REFS: Record<string, string> =
+  components.schemas.DestinationIn.properties.target.discriminator.mapping;
+
+export function kindSchema(kind: string) {
+  const schemas: Record<string, unknown> = components.schemas;
+  return schemas[KIND_REFS[kind]?.split("/").at(-1) ?? ""] as KindSchema;
+}
 
 interface Props {
   slug: string;
@@ -22,14 +41,21 @@ interface Props {
 }
 
 export function DestinationDialog({ slug, destination, onSaved, onClose }: Props) {
-  const saved = destination?.target;
-  const [kind, setKind] = useState<Kind>(saved?.kind ?? "dicomweb");
+  const saved: Record<string, string | number> = destination?.target ?? {};
+  const [kind, setKind] = useState<string>(destination?.target.kind ?? "dicomweb");
+  const schema = kindSchema(kind);
+  const settings = Object.entries(schema.properties).filter(([name]) => name !== "kind");
+  const takesSecret = schema["x-secret"] === "entered";
 
   async function save(form: FormData) {
-    const typed = kind === "dicomweb" ? getText(form, "secret") : "";
+    const values = settings.map(([name, { type }]) => [
+      name,
+      type === "string" ? getText(form, name) : Number(getText(form, name)),
+    ]);
+    const target = { kind, ...Object.fromEntries(values) } as Destination["target"];
     // Null keeps the stored secret, and an empty one deletes it.
-    const secret = typed || (form.has("forget") ? "" : null);
-    const body = { name: getText(form, "name"), target: readTarget(form, kind), secret };
+    const secret = getText(form, "secret") || (form.has("forget") ? "" : null);
+    const body = { name: getText(form, "name"), target, secret };
     const request = destination
       ? api.PUT("/api/v1/destinations/{destination_id}", {
           params: { path: { destination_id: destination.id } },
@@ -48,82 +74,39 @@ export function DestinationDialog({ slug, destination, onSaved, onClose }: Props
     >
       <div className="pair">
         <TextField label="Name" name="name" isRequired maxLength={200} defaultValue={destination?.name} />
-        <Select label="Kind" options={KINDS} value={kind} onChange={setKind} isDisabled={!!saved} />
-      </div>
-      {kind === "dimse" ? (
-        <DimseFields saved={saved?.kind === kind ? saved : undefined} />
-      ) : (
-        <TextField
-          label={kind === "webhook" ? "Address" : "Address of its DICOMweb root"}
-          name="url"
-          type="url"
-          isRequired
-          defaultValue={saved?.kind === kind ? saved.url : ""}
+        <Select
+          label="Kind"
+          options={Object.keys(KIND_REFS).map((each) => [each, kindSchema(each).title] as const)}
+          value={kind}
+          onChange={setKind}
+          isDisabled={!!destination}
         />
-      )}
-      {kind === "dicomweb" && (
-        <Credentials user={saved?.kind === kind ? saved.user : ""} hasSecret={!!destination?.has_secret} />
-      )}
-      {kind === "webhook" && (
-        <p className="hint">
-          It is told of each signature and withdrawal, with no patient's name. A new address gets a new
-          signing key.
-        </p>
-      )}
+        {settings.map(([name, setting]) => (
+          <TextField
+            key={name}
+            name={name}
+            label={setting.title}
+            type={setting.format === "uri" ? "url" : setting.type === "string" ? "text" : "number"}
+            defaultValue={(saved[name] ?? setting.default)?.toString()}
+            isRequired={schema.required.includes(name)}
+            min={setting.minimum}
+            max={setting.maximum}
+            maxLength={setting.maxLength}
+            spellCheck="false"
+          />
+        ))}
+        {takesSecret && (
+          <TextField
+            label="Password or token"
+            name="secret"
+            type="password"
+            autoComplete="new-password"
+            placeholder={destination?.has_secret ? "unchanged" : ""}
+          />
+        )}
+      </div>
+      {takesSecret && destination?.has_secret && <Checkbox name="forget">Forget the stored one</Checkbox>}
+      <p className="hint">{schema.description}</p>
     </FormDialog>
   );
-}
-
-function DimseFields({ saved }: { saved?: Extract<Target, { kind: "dimse" }> }) {
-  return (
-    <div className="pair">
-      <TextField label="Host" name="host" isRequired maxLength={253} defaultValue={saved?.host} />
-      <TextField
-        label="Port"
-        name="port"
-        type="number"
-        isRequired
-        min={1}
-        max={65535}
-        defaultValue={saved?.port.toString()}
-      />
-      <AeTitleField label="Its AE title" name="called_title" defaultValue={saved?.called_title} />
-      <AeTitleField
-        label="Our AE title"
-        name="calling_title"
-        defaultValue={saved?.calling_title ?? OWN_AE_TITLE}
-      />
-    </div>
-  );
-}
-
-function Credentials({ user, hasSecret }: { user: string; hasSecret: boolean }) {
-  return (
-    <>
-      <div className="pair">
-        <TextField label="User (none with a token)" name="user" maxLength={200} defaultValue={user} />
-        <TextField
-          label="Password or token"
-          name="secret"
-          type="password"
-          autoComplete="new-password"
-          placeholder={hasSecret ? "unchanged" : ""}
-        />
-      </div>
-      {hasSecret && <Checkbox name="forget">Forget the stored one</Checkbox>}
-    </>
-  );
-}
-
-function readTarget(form: FormData, kind: Kind): Target {
-  const text = (name: string) => getText(form, name);
-  if (kind === "webhook") return { kind, url: text("url") };
-  if (kind === "dicomweb") return { kind, url: text("url"), user: text("user") };
-  return {
-    kind,
-    host: text("host"),
-    port: Number(text("port")),
-    called_title: text("called_title"),
-    calling_title: text("calling_title"),
-  };
 }

@@ -4,7 +4,7 @@ import { api, unwrap, WHOLE_LIST } from "../api/client";
 import { projectKey, useProjectMutation } from "../api/projects";
 import type { Destination } from "../api/types";
 import { Button, Cell, FormDialogButton, Loading, Row, SecretNotice, Table, toSentence } from "../ui";
-import { DestinationDialog, KINDS } from "./DestinationDialog";
+import { DestinationDialog, kindSchema } from "./DestinationDialog";
 
 export function Destinations({ slug }: { slug: string }) {
   const params = { path: { slug }, query: WHOLE_LIST };
@@ -61,6 +61,12 @@ export function Destinations({ slug }: { slug: string }) {
   );
 }
 
+function describeAddress({ kind, ...settings }: Record<string, string | number>) {
+  if (kind === "dimse")
+    return [settings.called_title, " at ", settings.host, ", port ", settings.port].join("");
+  return settings.url ?? Object.values(settings).join(", ");
+}
+
 interface RowProps {
   slug: string;
   destination: Destination;
@@ -88,11 +94,9 @@ function DestinationRow({
   return (
     <Row>
       <Cell>{name}</Cell>
-      <Cell className="date">{KINDS[target.kind]}</Cell>
+      <Cell className="date">{kindSchema(target.kind).title}</Cell>
       <Cell className="muted">
-        {target.kind === "dimse"
-          ? `${target.called_title} at ${target.host}, port ${target.port}`
-          : target.url}
+        {describeAddress(target)}
         {switched_off && (
           <p className="bad">
             Switched off, since it asked for no more events. Save it again to switch it on.
