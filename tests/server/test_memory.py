@@ -48,7 +48,7 @@ def test_a_failure_gives_its_share_back():
 def test_an_image_that_needs_too_much_is_refused_but_a_stored_one_still_opens(site, monkeypatch):
     pixels = np.random.default_rng(0).integers(0, 4096, (2000, 1500), np.uint16)
     case = site.add_case(dicom_bytes(dicom_dataset(pixels, StudyInstanceUID="1.2")))
-    monkeypatch.setattr(memory, "_MOST_ORDINARY", 13 * MEGABYTE)
+    monkeypatch.setattr(memory, "_MAX_ORDINARY_SHARE", 13 * MEGABYTE)
     monkeypatch.setattr(memory, "LARGE", memory.MemoryPool(15 * MEGABYTE))
 
     file = dicom_bytes(dicom_dataset(pixels + 1))
