@@ -1,9 +1,11 @@
 """What the UI kit promises on every page: errors beside their field, and one request for a double press."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from harness.pages import axe_faults, button
+from harness.pages import axe_faults, button, choose
 
 
 def open_caller_dialog(page, project, network):
@@ -59,3 +61,39 @@ def test_a_double_press_sends_one_request(page, project, press_twice):
     press_twice(button(page, "Log out"))
     expect(page).to_have_title("Log in · Trigpoint")
     assert posts == ["callers", "logout"]
+
+
+def test_a_table_and_a_select_work_by_keyboard(page, project):
+    body = {"calling_title": project.slug, "called_title": "TRIGPOINT", "network": "127.0.0.1"}
+    project.api.post(f"/api/v1/projects/{project.slug}/callers", json=body).raise_for_status()
+    project.visit(page, f"/projects/{project.slug}/pacs")
+    page.get_by_role("link", name="sender's token").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowLeft")
+    remove = button(page, f"Remove {project.slug}")
+    expect(remove).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(button(page.get_by_role("dialog"), "Cancel")).to_be_focused()
+    page.keyboard.press("Space")
+    expect(remove).to_be_focused()
+
+    deliveries = page.get_by_role("region", name="Deliveries")
+    choose(deliveries, "State", "Failed")
+    expect(deliveries).to_contain_text("There is none in this state.")
+    deliveries.get_by_role("button", name="State").press("Enter")
+    expect(page.get_by_role("option", name="Failed")).to_be_focused()
+    page.keyboard.press("Home")
+    page.keyboard.press("Enter")
+    expect(deliveries).to_contain_text("The next signed case will show here.")
+
+
+def test_each_submit_button_of_a_form_sends_its_own_request(page, project, fixed_model):
+    project.service.run("release", "add", project.slug, fixed_model, "--activate")
+    project.visit(page, f"/projects/{project.slug}/models")
+    page.route(re.compile("/(trainings|recalibrations)$"), lambda route: route.fulfill(status=202, json={}))
+    for name, path in (("Only recalibrate", "recalibrations"), ("Start training", "trainings")):
+        with page.expect_request(
+            lambda request: request.method == "POST" and project.slug in request.url
+        ) as sent:
+            button(page, name).click()
+        assert sent.value.url.endswith(path)

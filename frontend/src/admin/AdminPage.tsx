@@ -19,7 +19,7 @@ export function AdminPage() {
   return (
     <Shell>
       <AdminsOnly>
-        <Page title="Administration">
+        <Page title="Administration" controls={<a href="/api/docs">API reference</a>}>
           <nav className="tabs" aria-label="Sections">
             {Object.entries(SECTIONS).map(([path, label]) => (
               <NavLink key={path} to={`/admin/${path}`}>

@@ -1,30 +1,21 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, unwrap } from "../api/client";
 import type { Format } from "../api/types";
-import { Button, Checkbox, Form, labelsOf, Notice, Select, TextField, toSentence } from "../ui";
-
-const IN_A_COLUMN = "have the status “unchecked”";
-const IN_SLICER = "are described as “unchecked”, and drawn in another colour";
-
-/** `unchecked` says what becomes of the points that no person has checked. */
-const FORMATS: Record<Format, { label: string; unchecked: string }> = {
-  csv: { label: "CSV, a row for each point", unchecked: IN_A_COLUMN },
-  "csv-wide": { label: "CSV, a row for each image", unchecked: IN_A_COLUMN },
-  isbi: { label: "ISBI 2015 text files", unchecked: "are left out, as is every set of points with a gap" },
-  coco: { label: "COCO keypoints", unchecked: "are flagged as not labelled" },
-  cvat: { label: "CVAT for images", unchecked: "have the source “auto” and the status “unchecked”" },
-  "label-studio": { label: "Label Studio", unchecked: "become predictions" },
-  slicer: { label: "3D Slicer markups, LPS", unchecked: IN_SLICER },
-  "slicer-ras": { label: "3D Slicer markups, RAS", unchecked: IN_SLICER },
-};
+import { Button, Checkbox, Form, ErrorNotice, Notice, Select, TextField, toSentence } from "../ui";
 
 type ExportQuery = { format: Format; pseudonymise: boolean; drop_bins: number };
 
 export function ExportCard({ slug }: { slug: string }) {
+  const formats = useQuery({
+    queryKey: ["label formats"],
+    queryFn: async () => (await unwrap(api.GET("/api/v1/label-formats"))).items,
+    staleTime: Infinity,
+  });
   const [format, setFormat] = useState<Format>("csv");
   const [pseudonymise, setPseudonymise] = useState(false);
   const [dropped, setDropped] = useState("0");
+  const chosen = formats.data?.find(({ name }) => name === format);
   const query = { format, pseudonymise, drop_bins: Number(dropped) };
   const exporting = useMutation({ mutationFn: (query: ExportQuery) => download(slug, query) });
   const result = JSON.stringify(exporting.variables) === JSON.stringify(query) ? exporting.data : undefined;
@@ -32,10 +23,11 @@ export function ExportCard({ slug }: { slug: string }) {
     <Form className="card stack" aria-label="Export" onSubmit={() => exporting.mutateAsync(query)}>
       <h2>Export</h2>
       <p className="muted">Imported labels, signed reviews, and the model’s points for the rest.</p>
+      <ErrorNotice error={formats.error} />
       <Select
         label="Format"
-        hint={`Points that no person has checked ${FORMATS[format].unchecked}.`}
-        options={labelsOf(FORMATS)}
+        hint={chosen && `Points that no person has checked ${chosen.unchecked}.`}
+        options={formats.data?.map(({ name, title }) => [name, title] as const) ?? []}
         value={format}
         onChange={setFormat}
       />
