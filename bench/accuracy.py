@@ -11,7 +11,7 @@ import typer
 from bench.cephalograms import SPACING_MM, prepare_benchmark
 from trigpoint.terminal import print_table
 from trigpoint_ml.evaluation.evaluate import evaluate_files
-from trigpoint_ml.evaluation.headlines import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.metrics import format_by_landmark, format_overall
 from trigpoint_ml.evaluation.outcomes import OutcomeTable
 from trigpoint_ml.progress import Progress
 
@@ -38,8 +38,8 @@ def accuracy(
 
     judged = evaluate_files(predictions, benchmark.test_labels, None, None, Progress())
     points = OutcomeTable.of(judged.outcomes, judged.gross)
-    print_table(["figure", "value (95% interval)"], headline_figures(points, "mm").items())
-    rows = ([name, *cells] for name, cells in landmark_figures(points).items())
+    print_table(["figure", "value (95% interval)"], format_overall(points, "mm").items())
+    rows = ([name, *cells] for name, cells in format_by_landmark(points).items())
     print_table(["landmark", "mean error, mm", "flagged", "inside the region"], rows)
 
     by_default = predictions.with_stem("by-default")

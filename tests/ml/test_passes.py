@@ -9,8 +9,8 @@ import torch
 from tests.ml.spots import ALONE, CPU, mean_error, spots, trained
 from trigpoint_ml.engine.heatmaps import gaussian_heatmaps, peak_points
 from trigpoint_ml.imaging.canvas import fit_to_canvas
+from trigpoint_ml.localisers.ensemble import augmented_pass
 from trigpoint_ml.localisers.localiser import FeatureDropout
-from trigpoint_ml.localisers.passes import augmented_pass
 from trigpoint_ml.pipeline.model import load_model, save_model
 
 

@@ -17,7 +17,7 @@ from trigpoint_ml.encoders.encoder import Encoder
 from trigpoint_ml.engine.precision import freeze
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Size
-from trigpoint_ml.localisers.passes import dropout_pass
+from trigpoint_ml.localisers.ensemble import dropout_pass
 from trigpoint_ml.localisers.phd import PatchLocaliser
 from trigpoint_ml.pipeline.model import load_model, save_model
 

@@ -4,19 +4,11 @@ A field's description is shown beside it in the admin's form.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    Field,
-    GetCoreSchemaHandler,
-    GetJsonSchemaHandler,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
-from pydantic_core import CoreSchema, SchemaValidator, core_schema
+from pydantic import Field, GetPydanticSchema, ValidationInfo, field_validator, model_validator
+from pydantic_core import SchemaValidator, core_schema
 
 from trigpoint_ml.config.registry import ENCODERS, LOCALISERS, REFINERS
 from trigpoint_ml.errors import InputError
@@ -28,25 +20,22 @@ Preset = Literal["quick", "standard", "best"]
 OptimiserName = Literal["adam", "adamw", "sgd"]
 DecayName = Literal["constant", "polynomial", "one-cycle"]
 
+_STAGES = ("localiser", "fine", "refiner")
 _MEMBERS = "Networks that differ by seed."
 _STEPS = "The most that a member takes. A ResNet takes fewer where there are few images."
 _WIDTH = "Features in the first layer; with none, the method's own, which pretrained weights need."
 
 
-@dataclass(frozen=True, eq=False)
-class _NameIn:
-    """Makes a `str` field act as a `Literal` of the names that a registry holds at the time."""
+def _name_in(registry: Collection[str]) -> GetPydanticSchema:
+    """Make a `str` field act as a `Literal` of the names that the registry holds at the time."""
 
-    registry: Collection[str]
+    def check(name: object) -> Any:
+        return SchemaValidator(core_schema.literal_schema(list(registry))).validate_python(name)
 
-    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_before_validator_function(self._validate, handler(source))
-
-    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
-        return handler(schema) | {"enum": list(self.registry)}
-
-    def _validate(self, name: object) -> Any:
-        return SchemaValidator(core_schema.literal_schema(list(self.registry))).validate_python(name)
+    return GetPydanticSchema(
+        lambda source, handler: core_schema.no_info_before_validator_function(check, handler(source)),
+        lambda schema, handler: handler(schema) | {"enum": list(registry)},
+    )
 
 
 class _Section(Record):
@@ -60,10 +49,10 @@ class _Section(Record):
 
 
 class LocaliserSettings(_Section):
-    name: Annotated[str, _NameIn(LOCALISERS)] = Field(
+    name: Annotated[str, _name_in(LOCALISERS)] = Field(
         default="resnet", description="The network that sees the whole image."
     )
-    encoder: Annotated[str, _NameIn(ENCODERS)] = Field(
+    encoder: Annotated[str, _name_in(ENCODERS)] = Field(
         default="resnet18", description="What the resnet localiser and the fine networks are built on."
     )
     members: int = Field(default=2, ge=1, le=20, description=_MEMBERS)
@@ -83,7 +72,7 @@ class FineSettings(_Section):
 
 
 class RefinerSettings(_Section):
-    name: Annotated[str, _NameIn(REFINERS)] = Field(
+    name: Annotated[str, _name_in(REFINERS)] = Field(
         default="deep-cgp", description="The last stage, which also shapes the regions."
     )
     steps: int = Field(default=600, ge=1, description="The steps of its training.")
@@ -127,7 +116,7 @@ class TrainingSettings(_Section):
     augmentation: AugmentationSettings = AugmentationSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     passes: PassSettings = PassSettings()
-    measure: Annotated[str, _NameIn(MEASURES)] = Field(
+    measure: Annotated[str, _name_in(MEASURES)] = Field(
         default="learned-risk", description="How uncertainty is measured."
     )
     bins: int = Field(default=5, ge=2, le=1000, description="Each needs 2 calibration images.")
@@ -166,17 +155,15 @@ class TrainingSettings(_Section):
     def with_max_steps(self, steps: int | None) -> "TrainingSettings":
         if steps is None:
             return self
-        stages = {"localiser": self.localiser.steps, "fine": self.fine.steps, "refiner": self.refiner.steps}
-        return self.with_changes(
-            {stage: {"steps": min(own, steps)} for stage, own in stages.items()}, "steps"
-        )
+        changes = {stage: {"steps": min(getattr(self, stage).steps, steps)} for stage in _STAGES}
+        return self.with_changes(changes, "steps")
 
 
-def _merge(own: object, change: object) -> object:
+def _merge(section: object, change: object) -> object:
     """Merge one key. `localiser: phd-net` is short for `localiser: {name: phd-net}`."""
-    if isinstance(own, dict) and "name" in own and isinstance(change, str):
+    if isinstance(section, dict) and "name" in section and isinstance(change, str):
         change = {"name": change}
-    return {**own, **change} if isinstance(own, dict) and isinstance(change, Mapping) else change
+    return {**section, **change} if isinstance(section, dict) and isinstance(change, Mapping) else change
 
 
 PRESETS: dict[Preset, TrainingSettings] = {
@@ -199,8 +186,8 @@ def choose_settings(
     settings, changes = PRESETS[preset], load_mapping(config) if config else {}
     if localiser:
         settings = settings.with_changes({"localiser": localiser}, "--localiser")
-        own = _merge({"name": localiser}, changes.get("localiser", {}))
-        changes["localiser"] = {**own, "name": localiser} if isinstance(own, dict) else own
+        section = _merge({"name": localiser}, changes.get("localiser", {}))
+        changes["localiser"] = {**section, "name": localiser} if isinstance(section, dict) else section
     return (settings.with_changes(changes, config) if config else settings).with_max_steps(steps)
 
 

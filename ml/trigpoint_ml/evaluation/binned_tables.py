@@ -83,23 +83,20 @@ def bin_rows(
     calibration: Path, test: Path, columns: BinningColumns, count: int
 ) -> tuple[Table, list[BinnedRow]]:
     """Return the test table and each row's bin. If both tables have `landmark`, it groups the rows."""
-    known = read_table(
-        calibration, [columns.uncertainty, columns.error, *(column for column, _ in columns.groups)]
-    )
-    unknown = read_table(test, [columns.uncertainty, *(column for _, column in columns.groups)])
-    groups = [
-        *columns.groups,
-        *[("landmark", "landmark")] * (known.has("landmark") and unknown.has("landmark")),
-    ]
-    fitted = _fit(known, columns, [column for column, _ in groups], count)
+    known_by, unknown_by = ([pair[side] for pair in columns.groups] for side in (0, 1))
+    known = read_table(calibration, [columns.uncertainty, columns.error, *known_by])
+    unknown = read_table(test, [columns.uncertainty, *unknown_by])
+    if known.has("landmark") and unknown.has("landmark"):
+        known_by, unknown_by = [*known_by, "landmark"], [*unknown_by, "landmark"]
+    fitted = _fit(known, columns, known_by, count)
     if not unknown.rows:
         raise InputError(f"{test}: there are no rows under the header")
 
     rows = []
     for row in unknown.rows:
-        group = _group(row, [column for _, column in groups])
+        group = _group(row, unknown_by)
         if group not in fitted:
-            values = ", ".join(f"{column} {row.text(column)!r}" for _, column in groups)
+            values = ", ".join(f"{column} {row.text(column)!r}" for column in unknown_by)
             which = f" for {values}, as in {row.origin}" if group else ""
             raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)

@@ -1,12 +1,12 @@
 """The folder of a cross-validation, and the record that lets only the same one resume in it."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.errors import InputError
+from trigpoint_ml.files.json import parse_json
 from trigpoint_ml.files.output import save
 from trigpoint_ml.files.text import read_text
 from trigpoint_ml.files.yaml import validate
@@ -39,12 +39,7 @@ def data_checksum(names: Sequence[str], folds: Sequence[int], examples: Sequence
 
 def read_experiment(folder: Path) -> Experiment:
     path = folder / EXPERIMENT_FILE
-    text = read_text(path, _MAX_MB)
-    try:
-        stored = json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path}: not valid JSON ({error})") from error
-    return validate(stored, Experiment, str(path))
+    return validate(parse_json(read_text(path, _MAX_MB), str(path)), Experiment, str(path))
 
 
 def claim_folder(folder: Path, experiment: Experiment) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from trigpoint_ml.evaluation.outcomes import Outcome
+from trigpoint_ml.evaluation.summary import Summary
 from trigpoint_ml.types import Floats, Integers, Record
 from trigpoint_ml.uncertainty.calibration import COVERAGE
 from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
@@ -72,9 +73,8 @@ def evaluate_gate(
     margins = _MARGINS.copy()
     margins["error"] *= tolerance_mm
     wider = {metric: margin * _LANDMARK_MARGIN_FACTOR for metric, margin in margins.items()}
-    values = np.array(
-        [_metric_values(each, GROSS_TOLERANCES * tolerance_mm) for each in (candidate, baseline)]
-    )
+    gross_mm = GROSS_TOLERANCES * tolerance_mm
+    values = np.array([_metric_values(each, gross_mm) for each in (candidate, baseline)])
     patient_ids = np.unique(patients, return_inverse=True)[1]
     names = np.array([outcome.estimate.name for outcome in candidate])
     distinct = dict.fromkeys(names.tolist())
@@ -141,3 +141,15 @@ def _contrasts(
             worse=bool(len(points) >= MIN_PATIENTS and harm > strict and size > margin),
         )
     return contrasts
+
+
+class Comparison(Record):
+    """Two models on the same test images."""
+
+    images: int
+    already_learned: int
+    """The number of test images that were left out because a model learned from their patients."""
+    candidate: Summary | None
+    baseline: Summary | None
+    gate: Gate | None
+    """None if there is no baseline."""

@@ -96,28 +96,26 @@ class OutcomeTable:
         return np.where(inside.any(axis=1), overlap, np.nan)
 
     def gross_flagged(self) -> float:
-        return self.take(np.flatnonzero(self._is_gross)).mean("flagged")
+        return self.take(np.flatnonzero(self.is_gross)).mean("flagged")
 
     def gross_auc(self) -> float:
         """The area under the ROC curve: the chance that a gross error outranks another point."""
-        gross, others = int(self._is_gross.sum()), int((~self._is_gross).sum())
+        gross, others = int(self.is_gross.sum()), int((~self.is_gross).sum())
         if not (gross and others and self._is_ranked):
             return np.nan
-        ranks = scipy.stats.rankdata(self.rows["uncertainty"])[self._is_gross]
+        ranks = scipy.stats.rankdata(self.rows["uncertainty"])[self.is_gross]
         return float((ranks.mean() - (gross + 1) / 2) / others)
 
     def gross_caught(self, shares: Floats | float) -> Floats:
         """The gross errors caught by reviewing the most uncertain `shares`. Ties count in proportion."""
-        if not (self._is_gross.any() and self._is_ranked):
+        if not (self.is_gross.any() and self._is_ranked):
             return np.full(np.shape(shares), np.nan)
         _, level, ties = np.unique(-self.rows["uncertainty"], return_inverse=True, return_counts=True)
-        reviewed, caught = (
-            np.append(0, each.cumsum()) for each in (ties, np.bincount(level, self._is_gross))
-        )
+        reviewed, caught = (np.append(0, each.cumsum()) for each in (ties, np.bincount(level, self.is_gross)))
         return np.asarray(np.interp(shares, reviewed / reviewed[-1], caught / caught[-1]))
 
     @property
-    def _is_gross(self) -> np.typing.NDArray[np.bool_]:
+    def is_gross(self) -> np.typing.NDArray[np.bool_]:
         return np.asarray(self.rows["error"] > self.gross)
 
     @property

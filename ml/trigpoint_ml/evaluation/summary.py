@@ -75,21 +75,19 @@ def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int, gross: float) 
 
 def _figures(outcomes: Sequence[Outcome], gross: float) -> Figures:
     errors = np.array([outcome.error for outcome in outcomes])
-    flagged = np.array([outcome.estimate.flagged for outcome in outcomes])
     uncertainties = np.array([outcome.estimate.uncertainty for outcome in outcomes], float)
     stated = np.isfinite(uncertainties)
-    # Whole-pixel labels often lie exactly on a limit, where 30 * 0.1 must count as 3.
-    rounded = errors.round(9)
     limits = sorted({*_CUMULATIVE_AT, gross / GROSS_TOLERANCES, gross})
-    auc = OutcomeTable.of(outcomes, gross).gross_auc()
+    table = OutcomeTable.of(outcomes, gross)
+    auc = table.gross_auc()
     return Figures(
         points=len(outcomes),
         mean_error=errors.mean(),
         median_error=np.median(errors),
-        within={f"{limit:g}": np.mean(rounded <= limit) for limit in limits},
-        flagged=flagged.mean(),
-        gross_errors=np.count_nonzero(rounded > gross),
-        gross_errors_flagged=np.count_nonzero(flagged[rounded > gross]),
+        within={f"{limit:g}": float(table.within(limit)) for limit in limits},
+        flagged=table.mean("flagged"),
+        gross_errors=np.count_nonzero(table.is_gross),
+        gross_errors_flagged=np.count_nonzero(table.rows["flagged"][table.is_gross]),
         gross_auc=None if np.isnan(auc) else auc,
         coverage=mean_or_none([outcome.covered for outcome in outcomes if outcome.covered is not None]),
         spearman=rank_correlation(uncertainties[stated], errors[stated]),

@@ -1,4 +1,8 @@
-"""The first stage: an ensemble of localisers that see the whole image and differ by seed."""
+"""The first stage: an ensemble of localisers that see the whole image and differ by seed.
+
+For Monte Carlo dropout and test-time augmentation, passes stand in for the members. Each pass has a fixed
+seed, so an image always gets the same prediction.
+"""
 
 from functools import partial
 from itertools import cycle
@@ -6,6 +10,7 @@ from math import ceil
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from trigpoint_ml.config.plan import TrainingPlan
 from trigpoint_ml.config.registry import LOCALISERS
@@ -16,8 +21,8 @@ from trigpoint_ml.engine.canvases import CanvasSet, resize
 from trigpoint_ml.engine.heatmaps import decode_ensemble
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Transform
+from trigpoint_ml.imaging.canvas import PADDING
 from trigpoint_ml.localisers.localiser import Localiser
-from trigpoint_ml.localisers.passes import PASSES
 from trigpoint_ml.localisers.phd import PatchLocaliser, collect_votes
 from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
 
@@ -57,7 +62,7 @@ class Ensemble(nn.Module):
         if measure.passes:
             # The published methods have one member. Here the members take the passes in turn.
             turns = zip(range(self.settings.passes.count), cycle(self.members))
-            heatmaps = torch.stack([PASSES[measure.passes](each, inputs, seed) for seed, each in turns], 1)
+            heatmaps = torch.stack([_PASSES[measure.passes](each, inputs, seed) for seed, each in turns], 1)
         outputs = decode_ensemble(heatmaps, self.plan.canvas[::-1], self.plan.tolerance)
         if not measure.needs_votes:
             return outputs
@@ -71,3 +76,32 @@ class Ensemble(nn.Module):
         images, points = inputs.to_device(indices)[:, None], inputs.points[indices]
         limits = (member.augmentation or self.plan.augmentation).with_changes(self.settings.augmentation)
         return Batch(member.loss, member.make_samples(*augment(images, points, limits)))
+
+
+# The rotation in radians, the logarithms of scale and gamma, and the shifts. Training covers all of them.
+_LIMITS = (0.15, 0.1, 0.2, 0.04, 0.04)
+
+
+def dropout_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
+    with localiser.dropout.sampling(seed):
+        return localiser.heatmaps(images)
+
+
+def augmented_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
+    """Return the heatmaps of a slightly changed image, warped back into the frame of the given one."""
+    draws = 2 * torch.rand(len(_LIMITS), generator=torch.Generator().manual_seed(seed)) - 1
+    angle, scale, gamma, across, down = draws * torch.tensor(_LIMITS)
+    # The sampler's coordinates run from -1 to 1 along both sides, however unequal those are.
+    cos, sin = scale.exp() * angle.cos(), scale.exp() * angle.sin()
+    aspect = images.shape[2] / images.shape[3]
+    change = images.new_tensor([[cos, -sin * aspect, 2 * across], [sin / aspect, cos, 2 * down], [0, 0, 1]])
+    changed = (_warp(images - PADDING, change) + PADDING).clamp(0, 1) ** float(gamma.exp())
+    return _warp(localiser.heatmaps(changed), change.inverse())
+
+
+def _warp(images: Tensor, to_source: Tensor) -> Tensor:
+    grid = functional.affine_grid(to_source[:2].expand(len(images), 2, 3), [*images.shape], False)
+    return functional.grid_sample(images, grid, align_corners=False)
+
+
+_PASSES = {"dropout": dropout_pass, "augmentation": augmented_pass}

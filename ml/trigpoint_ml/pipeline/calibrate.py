@@ -33,18 +33,11 @@ _FOLDS = 10
 
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
-    """Held-out examples and the networks' outputs on them."""
+    """Held-out examples, the networks' outputs on them, and their folds, which keep a patient together."""
 
     examples: Sequence[Example]
     outputs: Sequence[StageOutputs]
-
-    @property
-    def patients(self) -> Integers:
-        return np.unique([example.patient for example in self.examples], return_inverse=True)[1]
-
-    @property
-    def folds(self) -> Integers:
-        return self.patients % _FOLDS
+    folds: Integers
 
     def __iter__(self) -> Iterator[tuple[Example, StageOutputs]]:
         return zip(self.examples, self.outputs, strict=True)
@@ -57,7 +50,8 @@ def calibrate(model: TrainedModel, examples: Sequence[Example], progress: Progre
     and a risk model that were fitted on the other patients.
     """
     card, gross = model.card, GROSS_TOLERANCES * model.card.protocol.tolerance_mm
-    held_out = _HeldOut(examples, list(_locate(model, examples, progress, "Calibrating")))
+    patients = np.unique([example.patient for example in examples], return_inverse=True)[1]
+    held_out = _HeldOut(examples, list(_locate(model, examples, progress, "Calibrating")), patients % _FOLDS)
     labelled = np.array([each.training_points > 0 for each in card.landmarks])
 
     rules, crossed = _fit_vote_rules(card, held_out)
@@ -65,29 +59,15 @@ def calibrate(model: TrainedModel, examples: Sequence[Example], progress: Progre
     errors = np.where(labelled, stage_errors[2], np.nan)
     cues = stack_cues([compute_cues(each, card.training_errors) for each in crossed.outputs])
     risk, uncertainties = _fit_risk(card, crossed, cues, errors, gross)
+    landmarks = tuple(_calibrate_landmarks(card, rules, weights, stage_errors, uncertainties, errors, scores))
 
-    bins = card.settings.bins, card.settings.merge_middle_bins
-    landmarks = tuple(
-        LandmarkCard(
-            name=landmark.name,
-            training_points=landmark.training_points,
-            training_error=landmark.training_error,
-            refiner_weight=weights.refiner[index],
-            errors_mm=_mean_errors(stage_errors[..., index]),
-            calibration=calibrate_landmark(
-                uncertainties[:, index], errors[:, index], scores[:, index], *bins
-            ),
-            rule=rules[index],
-        )
-        for index, landmark in enumerate(card.landmarks)
-    )
     is_calibrated = any(landmark.calibration for landmark in landmarks)
-    patients, checksums = held_out.patients[:, None], {example.checksum for example in examples}
+    checksums = {example.checksum for example in examples}
     model = model.with_card(
         landmarks=landmarks,
         fine_weight=weights.fine,
         risk=risk,
-        risk_table=RiskTable.fit(uncertainties, errors, gross, patients) if is_calibrated else None,
+        risk_table=RiskTable.fit(uncertainties, errors, gross, patients[:, None]) if is_calibrated else None,
         familiarity=Familiarity.fit(cues, labelled) if is_calibrated else None,
         learned_from=tuple(sorted(card.trained_on | checksums)),
         calibrated_on=tuple(sorted(checksums)),
@@ -127,7 +107,7 @@ def recalibrate(
 
 
 def select_calibration_examples(examples: Sequence[Example], trained_on: set[str]) -> list[Example]:
-    """Checksums are compared too, since one image may be filed under two patients."""
+    """Keep the examples that have a spacing, of patients with no image among the `trained_on` checksums."""
     return [example for example in exclude_known_patients(examples, trained_on) if example.spacing]
 
 
@@ -171,10 +151,8 @@ def _fit_vote_rules(card: ModelCard, held_out: _HeldOut) -> tuple[Sequence[VoteR
         errors = np.array([error_of(*pair) for pair in held_out])
         peaks = restore_peaks(np.array([each.scored.uncertainties for each in held_out.outputs]))
         return [fit_threshold_rule(*pair) for pair in zip(peaks.T, errors.T, strict=True)], held_out
-    errors, folds = (
-        np.array([[error_of(*pair, rule) for rule in RULE_GRID] for pair in held_out]),
-        held_out.folds,
-    )
+    folds = held_out.folds
+    errors = np.array([[error_of(*pair, rule) for rule in RULE_GRID] for pair in held_out])
     others = {fold: search_rules(errors[folds != fold]) for fold in np.unique(folds)}
     outputs = [each.with_rules(others[fold]) for each, fold in zip(held_out.outputs, folds, strict=True)]
     return search_rules(errors), replace(held_out, outputs=outputs)
@@ -188,7 +166,7 @@ def _fit_blend(card: ModelCard, held_out: _HeldOut) -> tuple[StageWeights, Float
     # The shapes are stated, so that they also hold where there are no images.
     count, folds = len(card.landmarks), held_out.folds
     to_mm = np.reshape([pixel_size(each.spacing) for each in held_out.examples], (-1, 1, 2))
-    offsets = np.reshape([own.image_points - each.points for each, own in held_out], (-1, 3, count, 2))
+    offsets = np.reshape([found.image_points - each.points for each, found in held_out], (-1, 3, count, 2))
     offsets = offsets.swapaxes(0, 1) * to_mm
     covariances = np.reshape([each.image_covariances for each in held_out.outputs], (-1, count, 2, 2))
 
@@ -208,6 +186,28 @@ def _fit_risk(
     if card.settings.measure == "learned-risk" and len(np.unique(folds[np.isfinite(errors).any(axis=1)])) > 1:
         return RiskModel.fit(cues, errors, gross, PRIOR_WEIGHTS), cross_fit_risks(cues, errors, gross, folds)
     return None, np.reshape([each.scored.uncertainties for each in held_out.outputs], errors.shape)
+
+
+def _calibrate_landmarks(
+    card: ModelCard,
+    rules: Sequence[VoteRule | None],
+    weights: StageWeights,
+    stage_errors: Floats,
+    *by_image: Floats,
+) -> Iterator[LandmarkCard]:
+    """`by_image` are the uncertainties, the errors and the scores, each (images, landmarks)."""
+    for index, landmark in enumerate(card.landmarks):
+        uncertainties, errors, scores = (each[:, index] for each in by_image)
+        bins, merged = card.settings.bins, card.settings.merge_middle_bins
+        yield LandmarkCard(
+            name=landmark.name,
+            training_points=landmark.training_points,
+            training_error=landmark.training_error,
+            refiner_weight=weights.refiner[index],
+            errors_mm=_mean_errors(stage_errors[..., index]),
+            calibration=calibrate_landmark(uncertainties, errors, scores, bins, merged),
+            rule=rules[index],
+        )
 
 
 def _fit_interval_factors(card: ModelCard, held_out: _HeldOut) -> IntervalFactors:

@@ -99,7 +99,7 @@ def _apply_calibration(
 
 
 def save_model(model: TrainedModel, folder: Path) -> None:
-    """Both files are written aside first, so that a full disk cannot spoil a model that is already there."""
+    """Both files are written aside first, so that a full disk cannot damage a model that is already there."""
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.networks.state_dict().items()}
     contents = {WEIGHTS_FILE: save(weights), CARD_FILE: model.card.model_dump_json(indent=1).encode()}
     folder.mkdir(parents=True, exist_ok=True)

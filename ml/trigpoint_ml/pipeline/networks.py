@@ -1,6 +1,7 @@
-"""The learned stages of a model, run in order: the ensemble, the fine networks and the refiner."""
+"""The learned stages of a model, in order: the ensemble, the fine networks and the refiner."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,17 @@ from trigpoint_ml.config.plan import TrainingPlan
 from trigpoint_ml.config.registry import REFINERS
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.engine.batches import BatchLimit
+from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.heatmaps import to_numpy
+from trigpoint_ml.engine.precision import freeze
+from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Transform
 from trigpoint_ml.imaging.canvas import Canvas
 from trigpoint_ml.localisers.ensemble import Ensemble
 from trigpoint_ml.localisers.fine import FineStage
 from trigpoint_ml.localisers.pose import Pose, PoseFinder
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.refiners.refiner import Refiner
+from trigpoint_ml.refiners.refiner import PreviousStages, Refiner
 from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
 from trigpoint_ml.uncertainty.stages import StageOutputs
 
@@ -27,7 +31,8 @@ class Networks(nn.Module):
     def __init__(self, protocol: Protocol, settings: TrainingSettings, plan: TrainingPlan) -> None:
         super().__init__()
         landmarks, method = len(protocol.names), REFINERS[settings.refiner.name]
-        self.plan, self.measure, self.tolerance_mm = plan, MEASURES[settings.measure], protocol.tolerance_mm
+        self.settings, self.plan, self.tolerance_mm = settings, plan, protocol.tolerance_mm
+        self.measure = MEASURES[settings.measure]
         self.ensemble = Ensemble(landmarks, settings, plan)
         self.pose_finder = PoseFinder(landmarks, can_mirror=protocol.facing is not None)
         self.fine = FineStage(landmarks, settings, plan) if settings.fine.members else None
@@ -38,9 +43,31 @@ class Networks(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def stage_lengths(self) -> tuple[float, float, float]:
+        """How long each stage trains, in units of about one network's step."""
+        return (
+            1.5 * self.settings.localiser.members * self.plan.localiser_steps,
+            self.settings.fine.members * self.plan.fine_steps,
+            self.settings.refiner.steps / 2 if self.refiner else 0,
+        )
+
     def load_pretrained(self, folder: Path | None) -> None:
         for member in (*self.ensemble.members, *(self.fine.members if self.fine else ())):
             member.load_pretrained(folder)
+
+    def fit(self, canvases: CanvasSet, trainer: Trainer) -> None:
+        """Train each stage, and freeze it before the next one uses it."""
+        coarse, fine, refiner = trainer.split(*self.stage_lengths)
+        self.ensemble.fit(canvases, replace(coarse, steps=self.plan.localiser_steps))
+        freeze(self.ensemble)
+        if self.fine:
+            self.fine.fit(canvases, replace(fine, steps=self.plan.fine_steps))
+            freeze(self.fine)
+        if self.refiner:
+            previous = PreviousStages(self.run_first_stage, self.fine)
+            self.refiner.fit(canvases, previous, replace(refiner, steps=self.settings.refiner.steps))
+        freeze(self)
 
     @torch.no_grad()
     def run_first_stage(self, canvas: Tensor) -> Tensor:

@@ -15,7 +15,6 @@ from trigpoint_ml.config.settings import TrainingSettings, require_same_networks
 from trigpoint_ml.encoders.pretrained import NoPretrainedWeightsError
 from trigpoint_ml.engine.canvases import CanvasSet
 from trigpoint_ml.engine.checkpoints import checkpoint_folder
-from trigpoint_ml.engine.precision import freeze
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.errors import TooFewLabelsError
 from trigpoint_ml.labels.examples import Example, exclude_known_patients, sample_patients
@@ -28,7 +27,6 @@ from trigpoint_ml.pipeline.training_statistics import count_statistics_images, f
 from trigpoint_ml.pipeline.warm_start import keep_resolutions, warm_start
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.refiners.refiner import PreviousStages
 from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.raters import select_multi_rater
 
@@ -63,7 +61,7 @@ def train(
     # Each stage's share of the progress bar, in units of about one network's step.
     reading, fitting, measuring, calibrating, rating = progress.split(
         len(training) / 3,
-        sum(_stage_lengths(networks, settings)),
+        sum(networks.stage_lengths),
         count_statistics_images(networks.plan, len(training)) / 2,
         len(calibration),
         len(multi_rater),
@@ -74,11 +72,12 @@ def train(
         warm_start(networks, parent.networks, canvases)
     records = (settings, networks.plan, parent.card) if parent else (settings, networks.plan)
     folder = checkpoint_folder(checkpoints, training, *records) if checkpoints else None
-    _fit_networks(networks, canvases, settings, Trainer(0, fitting, settings.seed, folder))
+    networks.fit(canvases, Trainer(0, fitting, settings.seed, folder))
     errors = fit_training_statistics(networks, canvases, measuring)
 
-    card = _make_uncalibrated_card(networks, protocol, settings, training, errors, seen, pretrained)
-    model = calibrate(TrainedModel(card, networks), calibration, calibrating)
+    card = _make_uncalibrated_card(networks, protocol, training, errors, pretrained)
+    model = TrainedModel(card, networks).with_card(learned_from=tuple(seen))
+    model = calibrate(model, calibration, calibrating)
     _warn_of_uncalibrated(model.card, progress)
     model = model.with_report(seconds=time.monotonic() - started, warnings=tuple(warnings))
     return fit_rater_model(model, multi_rater, rating)
@@ -137,44 +136,15 @@ def _load_pretrained(networks: Networks, folder: Path | None, progress: Progress
     return True
 
 
-def _stage_lengths(networks: Networks, settings: TrainingSettings) -> tuple[float, float, float]:
-    return (
-        1.5 * settings.localiser.members * networks.plan.localiser_steps,
-        settings.fine.members * networks.plan.fine_steps,
-        settings.refiner.steps / 2 if networks.refiner else 0,
-    )
-
-
-def _fit_networks(
-    networks: Networks, canvases: CanvasSet, settings: TrainingSettings, trainer: Trainer
-) -> None:
-    coarse, fine, refiner = trainer.split(*_stage_lengths(networks, settings))
-    networks.ensemble.fit(canvases, replace(coarse, steps=networks.plan.localiser_steps))
-    freeze(networks.ensemble)
-    if networks.fine:
-        networks.fine.fit(canvases, replace(fine, steps=networks.plan.fine_steps))
-        freeze(networks.fine)
-    if networks.refiner:
-        previous = PreviousStages(networks.run_first_stage, networks.fine)
-        networks.refiner.fit(canvases, previous, replace(refiner, steps=settings.refiner.steps))
-    freeze(networks)
-
-
 def _make_uncalibrated_card(
-    networks: Networks,
-    protocol: Protocol,
-    settings: TrainingSettings,
-    training: Sequence[Example],
-    errors: Floats,
-    seen: set[str],
-    pretrained: bool,
+    networks: Networks, protocol: Protocol, training: Sequence[Example], errors: Floats, pretrained: bool
 ) -> ModelCard:
     counts = np.sum([np.isfinite(example.points).all(axis=1) for example in training], axis=0)
     unfitted: dict[str, Any] = {"refiner_weight": 0, "errors_mm": None, "calibration": None, "rule": None}
     return ModelCard(
         code_version=code_version(),
         protocol=protocol,
-        settings=settings,
+        settings=networks.settings,
         plan=networks.plan,
         report=TrainingReport(
             training_images=len(training),
@@ -195,7 +165,7 @@ def _make_uncalibrated_card(
         familiarity=None,
         interval_factors={},
         readers=None,
-        learned_from=tuple(seen),
+        learned_from=(),
         calibrated_on=(),
     )
 

@@ -7,11 +7,10 @@ from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.config.settings import TrainingSettings
-from trigpoint_ml.evaluation.gate import Verdict
+from trigpoint_ml.evaluation.gate import Comparison, Verdict
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.pipeline.card import TrainingReport
-from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import FlagCalibration
 from trigpoint_ml.uncertainty.intervals import IntervalFactors

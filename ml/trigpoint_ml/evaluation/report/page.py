@@ -9,10 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from trigpoint_ml.evaluation.evaluate import Evaluation
-from trigpoint_ml.evaluation.headlines import headline_figures, landmark_figures
+from trigpoint_ml.evaluation.metrics import format_by_landmark, format_overall
 from trigpoint_ml.evaluation.outcomes import OutcomeTable
-from trigpoint_ml.evaluation.report.plots import draw_plots
-from trigpoint_ml.evaluation.report.worst_cases import draw_worst_cases
+from trigpoint_ml.evaluation.report.plots import draw_plots, draw_worst_cases
 from trigpoint_ml.files.output import save
 from trigpoint_ml.progress import Progress
 
@@ -26,9 +25,9 @@ def write_report(
         "page.html",
         title=title,
         evaluation=evaluation,
-        gross_errors=round((1 - float(points.within(points.gross))) * len(points.rows)),
-        headline=headline_figures(points, evaluation.unit),
-        landmarks=landmark_figures(points),
+        gross_errors=points.is_gross.sum(),
+        headline=format_overall(points, evaluation.unit),
+        landmarks=format_by_landmark(points),
         plots=draw_plots(points, evaluation.unit),
         worst=draw_worst_cases(evaluation, images, progress),
     )

@@ -1,7 +1,9 @@
-"""The report's plots. Whiskers and bands are 95% intervals."""
+"""The reports' plots, and the pictures of the worst cases. Whiskers and bands are 95% intervals."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from heapq import nlargest
 from operator import methodcaller
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +12,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.bootstrap import ConfidenceInterval, bootstrap
-from trigpoint_ml.evaluation.outcomes import OutcomeTable
-from trigpoint_ml.types import Floats
+from trigpoint_ml.evaluation.evaluate import Evaluation
+from trigpoint_ml.evaluation.metrics import BinMetric, bin_metrics
+from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable
+from trigpoint_ml.geometry import pixel_size
+from trigpoint_ml.imaging.reader import read_pixels
+from trigpoint_ml.progress import Progress
+from trigpoint_ml.types import Floats, Pixels
 
 _BLUE, _GREY = "#2563a8", "#666666"
 _WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
 _GROUP_WIDTH = 0.8
 _HATCHES = ("", "//", "..", "xx")
-
-ERROR_BY_BIN = "It should rise from bin to bin."
-JACCARD = "Each bin's overlap with the same quantile of error. Dashed: chance."
-BOUND_ACCURACY = "The bounds are of a bin's mean error, so few single errors fall within a middle bin's."
+_SHOWN = 8
+_MODEL, _LABEL = "#ffb020", "#3ddc84"
 
 
 class Plot(NamedTuple):
@@ -36,20 +42,19 @@ def draw_plots(points: OutcomeTable, unit: str) -> Iterator[Plot]:
     def interval(statistic: str, *arguments: object) -> ConfidenceInterval:
         return bootstrap(points, methodcaller(statistic, *arguments))
 
-    mean_error = f"mean error, {unit}"
-    errors = _by_name(points.landmarks, interval("by_landmark", "error"), mean_error)
+    errors = _by_name(points.landmarks, interval("by_landmark", "error"), f"mean error, {unit}")
     errors.set_xlim(left=0)
-    yield make_plot("Error by landmark", "The mean distance from the label.", errors)
+    yield _make_plot("Error by landmark", "The mean distance from the label.", errors)
 
     if not np.isnan(points.mean("covered")):
         coverage = _by_name(points.landmarks, interval("by_landmark", "covered"), "labels inside the region")
         coverage.axvline(0.9, color=_GREY, linestyle="--")
         coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        yield make_plot("Coverage", "Each region should hold nine labels in ten.", coverage)
+        yield _make_plot("Coverage", "Each region should hold nine labels in ten.", coverage)
 
     limits = np.linspace(0, 1.5 * points.gross, 121)
     cumulative = _curve(limits, interval("within", limits), f"error, {unit}", "points")
-    yield make_plot("Cumulative error", "The share of points no further off than each distance.", cumulative)
+    yield _make_plot("Cumulative error", "The share of points no further off than each distance.", cumulative)
 
     if not np.isnan(points.gross_auc()):
         shares = np.linspace(0, 1, 201)
@@ -59,20 +64,17 @@ def draw_plots(points: OutcomeTable, unit: str) -> Iterator[Plot]:
         caption = (
             f"Errors over {points.gross:g} {unit}, reviewing the most uncertain first. Dashed: at random."
         )
-        yield make_plot("Errors caught against points reviewed", caption, caught)
+        yield _make_plot("Errors caught against points reviewed", caption, caught)
 
-    if not points.bins:
-        return
-    yield make_plot("Error by bin", ERROR_BY_BIN, _bars(interval("by_bin", "error"), mean_error))
-    jaccard = _bars(interval("jaccard"), "Jaccard index", shares=True)
-    jaccard.axhline(1 / (2 * points.bins - 1), color=_GREY, linestyle="--")
-    yield make_plot("Jaccard index", JACCARD, jaccard)
-    if not np.isnan(points.mean("within_bounds")):
-        within = _bars(interval("by_bin", "within_bounds"), "within bounds", shares=True)
-        yield make_plot("Bound accuracy", BOUND_ACCURACY, within)
+    for metric in bin_metrics(unit) if points.bins else ():
+        if np.isfinite(metric.statistic(points)).any():
+            bars = _bars(bootstrap(points, metric.statistic))
+            for level in metric.chance_levels(points.bins):
+                bars.axhline(level, color=_GREY, linestyle="--")
+            yield _make_bin_plot(metric, bars)
 
 
-def make_plot(title: str, caption: str, axes: Axes) -> Plot:
+def _make_plot(title: str, caption: str, axes: Axes) -> Plot:
     assert isinstance(axes.figure, Figure)
     return Plot(title, caption, axes.figure)
 
@@ -103,24 +105,22 @@ def _curve(x: Floats, shares: ConfidenceInterval, x_label: str, y_label: str) ->
     return axes
 
 
-def _bars(figures: ConfidenceInterval, label: str, shares: bool = False) -> Axes:
+def _bars(figures: ConfidenceInterval) -> Axes:
     axes, bins = _new_axes(), np.arange(1, len(figures.value) + 1)
     axes.bar(bins, figures.value, color=_BLUE, alpha=0.55)
     axes.vlines(bins, figures.low, figures.high, color="black")
-    return _label_bins(axes, label, shares)
-
-
-def _label_bins(axes: Axes, label: str, shares: bool) -> Axes:
-    axes.locator_params("x", integer=True)
-    axes.set(xlabel="bin, from most to least certain", ylabel=label)
-    if shares:
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     return axes
 
 
-def draw_runs_by_bin(
-    runs: Mapping[str, ConfidenceInterval], label: str, shares: bool, dashed: Sequence[float]
-) -> Axes:
+def _make_bin_plot(metric: BinMetric, axes: Axes) -> Plot:
+    axes.locator_params("x", integer=True)
+    axes.set(xlabel="bin, from most to least certain", ylabel=metric.axis)
+    if metric.style.endswith("%"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    return _make_plot(metric.title, metric.caption, axes)
+
+
+def draw_runs_by_bin(metric: BinMetric, runs: Mapping[str, ConfidenceInterval]) -> Plot:
     """Draw a group of bars for each bin, with the runs in their order."""
     axes, width, colours = _new_axes(width=2 * _WIDTH), _GROUP_WIDTH / len(runs), colormaps["tab10"]
     bars = {}
@@ -132,11 +132,52 @@ def draw_runs_by_bin(
         hatch = _HATCHES[lap % len(_HATCHES)]
         bars[name] = axes.bar(x, run.value, width, color=colours(colour), hatch=hatch, alpha=0.8)
         axes.vlines(x, run.low, run.high, color="black", linewidth=1)
-    for level in dashed:
+    counts = {len(run.value) for run in runs.values() if np.isfinite(run.value).any()}
+    for level in (level for count in counts for level in metric.chance_levels(count)):
         axes.axhline(level, color="black", linestyle="--", linewidth=1)
     legend = axes.legend(bars.values(), bars, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     # A name between dollar signs is not a formula.
     for text in legend.get_texts():
         text.set_parse_math(False)
     axes.grid(visible=False, axis="x")
-    return _label_bins(axes, label, shares)
+    return _make_bin_plot(metric, axes)
+
+
+def draw_worst_cases(
+    evaluation: Evaluation, images: Mapping[str, Path], progress: Progress
+) -> Iterator[Plot]:
+    """`images` are by their names in the predictions. Without its image, a case is drawn on black."""
+    for outcome in nlargest(_SHOWN, evaluation.outcomes, key=lambda each: each.error):
+        frame, estimate, pixels = evaluation.frames[outcome.image], outcome.estimate, None
+        try:
+            pixels = read_pixels(images[frame.image], frame.frame) if frame.image in images else None
+        except InputError as error:
+            progress.warn(f"Drawn without its image: {error}")
+        name = frame.image if frame.frame == 1 else f"{frame.image}, frame {frame.frame}"
+        caption = (
+            f"{outcome.error:.1f} {evaluation.unit} off, {'flagged' if estimate.flagged else 'not flagged'}"
+        )
+        x_size, y_size = pixel_size(frame.spacing, frame.aspect)
+        yield Plot(f"{estimate.name} on {name}", caption, _draw_case(outcome, pixels, y_size / x_size))
+
+
+def _draw_case(outcome: Outcome, pixels: Pixels | None, aspect: float) -> Figure:
+    figure = Figure((2.6, 2.6), facecolor="black")
+    axes = figure.add_axes((0, 0, 1, 1), aspect=aspect)
+    point, label = np.array([outcome.estimate.x, outcome.estimate.y]), np.array(outcome.label)
+    reach = max(2.5 * np.linalg.norm((point - label) * [1, aspect]), 10) * np.array([1, 1 / aspect])
+    (left, top), (right, bottom) = ((point + label) / 2 + side * reach for side in (-1, 1))
+
+    if pixels is not None:
+        seen = pixels[max(0, int(top)) : max(0, int(bottom)), max(0, int(left)) : max(0, int(right))]
+        black, white = np.percentile(seen if seen.size else pixels, [1, 99])
+        axes.imshow(pixels, "gray", vmin=black, vmax=white, aspect=aspect)
+    if (region := outcome.estimate.region) and region.scale:
+        angles = np.linspace(0, 2 * np.pi, 100)
+        outline = np.linalg.cholesky(region.covariance * region.scale) @ [np.cos(angles), np.sin(angles)]
+        axes.plot(*(outline + point[:, None]), color=_MODEL, linewidth=1)
+    axes.plot(*point, "D", color=_MODEL, markersize=6, markeredgecolor="black")
+    axes.plot(*label, "P", color=_LABEL, markersize=9, markeredgecolor="black")
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+    axes.set_axis_off()
+    return figure

@@ -13,11 +13,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from trigpoint_ml.config.settings import TrainingSettings
+from trigpoint_ml.evaluation.gate import Comparison
 from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.geometry import Point
 from trigpoint_ml.pipeline.archive import SIZE_LIMITS
 from trigpoint_ml.pipeline.card import TrainingReport
-from trigpoint_ml.pipeline.compare import Comparison
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.responses import describe_file
