@@ -27,7 +27,7 @@ def device_cookie_name(name: str) -> str:
 
 
 def log_in(installation: Installation, name: str, password: str, address: str, device_cookie: str) -> Login:
-    """Checks the password outside any transaction, since that is slow. A failure is recorded too."""
+    """Check the password outside any transaction, since that is slow. A failure is recorded too."""
     with installation.transaction() as session:
         account = find_user(session, name)
     name_hash = login_throttle.hash_login(normalise_login(name))

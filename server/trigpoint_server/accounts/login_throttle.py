@@ -1,6 +1,6 @@
 """Limits on guessing passwords, kept in the database so that every web process sees the same count.
 
-A browser in condition a person has logged in before has a device cookie, and with it a limit of its own.
+A browser in which a person has logged in before has a device cookie, and with it a limit of its own.
 So guesses from elsewhere, even from the same address, cannot keep that person out.
 """
 
@@ -81,7 +81,5 @@ def _required_wait(session: Session, origin: LoginAttemptSource, counted: Column
     if not origin.is_marked:
         limits += [(same_name & ~LoginAttempt.is_marked, PER_NAME), (same_source, PER_ADDRESS)]
     latest = select(LoginAttempt.created_at).where(counted).order_by(LoginAttempt.created_at.desc())
-    filled_at = (
-        session.scalar(latest.where(condition).offset(limit - 1).limit(1)) for condition, limit in limits
-    )
+    filled_at = (session.scalar(latest.where(rows).offset(limit - 1).limit(1)) for rows, limit in limits)
     return max([timedelta(0), *(moment + WINDOW - now() for moment in filled_at if moment)])

@@ -42,26 +42,21 @@ class AuditFilter(RequestSchema):
     """The time zone of those days, such as `Europe/Oslo`. The default is UTC."""
 
     def events(self, session: Session) -> Select[AuditEvent]:
-        events = select(AuditEvent)
-        if self.search:
-            events = events.where(*(_is_about(session, each) for each in _NUMBERED.finditer(self.search)))
-            events = events.where(
-                *(_matches_word(session, word) for word in _NUMBERED.sub("", self.search).split())
-            )
+        search = self.search or ""
+        conditions = [_is_about(session, each) for each in _NUMBERED.finditer(search)]
+        conditions += [_matches_word(session, word) for word in _NUMBERED.sub("", search).split()]
         if self.subject:
             numbered = _NUMBERED.fullmatch(self.subject)
-            events = events.where(
-                _is_about(session, numbered) if numbered else AuditEvent.subject == self.subject
-            )
+            conditions += [_is_about(session, numbered) if numbered else AuditEvent.subject == self.subject]
         if self.actor:
-            events = events.where(AuditEvent.actor.icontains(self.actor, autoescape=True))
+            conditions.append(AuditEvent.actor.icontains(self.actor, autoescape=True))
         if self.action:
-            events = events.where(("." + AuditEvent.action).icontains("." + self.action, autoescape=True))
+            conditions.append(("." + AuditEvent.action).icontains("." + self.action, autoescape=True))
         if self.since:
-            events = events.where(AuditEvent.created_at >= self._to_utc(self.since, time.min))
+            conditions.append(AuditEvent.created_at >= self._to_utc(self.since, time.min))
         if self.until:
-            events = events.where(AuditEvent.created_at <= self._to_utc(self.until, time.max))
-        return events
+            conditions.append(AuditEvent.created_at <= self._to_utc(self.until, time.max))
+        return select(AuditEvent).where(*conditions)
 
     def fields_in_use(self) -> list[str]:
         """Name the fields that are set. Their values may hold a patient's name, so the trail omits them."""
@@ -91,23 +86,22 @@ def _matches_word(session: Session, word: str) -> ColumnElement[bool]:
     """Names are compared in Python, since SQLite ignores letter case only in ASCII."""
     plain = fold_text(word).strip() or word
 
-    def named(query: Select[int, str]) -> list[int]:
+    def find_ids(query: Select[int, str]) -> list[int]:
         return [row_id for row_id, name in session.execute(query) if plain in fold_text(name)]
 
-    accounts = named(select(Account.id, Account.name))
+    accounts = find_ids(select(Account.id, Account.name))
     subjects = [f"accounts/{each}" for each in accounts]
-    subjects += [f"destinations/{each}" for each in named(select(Destination.id, Destination.name))]
+    subjects += [f"destinations/{each}" for each in find_ids(select(Destination.id, Destination.name))]
+    described = [action for action, words in DESCRIPTIONS.items() if plain in fold_text(words)]
     # A search of a case's details would reveal what a blind reader must not know.
     not_on_a_case = ~func.coalesce(AuditEvent.subject, "").startswith("cases/")
     return or_(
         AuditEvent.account_id.in_(accounts),
         AuditEvent.actor.icontains(word, autoescape=True),
         AuditEvent.action.icontains(word, autoescape=True),
-        AuditEvent.action.in_(
-            [action for action, words in DESCRIPTIONS.items() if plain in fold_text(words)]
-        ),
+        AuditEvent.action.in_(described),
         AuditEvent.subject.in_(subjects),
-        AuditEvent.project_id.in_(named(select(Project.id, Project.slug))),
+        AuditEvent.project_id.in_(find_ids(select(Project.id, Project.slug))),
         not_on_a_case & cast(AuditEvent.details, String).icontains(word, autoescape=True),
     )
 
@@ -121,9 +115,8 @@ def _touches_case(session: Session, case_id: int) -> ColumnElement[bool]:
     jobs = session.scalars(select(Job.id).where((Job.case_id == case_id) | Job.report_id.in_(reports)))
     subjects = [f"cases/{case_id}", f"images/{case.image_id}", *(f"jobs/{job_id}" for job_id in jobs)]
     on_project = AuditEvent.subject == f"projects/{case.project_id}"
-    return AuditEvent.subject.in_(subjects) | on_project & (
-        _lists_case(case_id) | _retrieved_by_uid(session, case)
-    )
+    names_case = _lists_case(case_id) | _retrieved_by_uid(session, case)
+    return AuditEvent.subject.in_(subjects) | (on_project & names_case)
 
 
 def _lists_case(case_id: int) -> ColumnElement[bool]:

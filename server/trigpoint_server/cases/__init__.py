@@ -1,1 +1,1 @@
-"""Cases: their predictions, flags, reviews, blind reads and signatures. Start at `workflow`."""
+"""Cases: their predictions, flags, reviews, blind reads and signatures. `workflow` makes every change."""

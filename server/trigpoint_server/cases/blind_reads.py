@@ -103,10 +103,8 @@ def is_eligible(actor: Actor) -> ColumnElement[bool]:
     me = actor.account_id
     is_party = BlindRead.first_opinion.has(Review.account_id == me) | (BlindRead.account_id == me)
     may_read = Case.awaits.in_(BLIND) & ~_is_exposed(me, Case.id)
-    may_adjudicate = (Case.awaits == Awaited.ADJUDICATION) & ~Case.blind_saves.any(
-        BlindRead.signed & is_party
-    )
-    return may_read | may_adjudicate
+    gave_an_opinion = Case.blind_saves.any(BlindRead.signed & is_party)
+    return may_read | ((Case.awaits == Awaited.ADJUDICATION) & ~gave_an_opinion)
 
 
 def blocked_reason(session: Session, actor: Actor, case: Case) -> str | None:

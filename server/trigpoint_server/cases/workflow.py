@@ -122,11 +122,14 @@ def save_review(session: Session, store: Store, actor: Actor, case: Case, reques
     elif case.awaits is Awaited.SECOND_OPINION:
         _give_second_opinion(session, actor, case, changes)
     else:
-        _sign_case(session, actor, case, changes)
+        sign_case(session, actor, case, changes)
 
 
-def _sign_case(session: Session, actor: Actor, case: Case, changes: LandmarkChanges) -> None:
-    """Sign the case. A sampled case is signed by its blind read, in which a person placed every point."""
+def sign_case(session: Session, actor: Actor, case: Case, changes: LandmarkChanges) -> None:
+    """Sign the case, which `save_review` has locked and found ready for this person.
+
+    A sampled case is signed by its blind read, since there a person placed every point.
+    """
     with _change_case(session, actor, case, "case.signed", Transition.SAVE) as details:
         if case.awaits is Awaited.BLIND_READ:
             details["blind"] = True

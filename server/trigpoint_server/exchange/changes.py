@@ -61,8 +61,8 @@ class LabelChanges:
     raters: set[str] = field(default_factory=set)
 
     @property
-    def changes_anything(self) -> bool:
-        return bool(self.added or self.replaced or self.spacings or self.patients)
+    def is_empty(self) -> bool:
+        return not (self.added or self.replaced or self.spacings or self.patients)
 
     @property
     def warnings(self) -> list[str]:
@@ -102,9 +102,8 @@ class LabelChanges:
         self.unchecked += labels.unchecked
         self.raters |= {each.rater for each in labels.raters if each.rater}
         if changed and case and case.is_untouched:
-            decided = set[str]().union(
-                *imports_by_rater(case).values(), *(each.decisions for each in changed)
-            )
+            decided = {name for each in changed for name in each.decisions}
+            decided.update(*imports_by_rater(case).values())
             self.leaving_worklist += decided >= set(case.project.protocol.names)
         return bool(changed)
 
@@ -128,7 +127,7 @@ def store_labels(
 
 
 def _new_spacing(stored: ImageWithCases, labels: FrameLabels) -> Spacing | None:
-    """An export holds the spacing that was signed, and must not take back a correction made since."""
+    """An export holds the spacing that was signed, and must not undo a correction made since."""
     if labels.spacing is None:
         return None
     raters = {each.rater for each in labels.raters}

@@ -53,17 +53,15 @@ def plan_folder_import(
     """Decode every image, and count what would change. Raise `InputError` on a fault in the labels."""
     given = given_spacing(spacing_mm)
     by_path: dict[Path, list[LabelledImage]] = defaultdict(list)
-    for labelled in match_to_images(labels, files, given).images:
-        by_path[labelled.path].append(labelled)
+    for frame in match_to_images(labels, files, given).images:
+        by_path[frame.path].append(frame)
     with installation.transaction() as session:
         ids, checksums = _index_stored_images(session, project)
 
     plan, labelled_as = FolderPlan(), dict[str, Path]()
     for path in progress.over(files.paths, "Checking images"):
-        labelled_frames = by_path[path]
-        spacing, patient = (
-            (labelled_frames[0].spacing, labelled_frames[0].patient) if labelled_frames else (given, None)
-        )
+        labelled = by_path[path]
+        spacing, patient = (labelled[0].spacing, labelled[0].patient) if labelled else (given, None)
         try:
             # The name keeps its folders, so that labels of another folder's 001.png do not match it.
             incoming = validate_image(
@@ -78,7 +76,7 @@ def plan_folder_import(
         if identity in ids:
             # The labels' spacing and patient are stored with the points, and so are counted as changes.
             incoming = replace(incoming, given_spacing=given, patient=patient_key(incoming.header))
-        frames = FrameLabels.of_image(labelled_frames)
+        frames = FrameLabels.of_image(labelled)
         if any(each.raters for each in frames) and labelled_as.setdefault(identity, path) != path:
             progress.warn(
                 f"{path} is the same image as {labelled_as[identity]}. A rater's later points count."
@@ -140,7 +138,7 @@ def run_folder_import(
     installation: Installation, actor: Actor, project: Project, plan: FolderPlan, progress: Progress
 ) -> FolderImportResult:
     """Only this process can read the folder, so it runs the job itself. A second run adds what is missing."""
-    if not plan.changes.changes_anything:
+    if plan.changes.is_empty:
         return _store_images(installation, actor, project, plan, None, progress)
     frames = sum(len(each.frames) for each in plan.images)
     with import_job.start_import(installation, actor, project, plan.changes, frames) as lease:

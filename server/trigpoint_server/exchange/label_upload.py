@@ -28,6 +28,7 @@ MAX_POINTS = 500_000
 # A file of this size is read faster than a process starts. A zip file may hold much more.
 SMALL_BYTES = 50_000
 _IMAGES_PER_BATCH = 100
+_FRAMES_PER_INSERT = 200
 
 
 class ChangedFrame(NamedTuple):
@@ -81,13 +82,10 @@ def _read_and_plan(installation: Installation, project_id: int, file: Path, name
     return plan
 
 
-_FRAMES_PER_INSERT = 200
-
-
 def import_upload(
     installation: Installation, actor: Actor, project: Project, plan: UploadPlan, in_background: bool
 ) -> int | None:
-    """Return the import's id, or None where the file holds nothing new."""
+    """Return the import's id, or None if the file holds nothing new."""
     if not plan.frames:
         return None
     with import_job.start_import(installation, actor, project, plan.changes, len(plan.frames)) as lease:

@@ -114,10 +114,11 @@ def _link_series(session: Session, images: list[Image]) -> None:
     studies: dict[tuple[Patient, str], Study] = {}
     series: dict[tuple[Study, str], Series] = {}
     if images:
-        for study, known in session.execute(_STUDIES, {"uids": list({i.study_instance_uid for i in images})}):
+        uids = list({image.study_instance_uid for image in images})
+        for study, stored in session.execute(_STUDIES, {"uids": uids}):
             studies[study.patient, study.uid] = study
-            if known:
-                series[study, known.uid] = known
+            if stored:
+                series[study, stored.uid] = stored
     for image in images:
         dicom = image.dicom
         assert dicom

@@ -43,7 +43,7 @@ class _Day(NamedTuple):
 class BinCorrection(ResponseSchema):
     bin: int
     points: int
-    """How many points reviewers scored with the prediction in view."""
+    """How many points reviewers checked with the prediction in view."""
     mean_mm: float
 
 
