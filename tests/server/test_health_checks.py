@@ -12,7 +12,7 @@ from tests.peers import closed_port
 from tests.proxy import write_certificate
 from trigpoint.main import app
 from trigpoint_server.core.broker import Queue
-from trigpoint_server.operations.workers import record_heartbeat
+from trigpoint_server.operations.workers import mark_alive
 
 PASSWORD = "a-password-in-the-url"
 
@@ -37,7 +37,7 @@ def test_a_sound_installation_passes_and_is_left_as_it_was(site, monkeypatch):
     for process, queue in enumerate(Queue):
         with monkeypatch.context() as as_another:
             as_another.setattr(os, "getpid", lambda process=process: process)
-            record_heartbeat(site.installation, queue)
+            mark_alive(site.installation, queue)
 
     parts = ["database", "broker", "store", "workers", "disk", "key", "device", "weights"]
     assert verdicts(check()) == dict.fromkeys(parts, "ok")
@@ -63,7 +63,7 @@ def test_each_failed_check_gives_advice(site, tmp_path, monkeypatch):
     hook = {"name": "Hook", "target": {"kind": "webhook", "url": "http://127.0.0.1:1"}}
     site.admin.post("/api/v1/projects/ceph/destinations", json=hook).raise_for_status()
     (site.installation.settings.home / "secret.key").unlink()
-    record_heartbeat(site.installation, Queue.PREDICT)
+    mark_alive(site.installation, Queue.PREDICT)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(10**12, 0, 10**8))
 
     assert "none for: train, deliver" in check("workers")

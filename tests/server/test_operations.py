@@ -18,7 +18,7 @@ from trigpoint_server.models.images import SplitGroup
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.models.monitoring import Worker
 from trigpoint_server.operations.request_counter import RequestCounter
-from trigpoint_server.operations.workers import record_heartbeat
+from trigpoint_server.operations.workers import mark_alive
 
 pytestmark = pytest.mark.sql
 
@@ -82,7 +82,7 @@ def test_cases_jobs_and_workers_are_counted(site):
         for seconds in (1, 2, 30):
             ended = moment + timedelta(seconds=seconds)
             session.add(Job(**job, state=JobState.SUCCEEDED, started_at=moment, finished_at=ended))
-    record_heartbeat(site.installation, Queue.PREDICT)
+    mark_alive(site.installation, Queue.PREDICT)
 
     metrics = scrape(site.admin)
     assert (metrics["cases", "open"], metrics["cases", "signed"]) == (1, 0)

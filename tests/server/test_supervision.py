@@ -21,7 +21,7 @@ from trigpoint_server.models.images import Image
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.monitoring import Worker
 from trigpoint_server.operations.sweep import sweep
-from trigpoint_server.operations.workers import count_live_workers, record_heartbeat
+from trigpoint_server.operations.workers import count_live_workers, mark_alive
 from trigpoint_worker import heartbeat, supervisor
 
 HOUR = timedelta(hours=1)
@@ -127,7 +127,7 @@ def test_a_frozen_worker_does_not_keep_the_service_from_stopping(site, lease, st
 
 @pytest.mark.sql
 def test_a_dead_workers_job_goes_back_though_the_clock_was_set_back(site, lease, monkeypatch):
-    record_heartbeat(site.installation, Queue.TRAIN)
+    mark_alive(site.installation, Queue.TRAIN)
     change(site, Worker, seen_at=now() + HOUR)
     change(site, Job, lease_until=now() + HOUR, sent_at=now() + HOUR, started_at=now() + HOUR)
 

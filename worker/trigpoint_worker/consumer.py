@@ -11,9 +11,10 @@ from sqlalchemy import select
 
 from trigpoint_server.core import logs
 from trigpoint_server.core.broker import TASK, Queue
+from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.jobs import Job, JobKind
-from trigpoint_server.operations.workers import periodic_heartbeat
+from trigpoint_server.operations.workers import MARK_ALIVE_EVERY, mark_alive
 from trigpoint_worker.runner import load_handler, retry_transaction, run_job
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def consume(installation: Installation, queue: Queue) -> None:
         without_heartbeat=True,
         without_mingle=True,
     )
-    with periodic_heartbeat(installation, queue):
+    with periodic_task(lambda: mark_alive(installation, queue), MARK_ALIVE_EVERY):
         worker.start()
 
 

@@ -33,7 +33,7 @@ def heartbeat(installation: Installation, lease: leases.Lease) -> Iterator[Progr
     Work that stalls ends this process, because Python cannot stop a thread. The supervisor starts another.
     """
     finished, lost = threading.Event(), threading.Event()
-    latest: tuple[float, str | None] = (0.0, None)
+    latest: dict[str, object] = {"progress": 0.0, "stage": None}
     advanced_at = monotonic()
     limit = stall_limit(lease.job.kind.queue).total_seconds()
 
@@ -41,13 +41,13 @@ def heartbeat(installation: Installation, lease: leases.Lease) -> Iterator[Progr
         nonlocal latest, advanced_at
         if lost.is_set():
             raise leases.LeaseLostError
-        latest, advanced_at = (done, stage), monotonic()
+        latest, advanced_at = {"progress": done, "stage": stage}, monotonic()
 
     def beat() -> None:
         while not finished.wait(_EVERY_SECONDS) and not lost.is_set():
             try:
                 with installation.transaction() as session:
-                    leases.renew(session, lease, *latest)
+                    leases.extend(session, lease, **latest)
             except leases.LeaseLostError:
                 lost.set()
             except SQLAlchemyError as error:

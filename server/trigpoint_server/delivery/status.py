@@ -100,9 +100,9 @@ def delivery_problems(session: Session) -> list[DeliveryProblem]:
     is_late = Job.state.in_(UNFINISHED) & (Job.error.is_not(None) | (Job.created_at < now() - _LATE_AFTER))
     counts = (
         select(
-            Destination.id,
-            Destination.name,
-            Project.slug,
+            Project.slug.label("project"),
+            Destination.id.label("destination_id"),
+            Destination.name.label("destination"),
             func.count().filter(is_late).label("waiting"),
             func.count().filter(Job.state == JobState.FAILED).label("failed"),
             func.min(Job.created_at).label("since"),
@@ -115,14 +115,6 @@ def delivery_problems(session: Session) -> list[DeliveryProblem]:
         .order_by(Destination.id)
     )
     return [
-        DeliveryProblem(
-            project=row.slug,
-            destination_id=row.id,
-            destination=row.name,
-            waiting=row.waiting,
-            failed=row.failed,
-            since=row.since,
-            error=session.scalar(select(Job.error).where(Job.id == row.oldest)),
-        )
+        DeliveryProblem(**row._asdict(), error=session.scalar(select(Job.error).filter_by(id=row.oldest)))
         for row in session.execute(counts).all()
     ]

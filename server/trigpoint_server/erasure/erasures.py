@@ -148,8 +148,6 @@ def _create_replay_job(session: Session, actor: Actor, entry: LedgerEntry) -> Jo
     if not (scope.images or scope.corrected):
         return None
     lock_project(session, scope.project_id)  # Several web processes may start at once.
-    return (
-        None
-        if str(entry.id) in _known_entry_ids(session)
-        else create_erasure_job(session, actor, scope, entry.id)
-    )
+    if str(entry.id) in _known_entry_ids(session):
+        return None
+    return create_erasure_job(session, actor, scope, entry.id)

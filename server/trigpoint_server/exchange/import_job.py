@@ -171,7 +171,7 @@ def _report_progress(
     session: Session, lease: leases.Lease, progress: Progress, import_: Import, done: int, stage: str
 ) -> None:
     import_.steps_done += done
-    leases.renew(session, lease, import_.progress, stage)
+    leases.extend(session, lease, progress=import_.progress, stage=stage)
     progress.report(import_.progress, stage)
 
 

@@ -60,10 +60,6 @@ def claim(session: Session, job_id: int) -> Lease | None:
     return Lease(job, job.attempts) if job else None
 
 
-def renew(session: Session, lease: Lease, progress: float, stage: str | None) -> None:
-    extend(session, lease, progress=progress, stage=stage)
-
-
 def extend(session: Session, lease: Lease, **values: Any) -> None:
     """Call this in each transaction that stores a part of the result."""
     _update(session, lease, lease_until=now() + LEASE, **values)

@@ -26,7 +26,7 @@ from trigpoint_server.models.releases import Release
 from trigpoint_server.operations.workers import count_live_workers
 
 LEAST_FREE_BYTES = 2 * 10**9
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 _FROM_A_BACKUP = "run `trigpoint restore --files-only BACKUP`"
 
 
@@ -145,7 +145,7 @@ def _verify_files(settings: Settings, files: Store, progress: Progress) -> int:
     with _open_session(settings) as session:
         # A patient may have been erased meanwhile.
         damaged &= referenced_files(session.connection())
-        lines = [f"{each} {_describe_file(session, each)}" for each in sorted(damaged)[:_MOST_LISTED]]
+        lines = [f"{each} {_describe_file(session, each)}" for each in sorted(damaged)[:_MAX_LISTED]]
     if not damaged:
         return len(named)
     advice = f"send them again, or {_FROM_A_BACKUP}"

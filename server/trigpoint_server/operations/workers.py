@@ -1,30 +1,23 @@
-"""Which workers are alive. Each worker records a heartbeat in the database, whatever the broker is."""
+"""Which workers are alive. Each worker marks itself as alive in the database, whatever the broker is."""
 
 import os
 import socket
 from collections import Counter
-from contextlib import AbstractContextManager
 from datetime import timedelta
-from functools import partial
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from trigpoint_server.core.broker import Queue
-from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.monitoring import Worker
 
-_EVERY = timedelta(seconds=10)
+MARK_ALIVE_EVERY = timedelta(seconds=10)
 _DEAD_AFTER = timedelta(seconds=35)
 
 
-def periodic_heartbeat(installation: Installation, queue: Queue) -> AbstractContextManager[None]:
-    return periodic_task(partial(record_heartbeat, installation, queue), _EVERY)
-
-
-def record_heartbeat(installation: Installation, queue: Queue) -> None:
+def mark_alive(installation: Installation, queue: Queue) -> None:
     with installation.transaction() as session:
         session.merge(Worker(host=socket.gethostname(), process=os.getpid(), queue=queue, seen_at=now()))
     with installation.transaction() as session:
@@ -32,6 +25,6 @@ def record_heartbeat(installation: Installation, queue: Queue) -> None:
 
 
 def count_live_workers(session: Session, host: str | None = None) -> Counter[Queue]:
-    """Ignores a heartbeat far in the future, which was recorded before the clock was set back."""
+    """Ignores a time far in the future, which was recorded before the clock was set back."""
     alive = select(Worker.queue).where(Worker.seen_at.between(now() - _DEAD_AFTER, now() + _DEAD_AFTER))
     return Counter(session.scalars(alive.where(Worker.host == host) if host else alive))
