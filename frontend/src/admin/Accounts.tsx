@@ -50,11 +50,7 @@ export function Accounts({ kind }: { kind: Kind }) {
           Add one for each program that sends images or reads results.
         </EmptyState>
       ) : (
-        <Table
-          label="Accounts"
-          className="records with-actions"
-          columns={["Name", "Role", "Projects", "Added", "Access"]}
-        >
+        <Table label="Accounts" columns={["Name", "Role", "Projects", "Added", "Access"]}>
           {listed.map((account) => (
             <Row key={account.id}>
               <Cell>

@@ -49,11 +49,7 @@ export function Patients() {
         <EmptyState title="No patient matches">Try fewer words.</EmptyState>
       )}
       {!!search.data?.patients.length && (
-        <Table
-          label="Patients"
-          className="records with-actions"
-          columns={["Name", "Patient ID", "Born", "Project", "Action"]}
-        >
+        <Table label="Patients" columns={["Name", "Patient ID", "Born", "Project", "Action"]}>
           {search.data.patients.map((match) => (
             <Row key={`${match.project}/${match.patient}`}>
               <Cell>{patientName(match)}</Cell>

@@ -16,7 +16,6 @@ export type Delivery = Schemas["DeliveryOut"];
 export type Destination = Schemas["DestinationOut"];
 export type Entry = Schemas["HistoryEntry"];
 export type FieldError = Schemas["FieldError"];
-export type Figures = Schemas["Figures"];
 export type FlagPolicy = Schemas["FlagPolicy-Output"];
 export type Format = Schemas["Format"];
 export type Import = Schemas["ImportOut"];

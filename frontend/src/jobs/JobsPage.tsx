@@ -80,11 +80,7 @@ export function JobsPage({ project: { slug } }: { project: Project }) {
         </EmptyState>
       )}
       {!!page.data?.items.length && (
-        <Table
-          label="Jobs"
-          className="records with-actions"
-          columns={["Job", "State", "Details", "Asked for", "Action"]}
-        >
+        <Table label="Jobs" columns={["Job", "State", "Details", "Asked for", "Action"]}>
           {page.data.items.map((job) => (
             <JobRow key={job.id} slug={slug} job={job} />
           ))}

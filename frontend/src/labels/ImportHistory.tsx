@@ -40,7 +40,7 @@ export function ImportHistory({ slug }: { slug: string }) {
   return (
     <section className="stack" aria-label="History">
       <h2>Imports so far</h2>
-      <Table label="Imports" className="records with-actions" columns={["When", "What", "State", "Action"]}>
+      <Table label="Imports" columns={["When", "What", "State", "Action"]}>
         {page.data.items.map((each) => (
           <ImportRow key={each.id} slug={slug} record={each} />
         ))}

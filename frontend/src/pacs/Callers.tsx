@@ -73,11 +73,7 @@ export function Callers({ slug }: { slug: string }) {
         </p>
       )}
       {items.length > 0 && (
-        <Table
-          label="Callers"
-          className="records with-actions"
-          columns={["Its AE title", "The title that it calls", "Calls from", "Action"]}
-        >
+        <Table label="Callers" columns={["Its AE title", "The title that it calls", "Calls from", "Action"]}>
           {items.map((caller) => (
             <Row key={caller.id}>
               <Cell>{caller.calling_title}</Cell>

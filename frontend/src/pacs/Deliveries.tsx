@@ -57,11 +57,7 @@ export function Deliveries({ slug }: { slug: string }) {
         </p>
       )}
       {!!page.data?.items.length && (
-        <Table
-          label="Deliveries"
-          className="records with-actions"
-          columns={["Of", "To", "State", "Details", "Asked for", "Action"]}
-        >
+        <Table label="Deliveries" columns={["Of", "To", "State", "Details", "Asked for", "Action"]}>
           {page.data.items.map((delivery) => (
             <DeliveryRow key={delivery.id} slug={slug} delivery={delivery} />
           ))}

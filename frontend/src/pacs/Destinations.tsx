@@ -29,11 +29,7 @@ export function Destinations({ slug }: { slug: string }) {
       </p>
       {signingKey && <SecretNotice what="signing key" secret={signingKey} />}
       {destinations.data.length > 0 && (
-        <Table
-          label="Destinations"
-          className="records with-actions"
-          columns={["Name", "Kind", "Address", "Test", "Action"]}
-        >
+        <Table label="Destinations" columns={["Name", "Kind", "Address", "Test", "Action"]}>
           {destinations.data.map((each) => (
             <DestinationRow
               key={each.id}

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { Button } from "./Button";
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 50;
 
 /** Keeps the cursors of the pages visited, since a cursor only leads forwards. New `filters` start at page 1. */
 export function usePaging(filters: object) {

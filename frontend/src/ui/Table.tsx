@@ -7,7 +7,6 @@ interface Props {
   label: string;
   /** The headings. The first column names its row, and a column that is `false` is left out. */
   columns: (string | false)[];
-  /** `records` is for a list, and `records with-actions` for one whose last column holds buttons. */
   className?: string;
   /** A Row for each record, with a Cell for each column. */
   children: ReactNode;
