@@ -62,7 +62,9 @@ def _contracts(interface):
             for status, answer in operation["responses"].items():
                 contracts[f"{route} giving {status}"] = False, {}
                 for media_type, content in answer.get("content", {}).items():
-                    contracts[f"{route} giving {status} {media_type}"] = False, content.get("schema", {})
+                    # Errors were always sent as problem documents, whatever media type a release listed.
+                    kind = "problem" if status == "default" else media_type
+                    contracts[f"{route} giving {status} {kind}"] = False, content.get("schema", {})
     return contracts
 
 

@@ -307,3 +307,18 @@ def test_metadata_has_decimal_points_where_the_file_has_commas(site, client):
     file = dicom_bytes(dicom_dataset(PIXELS, StudyInstanceUID="1.5", PixelSpacing=["0.125", "0.143"]))
     site.stow(file.replace(b"0.125\\0.143", b"0,125\\0,143")).raise_for_status()
     assert client.retrieve_study_metadata("1.5")[0]["00280030"]["Value"] == [0.125, 0.143]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Yamada^Tarou=山田^太郎", [{"Alphabetic": "Yamada^Tarou", "Ideographic": "山田^太郎"}]),
+        ("Doe^Jane\\", [{"Alphabetic": "Doe^Jane"}]),
+        ("", None),
+    ],
+)
+def test_a_search_gives_a_name_in_its_groups_and_survives_an_empty_one(site, name, values):
+    site.stow(dicom_bytes(dicom_dataset(PIXELS, SpecificCharacterSet="ISO_IR 192", PatientName=name)))
+
+    (study,) = site.admin.get(f"{ROOT}/studies").json()
+    assert study["00100010"].get("Value") == values

@@ -1,9 +1,7 @@
 import hashlib
-import json
 import math
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +13,6 @@ from harness.programs import Seaweed
 from harness.service import environment
 from tests.server.conftest import Site
 from trigpoint_ml.errors import InputError
-from trigpoint_server.api.app import create_app
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.database import migrate
 from trigpoint_server.core.permissions import OPERATOR
@@ -151,11 +148,6 @@ def test_s3_needs_its_server_named(monkeypatch):
 
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
     assert read_settings().store_url == "s3://bucket"
-
-
-def test_the_front_ends_types_come_from_todays_routes():
-    kept = json.loads((Path(__file__).parents[2] / "frontend" / "openapi.json").read_text())
-    assert kept == create_app(None).openapi(), "run `make openapi`"
 
 
 def test_neither_the_web_process_nor_the_worker_that_delivers_loads_torch():

@@ -1,9 +1,16 @@
+import asyncio
 import io
+import tracemalloc
 
 import numpy as np
 import PIL.Image
+import pytest
+from fastapi import Request
+from fastapi.datastructures import Headers
+from fastapi.testclient import TestClient
 
 from harness.dicoms import dicom_bytes, dicom_dataset
+from trigpoint_server.api import uploads
 
 PIXELS = np.arange(20 * 12, dtype=np.uint8).reshape(20, 12)
 
@@ -69,3 +76,62 @@ def test_images_may_be_far_larger_than_json(site):
 
     assert upload(site, [("a.bmp", encoded(noise, "BMP"))]).status_code == 200
     assert site.admin.post("/api/v1/login", json={"name": "a" * 2**21}).status_code == 413
+
+
+BOUNDARY = {"Content-Type": "multipart/form-data; boundary=b0undary"}
+HEAD = b'--b0undary\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'
+END = b"--b0undary--\r\n"
+each_form_route = pytest.mark.parametrize("route", ["images", "labels", "releases"])
+
+
+@each_form_route
+@pytest.mark.parametrize("headers", [{}, {"Trigpoint-Idle": "no number"}])
+def test_no_body_is_read_from_a_stranger(site, route, headers):
+    read = []
+
+    def body():
+        read.append(True)
+        yield HEAD + b"data\r\n" + END
+
+    url = f"/api/v1/projects/ceph/{route}"
+    response = TestClient(site.app).post(url, content=body(), headers=BOUNDARY | headers)
+    assert (response.status_code, read) == (422 if headers else 401, [])
+
+
+@each_form_route
+def test_a_cut_off_form_is_refused_by_the_files_name_and_leaves_nothing(site, route):
+    content = HEAD + encoded(PIXELS, "PNG")
+    response = site.admin.post(f"/api/v1/projects/ceph/{route}", content=content, headers=BOUNDARY)
+
+    assert response.status_code == 400
+    assert "cut off in a.png" in response.json()["detail"]
+    assert site.stored_files() == list(site.installation.incoming.iterdir()) == []
+
+
+def test_a_form_with_too_many_files_is_refused(site, monkeypatch):
+    monkeypatch.setattr(uploads, "MAX_PARTS", 2)
+    png = ("a.png", encoded(PIXELS, "PNG"))
+
+    assert (upload(site, [png] * 3).status_code, site.stored_files()) == (413, [])
+    assert upload(site, [png] * 2).status_code == 200
+
+
+def test_a_form_of_many_files_costs_no_memory_and_lies_only_in_its_folder(tmp_path):
+    chunks = iter([*[HEAD + bytes(500_000) + b"\r\n"] * 100, END, b""])
+
+    async def receive():
+        chunk = next(chunks)
+        return {"type": "http.request", "body": chunk, "more_body": bool(chunk)}
+
+    async def sizes():
+        request = Request({"type": "http", "headers": Headers(BOUNDARY).raw}, receive)
+        async with uploads.receive_parts(request, uploads.FORM_DATA, tmp_path):
+            return [path.stat().st_size for path in tmp_path.glob("*/*")]
+
+    tracemalloc.start()
+    try:
+        assert asyncio.run(sizes()) == [500_000] * 100
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+    assert list(tmp_path.iterdir()) == []

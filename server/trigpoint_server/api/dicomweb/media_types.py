@@ -71,6 +71,8 @@ def _to_element(keyword: str, value: Any) -> DataElement:
     if kind == "SQ":
         items = ([_to_element(*each) for each in item.items()] for item in value)
         value = [Dataset({element.tag: element for element in item}) for item in items]
+    elif kind == "PN":  # pydicom cannot write an empty name among several.
+        value = "\\".join(name for name in value.split("\\") if name.strip("="))
     elif kind == "IS":
         try:
             value = int(value)

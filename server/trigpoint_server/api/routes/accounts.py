@@ -132,7 +132,7 @@ def add_token(actor: Admin, session: Transaction, body: TokenIn) -> TokenOut:
 
 
 @router.patch("/accounts/{account_id}")
-def change_account(actor: Admin, session: Transaction, account_id: Id, body: AccountChange) -> AccountOut:
+def edit_account(actor: Admin, session: Transaction, account_id: Id, body: AccountChange) -> AccountOut:
     """Changes the given fields of a person or a token.
 
     Disabling ends a person's logins, and revokes a token for good. No admin can disable or demote their own

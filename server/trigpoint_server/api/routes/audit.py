@@ -32,7 +32,7 @@ def list_audit_events(
 
 
 @router.get("/audit/export", response_class=Response, responses=describe_file(*_MEDIA_TYPES.values()))
-def export_audit_events(
+def export_audit(
     actor: Admin,
     installation: Context,
     filters: Annotated[AuditFilter, Query()],

@@ -146,7 +146,7 @@ class LeaseOut(ResponseSchema):
 
 
 @router.put("/cases/{case_id}/lease")
-def take_lease(actor: Reviewer, session: Transaction, case_id: Id, take_over: bool = False) -> LeaseOut:
+def lease_case(actor: Reviewer, session: Transaction, case_id: Id, take_over: bool = False) -> LeaseOut:
     """Takes or renews a lease of two minutes, or says who has it. `take_over` takes a colleague's lease.
 
     A lease only steers reviewers apart. A save needs none, since the revision refuses a stale one.

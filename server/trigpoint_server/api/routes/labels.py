@@ -72,7 +72,7 @@ class LabelChangesOut(ResponseSchema):
     openapi_extra=describe_form("file"),
     responses={202: {"model": LabelChangesOut}},
 )
-async def import_labels(
+async def upload_labels(
     actor: Admin,
     installation: Context,
     request: Request,

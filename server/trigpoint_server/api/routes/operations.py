@@ -18,7 +18,7 @@ class Health(ResponseSchema):
 
 
 @router.get("/health")
-def read_health(installation: Context) -> Health:
+def health(installation: Context) -> Health:
     """Answers 503, with the cause, while the database or the store does not answer, or a disk is full."""
     with installation.transaction() as session:
         session.execute(select(1))

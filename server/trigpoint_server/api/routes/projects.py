@@ -9,10 +9,9 @@ from sqlalchemy import select
 from trigpoint_ml.protocols.protocol import built_in_names, load_protocol
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.flags import FlagPolicy, FlagRule
-from trigpoint_server import projects
 from trigpoint_server.api.dependencies import Admin, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.cases import blind_reads
+from trigpoint_server.cases.blind_reads import set_blind_share
 from trigpoint_server.cases.flags import FlagPolicyCost, change_flag_policy, estimate_policy_cost
 from trigpoint_server.cases.lookup import count_awaited, count_cases
 from trigpoint_server.core.permissions import Role
@@ -22,7 +21,14 @@ from trigpoint_server.models.projects import Project
 from trigpoint_server.monitoring.agreement import Agreement, measure_agreement
 from trigpoint_server.monitoring.drift import list_drift_warnings
 from trigpoint_server.monitoring.figures import Monitoring, show_monitoring
-from trigpoint_server.projects import ProjectIn, ProtocolOut, active_release, get_project
+from trigpoint_server.projects import (
+    ProjectIn,
+    ProtocolOut,
+    active_release,
+    add_project,
+    get_project,
+    load_requested_protocol,
+)
 
 router = APIRouter(tags=["Projects"])
 
@@ -50,10 +56,10 @@ def list_projects(actor: Reader, session: Transaction, paging: Paging) -> Page[P
 
 
 @router.post("/projects", status_code=201)
-def add_project(actor: Admin, session: Transaction, body: ProjectIn) -> ProjectSummary:
+def create_project(actor: Admin, session: Transaction, body: ProjectIn) -> ProjectSummary:
     """Adds a project with a built-in protocol, or with the text of a protocol's YAML file."""
-    protocol = projects.load_requested_protocol(body)
-    return ProjectSummary.model_validate(projects.add_project(session, actor, body.slug, protocol))
+    protocol = load_requested_protocol(body)
+    return ProjectSummary.model_validate(add_project(session, actor, body.slug, protocol))
 
 
 class ProjectOut(ProjectSummary):
@@ -116,7 +122,7 @@ class FlagCostOut(ResponseSchema):
 
 
 @router.get("/projects/{slug}/flag-cost")
-def estimate_flag_cost(
+def read_flag_cost(
     actor: Admin, session: Transaction, slug: str, query: Annotated[FlagPolicyQuery, Query()]
 ) -> FlagCostOut:
     """Estimates how many points a policy would flag and miss with the active release. Nothing is saved.
@@ -134,9 +140,9 @@ class BlindShare(RequestSchema):
 
 
 @router.put("/projects/{slug}/blind-share")
-def set_blind_share(actor: Admin, session: Transaction, slug: str, body: BlindShare) -> BlindShare:
+def change_blind_share(actor: Admin, session: Transaction, slug: str, body: BlindShare) -> BlindShare:
     """Sets the share of newly predicted cases that are sampled for a blind read. Sampled cases stay so."""
-    blind_reads.set_blind_share(session, actor, get_project(session, actor, slug), body.share)
+    set_blind_share(session, actor, get_project(session, actor, slug), body.share)
     return body
 
 

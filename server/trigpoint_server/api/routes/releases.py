@@ -89,9 +89,7 @@ class ExampleOut(ResponseSchema):
 
 
 @router.get("/releases/{release_id}/examples")
-def list_training_examples(
-    actor: Admin, session: Transaction, release_id: Id, paging: Paging
-) -> Page[ExampleOut]:
+def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Paging) -> Page[ExampleOut]:
     """Lists the points that trained and calibrated a release. A model from elsewhere has none."""
     release = get_release(session, actor, release_id)
     query = select(ReleaseExample).join(Training).where(Training.release_id == release.id)

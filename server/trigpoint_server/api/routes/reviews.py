@@ -21,7 +21,7 @@ router = APIRouter(tags=["Reviews"])
 
 
 @router.put("/cases/{case_id}/review")
-def save_or_sign_review(actor: Reviewer, installation: Context, case_id: Id, body: ReviewIn) -> CaseOut:
+def review_case(actor: Reviewer, installation: Context, case_id: Id, body: ReviewIn) -> CaseOut:
     """Saves the landmarks that are named, and with `sign` signs the case.
 
     Answers 409 on a stale revision or a signed case, and 422 on signing while a flag is unchecked.
@@ -49,7 +49,7 @@ def set_spacing(actor: Reviewer, session: Transaction, case_id: Id, body: RulerI
 
 
 @router.post("/cases/{case_id}/amendment")
-def start_amendment(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
+def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Opens a signed case for a new review. Its signature stands until the next one."""
     case = get_case(session, actor, case_id)
     workflow.start_amendment(session, actor, case, body.revision, body.reason)
@@ -108,7 +108,7 @@ def ask_for_second_opinion(
 
 
 @router.delete("/cases/{case_id}/second-opinion")
-def cancel_second_opinion(actor: Reviewer, session: Transaction, case_id: Id) -> CaseOut:
+def withdraw_second_opinion(actor: Reviewer, session: Transaction, case_id: Id) -> CaseOut:
     """Takes back a request for a second opinion that has not been answered."""
     case = get_case(session, actor, case_id)
     workflow.cancel_second_opinion(session, actor, case)
@@ -145,7 +145,7 @@ class CommentIn(RequestSchema):
 
 
 @router.post("/cases/{case_id}/comments", status_code=204)
-def add_comment(actor: Reviewer, session: Transaction, case_id: Id, body: CommentIn) -> None:
+def comment_on_case(actor: Reviewer, session: Transaction, case_id: Id, body: CommentIn) -> None:
     """Adds a comment to the history of a case in any state. Its points and revision stay.
 
     The text of a comment or of a reason never enters the audit trail.

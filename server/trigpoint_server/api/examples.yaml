@@ -1,0 +1,142 @@
+# The values from which reference.py builds an example of every request and response body.
+# A field that is not named here gets its default, or else null, false, 0, a time, its first choice, or an empty
+# collection. A list of objects gets one item. `{}` asks for the example of an object that could be null.
+
+# Plain values for fields of these names, in any schema.
+fields:
+  birth_date: "19900412"
+  by: reviewer-1
+  called_title: TRIGPOINT
+  calling_title: PACS
+  case_id: 17
+  destination: Archive
+  frame: 1
+  id: 1
+  identifier: "4711"
+  issuer: HOSPITAL
+  network: 192.0.2.0/24
+  number: 1
+  password: a long passphrase
+  patient: "4711"
+  patient_id: "4711"
+  patient_name: Anonymous^Patient
+  project: ceph
+  protocol_version: 1
+  report_uid: 2.25.9
+  revision: 2
+  role: reviewer
+  slug: ceph
+  sop_instance_uid: 2.25.3
+  study_date: "20250301"
+  study_instance_uid: 2.25.1
+  timestamp: "2025-03-01T09:30:00+00:00"
+  x: 812.5
+  y: 1041
+
+# The fields of one schema. A request's example has only these and its required fields.
+schemas:
+  # Accounts and the audit trail
+  LoginIn: &person { name: reviewer-1 }
+  UserOut: *person
+  AccountOut: *person
+  Colleague: { id: 2, name: reviewer-2 }
+  UserIn: { name: reviewer-1, projects: [ceph] }
+  TokenIn: { name: pacs, role: sender, projects: [ceph] }
+  TokenOut: { token: EXAMPLE-TOKEN }
+  AccountChange: { disabled: true }
+  EventOut: { account_id: 1, actor: reviewer-1, action: case.signed, project_id: 1, subject: cases/17,
+              description: Signed the case, subject_name: case 17 }
+  Problem: { title: Not Found, status: 404, detail: there is no case 17, errors: [] }
+  Health: { ready: true }
+
+  # Projects
+  ProjectIn: { protocol: ceph19 }
+  ProjectSummary: { blind_share: 0.1 }
+  ProjectOut: { blind_share: 0.1, active_release: 1, awaited: { blind_read: 1, second_opinion: 0, adjudication: 0 },
+                cases: { predicting: 0, open: 12, signed: 140, failed: 0, labelled: 150, rejected: 2 } }
+  ProtocolOut: { name: ceph19, title: "Lateral cephalogram, 19 landmarks", tolerance_mm: 2 }
+  LandmarkDefinition: { name: sella, title: Sella, definition: The centre of the sella turcica's outline. }
+  Measurement: { name: SNA, title: SNA, value: { angle: [[nasion, sella], [nasion, a_point]] }, normal: [79, 85] }
+  FlagPolicy: { rule: budget, share: 0.25 }
+  FlagCostOut: { cost: { release: 1, reviewed: 0.25, cases: 60, budget: 0.25, missed: 0.2, risk: 0.008,
+                         allowed_risk: 0.01, gross_errors: 45, gross_mm: 4 } }
+  BlindShare: { share: 0.1 }
+  Agreement: { second_opinions: 20, blind_reads: 30, landmarks: [{ name: sella }] }
+  Closeness: { pairs: 20, mean_mm: 0.8, within_tolerance: {} }
+  Share: { value: 0.9, low: 0.7, high: 0.97 }
+  Monitoring: { days_a_period: 7, gross_mm: 4, warnings: [], scanners: [] }
+  Period: { start: "2025-02-24", cases: 40, flag_rate: 0.21, seconds_a_case: 48, blind_reads: 4, coverage: {} }
+  BinCorrection: { bin: 5, points: 150, mean_mm: 1.9 }
+
+  # Images and cases
+  UploadedFile: { name: head.dcm, case_ids: [17] }
+  LeftOutImage: { name: chest.dcm, reason: the protocol does not take the modality CT }
+  CallerPage: { port: 11112 }
+  CaseSummary: &case { id: 17, state: open, flags: 1, risk: 1.4 }
+  CaseOut: { <<: *case, width: 1935, height: 2400, frames: 1, position: 1, spacing_mm: {}, pixel_aspect: 1,
+             release: 1, bins: 5, image_version: 9f86d081 }
+  Spacing: { x: 0.1, y: 0.1, source: PixelSpacing }
+  LandmarkOut: { name: sella, status: unchecked, predicted: {}, uncertainty: 0.7, bin: 5, flagged: true,
+                 reason: high risk, region: { cov_xx: 64, cov_xy: 5, cov_yy: 81, scale: 4.6 }, opinions: [] }
+  MeasuredOut: { name: SNA, value: 82.4, unit: deg, class: normal, unchecked: [sella] }
+  NextCase: { case: {} }
+  LeaseOut: { is_yours: true, leased_to: reviewer-1 }
+  Namesake: { name: Anonymous^Other }
+  HistoryEntry: { kind: save, text: "" }
+  LandmarkChange: { name: sella, after: { status: moved } }
+  FindingsOut: { intervals: { SNA: { low: 81.2, high: 83.6, hinges_on: a_point } } }
+  Findings: { protocol: ceph19, release: 1, signed_by: reviewer-1, signed_by_a_person: true, spacing: {},
+              patient: { id: "4711", name: Anonymous^Patient, sex: O }, pixel_aspect: 1,
+              file_checksum: &checksum 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08 }
+  SignedLandmark: { name: sella, title: Sella, status: moved, point: [812.5, 1041] }
+  SignedMeasurement: { name: SNA, title: SNA, value: 82.4, unit: deg, class_: normal, normal: [79, 85] }
+  Signer: { role: signed, changes: [sella] }
+
+  # Reviews
+  ReviewIn: { landmarks: [{ x: 812.5, y: 1041 }, { name: nasion, status: confirmed }], sign: true }
+  LandmarkIn: { name: sella, status: moved }
+  SetAsideIn: { landmarks: [{ x: 812.5, y: 1041 }] }
+  RulerIn: { start: { x: 1800, y: 200 }, end: { x: 1800, y: 600 }, millimetres: 40 }
+  ReasonIn: { reason: Checked again against the image. }
+  SecondOpinionIn: { colleague_id: 2 }
+  ReferralIn: { colleague_id: 2, text: Please look at porion. }
+  CommentIn: { text: The ear rod hides porion. }
+
+  # Labels
+  LabelChangesOut: { images: 150, added: 2850, raters: [rater-1] }
+  ImportOut: { by: admin, state: imported, images: 150, points: 2850, raters: [rater-1], progress: 1,
+               job: { kind: import, state: succeeded, progress: 1 } }
+  LabelFormatOut: { name: csv, title: CSV, unchecked: have the status unchecked }
+
+  # Trainings, releases and jobs
+  JobOut: { kind: train, state: running, progress: 0.4, attempts: 1, case_id: null }
+  TrainingIn: { preset: standard }
+  RecalibrationIn: { since: "2025-01-01T00:00:00Z" }
+  TrainingChoicesOut: { presets: { standard: {} }, settings_schema: { type: object } }
+  TrainingOut: { started_by: admin, curves: { ensemble: [[0, 0.9], [100, 0.2]] }, seconds_left: 600 }
+  GateOut: { patients: 8, fewest_patients: 10, more_patients: 2 }
+  RuleIn: { after_reviews: 100 }
+  RuleOut: { after_reviews: 100, new_reviews: 42 }
+  ReleaseOut: { state: active }
+  TrainingReport: { training_images: 120, calibration_images: 30, pretrained: true, device: cpu, seconds: 1500 }
+  ProvenanceOut: { code_version: 0.2.0, files: { model.json: *checksum }, images_learned_from: 150 }
+  ActivationOut: { by: admin }
+  ActivationIn: { reason: It was trained on images from the new scanner. }
+  ExampleOut: { points: { sella: [812.5, 1041] } }
+
+  # Deliveries
+  DestinationIn: &destination
+    { name: Archive, target: { kind: dicomweb, url: "https://pacs.example.org/dicom-web", user: trigpoint } }
+  DestinationOut: *destination
+  SavedDestination: *destination
+  DestinationCheck: { works: true, detail: it answered a search }
+  DeliveryOut: { state: succeeded, attempts: 1, can_be_resent: true }
+  DeliveryProblem: { destination_id: 1, waiting: 3, error: it did not answer }
+
+  # Erasure
+  PatientSearchIn: { text: "4711" }
+  PatientMatch: { name: Anonymous^Patient }
+  Erasure: &erasure { name: Anonymous^Patient, images: 1, cases: 1, related: [], releases: [] }
+  StartedErasure: { <<: *erasure, job: 1, finished: true }
+  ErasedStudy: { name: 2.25.1, date: "20250301", description: Cephalogram, images: 1, cases: [17] }
+  UnfinishedErasure: { job: { kind: erase } }

@@ -1,0 +1,24 @@
+"""Only `Installation.transaction` commits a session. Work that needs two commits opens two transactions."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SERVER = "server/trigpoint_server"
+# These three hold no session: they set up a connection, change the schema, or belong to the broker.
+DRIVERS = {f"{SERVER}/core/{name}.py" for name in ("broker", "database", "sqlite")}
+
+
+def called_methods(path):
+    calls = (node.func for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call))
+    return {each.attr for each in calls if isinstance(each, ast.Attribute)}
+
+
+def test_no_route_service_job_or_command_commits():
+    paths = [path for layer in ("cli", "server", "worker") for path in (ROOT / layer).rglob("*.py")]
+    committing = {
+        path.relative_to(ROOT).as_posix()
+        for path in paths
+        if called_methods(path) & {"begin", "commit", "rollback"}
+    }
+    assert committing - DRIVERS == {f"{SERVER}/installation.py"}
