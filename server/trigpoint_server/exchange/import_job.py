@@ -106,6 +106,13 @@ def get_import(session: Session, import_id: int) -> Import:
     return import_
 
 
+def import_retry_blocked_reason(import_: Import, job: Job) -> str | None:
+    """Say why a retry of this failed job cannot finish the import or its undo, or return None."""
+    if import_.state is ImportState.RECEIVING:
+        return f"import {import_.id} stopped before all of its labels were read; import them again"
+    return None if job is import_.jobs[-1] else f"a later job has taken import {import_.id} over"
+
+
 def lock_import(session: Session, lease: leases.Lease) -> Import:
     """Lock the project. Raise if the job has been stopped or has gone to another process."""
     lock_project(session, lease.job.project_id)

@@ -95,12 +95,6 @@ class Import(Row):
     def progress(self) -> float:
         return min(self.steps_done / (self.steps or 1), 1)
 
-    def why_not_resumed(self, job: Job) -> str | None:
-        """Say why a retry of this failed job cannot finish the import or its undo, or return None."""
-        if self.state is ImportState.RECEIVING:
-            return f"import {self.id} stopped before all of its labels were read; import them again"
-        return None if job is self.jobs[-1] else f"a later job has taken import {self.id} over"
-
 
 class WaitingLabels(Row):
     """One frame's labels, until a batch stores them. They refer to the image, so an erasure finds them."""

@@ -9,6 +9,7 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.delivery.deliveries import resend_blocked_reason, resend_delivery
+from trigpoint_server.exchange.import_job import import_retry_blocked_reason
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.imports import Import
@@ -61,7 +62,7 @@ class _RefreshPolicy(JobPolicy):
 
 class _ImportPolicy(JobPolicy):
     def retry_blocked_reason(self, session: Session, job: Job) -> str | None:
-        return session.get_one(Import, job.import_id).why_not_resumed(job)
+        return import_retry_blocked_reason(session.get_one(Import, job.import_id), job)
 
 
 class _TrainingPolicy(JobPolicy):

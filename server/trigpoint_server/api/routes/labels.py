@@ -24,7 +24,7 @@ from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.exchange import label_upload
 from trigpoint_server.exchange.export import ExportOptions, export_as_file
-from trigpoint_server.exchange.import_job import get_import, start_undo
+from trigpoint_server.exchange.import_job import get_import, import_retry_blocked_reason, start_undo
 from trigpoint_server.exchange.label_upload import UploadPlan
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.imports import Import, ImportState
@@ -126,7 +126,7 @@ class ImportOut(ResponseSchema):
         has_ended = import_.state in (ImportState.IMPORTED, ImportState.UNDONE)
         has_stopped = job.state is JobState.FAILED and not has_ended
         state = "stopped" if has_stopped else ImportState.IMPORTING if is_receiving else import_.state
-        can_retry = has_stopped and not import_.why_not_resumed(job)
+        can_retry = has_stopped and not import_retry_blocked_reason(import_, job)
         return cls(
             id=import_.id,
             created_at=import_.created_at,
