@@ -48,6 +48,8 @@ def test_an_installed_wheel_serves_its_pages_and_predicts(tiny_model, new_heads,
         admin = start_with_a_release(service, tiny_model)
         script = re.search(r'src="(/assets/[^"]+)"', httpx.get(f"{service.url}/cases/1").text)[1]
         assert "javascript" in httpx.get(service.url + script).headers["content-type"]
+        script = re.search(r'src="([^"]+bundle.js)"', httpx.get(f"{service.url}/api/docs").text)[1]
+        assert "javascript" in httpx.get(service.url + script).headers["content-type"]
         post(admin, new_heads.paths[0])
         (case,) = wait_for(lambda: open_cases(admin))
         assert len(admin.get(f"/api/v1/cases/{case['id']}").json()["landmarks"]) == 19

@@ -38,9 +38,13 @@ class LandmarkOut(ResponseSchema):
     y: float | None
     status: Status
     predicted: PointOut | None = None
+    """The model's point."""
     uncertainty: float | None = None
+    """Larger is worse. It is comparable between landmarks."""
     bin: int | None = None
+    """The quantile of uncertainty, from 1 (most certain) to the case's `bins`."""
     flagged: bool = False
+    """Whether a person must look at the point. `reason` says why."""
     reason: FlagReason | Literal["readers disagree"] | None = None
     decides: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
     """The measurements whose class is in doubt and depends most on this point."""

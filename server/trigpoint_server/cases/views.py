@@ -36,15 +36,20 @@ class CaseSummary(ResponseSchema):
     id: int
     state: CaseState
     revision: int
+    """Rises with every change to what the case shows. A save must name the current one."""
     touched: bool
+    """Whether a person has worked on the case. A new release predicts only untouched cases again."""
     awaits: Awaited | None
+    """The kind of read that an open case waits for. Null for an ordinary review."""
     flags: int
     """How many points are flagged. It is 0 while the case awaits a blind reader."""
     risk: float
     """The key of the worklist's default order. Larger comes first."""
     error: str | None
+    """Why the prediction failed."""
     image_name: str | None
     frame: int
+    """The case's frame in its image's file, from 1."""
     sop_instance_uid: str | None
     patient_id: str | None
     patient_name: str | None
@@ -87,6 +92,7 @@ class CaseOut(CaseSummary):
     release: int | None
     """The number of the release that predicted the case."""
     bins: int | None
+    """How many bins of uncertainty that release has."""
     signature: Signature | None = None
     """The signature, while the case is signed."""
     last_signature: Signature | None = None
@@ -102,6 +108,7 @@ class CaseOut(CaseSummary):
     amendment: str | None
     """Why the case was opened again after a signature."""
     interval_factors: IntervalFactors
+    """The calibrated factor that scales each measurement's interval."""
     measurements: list[MeasuredOut]
     landmarks: list[LandmarkOut]
     """The landmarks in the protocol's order, without those that neither a model nor a person has placed."""

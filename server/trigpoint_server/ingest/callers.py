@@ -25,7 +25,9 @@ def _parse_network(text: str) -> str:
 
 class CallerIn(RequestSchema):
     calling_title: AeTitle
+    """The caller's own AE title."""
     called_title: AeTitle = OWN_TITLE
+    """The AE title that the caller sends to."""
     network: Annotated[str, Field(max_length=100), AfterValidator(_parse_network)]
     """The IP address or network that the caller connects from."""
 
