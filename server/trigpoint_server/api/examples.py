@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 _UNSET: Any = object()
 _TIME = "2025-03-01T09:30:00Z"
-_EMPTY = {"boolean": False, "integer": 0, "number": 0}
+_EMPTY: dict[str | None, Any] = {"boolean": False, "integer": 0, "number": 0, "object": {}, "array": []}
 
 
 class ExampleBuilder:
@@ -26,24 +26,17 @@ class ExampleBuilder:
             given = self.values["fields"].get(field, schema.get("default", _UNSET))
         if given is None or (given is _UNSET and is_nullable):
             return None
-        if given is not _UNSET and len(choices) - is_nullable > 1:
+        if given is _UNSET:
+            given = _default_value(first)
+        if len(choices) - is_nullable > 1:  # A member of a union is written out whole.
             return given
         if "properties" in first:
-            return self._build_object(name, first, {} if given is _UNSET else given)
-        if kind == "object":
-            entries, each = {} if given is _UNSET else given, first.get("additionalProperties")
-            return (
-                {key: self.build(each, value) for key, value in entries.items()}
-                if each is not True
-                else entries
-            )
+            return self._build_object(name, first, given)
+        if isinstance(each := first.get("additionalProperties"), dict):
+            return {key: self.build(each, value) for key, value in given.items()}
         if "items" in first:
-            default = [_UNSET] if "$ref" in first["items"] else []
-            return [self.build(first["items"], each) for each in (default if given is _UNSET else given)]
-        if given is not _UNSET:
-            return given
-        # A text that examples.yaml lacks becomes null, which the test of the examples reports.
-        return _TIME if first.get("format") == "date-time" else first.get("enum", [_EMPTY.get(kind)])[0]
+            return [self.build(first["items"], item) for item in given]
+        return given
 
     def _build_object(self, name: str, schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         # FastAPI adds -Input and -Output where a model has two schemas.
@@ -53,3 +46,12 @@ class ExampleBuilder:
             for field, each in schema["properties"].items()
             if field in given or field in schema.get("required", ())
         }
+
+
+def _default_value(schema: dict[str, Any]) -> Any:
+    if "$ref" in schema.get("items", ()):
+        return [_UNSET]
+    if schema.get("format") == "date-time":
+        return _TIME
+    # A text that examples.yaml lacks becomes null, which the test of the examples reports.
+    return schema["enum"][0] if "enum" in schema else _EMPTY.get(schema.get("type"))
