@@ -1,4 +1,4 @@
-"""What is signed stands: on the case's page and on its report, through corrections and amendments."""
+"""Signed findings never change, on the case's page or its report, through corrections and amendments."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""A press does what it was meant for, and does it once."""
+"""A double click or a held key acts once, and never on the next case."""
 
 import pytest
 from playwright.sync_api import expect

@@ -1,4 +1,5 @@
 /** The selected landmark: what it is, why it is flagged, and the buttons that decide on it. */
+import { memo } from "react";
 import type { Landmark, Reason } from "../api/types";
 import { type CaseLandmark, describeStatus } from "../cases/landmarks";
 import { Button, pluralise, Tooltip } from "../ui";
@@ -99,8 +100,12 @@ function explainFlag({ reason, decides }: CaseLandmark): string {
     .join(" ");
 }
 
-/** Names the point's bin of uncertainty in words. Bin 1 is the most certain. */
-function Confidence(props: { bin: number; bins: number; error: Landmark["typical_error_mm"] }) {
+/** Names the point's bin of uncertainty in words. Bin 1 is the most certain. A drag does not render it. */
+const Confidence = memo(function Confidence(props: {
+  bin: number;
+  bins: number;
+  error: Landmark["typical_error_mm"];
+}) {
   const { bin, bins, error } = props;
   const level = bin === bins ? "Low" : bin === 1 ? "High" : "Medium";
   const scale = `The model ranks its points from 1 (most confident) to ${bins} (least confident).`;
@@ -110,7 +115,7 @@ function Confidence(props: { bin: number; bins: number; error: Landmark["typical
       <Tooltip tip={scale + typical}>{`${level} confidence (${bin} of ${bins})`}</Tooltip>
     </p>
   );
-}
+});
 
 function formatErrorRange({ low, high }: NonNullable<Landmark["typical_error_mm"]>): string {
   const [from, to] = [low.toFixed(1), high?.toFixed(1)];

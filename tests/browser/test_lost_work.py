@@ -1,4 +1,4 @@
-"""Nothing is lost: to a closed tab, the network, the server, an ended login or a colleague."""
+"""A closed tab, a lost network, a restart, an expired login or a colleague never loses a reviewer's work."""
 
 import sqlite3
 from contextlib import closing
@@ -57,7 +57,7 @@ def test_a_lost_network(page, project, expected_failures):
     assert project.points(case) == BOTH
 
 
-def test_a_lost_answer_is_no_conflict(page, project, expected_failures):
+def test_a_lost_response_is_no_conflict(page, project, expected_failures):
     expected_failures += ["ERR_", "409"]
     case = project.post_blank()
     review = project.review(page, case)
