@@ -7,7 +7,8 @@ from harness.pages import ReviewPage, button, near
 from harness.reports import placed
 
 # From inside the page, so that the gap does not depend on how busy the machine is.
-PRESS_AGAIN = """([address, how]) => new Promise((resolve) => {
+PRESS_AGAIN = """([address, how]) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("the next case did not open")), 60_000);
     const press = {
         click: () => document.querySelector("button.primary").click(),
         key: () => document.querySelector(".viewer").dispatchEvent(
