@@ -51,3 +51,15 @@ def test_the_tutorials_labels_belong_to_its_images(tmp_path):
         table = trigpoint("measure", labels, "--protocol", "ceph19", "--images", images).stdout
         assert re.search(rf"^{image},OVERJET,[-\d.]+,mm,", table, flags=re.MULTILINE)
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["head-000.dcm"]
+
+
+def test_the_files_that_the_programmers_pages_name_exist():
+    tracked = [
+        str(path)
+        for top in ("frontend/src", "harness", "ml", "server", "tests", "worker")
+        for path in (ROOT / top).rglob("*")
+    ]
+    text = prose(ROOT / "docs/architecture.md") + prose(ROOT / "docs/development.md")
+    named = re.findall(r"`([\w/]+/\w+\.py)`", text)
+    assert len(named) > 20
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in tracked)] == []

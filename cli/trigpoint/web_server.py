@@ -13,9 +13,6 @@ from trigpoint_ml.errors import InputError
 from trigpoint_server.api.app import create_app
 from trigpoint_server.installation import Installation
 
-# JOINED: The web server.
-
-
 _M_MMAP_THRESHOLD = -3
 
 

@@ -4,6 +4,7 @@ import copy
 import csv
 import json
 import tarfile
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
@@ -160,3 +161,11 @@ def test_a_break_is_told_from_an_addition(today, change, is_break):
     new = copy.deepcopy(today)
     change(new)
     assert bool(breaks(today, new)) == is_break
+
+
+def test_the_manual_shows_every_command_and_setting_that_is_promised(today):
+    manual = " ".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
+    commands = today["commands"]
+    settings = [f"TRIGPOINT_{name.upper()}" for name in commands["TRIGPOINT_*"]["properties"]]
+    promised = [*(name for name in commands if name.startswith("trigpoint ")), *settings]
+    assert [name for name in promised if name not in manual] == []

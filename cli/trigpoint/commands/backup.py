@@ -38,9 +38,9 @@ def restore(
     ] = None,
 ) -> None:
     """Fill an empty installation from FILE, on either database."""
-    from trigpoint_server.backup import restore as restoring
+    from trigpoint_server.backup.restore import restore, restore_files
 
-    action = restoring.restore_files if files_only else partial(restoring.restore, erasures=erasures)
+    action = restore_files if files_only else partial(restore, erasures=erasures)
     with _exit_cleanly_on_signals(), progress_bar() as progress:
         contents = action(open_installation(), file, progress)
     _report("Restored", contents)

@@ -30,7 +30,7 @@ def check(
     from trigpoint_server.operations import checks
     from trigpoint_worker.checks import check_device, check_weights
 
-    settings, is_well = read_settings(), True
+    settings, all_passed = read_settings(), True
 
     def store(settings: Settings) -> str:
         with progress_bar() as progress:
@@ -50,12 +50,12 @@ def check(
         try:
             print(f"ok      {part}: {tests[part](settings)}", flush=True)
         except checks.CheckFailedError as fault:
-            is_well = False
+            all_passed = False
             if isinstance(fault, checks.NoDatabaseError) and part is not Part.DATABASE:
                 print(f"unknown {part}: it needs the database; see `trigpoint check database`", flush=True)
             else:
                 print(f"FAILED  {part}: {fault.problem}\n        To mend it, {fault.advice}.", flush=True)
-    if not is_well:
+    if not all_passed:
         raise Exit(1)
 
 

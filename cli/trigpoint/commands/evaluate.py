@@ -33,15 +33,17 @@ def evaluate(
     from trigpoint_ml.protocols.protocol import load_protocol
 
     known = load_protocol(protocol) if protocol else None
-    judged = evaluate_files(
+    evaluation = evaluate_files(
         predictions, labels, known, given_spacing(spacing_mm), Progress(warn=warn), images
     )
     if report:
         from trigpoint_ml.evaluation.report.page import write_report
 
-        found = _find_images({frame.image for frame in judged.frames.values()}, images, labels)
-        write_report(report, f"{predictions.name} against {labels.name}", judged, found, Progress(warn=warn))
-    summary = judged.summary()
+        found = _find_images({frame.image for frame in evaluation.frames.values()}, images, labels)
+        write_report(
+            report, f"{predictions.name} against {labels.name}", evaluation, found, Progress(warn=warn)
+        )
+    summary = evaluation.summary()
     if as_json:
         print(summary.model_dump_json(indent=1))
         return
@@ -136,7 +138,7 @@ def compare(
 
 def bins(
     calibration: Annotated[Path, Argument(help="A table of uncertainties and errors, to fit thresholds on.")],
-    test: Annotated[Path, Argument(help="The table to bin. Where it has errors, the bins are judged too.")],
+    test: Annotated[Path, Argument(help="The table to bin. Where it has errors, the bins are scored too.")],
     uncertainty: Annotated[str, Option(metavar="COLUMN")],
     error: Annotated[str, Option(metavar="COLUMN")],
     out: Annotated[Path, Option(metavar="CSV", help="TEST's rows, with a `bin` column.")],
