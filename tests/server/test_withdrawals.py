@@ -191,7 +191,7 @@ def test_a_result_that_was_misfiled_before_the_upgrade_is_withdrawn_by_its_job(
     sign(site, source)
     site.work()
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("trigpoint_server.cases.signatures._withdraw", lambda *_, **__: None)
+        earlier_release.setattr("trigpoint_server.cases.reports._withdraw", lambda *_, **__: None)
         correct_patient(site, source)
         site.sign(site.case(1))
     with site.installation.transaction() as session:

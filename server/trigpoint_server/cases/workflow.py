@@ -1,7 +1,8 @@
-"""Every change to a case. No other module writes a case's state, revision, points or flags.
+"""Every change to a case: saving, signing, amending, predicting, correcting and importing.
 
-Each change runs inside `_change_case`, which locks, raises the revision, ranks and audits. So a case's page
-changes only with its revision, and a write that is based on an older revision gets a 409.
+No other module writes a case's state, revision, points or flags. A change that a reviewer would see
+increments the revision, so a write that is based on an older revision gets a 409. `_change_case` does that
+for one case, and `_update_cases` for many. Notes and the worklist's order leave the revision alone.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -23,6 +24,15 @@ from trigpoint_server.cases.blind_reads import (
     sample_for_blind_read,
     select_second_readers,
 )
+from trigpoint_server.cases.decisions import (
+    LandmarkChanges,
+    LandmarkIn,
+    ReviewIn,
+    SecondOpinionIn,
+    apply_changes,
+    require_checked,
+    resolve_landmarks,
+)
 from trigpoint_server.cases.flags import flag_points
 from trigpoint_server.cases.points import imported_decisions, landmark_distances, predicted_decisions
 from trigpoint_server.cases.predictions import (
@@ -32,16 +42,7 @@ from trigpoint_server.cases.predictions import (
     queue_prediction,
     queue_refresh,
 )
-from trigpoint_server.cases.reviews import (
-    LandmarkChanges,
-    LandmarkIn,
-    ReviewIn,
-    SecondOpinionIn,
-    apply_changes,
-    require_checked,
-    resolve_landmarks,
-)
-from trigpoint_server.cases.signatures import create_report, withdraw_reports
+from trigpoint_server.cases.reports import create_report, withdraw_reports
 from trigpoint_server.cases.states import (
     TRANSITIONS,
     Transition,
@@ -68,7 +69,7 @@ _CASES_OF_IMAGES = select(Case).where(Case.image_id.in_(bindparam("images"))).or
 
 
 def lock_case(session: Session, case: Case, revision: int | None = None) -> None:
-    """Lock the case until the commit. Refuse if it has changed since the caller read `revision`."""
+    """Take the project's lock until the commit. Refuse if the case has changed since `revision`."""
     lock_project(session, case.project_id)
     if revision not in (None, case.revision):
         raise ConflictError(f"case {case.id} has changed: it is at revision {case.revision}, not {revision}")
@@ -128,7 +129,7 @@ def save_review(session: Session, store: Store, actor: Actor, case: Case, reques
 def sign_case(session: Session, actor: Actor, case: Case, changes: LandmarkChanges) -> None:
     """Sign the case, which `save_review` has locked and found ready for this person.
 
-    A sampled case is signed by its blind read, since there a person placed every point.
+    If the case was sampled for a blind read, the reader's own points are signed, and not the prediction.
     """
     with _change_case(session, actor, case, "case.signed", Transition.SAVE) as details:
         if case.awaits is Awaited.BLIND_READ:
@@ -149,7 +150,7 @@ def sign_case(session: Session, actor: Actor, case: Case, changes: LandmarkChang
         session.flush()
         if case.report is None:
             count_signature(session, case, review)
-        # The report copies the page of the open case. A signed case's page shows only its report.
+        # The report copies what the open case shows, so the state changes only after it is made.
         create_report(session, actor, case, review)
         _apply_transition(case, Transition.SIGN)
         case.amendment, case.must_be_signed_again = None, False
@@ -179,6 +180,7 @@ def cancel_amendment(session: Session, actor: Actor, case: Case, revision: int) 
     lock_case(session, case, revision)
     if reason := cancel_blocked_reason(case):
         raise ConflictError(reason)
+    # The case returns to its last signature.
     with _change_case(session, actor, case, "case.amendment_cancelled", Transition.SIGN):
         signed = case.signed_review
         assert signed
@@ -436,7 +438,7 @@ def apply_image_correction(session: Session, actor: Actor, image: Image, correct
 
 
 def redact_case(session: Session, case: Case, redact: Callable[[str], str]) -> None:
-    """Update a case that outlives an erasure, though it or one of its erased reports named the patient."""
+    """Remove an erased patient's name from a case that is kept. If its signature was erased, reopen it."""
     lock_case(session, case)
     signed, report = case.signed_review, case.report
     has_lost_signature = signed is not None and (report is None or report.revision < signed.revision)

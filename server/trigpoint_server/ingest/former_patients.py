@@ -8,7 +8,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.imaging.header import DicomFacts
 from trigpoint_ml.imaging.reader import read_header
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases.signatures import withdraw_misfiled_reports
+from trigpoint_server.cases.reports import withdraw_misfiled_reports
 from trigpoint_server.core.permissions import WORKER
 from trigpoint_server.core.store import Store
 from trigpoint_server.ingest.patients import PatientIdentity, link_to_patients

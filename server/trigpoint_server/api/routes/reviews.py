@@ -8,8 +8,8 @@ from trigpoint_server.api.dependencies import Context, Id, Reviewer, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.blind_reads import select_second_readers
+from trigpoint_server.cases.decisions import LandmarkIn, ReasonIn, ReviewIn, SecondOpinionIn
 from trigpoint_server.cases.lookup import get_case
-from trigpoint_server.cases.reviews import LandmarkIn, ReasonIn, ReviewIn, SecondOpinionIn
 from trigpoint_server.cases.views import CaseOut, show_case
 from trigpoint_server.core.schemas import OptionalText, RequestSchema, ResponseSchema, RowId, Text
 from trigpoint_server.ingest.corrections import RulerIn, set_spacing_from_ruler
