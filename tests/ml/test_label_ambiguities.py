@@ -12,11 +12,12 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
 from trigpoint_ml.imaging.reader import pixel_checksum
 from trigpoint_ml.labels.consensus import consensus_labels, independent_labels
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.labels.writer import convert_labels
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 
 PROTOCOL = Protocol(name="two", tolerance_mm=2, landmarks=[{"name": "sella", "aliases": ["S"]}, "nasion"])

@@ -21,10 +21,11 @@ from tests.label_files import (
 )
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Size
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.labels.writer import convert_labels
 from trigpoint_ml.protocols.protocol import Protocol
 
 PROTOCOL = Protocol(

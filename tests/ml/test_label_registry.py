@@ -4,11 +4,11 @@ import pytest
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
-from trigpoint_ml.labels.formats import FORMATS, writers
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter
+from trigpoint_ml.labels.formats.registry import FORMATS, Format, FormatEntry, writers
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.labels.writer import convert_labels
 from trigpoint_ml.protocols.protocol import Protocol
 
 HIP = Protocol(name="hip", tolerance_mm=2, landmarks=["head", "neck"])
@@ -24,15 +24,15 @@ def write_toy(labels, context):
     return "TOY\n" + "".join("{} {} {:g} {:g}\n".format(e.image, e.landmark, *e.point) for e in labels)
 
 
-TOY = (
-    FormatReader("Toy", ("text",), read_toy, lambda document: document.text.startswith("TOY"), (".toy",)),
-    FormatWriter("Toy", "are written too", write_toy, "toy", "text/plain"),
-)
+READER = FormatReader("Toy", ("text",), read_toy, lambda document: document.text.startswith("TOY"), (".toy",))
+WRITER = FormatWriter("Toy", "are written too", write_toy, "toy", "text/plain")
 
 
 @pytest.fixture
 def toy(monkeypatch):
-    monkeypatch.setattr("trigpoint_ml.labels.formats.FORMATS", {"toy": TOY} | FORMATS)
+    monkeypatch.setattr(
+        "trigpoint_ml.labels.formats.registry.FORMATS", {"toy": FormatEntry(__name__)} | FORMATS
+    )
 
 
 def test_a_registered_format_is_written_and_found_in_a_folder(toy, tmp_path):

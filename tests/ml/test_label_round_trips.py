@@ -16,10 +16,11 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import write_picture
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.labels.writer import convert_labels
 from trigpoint_ml.protocols.protocol import Protocol
 
 PROTOCOL = Protocol(name="odd", tolerance_mm=2, landmarks=["apex", "x_ray_marker", "hüfte"])

@@ -11,10 +11,11 @@ from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import markups, write_picture
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.output import save
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label, Status
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format, convert_labels
+from trigpoint_ml.labels.writer import convert_labels
 
 BOTH = {"PixelSpacing": [0.2, 0.3], "ImagerPixelSpacing": [0.4, 0.5]}
 OBLIQUE = {"ImagePositionPatient": [5, -7, 9], "ImageOrientationPatient": [0, 0.6, 0.8, 1, 0, 0]}

@@ -11,8 +11,8 @@ import pytest
 from harness.dicoms import dicom_bytes, dicom_dataset
 from tests.label_files import markups, write_zip
 from tests.server.exchange import add_picture, export, full_set, saved, table, upload
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.reader import read_labels
-from trigpoint_ml.labels.writer import Format
 from trigpoint_server.cases.points import independent_points
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image

@@ -5,7 +5,7 @@ from sqlalchemy import update
 
 from tests.server.scripted_cases import arrive, confirmed, estimates, save, set_share, start, tracing
 from trigpoint.commands.exchange import export
-from trigpoint_ml.labels.writer import Format
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import LEASE, Case
 from trigpoint_server.models.monitoring import DailyTotals

@@ -166,3 +166,10 @@ def test_the_web_process_starts_without_scipys_70_megabytes():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "fastapi" in loaded
     assert not {"scipy.optimize", "scipy.special", "scipy.stats"} & set(loaded), "write `import scipy`"
+
+
+def test_a_command_starts_without_pydicom():
+    script = "import sys, trigpoint.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "trigpoint_ml.labels.formats" in loaded
+    assert "pydicom" not in loaded

@@ -21,7 +21,7 @@ from tests.server.scripted_cases import (
     tracing,
 )
 from trigpoint_ml.evaluation.splits import Split
-from trigpoint_ml.labels.writer import Format
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_server.models.cases import Result
 from trigpoint_server.models.releases import ReleaseExample, Training
 from trigpoint_server.models.reviews import Exposure

@@ -9,7 +9,7 @@ from trigpoint.data_folder import open_installation
 from trigpoint.options import LABELS_HELP, LabelsOut, SpacingMm
 from trigpoint.terminal import progress_bar, say, warn
 from trigpoint_ml.errors import InputError, raise_if_any
-from trigpoint_ml.labels.writer import Format
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_server.core.permissions import OPERATOR
 
 if TYPE_CHECKING:

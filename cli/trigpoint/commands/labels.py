@@ -11,8 +11,8 @@ from trigpoint.options import LABELS_HELP, PROTOCOL_HELP, LabelsOut, ProtocolNam
 from trigpoint.terminal import warn
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import given_spacing
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.writer import Format
 
 
 def convert(

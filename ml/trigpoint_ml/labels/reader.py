@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.labels.documents import Document, read_documents
-from trigpoint_ml.labels.formats import readers
 from trigpoint_ml.labels.formats.csv import is_facts_table, read_facts_table
 from trigpoint_ml.labels.formats.csv_wide import is_wide
 from trigpoint_ml.labels.formats.format import FormatReader, ReadContext
+from trigpoint_ml.labels.formats.registry import readers
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.landmark_names import resolve_names

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from enum import StrEnum
 
 from trigpoint_ml.files.output import FolderContent
-from trigpoint_ml.labels.formats import writers
 from trigpoint_ml.labels.formats.format import OpenImage, WriteContext
+from trigpoint_ml.labels.formats.registry import writers
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.labelled_images import match_to_images
 from trigpoint_ml.protocols.protocol import Protocol
-
-Format = StrEnum("Format", {name.upper().replace("-", "_"): name for name in writers()})  # type: ignore[misc]
-"""The names of the formats that can be written, as the choices of an option or a query parameter."""
 
 
 def write_labels(

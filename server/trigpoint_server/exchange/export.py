@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from trigpoint_ml.evaluation.quality_filter import keep_images
 from trigpoint_ml.files.output import FolderContent
+from trigpoint_ml.labels.formats.registry import Format
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.labels.writer import Format, write_labels
+from trigpoint_ml.labels.writer import write_labels
 from trigpoint_ml.uncertainty.estimate import FlagReason
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.blind_reads import record_exposures, select_withheld_cases

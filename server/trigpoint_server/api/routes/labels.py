@@ -14,8 +14,7 @@ from sqlalchemy.orm import selectinload
 
 from trigpoint_ml.evaluation.quality_filter import BINS
 from trigpoint_ml.files.tables import MAX_TABLE_MB
-from trigpoint_ml.labels.formats import writers
-from trigpoint_ml.labels.writer import Format
+from trigpoint_ml.labels.formats.registry import Format, writers
 from trigpoint_server.api.dependencies import Admin, Context, Id, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.api.responses import attachment_header, describe_file
