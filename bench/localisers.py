@@ -23,7 +23,7 @@ from trigpoint_ml.pipeline.model import TrainedModel, save_model
 from trigpoint_ml.pipeline.train import train
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import load_protocol
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR, FlagPolicy
 
 _ALONE = TrainingSettings().with_changes(
     {"localiser": {"members": 1}, "fine": {"members": 0}, "refiner": "none"}, "bench"
@@ -114,7 +114,7 @@ def _figures(model: TrainedModel, test: list[Example]) -> list[str]:
         (estimates,) = model.predict_batch([canvas], FlagPolicy(rule="budget", doubtful_classes=False))
         seconds.append(process_time() - started)
         outcomes += score_estimates(example.checksum, estimates, example.points, example.spacing)
-    points = OutcomeTable.of(outcomes, GROSS_TOLERANCES * model.card.protocol.tolerance_mm)
+    points = OutcomeTable.of(outcomes, GROSS_ERROR_FACTOR * model.card.protocol.tolerance_mm)
     return [
         bootstrap(points, lambda own: own.mean("error")).text(".2f"),
         f"{statistics.median(points.rows['error']):.2f}",

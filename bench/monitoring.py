@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter
 
 from bench.cephalograms import Benchmark, examples_of, prepare_benchmark
 from trigpoint.terminal import print_table
-from trigpoint_ml.evaluation.shares import estimate_share
+from trigpoint_ml.evaluation.proportions import estimate_share
 from trigpoint_ml.files.tables import read_table, write_table
 from trigpoint_ml.geometry import distances
 from trigpoint_ml.labels.examples import Example
@@ -32,7 +32,7 @@ from trigpoint_ml.uncertainty.drift import (
     share_in_top_bin,
 )
 from trigpoint_ml.uncertainty.estimate import Estimate
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR, FlagPolicy
 
 _random = np.random.default_rng(0)
 _ANSWERS = TypeAdapter(list[list[Estimate]])
@@ -136,7 +136,7 @@ def _pool(model: TrainedModel, examples: Sequence[Example], answers: Sequence[Se
         errors = distances(
             np.array([(each.x, each.y) for each in estimates]), example.points, example.spacing
         )
-        is_gross = errors > GROSS_TOLERANCES * protocol.tolerance_mm
+        is_gross = errors > GROSS_ERROR_FACTOR * protocol.tolerance_mm
         inside = inside_regions(estimates, dict(zip(protocol.names, example.points, strict=True)))
         missed = (is_gross & ~np.array([each.flagged for each in estimates])).sum()
         top = share_in_top_bin(estimates, model.card.settings.bins)

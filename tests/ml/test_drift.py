@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from trigpoint_ml.evaluation.shares import estimate_share
+from trigpoint_ml.evaluation.proportions import estimate_share
 from trigpoint_ml.uncertainty.drift import FALSE_ALARM_RATE, DriftEvidence, DriftSignal, alpha_for_scanner
 
 

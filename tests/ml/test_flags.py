@@ -9,7 +9,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
-from trigpoint_ml.uncertainty.flags import Flag, FlagCalibration, FlagPolicy, apply_flags, find_flags
+from trigpoint_ml.uncertainty.flags import Flag, FlagCalibration, FlagPolicy, apply_flags, decide_flags
 from trigpoint_ml.uncertainty.risk import RiskTable
 
 SPACING = Spacing(1, 1, "test")
@@ -94,7 +94,7 @@ def test_a_budget_flags_its_share_whatever_the_bin():
     points = [estimate(str(n), n + 0.5, bin=5 - n // 20) for n in range(100)]
 
     def flagged(**policy):
-        flags = find_flags(points, FlagPolicy(**policy), calibration, PROTOCOL, SPACING)
+        flags = decide_flags(points, FlagPolicy(**policy), calibration, PROTOCOL, SPACING)
         return list(map(int, flags)), {flag.reason for flag in flags.values()}
 
     assert flagged(rule="budget", share=0.07) == ([*range(93, 100)], {"high risk"})
@@ -106,10 +106,10 @@ def test_a_new_policy_keeps_the_models_doubts_and_forgets_the_old_policys_flags(
     calibration = calibrated(np.arange(101.0), np.zeros(101, bool))
     points = [estimate("sure", 1), estimate("odd", 1, reason=FlagReason.UNFAMILIAR), estimate("lost", None)]
     everything = FlagPolicy(rule="budget", share=1)
-    stored = apply_flags(points, find_flags(points, everything, calibration, PROTOCOL, SPACING))
+    stored = apply_flags(points, decide_flags(points, everything, calibration, PROTOCOL, SPACING))
 
     assert all(each.flagged for each in stored)
-    assert find_flags(stored, FlagPolicy(), calibration, PROTOCOL, SPACING) == {
+    assert decide_flags(stored, FlagPolicy(), calibration, PROTOCOL, SPACING) == {
         "odd": Flag(reason="unfamiliar image"),
         "lost": Flag(reason="non-finite uncertainty"),
     }
@@ -136,7 +136,7 @@ def test_a_class_in_doubt_flags_the_point_that_it_hinges_on(served, doubtful_cla
     wide = REGION.model_copy(update={"scale": 4})
     points = [estimate("a", 1), estimate("b", 1, x=10.01, region=wide), estimate("c", 1)]
 
-    flags = find_flags(points, FlagPolicy(doubtful_classes=doubtful_classes), calibration, served, SPACING)
+    flags = decide_flags(points, FlagPolicy(doubtful_classes=doubtful_classes), calibration, served, SPACING)
     assert flags == ({"b": Flag(reason="class in doubt", decides=["length"])} if is_flagged else {})
 
 

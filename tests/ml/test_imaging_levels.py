@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from harness.dicoms import dicom_bytes, dicom_dataset
-from trigpoint_ml.imaging.levels import read_levels
 from trigpoint_ml.imaging.reader import read_pixels
+from trigpoint_ml.imaging.viewer_levels import read_levels
 
 RAMP = np.arange(0, 60000, 5).reshape(100, 120)
 WINDOW = {"WindowCenter": 20000, "WindowWidth": 8000}

@@ -17,9 +17,9 @@ from harness.dicoms import dicom_bytes, dicom_dataset, enhanced_cine
 from trigpoint_ml.imaging.dicom.file import inflate
 from trigpoint_ml.imaging.dicom.image import DicomImage
 from trigpoint_ml.imaging.dicom.uncompressed import read_uncompressed_attributes
-from trigpoint_ml.imaging.levels import read_levels
 from trigpoint_ml.imaging.limits import MemoryLimitExceeded, memory_limit
 from trigpoint_ml.imaging.reader import pixel_checksum, read_pixels
+from trigpoint_ml.imaging.viewer_levels import read_levels
 
 
 def peak_of(work):

@@ -117,7 +117,7 @@ def test_a_doubtful_zip_is_refused(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="damaged, cut off"):
         read_labels(path, PROTOCOL)
-    monkeypatch.setattr("trigpoint_ml.labels.documents.MAX_TABLE_MB", 1)
+    monkeypatch.setattr("trigpoint_ml.labels.label_files.MAX_TABLE_MB", 1)
     with pytest.raises(InputError, match="unpack to over the limit of 1 MB"):
         read_labels(write_zip(path, dict.fromkeys(["1.txt", "2.txt"], " " * 600_000)), PROTOCOL)
 

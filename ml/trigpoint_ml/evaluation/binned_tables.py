@@ -12,7 +12,7 @@ import numpy as np
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.bin_scores import BinnedError, BinScore, rank_correlation, score_bins
 from trigpoint_ml.files.tables import Table, TableRow, column_key, read_table, write_table
-from trigpoint_ml.names import normalise
+from trigpoint_ml.spelling import normalise
 from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.binning import ErrorBounds, QuantileBins
 from trigpoint_ml.uncertainty.measures import invert_peaks

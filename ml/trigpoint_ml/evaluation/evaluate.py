@@ -19,7 +19,7 @@ from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.measurements import check_scale, warn_of_scales
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 
 _USUAL_TOLERANCE = 2.0
 
@@ -94,7 +94,7 @@ def evaluate_files(
 
 
 def gross_error_limit(protocol: Protocol | None) -> float:
-    return GROSS_TOLERANCES * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
+    return GROSS_ERROR_FACTOR * (protocol.tolerance_mm if protocol else _USUAL_TOLERANCE)
 
 
 def _find_header(

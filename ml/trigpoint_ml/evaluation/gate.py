@@ -15,7 +15,7 @@ from trigpoint_ml.evaluation.outcomes import Outcome
 from trigpoint_ml.evaluation.summary import Summary
 from trigpoint_ml.types import Floats, Integers, Record
 from trigpoint_ml.uncertainty.calibration import COVERAGE
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 
 GateMetric = Literal["error", "gross", "missed", "flagged", "coverage"]
 
@@ -73,7 +73,7 @@ def evaluate_gate(
     margins = _MARGINS.copy()
     margins["error"] *= tolerance_mm
     wider = {metric: margin * _LANDMARK_MARGIN_FACTOR for metric, margin in margins.items()}
-    gross_mm = GROSS_TOLERANCES * tolerance_mm
+    gross_mm = GROSS_ERROR_FACTOR * tolerance_mm
     values = np.array([_metric_values(each, gross_mm) for each in (candidate, baseline)])
     patient_ids = np.unique(patients, return_inverse=True)[1]
     names = np.array([outcome.estimate.name for outcome in candidate])

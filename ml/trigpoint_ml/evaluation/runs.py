@@ -21,9 +21,9 @@ from trigpoint_ml.evaluation.summary import Unit
 from trigpoint_ml.files.tables import Table, read_table
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.labels.image_files import unique_names
-from trigpoint_ml.names import normalise
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.spelling import normalise
 from trigpoint_ml.uncertainty.binning import ErrorBounds
 from trigpoint_ml.uncertainty.estimate import Estimate
 

@@ -15,7 +15,7 @@ from trigpoint_ml.evaluation.bin_scores import (
 )
 from trigpoint_ml.evaluation.outcomes import Outcome, OutcomeTable
 from trigpoint_ml.types import Record
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 
 Unit = Literal["mm", "px"]
 
@@ -51,7 +51,7 @@ class Summary(Figures):
     @property
     def limits(self) -> tuple[str, str]:
         """The keys of `within` for the protocol's tolerance and for a gross error."""
-        return f"{self.gross_error / GROSS_TOLERANCES:g}", f"{self.gross_error:g}"
+        return f"{self.gross_error / GROSS_ERROR_FACTOR:g}", f"{self.gross_error:g}"
 
 
 def summarise(outcomes: Sequence[Outcome], unit: Unit, bins: int, gross: float) -> Summary:
@@ -77,7 +77,7 @@ def _figures(outcomes: Sequence[Outcome], gross: float) -> Figures:
     errors = np.array([outcome.error for outcome in outcomes])
     uncertainties = np.array([outcome.estimate.uncertainty for outcome in outcomes], float)
     stated = np.isfinite(uncertainties)
-    limits = sorted({*_CUMULATIVE_AT, gross / GROSS_TOLERANCES, gross})
+    limits = sorted({*_CUMULATIVE_AT, gross / GROSS_ERROR_FACTOR, gross})
     table = OutcomeTable.of(outcomes, gross)
     auc = table.gross_auc()
     return Figures(

@@ -24,7 +24,7 @@ from trigpoint_ml.files.cells import (
 )
 from trigpoint_ml.files.output import open_atomically
 from trigpoint_ml.files.text import read_text
-from trigpoint_ml.names import normalise
+from trigpoint_ml.spelling import normalise
 
 MAX_TABLE_MB = 100
 _DELIMITERS = ",;\t|"

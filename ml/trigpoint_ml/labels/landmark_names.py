@@ -6,8 +6,8 @@ from functools import cache
 
 from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.labels.label import Label
-from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
+from trigpoint_ml.spelling import normalise, unknown_landmark
 
 
 def resolve_names(labels: Sequence[Label], protocol: Protocol | None) -> list[Label]:

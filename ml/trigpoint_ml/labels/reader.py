@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from trigpoint_ml.errors import InputError, raise_if_any
-from trigpoint_ml.labels.documents import Document, read_documents
 from trigpoint_ml.labels.formats.csv import is_facts_table, read_facts_table
 from trigpoint_ml.labels.formats.csv_wide import is_wide
 from trigpoint_ml.labels.formats.format import FormatReader, ReadContext
 from trigpoint_ml.labels.formats.registry import readers
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.label_files import Document, read_documents
 from trigpoint_ml.labels.landmark_names import resolve_names
 from trigpoint_ml.labels.validation import drop_gaps, validate_labels
 from trigpoint_ml.protocols.protocol import Protocol

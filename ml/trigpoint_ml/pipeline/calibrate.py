@@ -20,7 +20,7 @@ from trigpoint_ml.uncertainty.calibration import calibrate_landmark, mahalanobis
 from trigpoint_ml.uncertainty.cues import PRIOR_WEIGHTS, Cues, compute_cues, stack_cues
 from trigpoint_ml.uncertainty.estimate import Estimate, Region
 from trigpoint_ml.uncertainty.familiarity import Familiarity
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 from trigpoint_ml.uncertainty.intervals import IntervalFactors, calibrate_factors
 from trigpoint_ml.uncertainty.measures import MEASURES, restore_peaks
 from trigpoint_ml.uncertainty.raters import RATER_CUE, RaterModel, rater_scatter
@@ -49,7 +49,7 @@ def calibrate(model: TrainedModel, examples: Sequence[Example], progress: Progre
     Bins, regions and the risk table are cross-fitted: they see each patient through vote rules, stage weights
     and a risk model that were fitted on the other patients.
     """
-    card, gross = model.card, GROSS_TOLERANCES * model.card.protocol.tolerance_mm
+    card, gross = model.card, GROSS_ERROR_FACTOR * model.card.protocol.tolerance_mm
     patients = np.unique([example.patient for example in examples], return_inverse=True)[1]
     held_out = _HeldOut(examples, list(_locate(model, examples, progress, "Calibrating")), patients % _FOLDS)
     labelled = np.array([each.training_points > 0 for each in card.landmarks])

@@ -11,7 +11,7 @@ from trigpoint_ml.labels.examples import Example, exclude_known_patients
 from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES, FlagPolicy, apply_flags, find_flags
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR, FlagPolicy, apply_flags, decide_flags
 
 
 def compare_models(
@@ -34,10 +34,10 @@ def compare_models(
         pixels, spacing = example.read(), example.spacing
         for model, scored in zip(models, outcomes, strict=True):
             estimates = model.predict(pixels, spacing, policy)
-            flags = find_flags(estimates, policy, model.card.flag_calibration, protocol, spacing)
+            flags = decide_flags(estimates, policy, model.card.flag_calibration, protocol, spacing)
             scored += score_estimates(str(index), apply_flags(estimates, flags), example.points, spacing)
 
-    gross = GROSS_TOLERANCES * protocol.tolerance_mm
+    gross = GROSS_ERROR_FACTOR * protocol.tolerance_mm
     patients = [unseen[int(outcome.image)].patient for outcome in outcomes[0]]
     summaries = [
         summarise(scored, "mm", model.card.settings.bins, gross) if scored else None

@@ -25,9 +25,9 @@ from trigpoint_ml.uncertainty.flags import (
     DEFAULT_POLICY,
     FlagPolicy,
     apply_flags,
-    find_flags,
-    flag_low_confidence,
-    flag_whole_image,
+    decide_flags,
+    low_confidence_reason,
+    whole_image_reason,
 )
 from trigpoint_ml.uncertainty.raters import attribute_uncertainty
 from trigpoint_ml.uncertainty.stages import StageOutputs
@@ -55,7 +55,7 @@ class TrainedModel:
         card, protocol = self.card, self.card.protocol
         cues = compute_cues(outputs, card.training_errors)
         estimates = list(_apply_calibration(card, canvas, outputs, cues))
-        flags = find_flags(estimates, policy, card.flag_calibration, protocol, canvas.image_spacing)
+        flags = decide_flags(estimates, policy, card.flag_calibration, protocol, canvas.image_spacing)
         estimates = apply_flags(estimates, flags)
         return attribute_uncertainty(estimates, card.readers, cues, canvas, protocol.tolerance_mm)
 
@@ -72,7 +72,7 @@ def _apply_calibration(
     """Give each point its uncertainty, bin and region, and the flags that need no policy."""
     points = card.blend_points(outputs)
     uncertainties = card.risk.predict(cues) if card.risk else outputs.scored.uncertainties
-    image_flag = flag_whole_image(canvas, cues, card.familiarity, card.protocol)
+    image_flag = whole_image_reason(canvas, cues, card.familiarity, card.protocol)
 
     # A point that is not finite still needs a place in the image, from which a reviewer can drag it.
     last_pixel = np.array(canvas.image_size) - 1
@@ -92,7 +92,7 @@ def _apply_calibration(
             uncertainty=uncertainty if np.isfinite(uncertainty) else None,
             bin=bin_,
             reason=image_flag
-            or flag_low_confidence(uncertainty, landmark.rule if fitted and region else None),
+            or low_confidence_reason(uncertainty, landmark.rule if fitted and region else None),
             region=region,
             typical_error_mm=fitted.bins.bounds(bin_) if fitted and bin_ and not image_flag else None,
         )

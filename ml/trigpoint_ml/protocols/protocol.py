@@ -13,8 +13,8 @@ from pydantic import Field, field_validator, model_validator
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.yaml import read_yaml
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.names import normalise, unknown_landmark
 from trigpoint_ml.protocols.operations import Name, Operation, ProtocolPart, is_signed, landmarks_of
+from trigpoint_ml.spelling import normalise, unknown_landmark
 
 _BUILT_IN = Path(__file__).with_name("built_in")
 # Built-in protocols that have been corrected since a release, by `_digest` of what was released.

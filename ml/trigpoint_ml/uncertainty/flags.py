@@ -1,7 +1,7 @@
 """Where a point is flagged for a person to look at.
 
-`flag_whole_image` and `flag_low_confidence` run once, when the model predicts, and their reasons are stored
-with the estimates. `find_flags` then applies the policy, for the commands, the Python API, the gate and the
+`whole_image_reason` and `low_confidence_reason` run once, when the model predicts, and their reasons are stored
+with the estimates. `decide_flags` then applies the policy, for the commands, the Python API, the gate and the
 service alike. It needs only stored estimates, so a new policy or new norms need no new prediction.
 """
 
@@ -28,7 +28,7 @@ from trigpoint_ml.uncertainty.votes import VoteRule
 
 FlagRule = Literal["risk-control", "budget", "missed", "top-bin"]
 
-GROSS_TOLERANCES = 2
+GROSS_ERROR_FACTOR = 2
 """A gross error is one of over twice the protocol's tolerance."""
 
 ALLOWED_RISK = 0.01
@@ -75,7 +75,7 @@ class Flag(Record):
 
 @dataclass(frozen=True)
 class FlagCalibration:
-    """What `find_flags` needs to know of a model's held-out errors."""
+    """What `decide_flags` needs to know of a model's held-out errors."""
 
     protocol: Protocol
     """The protocol under which the model was calibrated."""
@@ -108,7 +108,7 @@ class FlagCalibration:
         return max(policy.share, table.budget_for_risk(ALLOWED_RISK * self.points, len(protocol.names)))
 
 
-def flag_whole_image(
+def whole_image_reason(
     canvas: Canvas, cues: Cues, familiarity: Familiarity | None, protocol: Protocol
 ) -> FlagReason | None:
     """Return the reason to flag every point of an image, if there is one."""
@@ -121,13 +121,13 @@ def flag_whole_image(
     return FlagReason.IMPLAUSIBLE_SCALE if is_implausible else None
 
 
-def flag_low_confidence(uncertainty: float, rule: VoteRule | None) -> FlagReason | None:
+def low_confidence_reason(uncertainty: float, rule: VoteRule | None) -> FlagReason | None:
     """Apply a landmark's own threshold, which the PHD measures fit."""
     is_low = rule and uncertainty > invert_peaks(np.array(rule.threshold))
     return FlagReason.HIGH_UNCERTAINTY if is_low else None
 
 
-def find_flags(
+def decide_flags(
     estimates: Sequence[Estimate],
     policy: FlagPolicy,
     calibration: FlagCalibration,

@@ -5,7 +5,7 @@ import math
 from pydantic import Field
 
 from trigpoint_ml.labels.label import Status
-from trigpoint_ml.names import unknown_landmark
+from trigpoint_ml.spelling import unknown_landmark
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.cases.adjudication import disputed_opinions
 from trigpoint_server.cases.points import imported_decisions, predicted_decisions

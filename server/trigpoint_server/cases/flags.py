@@ -5,7 +5,7 @@ from statistics import fmean
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session, selectinload
 
-from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, GROSS_TOLERANCES, Flag, FlagPolicy, find_flags
+from trigpoint_ml.uncertainty.flags import ALLOWED_RISK, GROSS_ERROR_FACTOR, Flag, FlagPolicy, decide_flags
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.predictions import queue_refresh
 from trigpoint_server.core.permissions import Actor
@@ -26,7 +26,7 @@ def flag_points(case: Case, policy: FlagPolicy | None = None) -> dict[str, Flag]
     if (prediction := case.prediction) is None:
         return {}
     project, calibration = case.project, prediction.release.flag_calibration
-    return find_flags(
+    return decide_flags(
         prediction.estimates, policy or project.flagging, calibration, project.protocol, case.image.spacing
     )
 
@@ -83,7 +83,7 @@ def estimate_policy_cost(
         risk=risk,
         allowed_risk=ALLOWED_RISK,
         gross_errors=len(table.of_gross_errors) if table else None,
-        gross_mm=GROSS_TOLERANCES * protocol.tolerance_mm,
+        gross_mm=GROSS_ERROR_FACTOR * protocol.tolerance_mm,
         needs_recalibration=is_stale,
     )
 

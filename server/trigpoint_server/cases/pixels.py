@@ -6,8 +6,8 @@ from pathlib import Path
 
 import PIL.Image
 
-from trigpoint_ml.imaging.levels import read_8_bit_pixels, read_levels
 from trigpoint_ml.imaging.reader import read_pixels
+from trigpoint_ml.imaging.viewer_levels import read_8_bit_pixels, read_levels
 from trigpoint_ml.types import Pixels
 from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases.lookup import find_cine_phases, get_case

@@ -13,7 +13,7 @@ from trigpoint_ml.uncertainty.drift import (
     share_in_top_bin,
 )
 from trigpoint_ml.uncertainty.estimate import FlagReason
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 from trigpoint_server.cases.points import landmark_distances, predicted_decisions, visible_points
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, Prediction
@@ -62,7 +62,7 @@ def count_signature(session: Session, case: Case, review: Review) -> None:
 def count_blind_read(session: Session, case: Case, read: BlindRead) -> None:
     if (prediction := case.prediction) is None:
         return
-    limit = GROSS_TOLERANCES * case.project.protocol.tolerance_mm
+    limit = GROSS_ERROR_FACTOR * case.project.protocol.tolerance_mm
     gross = {name for name, distance in read.distances.items() if distance and distance > limit}
     without_scale = (FlagReason.NO_SPACING, FlagReason.IMPLAUSIBLE_SCALE)
     calibrated = [each for each in prediction.estimates if each.reason not in without_scale]

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.evaluation.shares import Share, estimate_share
+from trigpoint_ml.evaluation.proportions import Share, estimate_share
 from trigpoint_ml.types import Floats, Integers
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.cases import Case

@@ -9,9 +9,9 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from trigpoint_ml.evaluation.shares import Share, estimate_share
+from trigpoint_ml.evaluation.proportions import Share, estimate_share
 from trigpoint_ml.types import Floats
-from trigpoint_ml.uncertainty.flags import GROSS_TOLERANCES
+from trigpoint_ml.uncertainty.flags import GROSS_ERROR_FACTOR
 from trigpoint_server.cases import statistics
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.models.base import now
@@ -102,7 +102,7 @@ def show_monitoring(session: Session, project: Project, days: int) -> Monitoring
 
     return Monitoring(
         days_a_period=step,
-        gross_mm=GROSS_TOLERANCES * project.protocol.tolerance_mm,
+        gross_mm=GROSS_ERROR_FACTOR * project.protocol.tolerance_mm,
         warnings=list_drift_warnings(session, active_release(session, project.id)),
         overall=series(None),
         scanners=[series(scanner) for scanner, _ in cases.most_common(_MAX_SCANNERS)],

@@ -14,7 +14,6 @@ from pydantic import AliasPath, Field
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Point
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import (
@@ -25,6 +24,7 @@ from trigpoint_ml.labels.label import (
     is_placeholder,
     point_or_gap,
 )
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.labels.landmark_names import names_by_order
 from trigpoint_ml.protocols.protocol import Protocol
 

@@ -15,7 +15,6 @@ from trigpoint_ml.files.tables import (
     read_column_names,
 )
 from trigpoint_ml.geometry import Point, Spacing, SpacingBasis
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext
 from trigpoint_ml.labels.image_facts import ImageFacts
 from trigpoint_ml.labels.label import (
@@ -26,8 +25,9 @@ from trigpoint_ml.labels.label import (
     is_placeholder,
     point_or_gap,
 )
-from trigpoint_ml.names import normalise, unknown_landmark
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.spelling import normalise, unknown_landmark
 
 COLUMNS = ("image", "landmark", "x", "y")
 VISIBILITY_COLUMNS = ("visible", "visibility", "is_visible", "vis", "v")

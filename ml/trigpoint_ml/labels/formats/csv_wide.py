@@ -6,14 +6,14 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
 from trigpoint_ml.files.tables import TableRow, column_key, format_table, parse_table, read_column_names
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats import csv
 from trigpoint_ml.labels.formats.csv import Visibility
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.label import Label, Status, group_by_frame_and_rater
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.labels.landmark_names import names_by_order
-from trigpoint_ml.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.spelling import normalise
 
 _IMAGE_COLUMNS = ("image", "image_name", "image_path", "image_id", "file", "file_name")
 # The first pattern that fits a column's name counts: sella_x, sella.x, sella (x); x_sella; x1, SellaX.

@@ -13,13 +13,13 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.cells import format_number
 from trigpoint_ml.files.json import ImageSide, validate_json
 from trigpoint_ml.geometry import Point
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.label import Label, Status, group_by_frame
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.labels.landmark_names import names_by_order
-from trigpoint_ml.names import normalise
 from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.spelling import normalise
 
 _OUR_PREFIX = "trigpoint-"
 _NOT_SET = "not_set"

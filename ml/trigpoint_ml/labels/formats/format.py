@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from trigpoint_ml.files.output import FolderContent
 from trigpoint_ml.imaging.folders import find_images
-from trigpoint_ml.labels.documents import Document, Syntax
 from trigpoint_ml.labels.image_files import ImageFiles
 from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.label_files import Document, Syntax
 from trigpoint_ml.protocols.protocol import Protocol
 
 OpenImage = Callable[[Label], AbstractContextManager[Path]]

@@ -9,10 +9,10 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.cells import format_number, is_missing, parse_number
 from trigpoint_ml.files.output import FolderContent, build_folder
 from trigpoint_ml.geometry import Point
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, group_by_frame_and_rater, point_or_gap
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.labels.landmark_names import default_order, names_by_order
 
 _FIRST_POINT = re.compile(r'\s*"?-?[0-9][0-9.,]{0,20}[ ,;\t"]{1,9}-?[0-9][0-9.,]{0,20}[ ,;\t"]*[\r\n]')

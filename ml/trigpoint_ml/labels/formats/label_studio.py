@@ -14,11 +14,11 @@ from pydantic import AliasChoices, AliasPath, Field
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.geometry import Size
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import without_ending
 from trigpoint_ml.labels.label import Label, Status, group_by_frame, group_by_frame_and_rater
+from trigpoint_ml.labels.label_files import Document
 
 _RATER = "rater: "
 _NOT_VISIBLE = "not_visible"

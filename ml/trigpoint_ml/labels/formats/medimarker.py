@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from trigpoint_ml.files.json import Coordinate, ForeignRecord, Many, validate_json
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, ReadContext
 from trigpoint_ml.labels.label import Label, point_or_gap
+from trigpoint_ml.labels.label_files import Document
 from trigpoint_ml.labels.landmark_names import names_by_order
 
 

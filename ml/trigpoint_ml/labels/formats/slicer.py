@@ -20,13 +20,13 @@ from trigpoint_ml.errors import InputError
 from trigpoint_ml.files.json import ForeignRecord, ImageSide, Many, format_json, validate_json
 from trigpoint_ml.files.output import FolderContent, build_folder
 from trigpoint_ml.imaging.header import Header
-from trigpoint_ml.labels.documents import Document
 from trigpoint_ml.labels.formats.format import FormatReader, FormatWriter, ReadContext, WriteContext
 from trigpoint_ml.labels.formats.slicer_grid import SlicerGrid, Vector, slicer_grid
 from trigpoint_ml.labels.image_facts import ImageFacts, stated_size
 from trigpoint_ml.labels.image_files import ImageFiles, without_ending
 from trigpoint_ml.labels.label import Label, Status, group_by_frame_and_rater
-from trigpoint_ml.names import normalise
+from trigpoint_ml.labels.label_files import Document
+from trigpoint_ml.spelling import normalise
 
 _System = Literal["LPS", "RAS"]
 
