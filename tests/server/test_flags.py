@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sqlalchemy import update
@@ -7,11 +9,15 @@ from tests.server.scripted_cases import arrive, set_share, start
 from tests.server.small_trainings import finish, post
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.evaluation.splits import Split
+from trigpoint_ml.geometry import Size, Spacing
 from trigpoint_ml.imaging.reader import read_header, read_pixels
 from trigpoint_ml.pipeline.card import CARD_FILE, read_card
 from trigpoint_ml.pipeline.model import TrainedModel
-from trigpoint_ml.uncertainty.flags import FlagPolicy
+from trigpoint_ml.protocols.protocol import Protocol
+from trigpoint_ml.uncertainty.estimate import Estimate, Region
+from trigpoint_ml.uncertainty.flags import FlagCalibration, FlagPolicy
 from trigpoint_ml.uncertainty.risk import RiskTable
+from trigpoint_server.cases.measurements import LandmarkOut, Scale, measure_case
 from trigpoint_server.cases.predictions import PredictionInputs
 from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.cases.workflow import predict_again, store_prediction
@@ -195,3 +201,23 @@ def test_a_bad_policy_is_refused(site, policy):
         "share": 0.2,
         "doubtful_classes": True,
     }
+
+
+def test_a_length_has_no_chances_where_the_images_size_makes_the_scale_implausible():
+    """The points are a plausible 100 mm apart, and the larger image is two metres wide."""
+    length = {"name": "length", "value": {"distance": ["a", "b"]}, "normal": [90, 110]}
+    protocol = Protocol(
+        name="p", tolerance_mm=1, span_mm=(50, 200), landmarks=["a", "b"], measurements=[length]
+    )
+    region = Region(cov_xx=1, cov_xy=0, cov_yy=1, scale=4)
+    estimates = [Estimate(name=name, x=x, y=0, region=region) for name, x in (("a", 0), ("b", 100))]
+    landmarks = [LandmarkOut(name=each.name, x=each.x, y=0, status="unchecked") for each in estimates]
+    calibration = FlagCalibration(protocol, 5, 0, None, {"length": 1})
+    prediction = SimpleNamespace(estimates=estimates, release=SimpleNamespace(flag_calibration=calibration))
+
+    (usual,), (huge,) = (
+        measure_case(protocol, Scale(Spacing(1, 1, "test"), 1, Size(side, side)), prediction, landmarks)
+        for side in (300, 2000)
+    )
+    assert (usual.class_, usual.interval.chances["normal"]) == ("normal", pytest.approx(1))
+    assert (huge.class_, huge.caveat, huge.interval.chances) == (None, "implausible scale", None)

@@ -1,8 +1,8 @@
 """Where a point is flagged for a person to look at.
 
-`whole_image_reason` and `low_confidence_reason` run once, when the model predicts, and their reasons are stored
-with the estimates. `decide_flags` then applies the policy, for the commands, the Python API, the gate and the
-service alike. It needs only stored estimates, so a new policy or new norms need no new prediction.
+`whole_image_reason` and `low_confidence_reason` run once, when the model predicts, and their reasons are
+stored with the estimates. `decide_flags` then applies the policy, for the commands, the Python API, the gate
+and the service alike. It needs only stored estimates, so a new policy or new norms need no new prediction.
 """
 
 from collections.abc import Mapping, Sequence

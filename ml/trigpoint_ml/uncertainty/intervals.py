@@ -17,7 +17,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from trigpoint_ml.geometry import Point, Spacing
+from trigpoint_ml.geometry import Point, Size, Spacing
 from trigpoint_ml.protocols.measurements import MeasuredValue, NormClass, ScaledPoints, measure
 from trigpoint_ml.protocols.operations import landmarks_of
 from trigpoint_ml.protocols.protocol import Protocol
@@ -48,11 +48,15 @@ def compute_intervals(
     unchecked: Sequence[Estimate],
     spacing: Spacing | None,
     factors: Mapping[str, float],
+    size: Size | None = None,
 ) -> dict[str, MeasurementInterval]:
-    """A person's points count as exact, so a measurement that rests on those alone has no interval."""
+    """A person's points count as exact, so a measurement that rests on those alone has no interval.
+
+    `size` is the image's size. Where it makes the scale implausible, a length has no class and so no chances.
+    """
     normals = {measurement.name: measurement.normal for measurement in protocol.measurements}
     found = {}
-    for measured, squares in _contributions(protocol, points, unchecked, spacing):
+    for measured, squares in _contributions(protocol, points, unchecked, spacing, size):
         if half := factors.get(measured.name, 0) * math.sqrt(sum(squares.values())):
             normal = normals[measured.name]
             found[measured.name] = MeasurementInterval(
@@ -97,7 +101,11 @@ def points_of(estimates: Iterable[Estimate]) -> Mapping[str, Point]:
 
 
 def _contributions(
-    protocol: Protocol, points: Mapping[str, Point], unchecked: Sequence[Estimate], spacing: Spacing | None
+    protocol: Protocol,
+    points: Mapping[str, Point],
+    unchecked: Sequence[Estimate],
+    spacing: Spacing | None,
+    size: Size | None = None,
 ) -> Iterator[tuple[MeasuredValue, dict[str, float]]]:
     """Yield each landmark's part of spread^2, for each measurement whose unchecked points have regions."""
     if spacing is None:
@@ -111,7 +119,7 @@ def _contributions(
         if each.region and each.region.scale and each.reason not in OUTSIDE_CALIBRATION
     }
     operations = {measurement.name: measurement.value for measurement in protocol.measurements}
-    for measured in measure(protocol, points, spacing):
+    for measured in measure(protocol, points, spacing, size=size):
         operation = operations[measured.name]
         uses = landmarks_of(operation)
         names = [each.name for each in unchecked if each.name in uses]

@@ -107,7 +107,7 @@ def measure_case(
     if prediction:
         estimates = [each for each in prediction.estimates if each.name in unchecked]
         factors = prediction.release.flag_calibration.interval_factors_for(protocol)
-        intervals_by_name = compute_intervals(protocol, points, estimates, scale.spacing, factors)
+        intervals_by_name = compute_intervals(protocol, points, estimates, scale.spacing, factors, scale.size)
     used = {each.name: landmarks_of(each.value) for each in protocol.measurements}
     measured = measure(protocol, points, scale.spacing, aspect=scale.aspect, size=scale.size, guessed=guessed)
     return [
