@@ -1,4 +1,4 @@
-"""Match names in any spelling."""
+"""Match the names of landmarks and columns in any spelling."""
 
 import re
 import unicodedata

@@ -1,7 +1,7 @@
 import pytest
 
 from trigpoint_ml.protocols.protocol import Protocol, explain_mismatch
-from trigpoint_ml.uncertainty.intervals import reusable_factors
+from trigpoint_ml.uncertainty.flags import FlagCalibration
 
 
 def hand(tip="The end of the bone.", **changes):
@@ -48,4 +48,5 @@ def test_an_interval_factor_outlasts_a_new_norm_but_not_a_new_definition():
     served = hand(
         measurements=[length("finger", "tip", "wrist"), length("palm", "base", "wrist", normal=None)]
     )
-    assert reusable_factors(served, hand(), {"finger": 1.1, "palm": 0.9}) == {"palm": 0.9}
+    calibration = FlagCalibration(hand(), 5, 0, None, {"finger": 1.1, "palm": 0.9})
+    assert calibration.interval_factors_for(served) == {"palm": 0.9}

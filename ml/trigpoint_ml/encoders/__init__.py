@@ -1,1 +1,1 @@
-"""Feature extractors that the default localiser and the fine stage are built on. One file an encoder."""
+"""Feature extractors for the default localiser and the fine stage. `config/registry.py` lists them."""

@@ -11,9 +11,9 @@ from trigpoint_ml.encoders.pretrained import NoPretrainedWeightsError
 class Encoder(nn.Module, ABC):
     """Turns grey images into feature maps at several strides.
 
-    The registry builds one from `(width, max_stride)`. A width of None is the encoder's own, and the sides of
-    every image are multiples of `max_stride`. A batch norm that is registered right after a convolution must
-    be applied right after it, since `freeze` folds the two together.
+    `config/registry.py` builds one from `(width, max_stride)`. A width of None is the encoder's own, and the
+    sides of every image are multiples of `max_stride`. A batch norm that is registered right after a
+    convolution must be applied right after it, since `freeze` folds the two together.
     """
 
     channels: list[int]

@@ -41,9 +41,8 @@ class CanvasSet:
 
     def resized(self, size: Size) -> "CanvasSet":
         pixels = torch.cat([resize(chunk, size).half() for chunk in self.pixels.split(_CHUNK)])
-        return CanvasSet(
-            pixels, transform_points(self.points, Transform.resizing(size_of(self.pixels), size))
-        )
+        points = transform_points(self.points, Transform.resizing(size_of(self.pixels), size))
+        return CanvasSet(pixels, points)
 
     def draw_labelled(self, count: int) -> tuple[Tensor, Tensor]:
         """For each landmark, draw the indices of `count` images that have it, and its points in them.

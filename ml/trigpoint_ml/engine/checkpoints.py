@@ -30,7 +30,7 @@ class CheckpointError(OSError):
 def _as_checkpoint_error() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # Each file system has errors of its part.
+    except Exception as error:  # Each file system has errors of its own.
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise CheckpointError(
             getattr(error, "errno", None), f"checkpoints cannot be kept: {cause}"

@@ -83,26 +83,26 @@ def bin_rows(
     calibration: Path, test: Path, columns: BinningColumns, count: int
 ) -> tuple[Table, list[BinnedRow]]:
     """Return the test table and each row's bin. If both tables have `landmark`, it groups the rows."""
-    known_by, unknown_by = ([pair[side] for pair in columns.groups] for side in (0, 1))
-    known = read_table(calibration, [columns.uncertainty, columns.error, *known_by])
-    unknown = read_table(test, [columns.uncertainty, *unknown_by])
-    if known.has("landmark") and unknown.has("landmark"):
-        known_by, unknown_by = [*known_by, "landmark"], [*unknown_by, "landmark"]
-    fitted = _fit(known, columns, known_by, count)
-    if not unknown.rows:
+    calibration_keys, test_keys = ([pair[side] for pair in columns.groups] for side in (0, 1))
+    calibration_table = read_table(calibration, [columns.uncertainty, columns.error, *calibration_keys])
+    test_table = read_table(test, [columns.uncertainty, *test_keys])
+    if calibration_table.has("landmark") and test_table.has("landmark"):
+        calibration_keys, test_keys = [*calibration_keys, "landmark"], [*test_keys, "landmark"]
+    fitted = _fit(calibration_table, columns, calibration_keys, count)
+    if not test_table.rows:
         raise InputError(f"{test}: there are no rows under the header")
 
     rows = []
-    for row in unknown.rows:
-        group = _group(row, unknown_by)
+    for row in test_table.rows:
+        group = _group(row, test_keys)
         if group not in fitted:
-            values = ", ".join(f"{column} {row.text(column)!r}" for column in unknown_by)
+            values = ", ".join(f"{column} {row.text(column)!r}" for column in test_keys)
             which = f" for {values}, as in {row.origin}" if group else ""
             raise InputError(f"{calibration}: {count} bins need {count} rows with both values{which}")
         uncertainty, error = columns.uncertainty_of(row), row.finite_number(columns.error)
         bin_ = int(fitted[group].assign(np.array(uncertainty)))
         rows.append(BinnedRow(row, group, uncertainty, error, bin_, fitted[group].bounds(bin_)))
-    return unknown, rows
+    return test_table, rows
 
 
 def _fit(

@@ -12,7 +12,7 @@ from trigpoint_ml.evaluation.summary import Summary, Unit, summarise
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.labels.consensus import consensus_points
-from trigpoint_ml.labels.image_files import ImageFiles, ImageIndex, NoSuchImageError, images_in
+from trigpoint_ml.labels.image_files import ImageFiles, ImageIndex, images_in
 from trigpoint_ml.labels.label import Label
 from trigpoint_ml.labels.labelled_images import frame_aspect, frame_spacing
 from trigpoint_ml.labels.reader import read_labels
@@ -33,9 +33,8 @@ class Evaluation:
     gross: float
 
     def summary(self) -> Summary:
-        return summarise(
-            self.outcomes, self.unit, max(each.estimate.bin or 0 for each in self.outcomes), self.gross
-        )
+        bins = max(each.estimate.bin or 0 for each in self.outcomes)
+        return summarise(self.outcomes, self.unit, bins, self.gross)
 
 
 def evaluate_files(
@@ -119,13 +118,8 @@ def _match_labels(
     index = ImageIndex(frame.image for frame in frames)
     by_frame: dict[tuple[str, int], list[Label]] = defaultdict(list)
     for label in labels:
-        try:
-            by_name = not (by_uid and label.sop_instance_uid)
-            image = index.find(label.image) if by_name else by_uid.get(label.sop_instance_uid or "")
-        except NoSuchImageError:
-            continue
-        except InputError as error:
-            raise InputError(f"{label.origin}: {error}") from error
+        uid = label.sop_instance_uid
+        image = by_uid.get(uid) if uid and by_uid else index.find_if_present(label.image, label.origin)
         if not image:
             continue
         matched = by_frame[image, label.frame]
@@ -141,8 +135,4 @@ def _name_different_images(first: Label, second: Label) -> bool:
     """Tell two images, such as a/1.png and b/1.png, from two spellings of one name."""
     if first.sop_instance_uid and first.sop_instance_uid == second.sop_instance_uid:
         return False
-    try:
-        ImageIndex([first.image]).find(second.image)
-    except NoSuchImageError:
-        return True
-    return False
+    return ImageIndex([first.image]).find_if_present(second.image, second.origin) is None

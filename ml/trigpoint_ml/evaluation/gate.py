@@ -1,7 +1,7 @@
 """The gate: whether a candidate should replace a baseline, from both models' outcomes on the same points.
 
 Each metric is averaged within a patient, since a patient's points err together, and the paired differences
-get Student's t. Mean error decides. The other metrics, and each landmark's each, can only veto.
+get Student's t. Mean error decides. The other metrics, and those of each landmark, can only veto.
 """
 
 from collections.abc import Sequence
@@ -127,8 +127,9 @@ def _contrasts(
         if len(points) < 2:
             continue
         candidate, baseline = (np.bincount(patients, each) / points for each in pairs[:, known])
-        change, error = (candidate - baseline).mean(), (candidate - baseline).std(ddof=1) / len(points) ** 0.5
-        shown, strict = -error * scipy.special.stdtrit(len(points) - 1, [_TAIL, _TAIL / checks])
+        differences, tails = candidate - baseline, [_TAIL, _TAIL / checks]
+        change, standard_error = differences.mean(), differences.std(ddof=1) / len(points) ** 0.5
+        half_width, veto_threshold = -standard_error * scipy.special.stdtrit(len(points) - 1, tails)
         harm = size = change
         if metric == "coverage":
             # Regions that were too wide lose nothing by shrinking to their promise.
@@ -136,9 +137,9 @@ def _contrasts(
         contrasts[metric] = Contrast(
             candidate=candidate.mean(),
             baseline=baseline.mean(),
-            low=change - shown,
-            high=change + shown,
-            worse=bool(len(points) >= MIN_PATIENTS and harm > strict and size > margin),
+            low=change - half_width,
+            high=change + half_width,
+            worse=bool(len(points) >= MIN_PATIENTS and harm > veto_threshold and size > margin),
         )
     return contrasts
 

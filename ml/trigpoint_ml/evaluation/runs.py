@@ -149,9 +149,8 @@ class RunReader:
             if not (path / PREDICTIONS_FILE).exists():
                 raise InputError(f"{path}: this cross-validation is unfinished; run its command again")
             protocol = self.protocol or read_experiment(path).protocol
-            return [
-                self._evaluate(name, path / PREDICTIONS_FILE, self.labels or path / LABELS_FILE, protocol)
-            ]
+            labels = self.labels or path / LABELS_FILE
+            return [self._evaluate(name, path / PREDICTIONS_FILE, labels, protocol)]
         if any(path.glob(_TEST_TABLES)):
             return _read_error_tables(path, name, self.spacing, gross_error_limit(self.protocol), self.bins)
         if not path.exists():

@@ -14,7 +14,7 @@ from trigpoint_ml.errors import InputError, raise_if_any
 from trigpoint_ml.evaluation.gate import MIN_PATIENTS
 from trigpoint_ml.files.tables import TableRow, read_table
 from trigpoint_ml.labels.examples import Example
-from trigpoint_ml.labels.image_files import ImageIndex, NoSuchImageError
+from trigpoint_ml.labels.image_files import ImageIndex
 
 
 class Split(StrEnum):
@@ -111,7 +111,7 @@ def read_folds(path: Path, images: Sequence[FoldImage], other_images: Sequence[s
     problems = []
     for row in read_table(path, ["image", "fold"]).rows:
         try:
-            fold, image = _read_fold(row), _find_image(row, index)
+            fold, image = _read_fold(row), index.find_if_present(row.text("image"), row.origin)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -143,12 +143,3 @@ def _read_fold(row: TableRow) -> int:
     if fold < 0 or not fold.is_integer():
         raise InputError(f"{row.origin}: fold is {row.text('fold')}; folds are whole numbers from 0")
     return int(fold)
-
-
-def _find_image(row: TableRow, index: ImageIndex) -> str | None:
-    try:
-        return index.find(row.text("image"))
-    except NoSuchImageError:
-        return None
-    except InputError as error:
-        raise InputError(f"{row.origin}: {error}") from error

@@ -28,12 +28,10 @@ def parse_number(text: str, decimal_comma: bool) -> float:
     plain = text.replace("\N{MINUS SIGN}", "-")
     ambiguous = _AMBIGUOUS.fullmatch(plain)
     if ambiguous and (ambiguous[1] == ",") != decimal_comma:
-        whole, fraction = (
-            plain.replace(ambiguous[1], ""),
-            plain.replace(ambiguous[1], "," if decimal_comma else "."),
-        )
+        whole = plain.replace(ambiguous[1], "")
+        fraction = plain.replace(ambiguous[1], "," if decimal_comma else ".")
         raise ValueError(f"{text!r} can be read two ways; write {whole} or {fraction}")
-    if _is_plain_number(plain):
+    if _PLAIN.fullmatch(plain):
         return float(plain.replace(",", "."))
     if grouped := _GROUPED.fullmatch(plain):
         return float(plain.replace(grouped[1], "").replace(",", "."))
@@ -55,16 +53,12 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _looks_like_formula(cell[1:]) else cell
 
 
-def _is_plain_number(text: str) -> bool:
-    return _PLAIN.fullmatch(text) is not None
-
-
 def _certain_mark(cell: str) -> str | None:
-    if _is_plain_number(cell) and not _AMBIGUOUS.fullmatch(cell):
+    if _PLAIN.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell):
         return "," if "," in cell else "."
     grouped = _GROUPED.fullmatch(cell)
     return grouped[3][0] if grouped and grouped[3] else None
 
 
 def _looks_like_formula(cell: str) -> bool:
-    return _FORMULA.match(cell) is not None and not _is_plain_number(cell)
+    return _FORMULA.match(cell) is not None and not _PLAIN.fullmatch(cell)

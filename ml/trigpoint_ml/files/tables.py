@@ -95,7 +95,6 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[TableRow, ...]
     delimiter: str
-    decimal_comma: bool
 
     def has(self, column: str) -> bool:
         return column_key(column) in map(column_key, self.columns)
@@ -129,7 +128,7 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
         TableRow(cells, f"{source}, line {each.number}", columns)
         for cells, each in zip(grid, body, strict=True)
     )
-    return Table(header.cells, tuple(rows), delimiter, comma)
+    return Table(header.cells, tuple(rows), delimiter)
 
 
 def read_column_names(text: str, likely: Sequence[str]) -> list[str]:

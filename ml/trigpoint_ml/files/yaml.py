@@ -26,10 +26,6 @@ _PERHAPS_MISSPELT, _SURELY_MISSPELT = 0.6, 0.8
 _NUMBER_LIKE_NAME = re.compile(r"0[0-9]*[89][0-9]*|[0-9]+[eE][-+]?[0-9]+")
 
 
-def read_yaml(path: Path, model: type[T]) -> T:
-    return validate(load_mapping(path), model, str(path), lines_from=path)
-
-
 def load_mapping(path: Path) -> dict[str, Any]:
     """Return the file's keys and values. An empty file has none."""
     text = read_text(path, MAX_YAML_MB)

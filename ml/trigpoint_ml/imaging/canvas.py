@@ -41,9 +41,8 @@ def fit_to_canvas(pixels: Pixels, spacing: Spacing | None, size: Size, aspect: f
     from_image = Transform.resizing(source, fitted).then(Transform.shifting(np.array([left, top], float)))
     x, y = extent / fitted
     own_spacing = Spacing(x, y, spacing.source) if spacing else None
-    return Canvas(
-        canvas, from_image, own_spacing, source, spacing, blank=bool(np.ptp(resized) < _FAINTEST_CONTRAST)
-    )
+    is_blank = bool(np.ptp(resized) < _FAINTEST_CONTRAST)
+    return Canvas(canvas, from_image, own_spacing, source, spacing, is_blank)
 
 
 def _stretch(pixels: Pixels) -> Pixels:

@@ -13,8 +13,6 @@ from trigpoint_ml.imaging.dicom.file import looks_like_dicom
 DICOM_ENDINGS = frozenset({".dcm", ".dicom"})
 IMAGE_ENDINGS = DICOM_ENDINGS | {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
 _SYSTEM_NAMES = frozenset({"$recycle.bin", "@eadir", "__macosx", "system volume information", "thumbs.db"})
-
-
 # The file meta information, which names the file's class, comes first.
 _START_BYTES = 512
 
@@ -24,7 +22,9 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     found: list[Path] = []
     for path in paths:
         try:
-            found += sorted(_images_under(path)) if path.is_dir() else [_existing(path)]
+            if not path.exists():
+                raise InputError(f"{path}: no such file or folder")
+            found += sorted(_images_under(path)) if path.is_dir() else [path]
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from None
     return found
@@ -42,12 +42,6 @@ def is_index_name(name: str) -> bool:
 
 def is_disc_index(stream: BinaryIO) -> bool:
     return uid.MediaStorageDirectoryStorage.encode() in stream.read(_START_BYTES)
-
-
-def _existing(path: Path) -> Path:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    return path
 
 
 def _images_under(

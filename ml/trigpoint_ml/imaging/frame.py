@@ -1,4 +1,4 @@
-"""One frame's stored values, processed in strips of rows.
+"""One frame's stored values and their grey levels, processed in strips of rows.
 
 A frame may have 80 million pixels, and each whole copy of it in floats would take a third of a gigabyte.
 """
@@ -7,6 +7,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,8 +21,6 @@ _STRIP_PIXELS = 2**17
 # Bytes for each pixel of a strip: its colours, and a few copies in floats.
 _WORKING_BYTES = 64
 _SAMPLE_SIDE = 256
-
-
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as DICOM and JPEG use
 
 
@@ -104,6 +103,26 @@ def drop_equal_channels(frame: Frame) -> Frame:
 
 def luma(colours: StoredValues) -> NDArray[np.float32]:
     return np.asarray(colours.astype(np.float32) @ _LUMA)
+
+
+def stretch_full_range(frame: Frame) -> Frame:
+    """Make the lowest value black and the highest white. A flat frame and NaN become black."""
+    frame = drop_equal_channels(frame)
+    if len(frame.shape) == 3:
+        frame = MappedFrame(frame, luma)
+    low, high = value_range(frame) or (0, 0)
+    return MappedFrame(frame, partial(stretch, low=low, high=high))
+
+
+def stretch(values: StoredValues, low: float, high: float) -> NDArray[np.float32]:
+    levels = np.subtract(values, low, dtype=np.float32 if values.itemsize <= 2 else np.float64)
+    levels /= (high - low) or 1
+    return clip_greys(levels) if values.dtype.kind == "f" else levels.astype(np.float32, copy=False)
+
+
+def clip_greys(levels: StoredValues) -> NDArray[np.float32]:
+    """Clip to the range from 0 to 1. NaN becomes black."""
+    return np.asarray(np.fmin(np.fmax(levels, 0), 1), np.float32)
 
 
 def hash_frames(frames: Iterable[Frame]) -> str:

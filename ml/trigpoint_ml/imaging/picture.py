@@ -10,8 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin, TiffImagePlugin
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, memory_to_show
-from trigpoint_ml.imaging.greys import stretch_full_range
+from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, memory_to_show, stretch_full_range
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.limits import (
     MAX_FRAME_PIXELS,

@@ -54,6 +54,15 @@ class ImageIndex:
             raise InputError(f"the image {name!r} could be {shown}{more}; give more of its path")
         return matches[0]
 
+    def find_if_present(self, name: str, origin: str) -> str | None:
+        """Return None if no image has the name. `origin` is the file and line that give it."""
+        try:
+            return self.find(name)
+        except NoSuchImageError:
+            return None
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from error
+
 
 class ImageFiles:
     """Finds image files by name, UID or pixel checksum. Each header is read once, and only if needed."""

@@ -10,7 +10,7 @@ from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.imaging.spacing import choose_spacing
 from trigpoint_ml.labels.image_files import ImageFiles, folders_agree
-from trigpoint_ml.labels.label import Label
+from trigpoint_ml.labels.label import Label, group_by_frame
 from trigpoint_ml.labels.validation import drop_repeats, find_contradictions
 from trigpoint_ml.protocols.measurements import check_scale
 from trigpoint_ml.protocols.protocol import Protocol
@@ -125,9 +125,6 @@ def _split_into_frames(
     path: Path, header: Header, labels: Sequence[Label], fallback: Spacing | None
 ) -> Iterator[LabelledImage]:
     patient = next((label.patient for label in labels if label.patient), None)
-    by_frame = defaultdict(list)
-    for label in labels:
-        by_frame[label.frame].append(label)
-    for frame, own in sorted(by_frame.items()):
+    for own in sorted(group_by_frame(labels), key=lambda own: own[0].frame):
         spacing = frame_spacing(own, header, fallback)
-        yield LabelledImage(path, frame, header, spacing, patient, tuple(drop_repeats(own)))
+        yield LabelledImage(path, own[0].frame, header, spacing, patient, tuple(drop_repeats(own)))

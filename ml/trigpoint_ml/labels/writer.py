@@ -1,7 +1,9 @@
 """Write labels in any registered format."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 
 from trigpoint_ml.files.output import FolderContent
 from trigpoint_ml.labels.formats.format import OpenImage, WriteContext
@@ -50,11 +52,8 @@ def convert_labels(
         for image in matched.images
         for label in image.labels
     ]
-    return write_labels(
-        labels,
-        format_name,
-        protocol,
-        warn,
-        lambda label: images.local(images.find(label.image, label.sop_instance_uid, label.pixel_checksum)),
-        slicer_spacing_mm,
-    )
+
+    def open_image(label: Label) -> AbstractContextManager[Path]:
+        return images.local(images.find(label.image, label.sop_instance_uid, label.pixel_checksum))
+
+    return write_labels(labels, format_name, protocol, warn, open_image, slicer_spacing_mm)

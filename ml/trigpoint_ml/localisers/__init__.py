@@ -1,1 +1,1 @@
-"""Networks that turn an image into one heatmap for each landmark, and the two stages made of them."""
+"""Networks that predict heatmaps, which `config/registry.py` lists, and the two stages made of them."""

@@ -26,6 +26,9 @@ from trigpoint_ml.localisers.localiser import Localiser
 from trigpoint_ml.localisers.phd import PatchLocaliser, collect_votes
 from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
 
+# The rotation in radians, the logarithms of scale and gamma, and the shifts. Training covers all of them.
+_PASS_LIMITS = (0.15, 0.1, 0.2, 0.04, 0.04)
+
 
 class Ensemble(nn.Module):
     def __init__(self, landmarks: int, settings: TrainingSettings, plan: TrainingPlan) -> None:
@@ -78,10 +81,6 @@ class Ensemble(nn.Module):
         return Batch(member.loss, member.make_samples(*augment(images, points, limits)))
 
 
-# The rotation in radians, the logarithms of scale and gamma, and the shifts. Training covers all of them.
-_LIMITS = (0.15, 0.1, 0.2, 0.04, 0.04)
-
-
 def dropout_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
     with localiser.dropout.sampling(seed):
         return localiser.heatmaps(images)
@@ -89,8 +88,8 @@ def dropout_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
 
 def augmented_pass(localiser: Localiser, images: Tensor, seed: int) -> Tensor:
     """Return the heatmaps of a slightly changed image, warped back into the frame of the given one."""
-    draws = 2 * torch.rand(len(_LIMITS), generator=torch.Generator().manual_seed(seed)) - 1
-    angle, scale, gamma, across, down = draws * torch.tensor(_LIMITS)
+    draws = 2 * torch.rand(len(_PASS_LIMITS), generator=torch.Generator().manual_seed(seed)) - 1
+    angle, scale, gamma, across, down = draws * torch.tensor(_PASS_LIMITS)
     # The sampler's coordinates run from -1 to 1 along both sides, however unequal those are.
     cos, sin = scale.exp() * angle.cos(), scale.exp() * angle.sin()
     aspect = images.shape[2] / images.shape[3]

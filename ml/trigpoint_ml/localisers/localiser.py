@@ -15,7 +15,7 @@ from trigpoint_ml.engine.trainer import Recipe
 
 
 class Localiser(nn.Module, ABC):
-    """Turns images into heatmaps. The registry builds one from `(landmarks, LocaliserSettings, Size)`.
+    """Predicts heatmaps. `config/registry.py` builds one from `(landmarks, LocaliserSettings, Size)`.
 
     Images are (batch, 1, rows, columns), from 0 to 1. Points are (batch, landmarks, xy), in pixels.
     """

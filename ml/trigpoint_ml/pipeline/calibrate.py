@@ -219,12 +219,9 @@ def _fit_interval_factors(card: ModelCard, held_out: _HeldOut) -> IntervalFactor
             if region and np.isfinite([x, y]).all():
                 yield Estimate(name=landmark.name, x=x, y=y, region=region)
 
+    names = card.protocol.names
     images = (
-        (
-            list(estimate(outputs)),
-            dict(zip(card.protocol.names, example.points, strict=True)),
-            example.spacing,
-        )
+        (list(estimate(outputs)), dict(zip(names, example.points, strict=True)), example.spacing)
         for example, outputs in held_out
     )
     return calibrate_factors(card.protocol, images)

@@ -78,21 +78,23 @@ class CrossValidation:
         self, table: Path, others: Sequence[Example], tested: Sequence[NamedExample], progress: Progress
     ) -> None:
         folder, checkpoints = table.with_name("model"), table.with_name(".checkpoints")
-        training, predicting = progress.split(0.95, 0.05)
+        train_progress, predict_progress = progress.split(0.95, 0.05)
         if not (folder / CARD_FILE).exists():
             trained = train(
                 *hold_out_calibration(others),
                 self.protocol,
                 self.settings,
                 device=self.device,
-                progress=training,
+                progress=train_progress,
                 pretrained_folder=self.pretrained_folder,
                 checkpoints=checkpoints,
             )
             save_model(trained, folder)
         shutil.rmtree(checkpoints, ignore_errors=True)
         model = load_model(folder, self.device)
-        write_predictions(table, [each.predict(model) for each in predicting.over(tested, "Predicting")])
+        write_predictions(
+            table, [each.predict(model) for each in predict_progress.over(tested, "Predicting")]
+        )
 
 
 def _prefix_messages(progress: Progress, fold: int) -> Progress:

@@ -85,14 +85,14 @@ def _apply_calibration(
         fitted = landmark.calibration
         bin_ = int(fitted.bins.assign(np.array(uncertainty))) if fitted else None
         region = Region.from_covariance(covariance, fitted.region_scale if fitted else None)
+        rule = landmark.rule if fitted and region else None
         yield Estimate(
             name=landmark.name,
             x=x,
             y=y,
             uncertainty=uncertainty if np.isfinite(uncertainty) else None,
             bin=bin_,
-            reason=image_flag
-            or low_confidence_reason(uncertainty, landmark.rule if fitted and region else None),
+            reason=image_flag or low_confidence_reason(uncertainty, rule),
             region=region,
             typical_error_mm=fitted.bins.bounds(bin_) if fitted and bin_ and not image_flag else None,
         )

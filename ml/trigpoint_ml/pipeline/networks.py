@@ -13,7 +13,7 @@ from trigpoint_ml.config.registry import REFINERS
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_ml.engine.batches import BatchLimit
 from trigpoint_ml.engine.canvases import CanvasSet
-from trigpoint_ml.engine.heatmaps import to_numpy
+from trigpoint_ml.engine.heatmaps import peak_points, to_numpy
 from trigpoint_ml.engine.precision import freeze
 from trigpoint_ml.engine.trainer import Trainer
 from trigpoint_ml.geometry import Transform
@@ -21,10 +21,14 @@ from trigpoint_ml.imaging.canvas import Canvas
 from trigpoint_ml.localisers.ensemble import Ensemble
 from trigpoint_ml.localisers.fine import FineStage
 from trigpoint_ml.localisers.pose import Pose, PoseFinder
+from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.refiners.refiner import PreviousStages, Refiner
+from trigpoint_ml.types import Floats
 from trigpoint_ml.uncertainty.measures import MEASURES, EnsembleOutput
 from trigpoint_ml.uncertainty.stages import StageOutputs
+
+_MIN_STATISTICS_IMAGES, _MAX_STATISTICS_IMAGES = 20, 120
 
 
 class Networks(nn.Module):
@@ -68,6 +72,39 @@ class Networks(nn.Module):
             previous = PreviousStages(self.run_first_stage, self.fine)
             self.refiner.fit(canvases, previous, replace(refiner, steps=self.settings.refiner.steps))
         freeze(self)
+
+    def count_statistics_images(self, available: int) -> int:
+        """A training of a few steps uses few images, so that it stays quick."""
+        return min(available, _MAX_STATISTICS_IMAGES, max(_MIN_STATISTICS_IMAGES, self.plan.localiser_steps))
+
+    @torch.no_grad()
+    def fit_statistics(self, canvases: CanvasSet, progress: Progress) -> Floats:
+        """Fit the pose finder to the training images. Return each landmark's RMS error in canvas pixels."""
+        ensemble, finder, plan = self.ensemble, self.pose_finder, self.plan
+        labelled = canvases.points.isfinite().all(dim=-1)
+        count = self.count_statistics_images(len(canvases))
+        chosen = labelled.sum(dim=1).argsort(descending=True, stable=True)[:count]
+
+        predicted: list[Tensor] = []
+        some_heatmaps: list[Tensor] = []
+        for index in progress.over(chosen.tolist(), "Learning the usual shape"):
+            image = canvases.to_device(index)[None]
+            heatmaps = ensemble.members[0].heatmaps(ensemble.make_inputs(image))
+            points = peak_points(heatmaps, image.shape).nan_to_num()
+            if self.fine:
+                (output,), _ = self.fine.locate(image, points)
+                points = points.new_tensor(output.mean.points[None])
+            predicted.append(points)
+            if len(some_heatmaps) < _MIN_STATISTICS_IMAGES:
+                some_heatmaps.append(heatmaps)
+
+        labels, found = canvases.points[chosen], torch.cat(predicted).nan_to_num()
+        finder.taught = labelled.any(dim=0)
+        finder.shape.fit(torch.where(labels.isfinite(), labels, found), plan.tolerance)
+        confusions = [finder.measure_confusion(ensemble, each) for each in some_heatmaps]
+        finder.usual_confusion = torch.cat(confusions).median()
+        errors = to_numpy((found - labels).square().sum(dim=-1).nanmean(dim=0).sqrt())
+        return np.nan_to_num(errors, nan=plan.tolerance)
 
     @torch.no_grad()
     def run_first_stage(self, canvas: Tensor) -> Tensor:

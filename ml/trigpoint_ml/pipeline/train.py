@@ -23,7 +23,6 @@ from trigpoint_ml.pipeline.calibrate import calibrate, fit_rater_model, select_c
 from trigpoint_ml.pipeline.card import LandmarkCard, ModelCard, TrainingReport
 from trigpoint_ml.pipeline.model import TrainedModel
 from trigpoint_ml.pipeline.networks import Networks
-from trigpoint_ml.pipeline.training_statistics import count_statistics_images, fit_training_statistics
 from trigpoint_ml.pipeline.warm_start import keep_resolutions, warm_start
 from trigpoint_ml.progress import Progress
 from trigpoint_ml.protocols.protocol import Protocol
@@ -59,28 +58,28 @@ def train(
     networks.to(device)
 
     # Each stage's share of the progress bar, in units of about one network's step.
-    reading, fitting, measuring, calibrating, rating = progress.split(
+    read_progress, fit_progress, statistics_progress, calibration_progress, rater_progress = progress.split(
         len(training) / 3,
         sum(networks.stage_lengths),
-        count_statistics_images(networks.plan, len(training)) / 2,
+        networks.count_statistics_images(len(training)) / 2,
         len(calibration),
         len(multi_rater),
     )
-    canvases = CanvasSet.load(training, networks.plan.canvas, device, reading)
+    canvases = CanvasSet.load(training, networks.plan.canvas, device, read_progress)
     align_poses(canvases, protocol)
     if parent:
         warm_start(networks, parent.networks, canvases)
     records = (settings, networks.plan, parent.card) if parent else (settings, networks.plan)
     folder = checkpoint_folder(checkpoints, training, *records) if checkpoints else None
-    networks.fit(canvases, Trainer(0, fitting, settings.seed, folder))
-    errors = fit_training_statistics(networks, canvases, measuring)
+    networks.fit(canvases, Trainer(0, fit_progress, settings.seed, folder))
+    errors = networks.fit_statistics(canvases, statistics_progress)
 
     card = _make_uncalibrated_card(networks, protocol, training, errors, pretrained)
     model = TrainedModel(card, networks).with_card(learned_from=tuple(seen))
-    model = calibrate(model, calibration, calibrating)
+    model = calibrate(model, calibration, calibration_progress)
     _warn_of_uncalibrated(model.card, progress)
     model = model.with_report(seconds=time.monotonic() - started, warnings=tuple(warnings))
-    return fit_rater_model(model, multi_rater, rating)
+    return fit_rater_model(model, multi_rater, rater_progress)
 
 
 def _record_warnings(progress: Progress, warnings: list[str]) -> Progress:

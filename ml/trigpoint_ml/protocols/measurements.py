@@ -14,7 +14,6 @@ from trigpoint_ml.protocols.protocol import Facing, Protocol
 NormClass = Literal["below", "normal", "above"]
 Caveat = Literal["unfamiliar image", "implausible scale", "magnified"]
 
-
 # The limit for an image's shorter side. Only stitched whole-body images are as long, and they are narrow.
 _WIDEST_IMAGE_MM = 1000
 

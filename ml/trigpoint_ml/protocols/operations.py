@@ -5,10 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstraints, Tag, model_validator
 
 Unit = Literal["mm", "deg", "ratio"]
-
-
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-
 Line = tuple[Name, Name]
 """A line from one landmark to another."""
 

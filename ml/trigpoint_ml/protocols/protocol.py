@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from trigpoint_ml.errors import InputError
-from trigpoint_ml.files.yaml import read_yaml
+from trigpoint_ml.files.yaml import load_mapping, validate
 from trigpoint_ml.imaging.header import Header
 from trigpoint_ml.protocols.operations import Name, Operation, ProtocolPart, is_signed, landmarks_of
 from trigpoint_ml.spelling import normalise, unknown_landmark
@@ -169,12 +169,11 @@ def built_in_names() -> list[str]:
 
 
 def load_protocol(name_or_file: str) -> Protocol:
-    if name_or_file.lower() in built_in_names():
-        return read_yaml(_BUILT_IN / f"{name_or_file.lower()}.yaml", Protocol)
-    if not Path(name_or_file).exists():
-        names = ", ".join(built_in_names())
-        raise InputError(f"{name_or_file}: neither a file nor a built-in protocol ({names})")
-    return read_yaml(Path(name_or_file), Protocol)
+    names, name = built_in_names(), name_or_file.lower()
+    path = _BUILT_IN / f"{name}.yaml" if name in names else Path(name_or_file)
+    if not path.exists():
+        raise InputError(f"{name_or_file}: neither a file nor a built-in protocol ({', '.join(names)})")
+    return validate(load_mapping(path), Protocol, str(path), lines_from=path)
 
 
 def current_version(protocol: Protocol) -> Protocol:

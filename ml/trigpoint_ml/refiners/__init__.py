@@ -1,1 +1,1 @@
-"""The last stage, which moves each point and gives its covariance. One file a method."""
+"""Last stages, which move each point and give its covariance. `config/registry.py` lists them."""

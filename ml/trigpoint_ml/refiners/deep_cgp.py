@@ -64,8 +64,8 @@ class DeepConvolutionalGP(Refiner):
 
     def fit(self, canvases: CanvasSet, previous: PreviousStages, trainer: Trainer) -> None:
         assert previous.fine
-        collecting, fitting = trainer.split(3, 1)
-        windows, targets = _collect_windows(canvases, previous.fine, collecting)
+        collect_trainer, fit_trainer = trainer.split(3, 1)
+        windows, targets = _collect_windows(canvases, previous.fine, collect_trainer)
         known, targets = targets.isfinite().all(dim=-1), targets.nan_to_num()
         # Many crops share a label, and it is the labels that count as data against the prior.
         labels = canvases.points.isfinite().all(dim=-1).sum(dim=0).clamp(min=1, max=targets.shape[1])
@@ -80,7 +80,7 @@ class DeepConvolutionalGP(Refiner):
             return (divergence / labels - expected).mean()
 
         schedule = Schedule(torch.optim.Adam(self.parameters()), lambda done: _FIRST_RATE * (1 - done))
-        fitting.optimise("Fitting the Gaussian process", self, schedule, loss)
+        fit_trainer.optimise("Fitting the Gaussian process", self, schedule, loss)
 
     @torch.no_grad()
     def refine(self, canvas: Tensor, points: Tensor, maps: CropMaps | None = None) -> Gaussians:

@@ -28,7 +28,7 @@ class PreviousStages(NamedTuple):
 
 
 class Refiner(nn.Module, ABC):
-    """The registry builds a refiner from `(landmarks, RefinerSettings, FineStage | None)`."""
+    """`config/registry.py` builds a refiner from `(landmarks, RefinerSettings, FineStage | None)`."""
 
     @abstractmethod
     def fit(self, canvases: CanvasSet, previous: PreviousStages, trainer: Trainer) -> None: ...

@@ -21,7 +21,7 @@ from trigpoint_ml.types import Record
 from trigpoint_ml.uncertainty.cues import Cues
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason
 from trigpoint_ml.uncertainty.familiarity import Familiarity
-from trigpoint_ml.uncertainty.intervals import IntervalFactors, classes_in_doubt, reusable_factors
+from trigpoint_ml.uncertainty.intervals import IntervalFactors, classes_in_doubt
 from trigpoint_ml.uncertainty.measures import invert_peaks
 from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_ml.uncertainty.votes import VoteRule
@@ -29,7 +29,7 @@ from trigpoint_ml.uncertainty.votes import VoteRule
 FlagRule = Literal["risk-control", "budget", "missed", "top-bin"]
 
 GROSS_ERROR_FACTOR = 2
-"""A gross error is one of over twice the protocol's tolerance."""
+"""An error is gross if it is over this many times the protocol's tolerance."""
 
 ALLOWED_RISK = 0.01
 """The share of all points that `risk-control` may leave unflagged and grossly wrong."""
@@ -90,7 +90,13 @@ class FlagCalibration:
         return protocol.tolerance_mm >= self.protocol.tolerance_mm
 
     def interval_factors_for(self, protocol: Protocol) -> IntervalFactors:
-        return reusable_factors(protocol, self.protocol, self.interval_factors)
+        """Keep the factors of the measurements that both protocols calculate in the same way."""
+        calibrated = {each.name: each.value for each in self.protocol.measurements}
+        return {
+            each.name: self.interval_factors[each.name]
+            for each in protocol.measurements
+            if each.name in self.interval_factors and calibrated.get(each.name) == each.value
+        }
 
     def budget(self, policy: FlagPolicy, protocol: Protocol) -> float:
         """Return the share of the held-out points that the policy flags."""
@@ -122,7 +128,7 @@ def whole_image_reason(
 
 
 def low_confidence_reason(uncertainty: float, rule: VoteRule | None) -> FlagReason | None:
-    """Apply a landmark's own threshold, which the PHD measures fit."""
+    """Return a reason if the point's peak is under its landmark's threshold. Only PHD measures fit one."""
     is_low = rule and uncertainty > invert_peaks(np.array(rule.threshold))
     return FlagReason.HIGH_UNCERTAINTY if is_low else None
 

@@ -140,13 +140,3 @@ def _axis_ends(region: Region) -> list[Point]:
 def _chances(value: float, half: float, normal: tuple[float, float]) -> dict[NormClass, float]:
     low, high = map(NormalDist(value, half / _HALF_WIDTH_IN_DEVIATIONS).cdf, normal)
     return {"below": low, "normal": high - low, "above": 1 - high}
-
-
-def reusable_factors(served: Protocol, trained: Protocol, factors: IntervalFactors) -> IntervalFactors:
-    """Keep the factors of the measurements that both protocols calculate in the same way."""
-    calibrated = {each.name: each.value for each in trained.measurements}
-    return {
-        each.name: factors[each.name]
-        for each in served.measurements
-        if each.name in factors and calibrated.get(each.name) == each.value
-    }

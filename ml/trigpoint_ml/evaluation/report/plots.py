@@ -26,8 +26,8 @@ _BLUE, _GREY = "#2563a8", "#666666"
 _WIDTH, _HEIGHT, _ROW = 5.2, 3.2, 0.22
 _GROUP_WIDTH = 0.8
 _HATCHES = ("", "//", "..", "xx")
-_SHOWN = 8
-_MODEL, _LABEL = "#ffb020", "#3ddc84"
+_WORST_CASES_SHOWN = 8
+_MODEL_COLOUR, _LABEL_COLOUR = "#ffb020", "#3ddc84"
 
 
 class Plot(NamedTuple):
@@ -147,16 +147,15 @@ def draw_worst_cases(
     evaluation: Evaluation, images: Mapping[str, Path], progress: Progress
 ) -> Iterator[Plot]:
     """`images` are by their names in the predictions. Without its image, a case is drawn on black."""
-    for outcome in nlargest(_SHOWN, evaluation.outcomes, key=lambda each: each.error):
+    for outcome in nlargest(_WORST_CASES_SHOWN, evaluation.outcomes, key=lambda each: each.error):
         frame, estimate, pixels = evaluation.frames[outcome.image], outcome.estimate, None
         try:
             pixels = read_pixels(images[frame.image], frame.frame) if frame.image in images else None
         except InputError as error:
             progress.warn(f"Drawn without its image: {error}")
         name = frame.image if frame.frame == 1 else f"{frame.image}, frame {frame.frame}"
-        caption = (
-            f"{outcome.error:.1f} {evaluation.unit} off, {'flagged' if estimate.flagged else 'not flagged'}"
-        )
+        flagged = "flagged" if estimate.flagged else "not flagged"
+        caption = f"{outcome.error:.1f} {evaluation.unit} off, {flagged}"
         x_size, y_size = pixel_size(frame.spacing, frame.aspect)
         yield Plot(f"{estimate.name} on {name}", caption, _draw_case(outcome, pixels, y_size / x_size))
 
@@ -175,9 +174,9 @@ def _draw_case(outcome: Outcome, pixels: Pixels | None, aspect: float) -> Figure
     if (region := outcome.estimate.region) and region.scale:
         angles = np.linspace(0, 2 * np.pi, 100)
         outline = np.linalg.cholesky(region.covariance * region.scale) @ [np.cos(angles), np.sin(angles)]
-        axes.plot(*(outline + point[:, None]), color=_MODEL, linewidth=1)
-    axes.plot(*point, "D", color=_MODEL, markersize=6, markeredgecolor="black")
-    axes.plot(*label, "P", color=_LABEL, markersize=9, markeredgecolor="black")
+        axes.plot(*(outline + point[:, None]), color=_MODEL_COLOUR, linewidth=1)
+    axes.plot(*point, "D", color=_MODEL_COLOUR, markersize=6, markeredgecolor="black")
+    axes.plot(*label, "P", color=_LABEL_COLOUR, markersize=9, markeredgecolor="black")
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
     return figure

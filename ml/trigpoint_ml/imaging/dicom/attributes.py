@@ -55,16 +55,12 @@ def silence_parsers() -> None:
 
 def complete_layout(dataset: Dataset) -> None:
     """Repair attributes of the Image Pixel module (PS3.3, C.7.6.3), where the others leave no doubt."""
-    space, syntax = (
-        get_text(dataset, "PhotometricInterpretation").upper(),
-        dataset.file_meta.TransferSyntaxUID,
-    )
-    if space:
+    if space := get_text(dataset, "PhotometricInterpretation").upper():
         dataset.PhotometricInterpretation = space
         if not get_number(dataset, "SamplesPerPixel"):
             dataset.SamplesPerPixel = 1 if space in _ONE_SAMPLE else 3
     # A compressed stream orders its own samples, whatever the header says (PS3.5, 8.2).
-    is_compressed = syntax not in uid.UncompressedTransferSyntaxes
+    is_compressed = dataset.file_meta.TransferSyntaxUID not in uid.UncompressedTransferSyntaxes
     if get_number(dataset, "SamplesPerPixel") == 3 and (
         is_compressed or not get_number(dataset, "PlanarConfiguration")
     ):

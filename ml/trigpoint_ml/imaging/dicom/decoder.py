@@ -27,8 +27,6 @@ _LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}
 _JPEG_2000 = {uid.JPEG2000Lossless, uid.JPEG2000}
 _LOSSLESS_JPEG = {uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes}
 _CHILD_PROCESS_BYTES = 80_000_000
-
-
 _START_BYTES = 2**18
 # The start of a frame: in ITU-T T.81, table B.1, and in T.87 for JPEG-LS.
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}

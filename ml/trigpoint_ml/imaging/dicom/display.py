@@ -11,13 +11,19 @@ from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut, apply_windowing
 
 from trigpoint_ml.imaging.dicom.attributes import get_functional_group, get_number, get_text
-from trigpoint_ml.imaging.frame import Frame, MappedFrame, StoredValues, sample_grid, value_range
-from trigpoint_ml.imaging.greys import clip_greys, stretch, stretch_full_range
+from trigpoint_ml.imaging.frame import (
+    Frame,
+    MappedFrame,
+    StoredValues,
+    clip_greys,
+    sample_grid,
+    stretch,
+    stretch_full_range,
+    value_range,
+)
 from trigpoint_ml.types import Pixels
 
 _MOST_LEVELS = 2**16
-
-
 # Anatomy under a narrow window, such as the brain's in CT, fills more of the frame than this.
 _FEWEST_SHOWN = 0.02
 # Values of 12 bits under a window for 16 span a sixteenth of the greys.

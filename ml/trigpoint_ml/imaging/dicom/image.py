@@ -29,8 +29,6 @@ from trigpoint_ml.imaging.limits import as_input_error, check_size, claim_memory
 
 _SCANNER_KEYWORDS = ("Manufacturer", "ManufacturerModelName", "StationName")
 _DAMAGED_TABLE = "its palette or look-up table is damaged"
-
-
 _FRAME_TIMES = (
     ("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime"),
     ("UnassignedPerFrameConvertedAttributesSequence", "TriggerTime"),  # converted from classic files
@@ -174,9 +172,8 @@ def _frames_by_slice(dataset: Dataset, frames: int) -> tuple[tuple[int, ...], ..
 def _plane(position: Dataset, orientation: Dataset) -> list[int]:
     """Return the position and orientation, rounded, since scanners compute them anew for each phase."""
     place = [round(10 * millimetres) for millimetres in get_numbers(position, "ImagePositionPatient")]
-    return place and place + [
-        round(100 * each) for each in get_numbers(orientation, "ImageOrientationPatient")
-    ]
+    axes = [round(100 * each) for each in get_numbers(orientation, "ImageOrientationPatient")]
+    return place + axes if place else []
 
 
 def _time_of_frame(dataset: Dataset, index: int) -> float:

@@ -17,9 +17,8 @@ _LARGEST_DETECTOR_MM = 600
 
 def dicom_spacing(dataset: Dataset, frames: int) -> Spacing | None:
     """Return None if the file states no spacing or several that differ: a wrong one is worse than none."""
-    stated = {_frame_spacing(dataset, index) for index in range(frames)} - {None} or _ultrasound_spacings(
-        dataset
-    )
+    by_frame = {_frame_spacing(dataset, index) for index in range(frames)} - {None}
+    stated = by_frame or _ultrasound_spacings(dataset)
     if not stated:
         return _image_spacing(dataset)
     first, *others = filter(None, stated)

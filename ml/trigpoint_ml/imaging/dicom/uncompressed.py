@@ -25,12 +25,7 @@ from trigpoint_ml.imaging.dicom.file import read_attributes
 from trigpoint_ml.imaging.dicom.image import DicomImage
 from trigpoint_ml.imaging.frame import Frame, strips
 
-_PIXEL_ELEMENTS = {
-    "f4": (0x08, b"OF"),
-    "f8": (0x09, b"OD"),
-    "u1": (0x10, b"OB"),
-    "i1": (0x10, b"OB"),
-}
+_PIXEL_ELEMENTS = {"f4": (0x08, b"OF"), "f8": (0x09, b"OD"), "u1": (0x10, b"OB"), "i1": (0x10, b"OB")}
 
 
 def read_stored_attributes(path: Path) -> FileDataset:
