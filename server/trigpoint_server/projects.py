@@ -1,8 +1,9 @@
-"""Adding, finding and locking a project."""
+"""Adding, finding and locking a project, and finding the rows that its members may see."""
 
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from pydantic import Field
 from sqlalchemy import bindparam, select, text
@@ -14,8 +15,11 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
+from trigpoint_server.models.base import ProjectRow
 from trigpoint_server.models.projects import Project, ProtocolVersion
 from trigpoint_server.models.releases import Release, ReleaseState
+
+Found = TypeVar("Found", bound=ProjectRow)
 
 # These are built once, since building is half the cost of such small and frequent statements.
 _BY_SLUG = select(Project).where(Project.slug == bindparam("slug"))
@@ -91,6 +95,14 @@ def get_project(session: Session, actor: Actor, slug: str) -> Project:
     if project is None or not actor.belongs_to(project.id):
         raise NotFoundError(f"there is no project {slug!r}, or this account is not a member of it")
     return project
+
+
+def get_by_id(session: Session, actor: Actor, table: type[Found], row_id: int) -> Found:
+    """Return a case, a job or another row. To an account that is not a member, the row does not exist."""
+    row = session.get(table, row_id)
+    if row is None or not actor.belongs_to(row.project_id):
+        raise NotFoundError(f"there is no {table.__name__.lower()} {row_id}")
+    return row
 
 
 def active_release(session: Session, project_id: int) -> Release | None:

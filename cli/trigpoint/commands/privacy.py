@@ -64,7 +64,7 @@ def erase_patient(
 ) -> None:
     """Erase a patient's images, points, notes and results from a project, for good."""
     from trigpoint_server.erasure import erasures
-    from trigpoint_server.jobs.queue import get_job
+    from trigpoint_server.models.jobs import Job
 
     installation, keys = open_installation(), [key, *(also or ())]
     if not yes:
@@ -74,7 +74,7 @@ def erase_patient(
     print(f"{'Erased' if erasure.finished else 'Began to erase'} {_describe_erasure(erasure)}")
     if not erasure.finished:
         with installation.transaction() as session:
-            reason = get_job(session, OPERATOR, erasure.job).error or "a worker has taken it over"
+            reason = session.get_one(Job, erasure.job).error or "a worker has taken it over"
         raise InputError(f"the erasure is not finished: {reason}. A worker finishes it, as job {erasure.job}")
 
 

@@ -18,6 +18,7 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import CaseState
 from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
 from trigpoint_server.models.projects import Project
+from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release, add_project, find_project
 from trigpoint_server.releases import releases
 from trigpoint_server.releases.trainings import TrainingIn, start_training
@@ -56,7 +57,7 @@ def prepare_project(
     job = _train(installation, project, steps, training)
     with installation.transaction() as session:
         assert job.release_id
-        releases.activate_release(session, OPERATOR, releases.get_release(session, OPERATOR, job.release_id))
+        releases.activate_release(session, OPERATOR, session.get_one(Release, job.release_id))
     _await_predictions(installation, project, predicting)
 
 

@@ -1,22 +1,13 @@
-"""Finding and counting cases."""
+"""Finding the phases of a case's cine, and counting a project's cases."""
 
 from collections import Counter
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from trigpoint_server.core.errors import NotFoundError
-from trigpoint_server.core.permissions import Actor
 from trigpoint_server.models.cases import Awaited, Case, CaseState
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
-
-
-def get_case(session: Session, actor: Actor, case_id: int) -> Case:
-    case = session.get(Case, case_id)
-    if case is None or not actor.belongs_to(case.project_id):
-        raise NotFoundError(f"there is no case {case_id}")
-    return case
 
 
 def find_cine_phases(session: Session, case: Case) -> dict[int, tuple[int, int]]:

@@ -10,7 +10,7 @@ from trigpoint_ml.imaging.reader import read_pixels
 from trigpoint_ml.imaging.viewer_levels import read_8_bit_pixels, read_levels
 from trigpoint_ml.types import Pixels
 from trigpoint_server.audit.events import record_view
-from trigpoint_server.cases.lookup import find_cine_phases, get_case
+from trigpoint_server.cases.lookup import find_cine_phases
 from trigpoint_server.cases.views import shown_file_checksum
 from trigpoint_server.core.errors import NotFoundError
 from trigpoint_server.core.memory import within_memory
@@ -18,7 +18,9 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.spool import Spool
 from trigpoint_server.core.store import Store
 from trigpoint_server.installation import Installation
+from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import Image
+from trigpoint_server.projects import get_by_id
 
 
 def view_frame(
@@ -29,7 +31,7 @@ def view_frame(
     The transaction ends here, so that decoding holds no connection.
     """
     with installation.transaction() as session:
-        case = get_case(session, actor, case_id)
+        case = get_by_id(session, actor, Case, case_id)
         record_view(session, actor, "case.prefetched" if prefetch else "image.viewed", case)
         image, frame = case.image, case.frame
         if phase is not None:

@@ -18,7 +18,7 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import defer_predictions
 from trigpoint_server.core.database import is_sqlite
-from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
@@ -97,13 +97,6 @@ def start_import(
         with suppress(leases.LeaseLostError, *TRANSIENT_ERRORS), installation.transaction() as session:
             leases.fail(session, lease, transient_cause(error) or "it was interrupted")
         raise
-
-
-def get_import(session: Session, import_id: int) -> Import:
-    import_ = session.get(Import, import_id)
-    if import_ is None:
-        raise NotFoundError(f"there is no import {import_id}")
-    return import_
 
 
 def import_retry_blocked_reason(import_: Import, job: Job) -> str | None:

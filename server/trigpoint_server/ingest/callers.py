@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.dicom_network import OWN_TITLE, AeTitle
-from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.models.pacs import Caller
 from trigpoint_server.models.projects import Project
+from trigpoint_server.projects import get_by_id
 
 
 def _parse_network(text: str) -> str:
@@ -45,9 +46,7 @@ def add_caller(session: Session, actor: Actor, project: Project, request: Caller
 
 
 def remove_caller(session: Session, actor: Actor, caller_id: int) -> None:
-    caller = session.get(Caller, caller_id)
-    if caller is None:
-        raise NotFoundError(f"there is no caller {caller_id}")
+    caller = get_by_id(session, actor, Caller, caller_id)
     record(session, actor, "caller.removed", caller, calling_title=caller.calling_title)
     session.delete(caller)
 

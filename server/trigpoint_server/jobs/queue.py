@@ -1,4 +1,4 @@
-"""Queueing a job, finding it, and ending it from outside its worker."""
+"""Queueing a job, and ending it from outside its worker."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, update
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.installation import outbox
@@ -57,13 +57,6 @@ def enqueue(session: Session, job: Job) -> Job:
     """The job's row commits with the change that caused it. Its message is sent after the commit."""
     session.add(job)
     outbox(session).append(job)
-    return job
-
-
-def get_job(session: Session, actor: Actor, job_id: int) -> Job:
-    job = session.get(Job, job_id)
-    if job is None or not actor.belongs_to(job.project_id):
-        raise NotFoundError(f"there is no job {job_id}")
     return job
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy import JSON, DateTime, Dialect, Enum, MetaData, String, TypeDecorator
+from sqlalchemy import JSON, DateTime, Dialect, Enum, ForeignKey, MetaData, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -104,3 +104,11 @@ class Row(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+
+class ProjectRow(Row):
+    """The base of the tables whose rows belong to one project."""
+
+    __abstract__ = True
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), sort_order=-1)

@@ -11,7 +11,7 @@ from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_ml.uncertainty.flags import Flag
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.base import Json, Row, now
+from trigpoint_server.models.base import Json, ProjectRow, Row, now
 from trigpoint_server.models.findings import Findings
 from trigpoint_server.models.images import Image, Patient
 from trigpoint_server.models.imports import ImportedLabels
@@ -61,7 +61,7 @@ class Prediction(Row):
     release: Mapped[Release] = relationship()
 
 
-class Case(Row):
+class Case(ProjectRow):
     """One frame of an image in one project. `cases.workflow` makes every change to a case."""
 
     __tablename__ = "cases"
@@ -74,7 +74,6 @@ class Case(Row):
         Index(None, "referred_to_id", "project_id"),
     )
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
     frame: Mapped[int]
     state: Mapped[CaseState]
@@ -159,13 +158,12 @@ class Case(Row):
         return self.leased_to if is_leased else None
 
 
-class Result(Row):
+class Result(ProjectRow):
     """One DICOM instance of a report. Its UIDs are fixed at signing, and a job writes its file."""
 
     __tablename__ = "results"
     __table_args__ = (Index(None, "project_id", "study_instance_uid"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     report_id: Mapped[int] = mapped_column(ForeignKey("reports.id"), index=True)
     sop_instance_uid: Mapped[str] = mapped_column(unique=True)
     study_instance_uid: Mapped[str]
@@ -173,12 +171,11 @@ class Result(Row):
     file_checksum: Mapped[str | None] = mapped_column(index=True)
 
 
-class Report(Row):
+class Report(ProjectRow):
     """The record of one signature."""
 
     __tablename__ = "reports"
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     revision: Mapped[int]
     replaces_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"), index=True)

@@ -7,7 +7,7 @@ from trigpoint_ml.evaluation.splits import Split
 from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.header import DicomFacts, Header
 from trigpoint_server.core.text_search import search_text
-from trigpoint_server.models.base import Json, Row
+from trigpoint_server.models.base import Json, ProjectRow, Row
 
 
 class Patient(Row):
@@ -51,13 +51,12 @@ class Series(Row):
     study: Mapped[Study] = relationship()
 
 
-class SplitGroup(Row):
+class SplitGroup(ProjectRow):
     """Images of one project that stay on one side of its split."""
 
     __tablename__ = "split_groups"
     __table_args__ = (UniqueConstraint("project_id", "key"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     key: Mapped[str]
     """The images' `patient_key`, or else the checksum of their pixels."""
     split: Mapped[Split | None]
@@ -75,7 +74,7 @@ class FormerPatient(Row):
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
 
 
-class Image(Row):
+class Image(ProjectRow):
     """One project's copy of an image. `ingest.corrections` makes every change to what is known of it."""
 
     __tablename__ = "images"
@@ -85,7 +84,6 @@ class Image(Row):
         Index(None, "project_id", "cine", "phase_time"),
     )
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
     series_id: Mapped[int | None] = mapped_column(ForeignKey("series.id"), index=True)
     split_group_id: Mapped[int] = mapped_column(ForeignKey("split_groups.id"), index=True)

@@ -13,7 +13,7 @@ from trigpoint_ml.labels.label import Status
 from trigpoint_ml.labels.labelled_images import LabelledImage
 from trigpoint_ml.types import Record
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.base import Json, Row
+from trigpoint_server.models.base import Json, ProjectRow, Row
 from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reviews import Decision, Decisions
 
@@ -69,7 +69,7 @@ class ImportState(StrEnum):
     UNDONE = "undone"
 
 
-class Import(Row):
+class Import(ProjectRow):
     """One file of labels, taken into a project. The file's name may be a patient's, so it is not kept."""
 
     __tablename__ = "imports"

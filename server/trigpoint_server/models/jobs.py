@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.config.settings import TrainingSettings
 from trigpoint_server.core.broker import Queue
-from trigpoint_server.models.base import Json, Row, now
+from trigpoint_server.models.base import Json, ProjectRow, now
 from trigpoint_server.models.releases import Training
 
 _READS_DATASET = True
@@ -56,13 +56,12 @@ class JobState(StrEnum):
 UNFINISHED = (JobState.QUEUED, JobState.RUNNING)
 
 
-class Job(Row):
+class Job(ProjectRow):
     """One piece of background work. The rows that it works on are foreign keys, so an erasure finds it."""
 
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "state", "kind", "id"), Index(None, "project_id", "kind", "id"))
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     kind: Mapped[JobKind]
     case_id: Mapped[int | None] = mapped_column(ForeignKey("cases.id"), index=True)
     release_id: Mapped[int | None] = mapped_column(ForeignKey("releases.id"))

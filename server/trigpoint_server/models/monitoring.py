@@ -7,31 +7,29 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from trigpoint_ml.uncertainty.drift import DriftEvidence, DriftSignal
 from trigpoint_server.core.broker import Queue
-from trigpoint_server.models.base import Base, Json, Row
+from trigpoint_server.models.base import Base, Json, ProjectRow, Row
 
 Totals = dict[str, tuple[float, int]]
 """For each quantity, the sum of its values and their count."""
 
 
-class DailyTotals(Row):
+class DailyTotals(ProjectRow):
     """The totals of one scanner's cases on one day."""
 
     __tablename__ = "tallies"
     __table_args__ = (UniqueConstraint("project_id", "day", "scanner"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     day: Mapped[date]
     scanner: Mapped[str]
     sums: Mapped[Totals] = mapped_column(Json(Totals))
 
 
-class BlindReadScore(Row):
+class BlindReadScore(ProjectRow):
     """How a prediction compares with the blind read of a sampled case, in numbers of points."""
 
     __tablename__ = "checks"
     __table_args__ = (Index(None, "project_id", "day"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), unique=True)
     split_group_id: Mapped[int] = mapped_column(ForeignKey("split_groups.id"), index=True)
     day: Mapped[date]

@@ -5,17 +5,16 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from trigpoint_server.models.base import Row
+from trigpoint_server.models.base import ProjectRow
 from trigpoint_server.models.projects import Project
 
 
-class Caller(Row):
+class Caller(ProjectRow):
     """A system that may send by C-STORE. The two AE titles choose the project, so one PACS can feed many."""
 
     __tablename__ = "callers"
     __table_args__ = (UniqueConstraint("calling_title", "called_title"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     calling_title: Mapped[str]
     called_title: Mapped[str]
     network: Mapped[str]
@@ -23,7 +22,7 @@ class Caller(Row):
     project: Mapped[Project] = relationship(lazy="joined")
 
 
-class Destination(Row):
+class Destination(ProjectRow):
     """A system that receives results. A delivery is a job that names a destination and a report."""
 
     __tablename__ = "destinations"

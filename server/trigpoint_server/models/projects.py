@@ -1,20 +1,19 @@
 """Projects and the versions of their protocols."""
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import FlagPolicy
-from trigpoint_server.models.base import FrozenJson, Json, Row
+from trigpoint_server.models.base import FrozenJson, Json, ProjectRow, Row
 
 
-class ProtocolVersion(Row):
+class ProtocolVersion(ProjectRow):
     """A copy that never changes, so that neither an edited file nor an upgrade alters what was signed."""
 
     __tablename__ = "protocol_versions"
     __table_args__ = (UniqueConstraint("project_id", "number"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     number: Mapped[int]
     protocol: Mapped[Protocol] = mapped_column(FrozenJson(Protocol))
 

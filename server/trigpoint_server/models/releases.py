@@ -15,7 +15,7 @@ from trigpoint_ml.protocols.protocol import Protocol
 from trigpoint_ml.uncertainty.flags import FlagCalibration
 from trigpoint_ml.uncertainty.intervals import IntervalFactors
 from trigpoint_ml.uncertainty.risk import RiskTable
-from trigpoint_server.models.base import FrozenJson, Json, Row
+from trigpoint_server.models.base import FrozenJson, Json, ProjectRow, Row
 
 _IS_ACTIVE = text("state = 'active'")
 
@@ -29,7 +29,7 @@ class ReleaseState(StrEnum):
     RETIRED = "retired"
 
 
-class Release(Row):
+class Release(ProjectRow):
     __tablename__ = "releases"
     __table_args__ = (
         UniqueConstraint("project_id", "number"),
@@ -42,7 +42,6 @@ class Release(Row):
         ),
     )
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     number: Mapped[int]
     protocol_version: Mapped[int] = mapped_column(server_default="1")
     """The version of the project's protocol when the release was added."""
@@ -109,7 +108,7 @@ class Activation(Row):
     replaced: Mapped[Release | None] = relationship(foreign_keys=replaced_id)
 
 
-class Training(Row):
+class Training(ProjectRow):
     """One training or recalibration, through all the jobs that it takes."""
 
     __tablename__ = "trainings"
@@ -150,7 +149,7 @@ class ReleaseExample(Row):
     """Each rater's own points, if there are several raters."""
 
 
-class TrainingRule(Row):
+class TrainingRule(ProjectRow):
     __tablename__ = "training_rules"
 
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), unique=True)

@@ -10,7 +10,7 @@ from trigpoint_ml.geometry import Point
 from trigpoint_ml.labels.label import Status
 from trigpoint_ml.types import Record
 from trigpoint_server.models.accounts import Account
-from trigpoint_server.models.base import Json, Row
+from trigpoint_server.models.base import Json, ProjectRow, Row
 
 
 class Decision(Record):
@@ -52,13 +52,12 @@ class Review(Row):
     account: Mapped[Account] = relationship()
 
 
-class BlindRead(Row):
+class BlindRead(ProjectRow):
     """One save by a blind reader, with all their decisions as they then stood. Append-only."""
 
     __tablename__ = "blind_reads"
     __table_args__ = (Index(None, "project_id", "signed", "id"),)
 
-    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
     account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
     decisions: Mapped[Decisions] = mapped_column(Json(Decisions), deferred=True)

@@ -10,7 +10,7 @@ from trigpoint_ml.errors import InputError
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import queue_refresh
-from trigpoint_server.core.errors import ConflictError, NotFoundError, RequestError
+from trigpoint_server.core.errors import ConflictError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
 from trigpoint_server.installation import Installation
@@ -69,13 +69,6 @@ def add_release(session: Session, store: Store, actor: Actor, project: Project, 
     )
     session.add(release)
     record(session, actor, "release.added", release, number=release.number)
-    return release
-
-
-def get_release(session: Session, actor: Actor, release_id: int) -> Release:
-    release = session.get(Release, release_id)
-    if release is None or not actor.belongs_to(release.project_id):
-        raise NotFoundError(f"there is no release {release_id}")
     return release
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.config.settings import PRESETS, Preset, require_same_networks
 from trigpoint_server.audit.events import record
-from trigpoint_server.core.errors import ConflictError, NotFoundError
+from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.jobs.queue import enqueue
@@ -91,13 +91,6 @@ def prepare_to_resume(session: Session, training: Training) -> None:
     if session.scalar(select(func.max(Training.id)).where(*full)) != training.id:
         # A project keeps only the checkpoints of its latest training.
         training.curves, training.done, training.seconds = {}, 0, 0
-
-
-def get_training(session: Session, training_id: int) -> Training:
-    training = session.get(Training, training_id)
-    if training is None:
-        raise NotFoundError(f"there is no training {training_id}")
-    return training
 
 
 def find_unfinished_job(session: Session, project_id: int, *kinds: JobKind) -> int | None:

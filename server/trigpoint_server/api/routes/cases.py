@@ -11,7 +11,6 @@ from trigpoint_server.cases import assignment
 from trigpoint_server.cases.assignment import Priority, assign_next_case, find_next_case
 from trigpoint_server.cases.findings import FindingsOut, show_findings
 from trigpoint_server.cases.history import History, show_history
-from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.cases.views import (
     CaseOut,
     CaseSummary,
@@ -22,7 +21,8 @@ from trigpoint_server.cases.views import (
 from trigpoint_server.cases.worklist import ORDERS, WorklistFilter
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.ingest.patients import find_patients_with_same_id
-from trigpoint_server.projects import get_project
+from trigpoint_server.models.cases import Case
+from trigpoint_server.projects import get_by_id, get_project
 
 router = APIRouter(tags=["Cases"])
 
@@ -51,7 +51,7 @@ def read_case(actor: Reader, session: Transaction, case_id: Id) -> CaseOut:
     While the case is `blind`, the caller sees only their own points. A disputed landmark has `opinions`.
     A case under amendment is `open`.
     """
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     shown = show_case(session, actor, case)
     record_view(session, actor, "case.viewed", case)
     return shown
@@ -64,7 +64,7 @@ class RevisionOut(ResponseSchema):
 @router.get("/cases/{case_id}/revision")
 def read_revision(actor: Reader, session: Transaction, case_id: Id) -> RevisionOut:
     """Returns the revision alone, for a page to poll. It counts as no view, and spoils no blind read."""
-    return RevisionOut(revision=get_case(session, actor, case_id).revision)
+    return RevisionOut(revision=get_by_id(session, actor, Case, case_id).revision)
 
 
 @router.get("/cases/{case_id}/findings")
@@ -73,7 +73,7 @@ def read_findings(actor: Reader, session: Transaction, case_id: Id) -> FindingsO
 
     The report is made of these findings, and they never change. Answers 404 before the first signature.
     """
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     findings = show_findings(session, actor, case)
     record_view(session, actor, "case.viewed", case)
     return findings
@@ -82,7 +82,7 @@ def read_findings(actor: Reader, session: Transaction, case_id: Id) -> FindingsO
 @router.get("/cases/{case_id}/history")
 def read_history(actor: Reader, session: Transaction, case_id: Id) -> History:
     """Returns the case's predictions, saves, signatures and notes, oldest first."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     history = show_history(session, actor, case)
     record_view(session, actor, "case.viewed", case)
     return history
@@ -98,7 +98,7 @@ def list_namesakes(actor: Reader, session: Transaction, case_id: Id) -> Page[Nam
     """Lists the patients in the caller's projects who have the same id and issuer as the case's patient, but
     another name or birth date. If there are any, an image may be misfiled.
     """
-    patient = get_case(session, actor, case_id).image.patient
+    patient = get_by_id(session, actor, Case, case_id).image.patient
     others = find_patients_with_same_id(session, actor, patient)
     return Page(items=list(map(Namesake.model_validate, others)), next=None)
 
@@ -151,7 +151,7 @@ def lease_case(actor: Reviewer, session: Transaction, case_id: Id, take_over: bo
 
     A lease only steers reviewers apart. A save needs none, since the revision refuses a stale one.
     """
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     assignment.take_lease(session, actor, case, take_over)
     holder = case.holder
     return LeaseOut(
@@ -163,4 +163,4 @@ def lease_case(actor: Reviewer, session: Transaction, case_id: Id, take_over: bo
 @router.delete("/cases/{case_id}/lease", status_code=204)
 def end_lease(actor: Reviewer, session: Transaction, case_id: Id) -> None:
     """Ends the caller's own lease. A colleague's lease stays."""
-    assignment.give_up_lease(session, actor, get_case(session, actor, case_id))
+    assignment.give_up_lease(session, actor, get_by_id(session, actor, Case, case_id))

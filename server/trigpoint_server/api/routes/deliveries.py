@@ -7,7 +7,6 @@ from fastapi import APIRouter
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations, status
@@ -15,10 +14,10 @@ from trigpoint_server.delivery.deliveries import resend_all
 from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn, check_destination
 from trigpoint_server.delivery.kinds import Target
 from trigpoint_server.delivery.status import DeliveryOut, DeliveryProblem
-from trigpoint_server.jobs.queue import get_job
+from trigpoint_server.models.cases import Case
 from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.pacs import Destination
-from trigpoint_server.projects import get_project
+from trigpoint_server.projects import get_by_id, get_project
 
 router = APIRouter(tags=["Deliveries"])
 
@@ -103,7 +102,7 @@ def list_case_deliveries(
 
     This list changes without a change in the case's revision.
     """
-    query = status.deliveries_of_case(get_case(session, actor, case_id).id)
+    query = status.deliveries_of_case(get_by_id(session, actor, Case, case_id).id)
     return paging.read(session, query, [Job.id.asc()], partial(status.show_delivery, session))
 
 
@@ -122,6 +121,5 @@ def resend_to_destination(actor: Admin, session: Transaction, destination_id: Id
 @router.post("/deliveries/{job_id}/resending", status_code=202)
 def resend_delivery(actor: Admin, session: Transaction, job_id: Id) -> DeliveryOut:
     """Tries a waiting delivery at once, or resends one that has ended as a new job."""
-    return status.show_delivery(
-        session, deliveries.resend_delivery(session, actor, get_job(session, actor, job_id))
-    )
+    job = get_by_id(session, actor, Job, job_id)
+    return status.show_delivery(session, deliveries.resend_delivery(session, actor, job))

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.api.dependencies import Admin, Id, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.jobs.queue import JobOut, get_job
+from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.jobs import Job, JobKind, JobState
 from trigpoint_server.operations import job_control
-from trigpoint_server.projects import get_project
+from trigpoint_server.projects import get_by_id, get_project
 
 router = APIRouter(tags=["Jobs"])
 
@@ -37,13 +37,13 @@ def list_jobs(
 @router.get("/jobs/{job_id}")
 def read_job(actor: Reader, session: Transaction, job_id: Id) -> JobOut:
     """Returns a job with its state, its progress and its error."""
-    return _show_job(session, get_job(session, actor, job_id))
+    return _show_job(session, get_by_id(session, actor, Job, job_id))
 
 
 @router.post("/jobs/{job_id}/cancellation")
 def cancel_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
     """Stops a job, which ends as `failed`. Answers 409 once it has ended."""
-    job = get_job(session, actor, job_id)
+    job = get_by_id(session, actor, Job, job_id)
     job_control.cancel(session, actor, job)
     return _show_job(session, job)
 
@@ -54,7 +54,7 @@ def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
 
     A training resumes, on the snapshot that it began with.
     """
-    return JobOut.model_validate(job_control.retry(session, actor, get_job(session, actor, job_id)))
+    return JobOut.model_validate(job_control.retry(session, actor, get_by_id(session, actor, Job, job_id)))
 
 
 def _show_job(session: Session, job: Job) -> JobOut:

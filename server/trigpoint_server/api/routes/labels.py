@@ -23,12 +23,12 @@ from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.exchange import label_upload
 from trigpoint_server.exchange.export import ExportOptions, export_as_file
-from trigpoint_server.exchange.import_job import get_import, import_retry_blocked_reason, start_undo
+from trigpoint_server.exchange.import_job import import_retry_blocked_reason, start_undo
 from trigpoint_server.exchange.label_upload import UploadPlan
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.imports import Import, ImportState
 from trigpoint_server.models.jobs import JobState
-from trigpoint_server.projects import get_project
+from trigpoint_server.projects import get_by_id, get_project
 
 router = APIRouter(tags=["Labels"])
 
@@ -150,9 +150,9 @@ def list_imports(actor: Admin, session: Transaction, slug: str, paging: Paging) 
 
 
 @router.get("/imports/{import_id}")
-def read_import(_: Admin, session: Transaction, import_id: Id) -> ImportOut:
+def read_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
     """Returns an import with its state, its progress and its latest job."""
-    return ImportOut.from_import(get_import(session, import_id))
+    return ImportOut.from_import(get_by_id(session, actor, Import, import_id))
 
 
 @router.post("/imports/{import_id}/undoing", status_code=202)
@@ -161,7 +161,7 @@ def undo_import(actor: Admin, session: Transaction, import_id: Id) -> ImportOut:
 
     Answers 409 if that was asked before.
     """
-    import_ = get_import(session, import_id)
+    import_ = get_by_id(session, actor, Import, import_id)
     start_undo(session, actor, import_)
     return ImportOut.from_import(import_)
 

@@ -28,11 +28,10 @@ from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training
-from trigpoint_server.projects import get_project
+from trigpoint_server.projects import get_by_id, get_project
 from trigpoint_server.releases import releases
 from trigpoint_server.releases.model_files import pack_release, receive_release
 from trigpoint_server.releases.provenance import ProvenanceOut, ReleaseRef, show_provenance
-from trigpoint_server.releases.releases import get_release
 
 router = APIRouter(tags=["Releases"])
 
@@ -70,7 +69,7 @@ def list_releases(actor: Reader, session: Transaction, slug: str, paging: Paging
 @router.get("/releases/{release_id}")
 def read_release(actor: Reader, session: Transaction, release_id: Id) -> ReleaseOut:
     """Returns a release with its settings, its training report and its latest comparison."""
-    return ReleaseOut.model_validate(get_release(session, actor, release_id))
+    return ReleaseOut.model_validate(get_by_id(session, actor, Release, release_id))
 
 
 @router.get("/releases/{release_id}/provenance")
@@ -78,7 +77,7 @@ def read_provenance(
     actor: Admin, session: Transaction, installation: Context, release_id: Id
 ) -> ProvenanceOut:
     """Returns where a release came from: its code, its files, its training and its activations."""
-    return show_provenance(session, installation.store, get_release(session, actor, release_id))
+    return show_provenance(session, installation.store, get_by_id(session, actor, Release, release_id))
 
 
 class ExampleOut(ResponseSchema):
@@ -91,7 +90,7 @@ class ExampleOut(ResponseSchema):
 @router.get("/releases/{release_id}/examples")
 def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Paging) -> Page[ExampleOut]:
     """Lists the points that trained and calibrated a release. A model from elsewhere has none."""
-    release = get_release(session, actor, release_id)
+    release = get_by_id(session, actor, Release, release_id)
     query = select(ReleaseExample).join(Training).where(Training.release_id == release.id)
     query = query.where(ReleaseExample.case_id.not_in(select_withheld_cases(actor)))
     page = paging.read(session, query, [ReleaseExample.id.asc()], ExampleOut.model_validate)
@@ -102,7 +101,7 @@ def list_examples(actor: Admin, session: Transaction, release_id: Id, paging: Pa
 @router.post("/releases/{release_id}/comparisons", status_code=202)
 def start_comparison(actor: Admin, session: Transaction, release_id: Id) -> JobOut:
     """Starts a job that runs the gate again, against the active release and on the current test images."""
-    release = get_release(session, actor, release_id)
+    release = get_by_id(session, actor, Release, release_id)
     return JobOut.model_validate(releases.start_comparison(session, actor, release))
 
 
@@ -123,7 +122,7 @@ def activate_release(
 
     Answers 422 if a reason is needed and missing.
     """
-    release = get_release(session, actor, release_id)
+    release = get_by_id(session, actor, Release, release_id)
     releases.activate_through_gate(session, installation.store, actor, release, body.reason if body else None)
     return ReleaseOut.model_validate(release)
 
@@ -133,7 +132,7 @@ def roll_back_release(
     actor: Admin, session: Transaction, installation: Context, release_id: Id
 ) -> ReleaseOut:
     """Retires the active release, and returns the one that is active again. Answers 409 for any other."""
-    release = get_release(session, actor, release_id)
+    release = get_by_id(session, actor, Release, release_id)
     return ReleaseOut.model_validate(releases.roll_back_release(session, installation.store, actor, release))
 
 
@@ -154,7 +153,7 @@ def download_release(
     archive: Annotated[Path, Depends(_temporary_zip)],
 ) -> Response:
     """Returns the release's model folder as a zip file."""
-    release = get_release(session, actor, release_id)
+    release = get_by_id(session, actor, Release, release_id)
     pack_release(installation.store, release, archive)
     record(session, actor, "release.downloaded", release, number=release.number)
     name = f"{session.get_one(Project, release.project_id).slug}-release-{release.number}.zip"

@@ -9,13 +9,13 @@ from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.cases import workflow
 from trigpoint_server.cases.blind_reads import select_second_readers
 from trigpoint_server.cases.decisions import LandmarkIn, ReasonIn, ReviewIn, SecondOpinionIn
-from trigpoint_server.cases.lookup import get_case
 from trigpoint_server.cases.views import CaseOut, show_case
 from trigpoint_server.core.schemas import OptionalText, RequestSchema, ResponseSchema, RowId, Text
 from trigpoint_server.ingest.corrections import RulerIn, set_spacing_from_ruler
 from trigpoint_server.models.accounts import Account
+from trigpoint_server.models.cases import Case
 from trigpoint_server.models.reviews import NoteKind
-from trigpoint_server.projects import get_project
+from trigpoint_server.projects import get_by_id, get_project
 
 router = APIRouter(tags=["Reviews"])
 
@@ -31,10 +31,11 @@ def review_case(actor: Reviewer, installation: Context, case_id: Id, body: Revie
     leaves the case open.
     """
     with installation.transaction() as session:
-        workflow.save_review(session, installation.store, actor, get_case(session, actor, case_id), body)
+        case = get_by_id(session, actor, Case, case_id)
+        workflow.save_review(session, installation.store, actor, case, body)
     # The commit has freed the project's lock, so nobody waits while the response is built.
     with installation.transaction() as session:
-        return show_case(session, actor, get_case(session, actor, case_id))
+        return show_case(session, actor, get_by_id(session, actor, Case, case_id))
 
 
 @router.put("/cases/{case_id}/spacing")
@@ -43,7 +44,7 @@ def set_spacing(actor: Reviewer, session: Transaction, case_id: Id, body: RulerI
 
     It replaces any other spacing. An untouched case is then predicted again.
     """
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     set_spacing_from_ruler(session, actor, case, body)
     return show_case(session, actor, case)
 
@@ -51,7 +52,7 @@ def set_spacing(actor: Reviewer, session: Transaction, case_id: Id, body: RulerI
 @router.post("/cases/{case_id}/amendment")
 def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Opens a signed case for a new review. Its signature stands until the next one."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.start_amendment(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
@@ -59,7 +60,7 @@ def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonI
 @router.delete("/cases/{case_id}/amendment")
 def cancel_amendment(actor: Reviewer, session: Transaction, case_id: Id, revision: int) -> CaseOut:
     """Returns the case to its last signature. Answers 409 if its image has been corrected since then."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.cancel_amendment(session, actor, case, revision)
     return show_case(session, actor, case)
 
@@ -67,7 +68,7 @@ def cancel_amendment(actor: Reviewer, session: Transaction, case_id: Id, revisio
 @router.post("/cases/{case_id}/rejection")
 def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Marks the image as unfit. Its points are kept, but no model learns from them."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.reject_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
@@ -75,7 +76,7 @@ def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: Reason
 @router.post("/cases/{case_id}/reopening")
 def reopen_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Takes a rejection back."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.reopen_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
@@ -90,7 +91,7 @@ def list_second_readers(
     actor: Reviewer, session: Transaction, case_id: Id, paging: Paging
 ) -> Page[Colleague]:
     """Lists the colleagues who have not seen the case's points, and so can give a second opinion."""
-    query = select_second_readers(actor, get_case(session, actor, case_id))
+    query = select_second_readers(actor, get_by_id(session, actor, Case, case_id))
     return paging.read(session, query, [Account.id.asc()], Colleague.model_validate)
 
 
@@ -102,7 +103,7 @@ def ask_for_second_opinion(
 
     Answers 422 while a flag is unchecked.
     """
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.ask_for_second_opinion(session, actor, case, body)
     return show_case(session, actor, case)
 
@@ -110,7 +111,7 @@ def ask_for_second_opinion(
 @router.delete("/cases/{case_id}/second-opinion")
 def withdraw_second_opinion(actor: Reviewer, session: Transaction, case_id: Id) -> CaseOut:
     """Takes back a request for a second opinion that has not been answered."""
-    case = get_case(session, actor, case_id)
+    case = get_by_id(session, actor, Case, case_id)
     workflow.cancel_second_opinion(session, actor, case)
     return show_case(session, actor, case)
 
@@ -131,13 +132,14 @@ class ReferralIn(RequestSchema):
 @router.post("/cases/{case_id}/referral", status_code=204)
 def refer_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReferralIn) -> None:
     """Puts the case first for one colleague, and assigns it to nobody else. Its points and revision stay."""
-    workflow.refer_case(session, actor, get_case(session, actor, case_id), body.colleague_id, body.text)
+    case = get_by_id(session, actor, Case, case_id)
+    workflow.refer_case(session, actor, case, body.colleague_id, body.text)
 
 
 @router.post("/cases/{case_id}/skip", status_code=204)
 def skip_case(actor: Reviewer, session: Transaction, case_id: Id) -> None:
     """Keeps the case from being assigned to the caller for twelve hours. Its points and revision stay."""
-    workflow.skip_case(session, actor, get_case(session, actor, case_id))
+    workflow.skip_case(session, actor, get_by_id(session, actor, Case, case_id))
 
 
 class CommentIn(RequestSchema):
@@ -150,7 +152,8 @@ def comment_on_case(actor: Reviewer, session: Transaction, case_id: Id, body: Co
 
     The text of a comment or of a reason never enters the audit trail.
     """
-    workflow.add_note(session, actor, get_case(session, actor, case_id), NoteKind.COMMENT, text=body.text)
+    case = get_by_id(session, actor, Case, case_id)
+    workflow.add_note(session, actor, case, NoteKind.COMMENT, text=body.text)
 
 
 class SetAsideIn(RequestSchema):
@@ -160,4 +163,4 @@ class SetAsideIn(RequestSchema):
 @router.post("/cases/{case_id}/set-aside", status_code=204)
 def set_points_aside(actor: Reviewer, session: Transaction, case_id: Id, body: SetAsideIn) -> None:
     """Keeps in the history the decisions that gave way in a conflict. The case's points do not change."""
-    workflow.set_points_aside(session, actor, get_case(session, actor, case_id), body.landmarks)
+    workflow.set_points_aside(session, actor, get_by_id(session, actor, Case, case_id), body.landmarks)

@@ -8,7 +8,8 @@ from trigpoint_ml.config.settings import PRESETS, Preset, TrainingSettings
 from trigpoint_server.api.dependencies import Admin, Context, Id, Reviewer, Transaction
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.jobs.queue import JobOut
-from trigpoint_server.projects import get_project
+from trigpoint_server.models.releases import Training
+from trigpoint_server.projects import get_by_id, get_project
 from trigpoint_server.releases import training_rule, trainings
 from trigpoint_server.releases.gate import GateOut, show_gate_needs
 from trigpoint_server.releases.provenance import TrainingOut
@@ -68,9 +69,9 @@ def start_recalibration(
 
 
 @router.get("/trainings/{training_id}")
-def read_training(_: Admin, session: Transaction, training_id: Id) -> TrainingOut:
+def read_training(actor: Admin, session: Transaction, training_id: Id) -> TrainingOut:
     """Returns a training's loss curves and the seconds that are left. The id is its job's `training_id`."""
-    return TrainingOut.model_validate(trainings.get_training(session, training_id))
+    return TrainingOut.model_validate(get_by_id(session, actor, Training, training_id))
 
 
 @router.get("/projects/{slug}/gate")
