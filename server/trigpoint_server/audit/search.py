@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import DESCRIPTIONS
 from trigpoint_server.core.errors import RequestError
-from trigpoint_server.core.schemas import RequestSchema
+from trigpoint_server.core.schemas import NO_NUL, RequestSchema
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.accounts import Account
 from trigpoint_server.models.audit import AuditEvent
@@ -21,18 +21,17 @@ from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 
-_NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.
 _NUMBERED = re.compile(r"\b(case|image|job|release)(s/|[ #]*)([0-9]{1,9})(?!\S)", re.IGNORECASE)
 
 
 class AuditFilter(RequestSchema):
-    search: str | None = Field(default=None, pattern=_NO_NUL, max_length=200)
+    search: str | None = Field(default=None, pattern=NO_NUL, max_length=200)
     """Plain words that must all match: `signed case 17`, an account's name, a UID or an address."""
-    subject: str | None = Field(default=None, pattern=_NO_NUL)
+    subject: str | None = Field(default=None, pattern=NO_NUL)
     """One subject. `cases/17` also gives the events of its image and jobs, and its exports and retrievals."""
-    actor: str | None = Field(default=None, pattern=_NO_NUL)
+    actor: str | None = Field(default=None, pattern=NO_NUL)
     """A part of the actor's name."""
-    action: str | None = Field(default=None, pattern=_NO_NUL)
+    action: str | None = Field(default=None, pattern=NO_NUL)
     """An action, or the beginning of either half of one: `case.` or `signed`."""
     since: date | None = None
     """The first day."""

@@ -67,14 +67,8 @@ def show_events(
     names |= {f"projects/{id_}": f"project {slug}" for id_, slug in slugs.items()}
     names |= {f"accounts/{each.id}": each.name + " (token)" * each.is_program for each in accounts}
     return [
-        EventOut(
-            id=event.id,
-            created_at=event.created_at,
-            account_id=event.account_id,
-            actor=event.actor,
-            action=event.action,
-            project_id=event.project_id,
-            subject=event.subject,
+        EventOut.from_row(
+            event,
             details=_WITHHELD
             if event.details and event.subject in withheld
             else _details_with_names(event, names),

@@ -111,12 +111,8 @@ def measure_case(
     used = {each.name: landmarks_of(each.value) for each in protocol.measurements}
     measured = measure(protocol, points, scale.spacing, aspect=scale.aspect, size=scale.size, guessed=guessed)
     return [
-        MeasuredOut(
-            name=each.name,
-            value=each.value,
-            unit=each.unit,
-            class_=each.class_,
-            caveat=each.caveat,
+        MeasuredOut.from_row(
+            each,
             interval=intervals_by_name.get(each.name),
             unchecked=[name for name in unchecked if name in used[each.name]],
         )
@@ -134,9 +130,8 @@ def signed_measurements(report: Report, landmarks: Sequence[LandmarkOut]) -> lis
     interval = {each.name: each.interval for each in measured}
     names = {each.title: each.name for each in findings.landmarks}
     return [
-        MeasuredOut.model_validate(
-            dict(each)
-            | {"interval": interval.get(each.name), "unchecked": [names[title] for title in each.unchecked]}
+        MeasuredOut.from_row(
+            each, interval=interval.get(each.name), unchecked=[names[title] for title in each.unchecked]
         )
         for each in findings.measurements
     ]

@@ -116,22 +116,13 @@ class CaseOut(CaseSummary):
 
 def summarise_case(case: Case) -> CaseSummary:
     image, dicom = case.image, case.image.dicom
-    return CaseSummary(
-        id=case.id,
-        state=case.state,
-        revision=case.revision,
-        touched=case.touched,
-        awaits=case.awaits,
-        flags=case.flags,
-        risk=case.risk,
-        error=case.error,
+    return CaseSummary.from_row(
+        case,
         image_name=image.name,
-        frame=case.frame,
         sop_instance_uid=image.sop_instance_uid,
         patient_id=(dicom and dicom.patient_id) or None,
         patient_name=(dicom and dicom.patient_name) or None,
         study_date=(dicom and dicom.study_date) or None,
-        created_at=case.created_at,
         leased_to=case.holder.name if case.holder else None,
         referred_to=case.referred_to.name if case.referred_to else None,
     )

@@ -3,14 +3,12 @@
 The docstring under a field becomes its description in the API reference.
 """
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-# PostgreSQL stores no NUL.
-OptionalText = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")
-]
+NO_NUL = r"^[^\x00]*$"  # PostgreSQL stores none.
+OptionalText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=NO_NUL)]
 Text = Annotated[OptionalText, StringConstraints(min_length=1)]
 RowId = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -23,3 +21,9 @@ class ResponseSchema(BaseModel):
     model_config = ConfigDict(
         from_attributes=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
     )
+
+    @classmethod
+    def from_row(cls, row: object, /, **computed: Any) -> Self:
+        """Each field that is not given is copied from the row's attribute of the same name."""
+        copied = {name: getattr(row, name) for name in cls.model_fields if name not in computed}
+        return cls(**copied, **computed)

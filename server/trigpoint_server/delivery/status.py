@@ -79,19 +79,14 @@ def deliveries_of_case(case_id: int) -> Select[Job]:
 def show_delivery(session: Session, job: Job) -> DeliveryOut:
     report = session.get_one(Report, job.report_id)
     destination = session.get_one(Destination, job.destination_id)
-    return DeliveryOut(
-        id=job.id,
+    return DeliveryOut.from_row(
+        job,
         case_id=report.case_id,
         is_amendment=report.replaces_id is not None,
         is_withdrawal=job.kind is JobKind.WITHDRAW,
         destination=destination.name,
         can_be_resent=resend_blocked_reason(session, job) is None,
-        state=job.state,
-        attempts=job.attempts,
-        error=job.error,
         due_at=job.due_at if job.state is JobState.QUEUED else None,
-        created_at=job.created_at,
-        finished_at=job.finished_at,
     )
 
 

@@ -29,9 +29,8 @@ def list_drift_warnings(session: Session, release: Release | None) -> list[Drift
         return []
     raised = select(DriftTest).where(DriftTest.release_id == release.id, DriftTest.warned_at.is_not(None))
     return [
-        DriftWarning(
-            sign=each.sign,
-            scanner=each.scanner,
+        DriftWarning.from_row(
+            each,
             at=each.warned_at,
             since=each.rising_since,
             cases=each.evidence.run,

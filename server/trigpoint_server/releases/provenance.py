@@ -57,6 +57,6 @@ def show_provenance(session: Session, store: Store, release: Release) -> Provena
         code_version=card.code_version,
         files=release.files,
         images_learned_from=len(card.learned_from),
-        training=TrainingOut.model_validate(training) if training else None,
-        activations=[ActivationOut.model_validate(each) for each in release.activations],
+        training=training,
+        activations=release.activations,
     )

@@ -40,9 +40,8 @@ class RuleOut(ResponseSchema):
 
 
 def show_rule(session: Session, project: Project) -> RuleOut:
-    rule = _find_rule(session, project)
-    chosen = RuleIn.model_validate(rule, from_attributes=True) if rule else RuleIn()
-    return RuleOut(**dict(chosen), new_reviews=_count_new_cases(session, project.id, Review))
+    rule = _find_rule(session, project) or RuleIn()
+    return RuleOut.from_row(rule, new_reviews=_count_new_cases(session, project.id, Review))
 
 
 # Times are converted to UTC, since SQLite would drop the zone and keep the digits.
@@ -99,16 +98,10 @@ def _run_rule(session: Session, rule: TrainingRule) -> None:
     if rule.next_at and rule.next_at <= now():
         period = timedelta(rule.every_days or 0)
         rule.next_at = rule.next_at + period * ((now() - rule.next_at) // period + 1) if period else None
-    if _count_new_cases(session, rule.project_id, Review) or _count_new_cases(
-        session, rule.project_id, ImportedLabels
-    ):
-        from_active = rule.from_active and active_release(session, rule.project_id) is not None
-        start_training(
-            session,
-            _RULE_ACTOR,
-            session.get_one(Project, rule.project_id),
-            TrainingIn(from_active=from_active),
-        )
+    if any(_count_new_cases(session, rule.project_id, source) for source in (Review, ImportedLabels)):
+        project = session.get_one(Project, rule.project_id)
+        from_active = rule.from_active and active_release(session, project.id) is not None
+        start_training(session, _RULE_ACTOR, project, TrainingIn(from_active=from_active))
 
 
 def _count_new_cases(session: Session, project_id: int, source: type[Review | ImportedLabels]) -> int:

@@ -23,7 +23,7 @@ from trigpoint_server.api.dependencies import (
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.events import record
 from trigpoint_server.core.permissions import Role
-from trigpoint_server.core.schemas import RequestSchema, ResponseSchema
+from trigpoint_server.core.schemas import NO_NUL, RequestSchema, ResponseSchema
 from trigpoint_server.models.accounts import Account
 
 router = APIRouter(tags=["Accounts"])
@@ -32,7 +32,7 @@ _DEVICE_COOKIE_SECONDS = int(timedelta(days=90).total_seconds())
 
 
 class LoginIn(RequestSchema):
-    name: str = Field(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00]*$")
+    name: str = Field(max_length=MAX_NAME_LENGTH, pattern=NO_NUL)
     password: str = Field(max_length=10_000)
 
 

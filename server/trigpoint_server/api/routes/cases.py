@@ -8,7 +8,9 @@ from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Tra
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases import assignment
-from trigpoint_server.cases.assignment import Priority, assign_next_case, find_next_case
+from trigpoint_server.cases.assignment import (
+    Priority,
+)
 from trigpoint_server.cases.findings import FindingsOut, show_findings
 from trigpoint_server.cases.history import History, show_history
 from trigpoint_server.cases.views import (
@@ -118,7 +120,7 @@ def take_next_case(
     `riskiest`, or `instructive` while no release is active.
     """
     with installation.transaction() as session:
-        case = assign_next_case(session, actor, get_project(session, actor, slug).id, after, order)
+        case = assignment.assign_next_case(session, actor, get_project(session, actor, slug).id, after, order)
     # The commit has freed the project's lock, so nobody waits while the response is built.
     with installation.transaction() as session:
         return NextCase(case=case and read_case(actor, session, case.id))
@@ -132,7 +134,7 @@ def preview_next_case(
 
     It takes no lease. The case has no points, since whoever is sent those cannot give a blind read.
     """
-    case = find_next_case(session, actor, get_project(session, actor, slug).id, after, order)
+    case = assignment.find_next_case(session, actor, get_project(session, actor, slug).id, after, order)
     if case is None:
         return NextCase(case=None)
     record_view(session, actor, "case.prefetched", case)

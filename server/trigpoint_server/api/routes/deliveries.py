@@ -10,8 +10,7 @@ from trigpoint_server.audit.events import record
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations, status
-from trigpoint_server.delivery.deliveries import resend_all
-from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn, check_destination
+from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn
 from trigpoint_server.delivery.kinds import Target
 from trigpoint_server.delivery.status import DeliveryOut, DeliveryProblem
 from trigpoint_server.models.cases import Case
@@ -65,7 +64,7 @@ def change_destination(
 
 def _show_saved(settings: Settings, destination: Destination, secret_before: str | None) -> SavedDestination:
     key = destinations.new_signing_key(settings, destination, secret_before)
-    return SavedDestination(**dict(DestinationOut.model_validate(destination)), signing_key=key)
+    return SavedDestination.from_row(destination, signing_key=key)
 
 
 @router.delete("/destinations/{destination_id}", status_code=204)
@@ -80,7 +79,7 @@ def test_destination(actor: Admin, installation: Context, destination_id: Id) ->
     with installation.transaction() as session:
         destination = destinations.get_destination(session, destination_id)
         record(session, actor, "destination.tested", destination)
-    return check_destination(installation.settings, destination)
+    return destinations.check_destination(installation.settings, destination)
 
 
 @router.get("/projects/{slug}/deliveries")
@@ -115,7 +114,7 @@ def list_delivery_problems(_: Admin, session: Transaction) -> Page[DeliveryProbl
 @router.post("/destinations/{destination_id}/resending", status_code=204)
 def resend_to_destination(actor: Admin, session: Transaction, destination_id: Id) -> None:
     """Tries at once all that waits for a destination, and resends all that has failed."""
-    resend_all(session, actor, destinations.get_destination(session, destination_id))
+    deliveries.resend_all(session, actor, destinations.get_destination(session, destination_id))
 
 
 @router.post("/deliveries/{job_id}/resending", status_code=202)

@@ -73,15 +73,12 @@ class LeftOutImage(ResponseSchema):
     @classmethod
     def from_image(cls, image: Image) -> Self:
         dicom = image.dicom
-        return cls(
-            id=image.id,
-            name=image.name,
-            sop_instance_uid=image.sop_instance_uid,
+        return cls.from_row(
+            image,
             patient_id=(dicom and dicom.patient_id) or None,
             patient_name=(dicom and dicom.patient_name) or None,
             series_description=(dicom and dicom.series_description) or None,
             reason=image.left_out or "",
-            created_at=image.created_at,
         )
 
 

@@ -58,5 +58,4 @@ def retry_job(actor: Admin, session: Transaction, job_id: Id) -> JobOut:
 
 
 def _show_job(session: Session, job: Job) -> JobOut:
-    can_retry = job_control.retry_blocked_reason(session, job) is None
-    return JobOut.model_validate(job).model_copy(update={"can_retry": can_retry})
+    return JobOut.from_row(job, can_retry=job_control.retry_blocked_reason(session, job) is None)

@@ -1,7 +1,6 @@
 """Labels: importing them from a file, undoing an import, and exporting them."""
 
 import json
-from dataclasses import asdict
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
@@ -61,8 +60,8 @@ class LabelChangesOut(ResponseSchema):
 
     @classmethod
     def from_plan(cls, plan: UploadPlan, import_id: int | None) -> Self:
-        rest = {"id": import_id, "raters": sorted(plan.changes.raters), "warnings": plan.warnings}
-        return cls.model_validate(asdict(plan.changes) | rest)
+        raters = sorted(plan.changes.raters)
+        return cls.from_row(plan.changes, id=import_id, raters=raters, warnings=plan.warnings)
 
 
 @router.post(
@@ -126,18 +125,13 @@ class ImportOut(ResponseSchema):
         has_stopped = job.state is JobState.FAILED and not has_ended
         state = "stopped" if has_stopped else ImportState.IMPORTING if is_receiving else import_.state
         can_retry = has_stopped and not import_retry_blocked_reason(import_, job)
-        return cls(
-            id=import_.id,
-            created_at=import_.created_at,
+        return cls.from_row(
+            import_,
             by=import_.account.name if import_.account else OPERATOR.name,
             undone_by=import_.undone_by.name if import_.undone_by else None,
             state=str(state),
-            images=import_.images,
-            points=import_.points,
-            spacings=import_.spacings,
-            raters=import_.raters,
             progress=1 if has_ended else import_.progress,
-            job=JobOut.model_validate(job).model_copy(update={"can_retry": can_retry}),
+            job=JobOut.from_row(job, can_retry=can_retry),
         )
 
 

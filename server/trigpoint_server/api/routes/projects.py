@@ -78,8 +78,8 @@ def read_project(actor: Reader, session: Transaction, slug: str) -> ProjectOut:
     """Returns a project with its protocol and the counts of its cases."""
     project = get_project(session, actor, slug)
     release = active_release(session, project.id)
-    return ProjectOut(
-        **dict(ProjectSummary.model_validate(project)),
+    return ProjectOut.from_row(
+        project,
         active_release=release.number if release else None,
         cases=count_cases(session, project),
         awaited=count_awaited(session, project),
