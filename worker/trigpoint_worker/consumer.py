@@ -19,7 +19,6 @@ from trigpoint_worker.runner import load_handler, retry_transaction, run_job
 
 log = logging.getLogger(__name__)
 
-
 _BACKGROUND_NICENESS = 10
 
 

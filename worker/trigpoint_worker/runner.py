@@ -72,7 +72,7 @@ def _attempt(installation: Installation, lease: leases.Lease) -> Callable[[Sessi
         raise
     except Exception as error:
         if job.kind.queue is not Queue.DELIVER:
-            _exit_if_gpu_is_device_lost(installation, job.id)
+            _exit_if_gpu_is_lost(installation, job.id)
         if cause := transient_cause(error):
             return lambda session: leases.postpone(session, lease, cause)
         message = _error_message(job.id, error)
@@ -80,7 +80,7 @@ def _attempt(installation: Installation, lease: leases.Lease) -> Callable[[Sessi
     return lambda session: leases.succeed(session, lease)
 
 
-def _exit_if_gpu_is_device_lost(installation: Installation, job_id: int) -> None:
+def _exit_if_gpu_is_lost(installation: Installation, job_id: int) -> None:
     """Every later job would fail too. The supervisor starts another worker, and requeues this job."""
     from trigpoint_ml.engine.devices import is_device_lost  # It loads torch.
 

@@ -1,6 +1,5 @@
 """A backup file while it is being written. It holds patient data, so no draft may be left behind."""
 
-import errno
 import fcntl
 import os
 import secrets
@@ -12,6 +11,7 @@ from typing import IO
 from trigpoint_ml.errors import InputError
 from trigpoint_server.core.disk import sync
 from trigpoint_server.core.store import StoreUnavailableError
+from trigpoint_server.core.transient_errors import DISK_FULL
 
 _SUFFIX = ".unfinished-backup"
 
@@ -48,7 +48,7 @@ def open_draft(target: Path, home: Path) -> Iterator[BackupDraft]:
                 link.symlink_to(path)
             yield BackupDraft(path, file)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT) and not isinstance(error, StoreUnavailableError):
+        if error.errno in DISK_FULL and not isinstance(error, StoreUnavailableError):
             raise InputError(f"{target}: its disk is full, so no backup was made") from None
         raise
     finally:

@@ -10,19 +10,7 @@ from typing import IO, Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
-from sqlalchemy import (
-    JSON,
-    Column,
-    Connection,
-    MetaData,
-    Table,
-    column,
-    delete,
-    func,
-    insert,
-    select,
-    table,
-)
+from sqlalchemy import JSON, Column, Connection, MetaData, Table, column, delete, func, insert, select, table
 from sqlalchemy.exc import DataError, IntegrityError
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
@@ -47,7 +35,6 @@ _PYTHON_TYPES: dict[type, Any] = {
         AfterValidator(in_utc),
     ],
 }
-
 
 _SQLITE_IDS = table("sqlite_sequence", column("name"), column("seq"))
 

@@ -103,8 +103,7 @@ def _freeze_findings(session: Session, case: Case, review: Review) -> Findings:
 
 def _new_result(report: Report, source: DicomFacts, modality: str, sop_class: str) -> Result:
     """An amendment joins the series of the report that it replaces, unless that one was withdrawn."""
-    replaced = report.replaces
-    before = replaced.result(modality) if replaced and not replaced.withdrawn_at else None
+    before = report.replaced_result(modality)
     facts = replace(
         source,
         sop_class_uid=sop_class,

@@ -148,7 +148,7 @@ def show_whole_case(session: Session, case: Case) -> CaseOut:
     if is_signed and case.report:
         page = _show_signed_case(session, case, case.report)
     else:
-        prediction = None if case.state is CaseState.LABELLED else case.prediction
+        prediction = case.shown_prediction
         own, disputes = current_decisions(case), disputed_opinions(case)
         replaced = own.keys() | disputes.keys()
         imported = {name: each for name, each in imported_decisions(case).items() if name not in replaced}

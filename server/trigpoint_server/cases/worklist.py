@@ -82,10 +82,10 @@ def rank_case(case: Case) -> None:
     """
     if case.awaits_blind_reader:
         case.flags, case.risk, case.learning_value = 0, len(case.project.protocol.names) + 2, 0
-    elif case.prediction is None or case.state is CaseState.LABELLED:
+    elif case.shown_prediction is None:
         case.flags, case.risk = 0, 0
     else:
-        estimates = case.prediction.estimates
+        estimates = case.shown_prediction.estimates
         # These lie between 0 and 1, so the worst point only decides between cases with as many flags.
         doubts = [1 if each.uncertainty is None else 1 - 1 / (1 + each.uncertainty) for each in estimates]
         case.flags = len(case.flagged.keys() - imported_decisions(case).keys())

@@ -11,7 +11,6 @@ from trigpoint_ml.imaging.dicom.attributes import silence_parsers
 
 OWN_TITLE = "TRIGPOINT"
 
-
 _CONNECT_SECONDS = 5
 _REPLY_SECONDS = 30
 _IDLE_SECONDS = 60
@@ -25,7 +24,6 @@ def _validate_title(text: str) -> str:
 
 
 AeTitle = Annotated[str, AfterValidator(_validate_title)]
-
 
 # The statuses that C-STORE and STOW-RS share (PS3.4 annex B, PS3.7 annex C, PS3.18 annex I).
 SUCCESS = 0x0000

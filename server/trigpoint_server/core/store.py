@@ -62,19 +62,19 @@ class Store:
         return checksum
 
     @contextmanager
-    def local_path(self, checksum: str, called: str = "a stored file") -> Iterator[Path]:
-        """Yields the path of the verified file. `called` is its name in a `DamagedFileError`."""
+    def local_path(self, checksum: str, display_name: str = "a stored file") -> Iterator[Path]:
+        """Yields the path of the verified file. `display_name` is its name in a `DamagedFileError`."""
         with self._fetch(checksum) as path:
             with _store_errors():
                 damage = self._find_damage(path, checksum)
             if damage:
                 raise DamagedFileError(
-                    f"{called} is {damage}; it must be sent again, or restored from a backup"
+                    f"{display_name} is {damage}; it must be sent again, or restored from a backup"
                 )
             yield path
 
-    def verify(self, checksum: str, called: str = "a stored file") -> None:
-        with self.local_path(checksum, called):
+    def verify(self, checksum: str, display_name: str = "a stored file") -> None:
+        with self.local_path(checksum, display_name):
             pass
 
     def is_whole(self, checksum: str) -> bool:

@@ -16,7 +16,7 @@ TRANSIENT_ERRORS = (
 )
 """The types of error that may be transient. `transient_cause` decides."""
 
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _FULL_DATABASE = ("SQLITE_FULL", "53100")
 # The drivers call these operational too, though they would only happen again.
 _BAD_STATEMENT = ("SQLITE_ERROR", "54")
@@ -25,7 +25,7 @@ _BAD_STATEMENT = ("SQLITE_ERROR", "54")
 def transient_cause(error: BaseException) -> str | None:
     """Says what is down, in words that are safe to show anyone. Returns None for a permanent error."""
     if isinstance(error, OSError):
-        if error.errno in _DISK_FULL:
+        if error.errno in DISK_FULL:
             return "the disk is full"
         if error.errno == errno.EROFS:
             return "the disk is read-only"

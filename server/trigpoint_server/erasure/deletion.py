@@ -90,7 +90,7 @@ def erase_former_patients(
             report.patient = image.patient
     image.former_patients = [each for each in image.former_patients if each not in formers]
     image.name = image.name and mentions.redact(image.name)
-    image.describe(image.dicom)
+    image.set_facts(image.dicom)
     session.flush()
     session.expire_all()
 

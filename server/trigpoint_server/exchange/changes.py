@@ -27,8 +27,6 @@ _ROUNDING_PIXELS = 0.01
 
 
 class ImageWithCases(NamedTuple):
-    """A stored image and its cases."""
-
     image: Image
     cases: dict[int, Case]
     """The cases, by frame."""

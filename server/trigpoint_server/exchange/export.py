@@ -176,7 +176,7 @@ def _apply_quality_filter(cases: Sequence[Case], names: Sequence[str], dropped_b
 
 def _uncertainties(case: Case, names: Sequence[str]) -> list[float]:
     """A person's point always passes. On an unfamiliar image, the model's uncertainty is unknown."""
-    estimates = case.prediction.estimates if case.prediction and case.state is not CaseState.LABELLED else []
+    estimates = case.shown_prediction.estimates if case.shown_prediction else []
     decided = set[str]().union(*decisions_by_rater(case).values())
     own = {
         each.name: np.nan

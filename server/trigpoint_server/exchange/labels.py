@@ -20,7 +20,7 @@ from trigpoint_server.cases.points import (
     signed_decisions,
 )
 from trigpoint_server.core.store import Store
-from trigpoint_server.models.cases import Case, CaseState
+from trigpoint_server.models.cases import Case
 from trigpoint_server.models.findings import PatientFacts
 from trigpoint_server.models.images import Image
 from trigpoint_server.models.projects import Project
@@ -60,8 +60,8 @@ def case_labels(case: Case, name: str) -> Iterator[Label]:
             each = decisions[landmark]
             yield replace(blank, landmark=landmark, point=each.point, status=each.status, rater=rater)
 
-    if case.prediction and case.state is not CaseState.LABELLED:
-        for estimate in case.prediction.estimates:
+    if case.shown_prediction:
+        for estimate in case.shown_prediction.estimates:
             if not any(estimate.name in decisions for decisions in raters.values()):
                 point = estimate.x, estimate.y
                 yield replace(blank, landmark=estimate.name, point=point, status=Status.UNCHECKED)

@@ -94,7 +94,7 @@ def apply_reread_header(session: Session, actor: Actor, image: Image, header: He
     assert image.dicom
     assert header.dicom
     # No case shows these facts, so filling them in is no correction.
-    image.describe(replace(image.dicom, **{name: getattr(header.dicom, name) for name in _ONLY_SEARCHED}))
+    image.set_facts(replace(image.dicom, **{name: getattr(header.dicom, name) for name in _ONLY_SEARCHED}))
     # A signature that gives its lengths as measured at the detector is still true.
     signed = select(Case.id).where(Case.image_id == image.id, Case.state == CaseState.SIGNED)
     if image.spacing and image.spacing.is_magnified and session.scalar(signed.limit(1)):
@@ -119,7 +119,7 @@ def correct_image(
     """
     before, spacing_before, aspect_before = image.dicom, image.spacing, image.header.aspect
     if attributes or dicom not in (None, before):
-        image.describe(dicom or before)
+        image.set_facts(dicom or before)
         record(session, actor, "image.header_corrected", image, attributes=sorted(attributes)[:50])
     is_misfiled = _relink_patient(session, actor, image, patient, before)
     if is_new_spacing := spacing != spacing_before:

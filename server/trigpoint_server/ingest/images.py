@@ -154,7 +154,7 @@ def _add_images(
             cine=header.phase and header.phase.cine,
             phase_time=header.phase and header.phase.time,
         )
-        image.describe(header.dicom)
+        image.set_facts(header.dicom)
         identities[image] = PatientIdentity.of(image, each.patient, slug)
     link_to_patients(session, identities)
     session.add_all(identities)

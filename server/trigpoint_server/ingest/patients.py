@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session
 
+from trigpoint_server.core.database import is_sqlite
 from trigpoint_server.core.permissions import Actor, Role
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.models.images import FormerPatient, Image, Patient, Series, Study
@@ -82,7 +83,7 @@ def delete_unused_patients(session: Session, patient_ids: Collection[int]) -> No
 
 def _lock_patients(session: Session) -> None:
     """A project's lock does not keep another project from adding the same patient."""
-    if session.get_bind().dialect.name == "postgresql":
+    if not is_sqlite(session.get_bind()):
         session.execute(select(func.pg_advisory_xact_lock(_PATIENTS_LOCK)))
 
 

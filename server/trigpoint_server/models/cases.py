@@ -39,9 +39,7 @@ class Awaited(StrEnum):
 
 BLIND = (Awaited.BLIND_READ, Awaited.SECOND_OPINION)
 
-
 UNFINISHED_CASE_STATES = (CaseState.PREDICTING, CaseState.OPEN, CaseState.FAILED)
-
 
 LEASE = timedelta(minutes=2)
 LEASE_HORIZON = 2 * LEASE
@@ -118,6 +116,11 @@ class Case(ProjectRow):
     @property
     def prediction(self) -> Prediction | None:
         return self.predictions[-1] if self.predictions else None
+
+    @property
+    def shown_prediction(self) -> Prediction | None:
+        """A labelled case shows only people's points."""
+        return None if self.state is CaseState.LABELLED else self.prediction
 
     @property
     def review(self) -> Review | None:
@@ -214,3 +217,7 @@ class Report(ProjectRow):
 
     def result(self, modality: str) -> DicomFacts | None:
         return next((each.dicom for each in self.results if each.dicom.modality == modality), None)
+
+    def replaced_result(self, modality: str) -> DicomFacts | None:
+        """The instance that this amendment follows. It follows none that was withdrawn."""
+        return self.replaces.result(modality) if self.replaces and not self.replaces.withdrawn_at else None

@@ -112,7 +112,7 @@ class Image(ProjectRow):
     split_group: Mapped[SplitGroup] = relationship()
     former_patients: Mapped[list[Patient]] = relationship(secondary="former_patients")
 
-    def describe(self, dicom: DicomFacts | None) -> None:
+    def set_facts(self, dicom: DicomFacts | None) -> None:
         """Set the DICOM facts, and the columns that are derived from them for searching."""
         self.dicom, self.search_text = dicom, search_text(self.name, dicom)
         is_placed = dicom and dicom.sop_class_uid and dicom.sop_instance_uid and dicom.series_instance_uid

@@ -68,14 +68,6 @@ def _compare_with_active(
         protocol, policy = project.protocol, project.flagging
     baseline = active if active and active.id != job.release_id else None
     tests = to_examples(snapshot, Split.TEST, installation.store, model.card.protocol.names)
-    return ReleaseComparison(
-        baseline_id=baseline.id if baseline else None,
-        result=compare_models(
-            model,
-            load_release(installation, baseline) if baseline else None,
-            tests,
-            protocol,
-            policy,
-            progress,
-        ),
-    )
+    baseline_model = load_release(installation, baseline) if baseline else None
+    result = compare_models(model, baseline_model, tests, protocol, policy, progress)
+    return ReleaseComparison(baseline_id=baseline.id if baseline else None, result=result)

@@ -37,11 +37,8 @@ def choose_first_cases(installation: Installation, lease: leases.Lease, progress
         with suppress(InputError):
             pixels = read_stored_pixels(installation.store, case.image, case.frame)
             thumbnails[case.id] = make_thumbnail(pixels, case.image.spacing)
-    readable = list(thumbnails)
-    chosen = [
-        readable[index]
-        for index in choose_diverse_images(np.array(list(thumbnails.values())), _CASES_TO_CHOOSE)
-    ]
+    readable, pictures = list(thumbnails), np.array(list(thumbnails.values()))
+    chosen = [readable[index] for index in choose_diverse_images(pictures, _CASES_TO_CHOOSE)]
 
     with installation.transaction() as session:
         workflow.prioritise_cases(session, project_id, chosen)

@@ -8,9 +8,7 @@ from trigpoint_server.api.dependencies import Context, Id, Reader, Reviewer, Tra
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.audit.events import record_view
 from trigpoint_server.cases import assignment
-from trigpoint_server.cases.assignment import (
-    Priority,
-)
+from trigpoint_server.cases.assignment import Priority
 from trigpoint_server.cases.findings import FindingsOut, show_findings
 from trigpoint_server.cases.history import History, show_history
 from trigpoint_server.cases.views import (

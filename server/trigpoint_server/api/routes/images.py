@@ -53,8 +53,8 @@ async def upload_images(
     items: list[UploadedFile] = []
     async with receive_parts(request, FORM_DATA, receiver.installation.incoming) as parts:
         for number, part in enumerate(parts, start=1):
-            called = part.filename or f"part {number}"
-            items += await run_in_threadpool(upload.store, part.path, called, part.filename)
+            display_name = part.filename or f"part {number}"
+            items += await run_in_threadpool(upload.store, part.path, display_name, part.filename)
     if all(item.result == "refused" for item in items):
         raise_if_any([f"{item.name}: {item.reason}" for item in items])
     return UploadOut(items=items)

@@ -23,9 +23,7 @@ def write_results(installation: Installation, report_id: int) -> None:
     with installation.transaction() as session:
         report = session.get_one(Report, report_id)
         unwritten = [each for each in report.results if each.file_checksum is None]
-        replaces = (
-            report.replaces.result("SR") if report.replaces and not report.replaces.withdrawn_at else None
-        )
+        replaces = report.replaced_result("SR")
     if not unwritten:
         return
 

@@ -15,7 +15,6 @@ from trigpoint_server.models.findings import Findings
 # highdicom knows only today's standard classes, and takes no multi-frame file without functional groups.
 _STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
 
-
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
 
 
