@@ -33,8 +33,6 @@ _FRAMES_PER_INSERT = 200
 
 class ChangedFrame(NamedTuple):
     image_id: int
-    pixel_checksum: str
-    """SQLite gives an erased image's id to the next, so the id alone is not enough."""
     labels: str
     """`FrameLabels` as JSON, which takes a tenth of the memory."""
 
@@ -74,7 +72,7 @@ def _read_and_plan(installation: Installation, project_id: int, file: Path, name
         with installation.transaction() as session:
             stored = ImageWithCases.by_id(session, [image.id for image in batch])
             plan.frames += [
-                ChangedFrame(image.id, image.pixel_checksum, each.model_dump_json())
+                ChangedFrame(image.id, each.model_dump_json())
                 for image, own in batch.items()
                 for each in plan.changes.count(stored.get(image.id), own)
             ]
@@ -102,16 +100,11 @@ def import_upload(
 def _receive_frames(installation: Installation, lease: Lease, frames: Sequence[ChangedFrame]) -> None:
     """Add the frames to the waiting labels, unless their image was erased after the file was read."""
     project_id = lease.job.project_id
-    labels = [FrameLabels.model_validate_json(each.labels) for each in frames]
-    images = select(Image.id, Image.pixel_checksum).where(
+    labels = [(each.image_id, FrameLabels.model_validate_json(each.labels)) for each in frames]
+    images = select(Image.id).where(
         Image.project_id == project_id, Image.id.in_({each.image_id for each in frames})
     )
     with import_job.batch_transaction(installation, project_id) as session:
         import_job.lock_import(session, lease)
-        checksums = dict(session.execute(images).all())
-        waiting = [
-            (frame.image_id, own)
-            for frame, own in zip(frames, labels, strict=True)
-            if checksums.get(frame.image_id) == frame.pixel_checksum
-        ]
-        import_job.add_waiting(session, lease, waiting)
+        stored = set(session.scalars(images))
+        import_job.add_waiting(session, lease, [(id_, own) for id_, own in labels if id_ in stored])
