@@ -18,7 +18,8 @@ from trigpoint_server.core.store import DamagedFileError, Store
 from trigpoint_server.core.transient_errors import transient_cause
 from trigpoint_server.models.base import now
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.releases import Release
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,8 @@ from tests.server.stored import all_bytes
 from trigpoint_server.api.app import create_app
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery.secrets import decrypt_secret
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.operations.upgrade import open_and_upgrade
 from trigpoint_worker.runner import run_job

@@ -24,7 +24,8 @@ from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.exchange.folder_import import import_folder
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.projects import add_project
 from trigpoint_server.releases.releases import activate_release, add_release
 from trigpoint_worker.runner import run_job

@@ -23,7 +23,8 @@ from trigpoint_ml.uncertainty.familiarity import Familiarity
 from trigpoint_server.cases.protocol_versions import update_built_in_protocols
 from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.projects import Project
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations" / "trigpoint_migrations" / "versions"

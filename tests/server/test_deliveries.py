@@ -16,7 +16,8 @@ from tests.server.test_jobs import LONG_AGO, age, claim
 from tests.server.test_upload import encoded, upload
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Result
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.operations.sweep import sweep
 
 SECRET = "a-secret-of-the-archive"

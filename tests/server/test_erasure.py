@@ -19,7 +19,8 @@ from trigpoint_server.ingest import images
 from trigpoint_server.models.base import Base
 from trigpoint_server.models.cases import Result
 from trigpoint_server.models.images import Image, SplitGroup
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.releases import ReleaseExample, Training
 from trigpoint_server.models.reviews import Note
 
@@ -234,7 +235,7 @@ def test_it_waits_for_a_worker_that_has_the_image(site, kind):
 
 def test_files_that_a_crash_left_are_removed_later(site, monkeypatch):
     post(site, radiograph())
-    monkeypatch.setattr("trigpoint_server.erasure.job.remove_next_erased_files", lambda _: False)
+    monkeypatch.setattr("trigpoint_server.erasure.job_steps.remove_next_erased_files", lambda _: False)
     erase(site).raise_for_status()
     assert len(stored(site)) == 1
 

@@ -33,7 +33,7 @@ def test_every_key_that_an_erasure_follows_has_an_index():
 
 @pytest.mark.sql
 def test_a_worker_erases_in_batches_behind_new_images(site, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.erasure.job.IMAGES_AT_ONCE", 2)
+    monkeypatch.setattr("trigpoint_server.erasure.job_steps.IMAGES_AT_ONCE", 2)
     site.release()
     models, datasets = stored(site), [radiograph(seed) for seed in range(5)]
     site.stow(*map(dicom_bytes, datasets))
@@ -89,8 +89,8 @@ def test_it_is_not_finished_while_a_reader_keeps_the_name_in_sqlites_log(site, d
     ],
 )
 def test_a_request_gets_no_500_whichever_of_its_reads_an_erasure_comes_before(site, route, monkeypatch):
-    monkeypatch.setattr("trigpoint_server.erasure.job.PAUSE_SECONDS", 0)
-    monkeypatch.setattr("trigpoint_server.erasure.job.truncate_log", lambda _: True)
+    monkeypatch.setattr("trigpoint_server.erasure.job_steps.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("trigpoint_server.erasure.job_steps.truncate_log", lambda _: True)
     reviewer, statuses, reads_left = site.client("admin"), [], None
 
     @event.listens_for(site.installation.engine, "before_cursor_execute")

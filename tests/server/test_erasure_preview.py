@@ -19,7 +19,8 @@ from trigpoint_server.ingest.patients import delete_unused_patients
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Report
 from trigpoint_server.models.images import FormerPatient, Image
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reviews import Note
 
 OTHER = {"PatientID": "OTHER-1", "PatientName": "Ashdown^Bo"}

@@ -13,11 +13,12 @@ from tests.server.test_erasure_preview import OTHER, correct
 from tests.server.test_jobs import LONG_AGO
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.core.store import Store
-from trigpoint_server.erasure.erasures import queue_missed_erasures
+from trigpoint_server.erasure.erasure_requests import queue_missed_erasures
 from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.images import Image
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_worker.runner import run_job
 
 

@@ -43,7 +43,8 @@ from tests.server.conftest import Site
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.jobs.queue import enqueue
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 
 folder = Path(sys.argv[1])
 site = Site(Settings(home=folder / "home"))
@@ -78,13 +79,13 @@ def test_toy_kinds_are_queued_run_and_served_by_the_api(tmp_path):
     )
     (worker / "handlers/toy.py").write_text(TOY_JOB)
     edit(
-        server / "models/jobs.py",
+        server / "models/job_registry.py",
         "    ERASE =",
         '    GREET = "greet", Queue.DELIVER, "toy:greet"\n    ERASE =',
     )
     (server / "delivery/kinds/toy.py").write_text(TOY_DESTINATION)
-    edit(server / "delivery/kinds/__init__.py", "import dicomweb,", "import toy, dicomweb,")
-    edit(server / "delivery/kinds/__init__.py", "| dimse.Dimse", "| dimse.Dimse | toy.Folder")
+    edit(server / "delivery/kinds/registry.py", "import dicomweb,", "import toy, dicomweb,")
+    edit(server / "delivery/kinds/registry.py", "| dimse.Dimse", "| dimse.Dimse | toy.Folder")
 
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TRIGPOINT_")}
     environment["PYTHONPATH"] = os.pathsep.join(map(str, [tmp_path, Path(__file__).parents[2], *sys.path]))

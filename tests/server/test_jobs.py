@@ -13,7 +13,8 @@ from trigpoint_server.core.broker import Broker
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Prediction
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.operations.sweep import sweep
 from trigpoint_worker.handlers.predict import predict_case
 from trigpoint_worker.runner import load_handler, run_job

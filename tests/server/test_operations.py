@@ -15,7 +15,8 @@ from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.logs import JsonFormatter
 from trigpoint_server.models.base import now
 from trigpoint_server.models.images import SplitGroup
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.monitoring import Worker
 from trigpoint_server.operations.request_counter import RequestCounter
 from trigpoint_server.operations.workers import mark_alive

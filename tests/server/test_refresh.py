@@ -3,7 +3,8 @@
 import pytest
 
 from trigpoint_server.models.cases import Prediction
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_worker.handlers import predict
 from trigpoint_worker.runner import run_job
 

@@ -16,7 +16,8 @@ from tests.server.test_erasure import erase
 from tests.server.test_jobs import LONG_AGO, age, claim
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Result
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 
 NOTE = uid.KeyObjectSelectionDocumentStorage
 # PS3.16, CID 7010.

@@ -13,7 +13,8 @@ from tests.server.scripted_cases import NAMES
 from trigpoint_server.cases.protocol_versions import add_protocol_version
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.cases import Report
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.projects import Project
 
 MOST_IMAGES = 4

@@ -13,7 +13,8 @@ from trigpoint_server.core import logs
 from trigpoint_server.core.broker import TASK, Queue
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.installation import Installation
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.operations.workers import MARK_ALIVE_EVERY, mark_alive
 from trigpoint_worker.runner import load_handler, retry_transaction, run_job
 

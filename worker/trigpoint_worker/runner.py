@@ -16,7 +16,7 @@ from trigpoint_server.core.broker import Queue
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
-from trigpoint_server.models.jobs import JobKind
+from trigpoint_server.models.job_registry import JobKind
 from trigpoint_server.operations.job_control import fail_job
 from trigpoint_worker.heartbeat import heartbeat
 from trigpoint_worker.supervisor import LOST_GPU

@@ -63,14 +63,14 @@ def erase_patient(
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a patient's images, points, notes and results from a project, for good."""
-    from trigpoint_server.erasure import erasures
+    from trigpoint_server.erasure import erasure_requests
     from trigpoint_server.models.jobs import Job
 
     installation, keys = open_installation(), [key, *(also or ())]
     if not yes:
-        say(_describe_erasure(erasures.preview_erasure(installation, OPERATOR, slug, keys)))
+        say(_describe_erasure(erasure_requests.preview_erasure(installation, OPERATOR, slug, keys)))
         typer.confirm("Erase all this for good?", abort=True, err=True)
-    erasure = erasures.erase_patient(installation, OPERATOR, slug, keys)
+    erasure = erasure_requests.erase_patient(installation, OPERATOR, slug, keys)
     print(f"{'Erased' if erasure.finished else 'Began to erase'} {_describe_erasure(erasure)}")
     if not erasure.finished:
         with installation.transaction() as session:

@@ -16,7 +16,8 @@ from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.exchange.folder_import import import_folder
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import CaseState
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release, add_project, find_project

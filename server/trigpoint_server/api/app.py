@@ -37,7 +37,7 @@ from trigpoint_server.api.routes import (
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.delivery.secrets import rotate_secrets
 from trigpoint_server.erasure.deletion import remove_erased_files
-from trigpoint_server.erasure.erasures import queue_missed_erasures
+from trigpoint_server.erasure.erasure_requests import queue_missed_erasures
 from trigpoint_server.installation import Installation
 from trigpoint_server.operations.request_counter import RequestCounter
 

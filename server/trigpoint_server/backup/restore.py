@@ -22,7 +22,7 @@ from trigpoint_server.cases.protocol_versions import update_built_in_protocols
 from trigpoint_server.core.database import alembic_config, is_sqlite, known_revisions, schema_transaction
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import Store
-from trigpoint_server.erasure.erasures import replay_erasures
+from trigpoint_server.erasure.erasure_requests import replay_erasures
 from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import Base

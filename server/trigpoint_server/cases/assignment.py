@@ -25,24 +25,24 @@ _SKIP_DURATION = timedelta(hours=12)
 
 
 def assign_next_case(
-    session: Session, actor: Actor, project_id: int, after: int | None, order: Priority | None
+    session: Session, actor: Actor, project_id: int, excluded_id: int | None, order: Priority | None
 ) -> Case | None:
     lock_project(session, project_id)
-    case = find_next_case(session, actor, project_id, after, order)
+    case = find_next_case(session, actor, project_id, excluded_id, order)
     if case:
         take_lease(session, actor, case)
     return case
 
 
 def find_next_case(
-    session: Session, actor: Actor, project_id: int, after: int | None, order: Priority | None
+    session: Session, actor: Actor, project_id: int, excluded_id: int | None, order: Priority | None
 ) -> Case | None:
     """Referrals come first, then blind reads and adjudications, then ordinary reviews."""
     order = order or ("riskiest" if active_release(session, project_id) else "instructive")
     free = select(Case).where(
         Case.project_id == project_id,
         Case.state == CaseState.OPEN,
-        Case.id != after,
+        Case.id != excluded_id,
         or_(
             Case.leased_to_id.is_(None),
             Case.leased_to_id == actor.account_id,
@@ -83,7 +83,7 @@ def take_lease(session: Session, actor: Actor, case: Case, take_over: bool = Fal
         return
     if is_taken:
         record(session, actor, "case.taken_over", case, from_account=case.leased_to_id)
-    add_lease_time(case)
+    record_time_open(case)
     case.leased_to_id, case.leased_until = actor.account_id, now() + LEASE
     session.flush()
     session.expire(case, ["leased_to"])
@@ -97,11 +97,11 @@ def give_up_lease(session: Session, actor: Actor, case: Case) -> None:
 def end_lease(actor: Actor, case: Case) -> None:
     """End the actor's own lease. The caller holds the project's lock."""
     if case.leased_to_id == actor.account_id:
-        add_lease_time(case)
+        record_time_open(case)
         case.leased_to, case.leased_until = None, None
 
 
-def add_lease_time(case: Case) -> None:
+def record_time_open(case: Case) -> None:
     """Count the time since the lease was last renewed. An expired lease does not say when its holder left."""
     if case.leased_until and timedelta() < (left := case.leased_until - now()) <= LEASE:
         case.seconds_open += (LEASE - left).total_seconds()

@@ -1,5 +1,6 @@
 """Blind reads: which cases are sampled, from whom their points are withheld, and who may read them.
 
+An exposure is the record that a person was sent a case's points. It has nothing to do with X-ray dose.
 Every route that sends points must leave out the withheld cases, and record an exposure for the others.
 """
 

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.geometry import Spacing
 from trigpoint_server.jobs.queue import Payload, end_superseded_jobs, enqueue
 from trigpoint_server.models.cases import UNFINISHED_CASE_STATES, Case, CaseState
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.releases import Release
 from trigpoint_server.projects import active_release
 

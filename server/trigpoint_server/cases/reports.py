@@ -24,7 +24,8 @@ from trigpoint_server.models.findings import (
     SignedMeasurement,
     StudyFacts,
 )
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.reviews import Review
 
 # These are above the numbers that scanners give, so that viewers list the images first.

@@ -16,7 +16,7 @@ from trigpoint_ml.uncertainty.estimate import Estimate
 from trigpoint_server.accounts.accounts import select_reviewers
 from trigpoint_server.audit.events import record
 from trigpoint_server.cases.adjudication import compare_opinions, current_decisions
-from trigpoint_server.cases.assignment import add_lease_time, end_lease
+from trigpoint_server.cases.assignment import end_lease, record_time_open
 from trigpoint_server.cases.blind_reads import (
     blind_draft,
     blocked_reason,
@@ -144,7 +144,7 @@ def sign_case(session: Session, actor: Actor, case: Case, changes: LandmarkChang
             decisions = apply_changes(case, prediction, current_decisions(case), changes)
             require_checked(case, decisions, "signed")
 
-        add_lease_time(case)
+        record_time_open(case)
         review = _add_review(actor, case, decisions, prediction, signed=True)
         case.awaits = None
         session.flush()

@@ -9,11 +9,12 @@ from trigpoint_server.audit.events import record, record_each
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.delivery.destinations import destinations_of
-from trigpoint_server.delivery.kinds import target_of
+from trigpoint_server.delivery.kinds.registry import target_of
 from trigpoint_server.jobs.queue import CANCELLED_BY, Payload, end_superseded_jobs, enqueue, fail_jobs
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Report
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.projects import lock_project
 

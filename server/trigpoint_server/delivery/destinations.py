@@ -12,8 +12,8 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema, ResponseSchema, Text
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery.errors import DeliveryError
-from trigpoint_server.delivery.kinds import Target, target_of
 from trigpoint_server.delivery.kinds.base import SecretSource
+from trigpoint_server.delivery.kinds.registry import Target, target_of
 from trigpoint_server.delivery.secrets import can_decrypt, decrypt_secret, encrypt_secret
 from trigpoint_server.jobs.queue import fail_jobs
 from trigpoint_server.models.base import now

@@ -9,7 +9,8 @@ from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.delivery.deliveries import is_given_up, is_resent, is_withdrawn, resend_blocked_reason
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Report
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 

@@ -18,7 +18,8 @@ from trigpoint_server.erasure.scope import ErasureScope, is_in
 from trigpoint_server.ingest.patients import is_other_person
 from trigpoint_server.models.cases import Case, Report
 from trigpoint_server.models.images import FormerPatient, Image, Patient
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.pacs import Destination
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, ReleaseExample, ReleaseState, Training

@@ -17,7 +17,7 @@ from trigpoint_ml.labels.labelled_images import LabelledImage, match_to_images
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange import import_job
-from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges
+from trigpoint_server.exchange.label_changes import ImageWithCases, LabelChanges
 from trigpoint_server.ingest.images import IngestedImage, ingest_images
 from trigpoint_server.ingest.validation import IncomingImage, validate_image
 from trigpoint_server.installation import Installation

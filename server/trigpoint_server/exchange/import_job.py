@@ -22,7 +22,7 @@ from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.periodic_tasks import periodic_task
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
-from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges, store_labels
+from trigpoint_server.exchange.label_changes import ImageWithCases, LabelChanges, store_labels
 from trigpoint_server.ingest.corrections import correct_image
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
@@ -38,7 +38,8 @@ from trigpoint_server.models.imports import (
     ImportState,
     WaitingLabels,
 )
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import UNFINISHED, Job
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import lock_project
 

@@ -14,8 +14,8 @@ from trigpoint_ml.labels.reader import read_labels
 from trigpoint_ml.progress import Progress
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange import import_job
-from trigpoint_server.exchange.changes import ImageWithCases, LabelChanges
 from trigpoint_server.exchange.child_process import run_in_child_if
+from trigpoint_server.exchange.label_changes import ImageWithCases, LabelChanges
 from trigpoint_server.exchange.labels import StoredImages
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import Lease

@@ -18,7 +18,7 @@ from trigpoint_server.core.multipart import MAX_UPLOAD_BYTES
 from trigpoint_server.core.permissions import NOBODY, Actor, Role
 from trigpoint_server.core.transient_errors import transient_cause
 from trigpoint_server.ingest.receiver import Receiver, store_instances
-from trigpoint_server.ingest.routing import route_to_project
+from trigpoint_server.ingest.routing import route_c_store_to_project
 from trigpoint_server.installation import Installation
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ def _find_receiver(association: Association, installation: Installation) -> Rece
     assert isinstance(request, A_ASSOCIATE)
     calling, called = request.calling_ae_title.strip(), request.called_ae_title.strip()
     with installation.transaction() as session:
-        project = route_to_project(session, calling, called, address)
+        project = route_c_store_to_project(session, calling, called, address)
         if project is None:
             record(session, NOBODY, "caller.rejected", calling=calling, called=called, address=address)
             return None

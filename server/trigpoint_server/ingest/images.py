@@ -51,7 +51,7 @@ def ingest_images(
     session: Session, store: Store, actor: Actor, project: Project, incoming: Sequence[IncomingImage]
 ) -> list[IngestedImage | ConflictError]:
     """Store the new images, correct those that came before, and route all of them to cases."""
-    project_id, slug, takes = project.id, project.slug, project.protocol.takes
+    project_id, slug, image_filter = project.id, project.slug, project.protocol.takes
     # Files are read and written before the rows and the lock, so that a slow disk blocks nobody else.
     known = _find_stored(session, project_id, incoming)
     files = _store_new_files(store, incoming, known)
@@ -84,7 +84,7 @@ def ingest_images(
         correct_from_resent_file(session, store, actor, image, each, comparisons.get(each.path))
     record_each(session, actor, "image.sent_again", [accepted[each.path] for each in resent])
 
-    cases = route_to_cases(session, actor, takes, [*added, *accepted.values()], new=added)
+    cases = route_to_cases(session, actor, image_filter, [*added, *accepted.values()], newly_stored=added)
     return [
         IngestedImage(image, cases[image], is_new=each.path in first_paths)
         if (image := accepted.get(each.path))

@@ -22,7 +22,9 @@ from trigpoint_server.models.reviews import NoteKind
 _LATER_PHASE = "it is a later phase of a cine, and the protocol takes the first"
 
 
-def route_to_project(session: Session, calling_title: str, called_title: str, address: str) -> Project | None:
+def route_c_store_to_project(
+    session: Session, calling_title: str, called_title: str, address: str
+) -> Project | None:
     """Return the project that takes a C-STORE caller's images, or None if the caller is not allowed."""
     caller, origin = find_caller(session, calling_title, called_title), ip_address(address)
     if isinstance(origin, IPv6Address) and origin.ipv4_mapped:
@@ -31,18 +33,24 @@ def route_to_project(session: Session, calling_title: str, called_title: str, ad
 
 
 def route_to_cases(
-    session: Session, actor: Actor, takes: ImageFilter, images: Iterable[Image], new: Container[Image]
+    session: Session,
+    actor: Actor,
+    image_filter: ImageFilter,
+    images: Iterable[Image],
+    newly_stored: Container[Image],
 ) -> dict[Image, list[Case]]:
     """Make a case of each frame that the protocol takes. An image that gets none records why."""
-    reasons = {image: takes.rejection_reason(image.header) for image in images}
+    reasons = {image: image_filter.rejection_reason(image.header) for image in images}
     for image, reason in reasons.items():
         # A cine may come as one file for each phase, in any order.
-        if not reason and takes.frames == "first" and image.cine:
+        if not reason and image_filter.frames == "first" and image.cine:
             if _has_earlier_phase(session, image):
                 reasons[image] = _LATER_PHASE
-            elif image in new:
+            elif image in newly_stored:
                 _move_case_to_first_phase(session, actor, image)
-    frames = {image: () if reason else takes.select_frames(image.header) for image, reason in reasons.items()}
+    frames = {
+        image: () if reason else image_filter.select_frames(image.header) for image, reason in reasons.items()
+    }
     cases = workflow.ensure_cases(session, frames)
     for image, reason in reasons.items():
         image.left_out = None if cases[image] else reason

@@ -15,7 +15,8 @@ from sqlalchemy.orm import Session
 from trigpoint_server.installation import RollbackError
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 
 LEASE = timedelta(seconds=30)
 _FIRST_DELAY = timedelta(seconds=5)

@@ -13,7 +13,8 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.installation import outbox
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import UNFINISHED, Job, JobState
 
 CANCELLED_BY = "cancelled by "
 """The start of a cancelled job's error."""

@@ -30,7 +30,7 @@ class Destination(ProjectRow):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     name: Mapped[str]
     target: Mapped[dict[str, Any]] = mapped_column(JSON)
-    """Its kind and its settings. `delivery.kinds.target_of` reads them."""
+    """Its kind and its settings. `delivery.kinds.registry.target_of` reads them."""
     secret: Mapped[str | None]
     """The secret is encrypted and not hashed, because Trigpoint must send it."""
     removed: Mapped[bool] = mapped_column(default=False)

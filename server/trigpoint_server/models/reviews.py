@@ -77,7 +77,7 @@ class BlindRead(ProjectRow):
 
 
 class Exposure(Row):
-    """The record that an account was sent a case's points. A duplicate does no harm."""
+    """The record that an account was sent a case's points (not an X-ray dose). A duplicate does no harm."""
 
     __tablename__ = "sightings"
     __table_args__ = (Index(None, "case_id", "account_id"),)

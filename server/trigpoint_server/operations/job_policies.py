@@ -13,7 +13,8 @@ from trigpoint_server.exchange.import_job import import_retry_blocked_reason
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.cases import Case, CaseState
 from trigpoint_server.models.imports import Import
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.releases.trainings import prepare_to_resume, resume_blocked_reason
 
 _REFERENCES = tuple(key.parent.name for key in Job.__table__.foreign_keys)

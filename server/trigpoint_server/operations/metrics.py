@@ -13,7 +13,8 @@ from sqlalchemy.orm import Session
 from trigpoint_server.core.broker import Queue
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case, CaseState
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.monitoring import RequestCount
 from trigpoint_server.operations.request_counter import BOUNDS_MS
 from trigpoint_server.operations.workers import count_live_workers

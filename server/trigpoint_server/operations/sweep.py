@@ -15,7 +15,8 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import enqueue
 from trigpoint_server.models.base import now
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.operations.job_control import recover_jobs
 from trigpoint_server.releases.training_rule import start_due_trainings
 

@@ -16,7 +16,8 @@ from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import DamagedFileError, Store
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.queue import enqueue
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release
 

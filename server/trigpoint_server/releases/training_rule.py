@@ -14,7 +14,7 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.models.base import now
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.imports import ImportedLabels
-from trigpoint_server.models.jobs import JobKind
+from trigpoint_server.models.job_registry import JobKind
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Training, TrainingRule
 from trigpoint_server.models.reviews import Review

@@ -13,7 +13,8 @@ from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.jobs.queue import enqueue
-from trigpoint_server.models.jobs import UNFINISHED, Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import UNFINISHED, Job
 from trigpoint_server.models.projects import Project
 from trigpoint_server.models.releases import Release, Training
 from trigpoint_server.projects import active_release, lock_project

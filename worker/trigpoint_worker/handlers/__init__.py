@@ -1,4 +1,4 @@
-"""The handlers, which do the work of each kind of job. `models.jobs.JobKind` is their registry.
+"""The handlers, which do the work of each kind of job. `models.job_registry` lists them.
 
 A handler takes `(installation, lease, progress)`. If it also declares `payload: SomePayload`, it gets the
 job's payload as that type.

@@ -10,13 +10,14 @@ from trigpoint_server.delivery.deliveries import DeliveryPayload, pause_destinat
 from trigpoint_server.delivery.dicom.results import write_results
 from trigpoint_server.delivery.errors import DeliveryError, DestinationGoneError, NoConnectionError
 from trigpoint_server.delivery.events import SignedEvent, WithdrawnEvent
-from trigpoint_server.delivery.kinds import target_of
 from trigpoint_server.delivery.kinds.base import Message
+from trigpoint_server.delivery.kinds.registry import target_of
 from trigpoint_server.delivery.secrets import decrypt_secret
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Report, Result
-from trigpoint_server.models.jobs import Job, JobKind
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job
 from trigpoint_server.models.pacs import Destination
 
 

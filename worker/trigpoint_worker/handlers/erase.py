@@ -1,7 +1,7 @@
 """Erasing a patient."""
 
 from trigpoint_ml.progress import Progress
-from trigpoint_server.erasure.job import run_erasure
+from trigpoint_server.erasure.job_steps import run_erasure
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs.leases import Lease
 

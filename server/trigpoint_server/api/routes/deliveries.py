@@ -11,7 +11,7 @@ from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.settings import Settings
 from trigpoint_server.delivery import deliveries, destinations, status
 from trigpoint_server.delivery.destinations import DestinationCheck, DestinationIn
-from trigpoint_server.delivery.kinds import Target
+from trigpoint_server.delivery.kinds.registry import Target
 from trigpoint_server.delivery.status import DeliveryOut, DeliveryProblem
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.jobs import Job, JobState

@@ -12,8 +12,8 @@ from pydantic import Field, StringConstraints
 from trigpoint_server.api.dependencies import Admin, Context, Transaction
 from trigpoint_server.api.paging import Page
 from trigpoint_server.core.schemas import RequestSchema, Text
-from trigpoint_server.erasure import erasures, patients
-from trigpoint_server.erasure.erasures import StartedErasure, UnfinishedErasure
+from trigpoint_server.erasure import erasure_requests, patients
+from trigpoint_server.erasure.erasure_requests import StartedErasure, UnfinishedErasure
 from trigpoint_server.erasure.patients import PatientMatches
 from trigpoint_server.erasure.preview import Erasure
 
@@ -59,7 +59,7 @@ def preview_erasure(actor: Admin, installation: Context, slug: str, body: Erasur
     | `file_name` | a file whose name holds this patient's full name or id |
     | `earlier_name` | the name under which an image of this patient was first sent |
     """
-    return erasures.preview_erasure(installation, actor, slug, [body.patient, *body.also])
+    return erasure_requests.preview_erasure(installation, actor, slug, [body.patient, *body.also])
 
 
 class ErasureIn(ErasurePreviewIn):
@@ -77,7 +77,7 @@ def erase_patient(
     of the store holds it up. Answers 409 for an id of two patients, and while a training or one of the
     patient's jobs runs. A request that meets one of the patient's cases as it goes gets 404 or 409.
     """
-    erasure = erasures.erase_patient(installation, actor, slug, [body.patient, *body.also], body.wait)
+    erasure = erasure_requests.erase_patient(installation, actor, slug, [body.patient, *body.also], body.wait)
     if not erasure.finished:
         response.status_code = HTTPStatus.ACCEPTED
     return erasure
@@ -86,4 +86,4 @@ def erase_patient(
 @router.get("/unfinished-erasures")
 def list_unfinished_erasures(_: Admin, session: Transaction) -> Page[UnfinishedErasure]:
     """Lists the unfinished erasures of every project, all on one page."""
-    return Page(items=erasures.unfinished_erasures(session), next=None)
+    return Page(items=erasure_requests.unfinished_erasures(session), next=None)

@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from trigpoint_server.api.dependencies import Admin, Id, Reader, Transaction
 from trigpoint_server.api.paging import Page, Paging
 from trigpoint_server.jobs.queue import JobOut
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.operations import job_control
 from trigpoint_server.projects import get_by_id, get_project
 

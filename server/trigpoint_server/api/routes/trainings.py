@@ -11,7 +11,7 @@ from trigpoint_server.jobs.queue import JobOut
 from trigpoint_server.models.releases import Training
 from trigpoint_server.projects import get_by_id, get_project
 from trigpoint_server.releases import training_rule, trainings
-from trigpoint_server.releases.gate import GateOut, show_gate_needs
+from trigpoint_server.releases.gate_readiness import GateOut, show_gate_needs
 from trigpoint_server.releases.provenance import TrainingOut
 from trigpoint_server.releases.training_rule import RuleIn, RuleOut, UtcDatetime
 from trigpoint_server.releases.trainings import StrictRequest, TrainingIn

@@ -11,7 +11,7 @@ from trigpoint_server.core.permissions import OPERATOR, WORKER, Actor
 from trigpoint_server.core.schemas import ResponseSchema
 from trigpoint_server.core.transient_errors import TRANSIENT_ERRORS, transient_cause
 from trigpoint_server.erasure.deletion import BUSY
-from trigpoint_server.erasure.job import create_erasure_job, require_no_dataset_job, run_erasure
+from trigpoint_server.erasure.job_steps import create_erasure_job, require_no_dataset_job, run_erasure
 from trigpoint_server.erasure.ledger import Ledger, LedgerEntry
 from trigpoint_server.erasure.patients import get_patient
 from trigpoint_server.erasure.preview import Erasure, describe_erasure
@@ -20,7 +20,8 @@ from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import JobOut, enqueue
 from trigpoint_server.models.cases import Case, Report
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import get_project, lock_project
 

@@ -29,7 +29,8 @@ from trigpoint_server.jobs import leases
 from trigpoint_server.jobs.queue import Payload
 from trigpoint_server.models.cases import Case
 from trigpoint_server.models.images import FormerPatient, Image
-from trigpoint_server.models.jobs import Job, JobKind, JobState
+from trigpoint_server.models.job_registry import JobKind
+from trigpoint_server.models.jobs import Job, JobState
 from trigpoint_server.models.projects import Project
 from trigpoint_server.projects import lock_project
 
