@@ -108,6 +108,24 @@ def test_an_import_whose_reader_died_says_that_it_is_not_whole(site, monkeypatch
     assert "import them again, or undo it" in shown["job"]["error"]
 
 
+def test_labels_of_an_image_that_is_erased_after_the_file_is_read_go_to_no_other_image(
+    site, tmp_path, monkeypatch
+):
+    import_upload = label_upload.import_upload
+
+    def erase_and_import(*arguments):
+        patient = site.rows(Image)[-1].pixel_checksum
+        site.admin.post("/api/v1/projects/ceph/erasures", json={"patient": patient}).raise_for_status()
+        add_picture(site, tmp_path, "d.png", 3)
+        return import_upload(*arguments)
+
+    monkeypatch.setattr(label_upload, "import_upload", erase_and_import)
+    imported(site, ONE_POINT_EACH)
+
+    assert [image.name for image in site.rows(Image)] == ["a.png", "b.png", "d.png"]
+    assert [each.decisions["sella"].point for each in site.rows(ImportedLabels)] == [(1, 2), (3, 4)]
+
+
 def test_a_stopped_import_can_be_resumed(site):
     import_id = imported(site, ONE_POINT_EACH, background=True)
     job_id = first_batch(site, import_id).job.id
