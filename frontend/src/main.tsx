@@ -5,11 +5,11 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { RouterProvider } from "react-router/dom";
 import { redirectToLogin } from "./accounts/redirects";
-import { api } from "./api/client";
+import { client } from "./api/client";
 import { queryClient } from "./api/queryClient";
 import { router } from "./router";
 
-api.use(redirectToLogin(router));
+client.use(redirectToLogin(router));
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -1,7 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { Button, Form, getText, Notice, TextField } from "../ui";
 import logo from "../ui/logo.svg";
 import { pathAfterLogin } from "./redirects";
@@ -18,7 +18,7 @@ export function LoginPage() {
 
   async function logIn(form: FormData) {
     const body = { name: getText(form, "name"), password };
-    await unwrap(api.POST("/api/v1/login", { body })).catch((error: unknown) => {
+    await api.post("/api/v1/login", { body }).catch((error: unknown) => {
       setPassword("");
       throw error;
     });

@@ -1,6 +1,6 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap, WHOLE_LIST } from "../api/client";
+import { api, WHOLE_LIST } from "../api/client";
 import { projectsQuery } from "../api/projects";
 import type { Account } from "../api/types";
 import {
@@ -22,7 +22,7 @@ import {
 
 export const accountsQuery = queryOptions({
   queryKey: ["accounts"],
-  queryFn: async () => (await unwrap(api.GET("/api/v1/accounts", { params: { query: WHOLE_LIST } }))).items,
+  queryFn: async () => (await api.get("/api/v1/accounts", { params: { query: WHOLE_LIST } })).items,
 });
 
 const KINDS = {
@@ -121,12 +121,11 @@ function AccountDialog({ kind, account, onSecret, onSaved, onClose }: DialogProp
     const [name, password] = [getText(form, "name"), getText(form, "password")];
     if (account) {
       const body = { role, projects, disabled: form.has("disabled"), password: password || null };
-      await unwrap(
-        api.PATCH("/api/v1/accounts/{account_id}", { params: { path: { account_id: account.id } }, body }),
-      );
+      const params = { path: { account_id: account.id } };
+      await api.patch("/api/v1/accounts/{account_id}", { params, body });
     } else if (isToken)
-      onSecret((await unwrap(api.POST("/api/v1/tokens", { body: { name, role, projects } }))).token);
-    else await unwrap(api.POST("/api/v1/users", { body: { name, role, projects, password } }));
+      onSecret((await api.post("/api/v1/tokens", { body: { name, role, projects } })).token);
+    else await api.post("/api/v1/users", { body: { name, role, projects, password } });
     await onSaved();
   }
 

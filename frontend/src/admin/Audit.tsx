@@ -1,9 +1,7 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
 import type { Schemas } from "../api/types";
-import { Cell, EmptyState, Loading, Pager, Row, Table, TextField, useDebounced, usePaging } from "../ui";
+import { Cell, EmptyState, Loading, Pager, Row, Table, TextField, useDebounced, usePagedQuery } from "../ui";
 
 const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const MAX_LIST_ITEMS = 10;
@@ -14,15 +12,8 @@ export function Audit() {
     .map(([name, text]) => [name, text.trim()])
     .filter(([, text]) => text);
   const search = useDebounced(new URLSearchParams([...filled, ["time_zone", TIME_ZONE]]).toString());
-  const filters = Object.fromEntries(new URLSearchParams(search));
-  const paging = usePaging(filters);
-  const query = { ...filters, ...paging.query };
-  const page = useQuery({
-    queryKey: ["audit", query],
-    queryFn: () => unwrap(api.GET("/api/v1/audit", { params: { query } })),
-    placeholderData: keepPreviousData,
-    gcTime: 0,
-  });
+  const query = Object.fromEntries(new URLSearchParams(search));
+  const { paging, page } = usePagedQuery("/api/v1/audit", { query }, { gcTime: 0 });
   const bind = (name: keyof typeof typed) => ({
     className: "field inline",
     value: typed[name],

@@ -1,7 +1,8 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useState } from "react";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Schemas } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { describeErasureJob } from "../jobs/JobProgress";
 import {
   Checkbox,
@@ -59,7 +60,7 @@ export function ErasureDialog({ match, onStarted, onClose }: Props) {
   const body = { patient: match.patient, also: also.map(({ patient }) => patient) };
   const preview = useQuery({
     queryKey: ["erasure", params, body],
-    queryFn: () => unwrap(api.POST("/api/v1/projects/{slug}/erasure-previews", { params, body })),
+    queryFn: () => api.post("/api/v1/projects/{slug}/erasure-previews", { params, body }),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
@@ -75,7 +76,7 @@ export function ErasureDialog({ match, onStarted, onClose }: Props) {
   async function erase() {
     if (preview.isPlaceholderData) throw new Error("the list of what goes is still being updated");
     const request = { params, body: { ...body, wait: false } };
-    onStarted(await unwrap(api.POST("/api/v1/projects/{slug}/erasures", request)));
+    onStarted(await api.post("/api/v1/projects/{slug}/erasures", request));
   }
 
   const isChosen = ({ patient }: Related) => body.also.includes(patient);
@@ -165,17 +166,10 @@ function RemainingData({ erasure }: { erasure: Erasure }) {
 }
 
 /** Follows the erasure's job, and says "erased" only once that has ended. */
-export function ErasureProgress({
-  erasure,
-  onFinished,
-}: {
-  erasure: StartedErasure;
-  onFinished: () => void;
-}) {
+export function ErasureProgress(props: { erasure: StartedErasure; onFinished: () => void }) {
+  const { erasure, onFinished } = props;
   const params = { path: { job_id: erasure.job } };
-  const job = useQuery({
-    queryKey: ["erasure", "job", erasure.job],
-    queryFn: () => unwrap(api.GET("/api/v1/jobs/{job_id}", { params })),
+  const job = useApiQuery("/api/v1/jobs/{job_id}", params, {
     refetchInterval: ({ state }) => (state.data?.finished_at ? false : 500),
   }).data;
   const isFinished = job?.state === "succeeded";

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Schemas } from "../api/types";
 import {
   Button,
@@ -21,7 +21,7 @@ export function Patients() {
   const [started, setStarted] = useState<StartedErasure>();
   const search = useMutation({
     mutationFn: (input: { text: string; isRefresh?: boolean }) =>
-      unwrap(api.POST("/api/v1/patient-searches", { body: { text: input.text } })),
+      api.post("/api/v1/patient-searches", { body: { text: input.text } }),
     gcTime: 0,
   });
   const searchAgain = () => search.variables && search.mutate({ ...search.variables, isRefresh: true });

@@ -1,8 +1,9 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectsQuery } from "../api/projects";
+import { useApiQuery } from "../api/useApiQuery";
 import {
   Cell,
   DialogButton,
@@ -75,13 +76,13 @@ const OWN_FILE = "own file";
 
 function NewProjectDialog({ onClose }: { onClose: () => void }) {
   const queryClient = useQueryClient();
-  const builtIn = useQuery({ queryKey: ["protocols"], queryFn: () => unwrap(api.GET("/api/v1/protocols")) });
+  const builtIn = useApiQuery("/api/v1/protocols", {});
   const [protocol, setProtocol] = useState<string | null>(null);
   const titles = builtIn.data?.items.map(({ name, title }) => [name, title] as const) ?? [];
   async function add(form: FormData) {
     const source =
       protocol === OWN_FILE ? { protocol_yaml: await readText(form.get("file") as File) } : { protocol };
-    await unwrap(api.POST("/api/v1/projects", { body: { slug: getText(form, "slug"), ...source } }));
+    await api.post("/api/v1/projects", { body: { slug: getText(form, "slug"), ...source } });
     await queryClient.invalidateQueries(projectsQuery);
   }
   return (

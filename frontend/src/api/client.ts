@@ -1,10 +1,35 @@
-import createClient from "openapi-fetch";
+import createClient, {
+  type ClientPathsWithMethod,
+  type MaybeOptionalInit,
+  type MethodResponse,
+} from "openapi-fetch";
 import { reportIdleTime } from "./idleTime";
 import type { paths } from "./schema";
 import type { FieldError, Problem } from "./types";
 
-export const api = createClient<paths>();
-api.use(reportIdleTime);
+/** Gives whole responses, with their headers. Most requests need only `api`. */
+export const client = createClient<paths>();
+client.use(reportIdleTime);
+
+type Method = "get" | "post" | "put" | "patch" | "delete";
+export type Route<M extends Method> = ClientPathsWithMethod<typeof client, M>;
+export type ResponseBody<M extends Method, R extends Route<M>> = MethodResponse<typeof client, M, R>;
+type Arguments<Options> = undefined extends Options ? [options?: Options] : [options: Options];
+
+function withMethod<M extends Method>(method: M) {
+  return <R extends Route<M>>(route: R, ...[options]: Arguments<MaybeOptionalInit<paths[R], M>>) =>
+    // The types are checked where the route is known, at each call.
+    unwrap<ResponseBody<M, R>>(client.request(method, route, options as never) as never);
+}
+
+/** Each request gives the body of its response, or throws an ApiError. */
+export const api = {
+  get: withMethod("get"),
+  post: withMethod("post"),
+  put: withMethod("put"),
+  patch: withMethod("patch"),
+  delete: withMethod("delete"),
+};
 
 /** The largest page that the server gives, for lists that are short by nature. */
 export const WHOLE_LIST = { limit: 1000 };

@@ -1,10 +1,10 @@
 import { queryOptions, useMutation, useQueryClient } from "@tanstack/react-query";
-import { unwrap, api, WHOLE_LIST } from "./client";
+import { api, WHOLE_LIST } from "./client";
 import type { Project } from "./types";
 
 export const projectsQuery = queryOptions({
   queryKey: ["projects"],
-  queryFn: async () => (await unwrap(api.GET("/api/v1/projects", { params: { query: WHOLE_LIST } }))).items,
+  queryFn: async () => (await api.get("/api/v1/projects", { params: { query: WHOLE_LIST } })).items,
   staleTime: 60_000,
 });
 
@@ -15,8 +15,7 @@ export const projectQuery = (slug: string) =>
   queryOptions({
     queryKey: projectKey(slug),
     // openapi-fetch widens the tuples of the protocol's measurements to arrays.
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/projects/{slug}", { params: { path: { slug } } })) as Promise<Project>,
+    queryFn: () => api.get("/api/v1/projects/{slug}", { params: { path: { slug } } }) as Promise<Project>,
   });
 
 /** A request that stays pending until the project's data is fresh. It refreshes after an error too, which may mean stale data. */

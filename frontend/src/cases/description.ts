@@ -1,5 +1,6 @@
 /** How the pages describe a case: its patient, its date and its pixel spacing. */
 import type { CaseSummary, Point } from "../api/types";
+import { formatDicomDate } from "../ui/format";
 
 type Identity = Pick<
   CaseSummary,
@@ -24,11 +25,14 @@ export function formatPersonName(dicomName: string): string {
 
 /** Formats DICOM's YYYYMMDD. Text that is not a real date is returned unchanged. */
 export function formatStudyDate(text: string, locale?: string): string {
-  const iso = text.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
+  const iso = formatDicomDate(text);
   const date = new Date(iso);
   const isReal = iso !== text && !Number.isNaN(date.getTime()) && date.toISOString().startsWith(iso);
   return isReal ? date.toLocaleDateString(locale, { dateStyle: "medium", timeZone: "UTC" }) : text;
 }
+
+export const describeSpacing = (spacing: (Point & { source: string }) | null) =>
+  `Spacing ${spacing ? `${formatSpacing(spacing)} (${spacing.source})` : "unknown"}`;
 
 export const formatSpacing = ({ x, y }: Point) =>
   `${Number(x.toPrecision(4))} × ${Number(y.toPrecision(4))} mm`;

@@ -1,5 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
+import { client, unwrap } from "../api/client";
 import type { Case } from "../api/types";
 
 /** The 16-bit pixels of one frame. The file's own window runs from `black` to `white`. */
@@ -50,7 +50,7 @@ export function pixelsQuery(record: Case, { frame = record.position, prefetch = 
     queryKey: [...pixelsKey(id), image_version, query],
     queryFn: async () => {
       const params = { path: { case_id: id }, query: { ...query, prefetch } };
-      const request = api.GET("/api/v1/cases/{case_id}/pixels", { params, parseAs: "arrayBuffer" });
+      const request = client.GET("/api/v1/cases/{case_id}/pixels", { params, parseAs: "arrayBuffer" });
       const values = new Uint16Array(await unwrap(request));
       const { headers } = (await request).response;
       const level = (name: string) => Number(headers.get(`Window-${name}`));

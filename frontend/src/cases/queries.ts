@@ -1,9 +1,9 @@
 /** Requests for one case, and for the next case of a worklist. */
 import { queryOptions } from "@tanstack/react-query";
 import type { LoaderFunctionArgs } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { queryClient } from "../api/queryClient";
-import type { Case, Review } from "../api/types";
+import type { Case, ReviewRequest } from "../api/types";
 import { tabStorage } from "../ui/browserStorage";
 import { pixelsQuery } from "./pixels";
 
@@ -17,9 +17,9 @@ export type CaseClient = ReturnType<typeof caseClient>;
 export function caseClient(id: number) {
   const options = () => ({ ...caseParams(id), signal: AbortSignal.timeout(TIMEOUT_MS) });
   return {
-    read: (): Promise<Case> => unwrap(api.GET("/api/v1/cases/{case_id}", options())),
-    write: (body: Review): Promise<Case> =>
-      unwrap(api.PUT("/api/v1/cases/{case_id}/review", { ...options(), body })),
+    read: (): Promise<Case> => api.get("/api/v1/cases/{case_id}", options()),
+    write: (body: ReviewRequest): Promise<Case> =>
+      api.put("/api/v1/cases/{case_id}/review", { ...options(), body }),
   };
 }
 
@@ -37,7 +37,7 @@ export const caseQuery = (id: number) =>
 export const revisionQuery = (id: number) =>
   queryOptions({
     queryKey: ["revision", id],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/cases/{case_id}/revision", caseParams(id)))).revision,
+    queryFn: async () => (await api.get("/api/v1/cases/{case_id}/revision", caseParams(id))).revision,
     gcTime: 0,
     refetchOnMount: false,
   });
@@ -45,7 +45,7 @@ export const revisionQuery = (id: number) =>
 export const historyQuery = (id: number) =>
   queryOptions({
     queryKey: ["history", id],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/cases/{case_id}/history", caseParams(id)))).entries,
+    queryFn: async () => (await api.get("/api/v1/cases/{case_id}/history", caseParams(id))).entries,
     gcTime: 0,
   });
 
@@ -73,8 +73,7 @@ let justLeased: Case | null = null;
 
 /** Leases the next case and returns the address of its page, or null if no case is left. */
 export async function leaseNextCase(slug: string, after?: number): Promise<string | null> {
-  justLeased = (await unwrap(api.POST("/api/v1/projects/{slug}/next-case", nextCaseParams(slug, after))))
-    .case;
+  justLeased = (await api.post("/api/v1/projects/{slug}/next-case", nextCaseParams(slug, after))).case;
   return justLeased && `/cases/${justLeased.id}`;
 }
 

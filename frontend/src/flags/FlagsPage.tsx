@@ -1,9 +1,10 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { api } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { FlagPolicy, Project } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import {
   Button,
   Checkbox,
@@ -42,11 +43,7 @@ const RULES: Record<FlagPolicy["rule"], { label: string; shareLabel?: string; de
 
 export function FlagsPage({ project }: { project: Project }) {
   const { slug } = project;
-  const saved = useQuery({
-    queryKey: [...projectKey(slug), "flag policy"],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } } })),
-    gcTime: 0,
-  });
+  const saved = useApiQuery("/api/v1/projects/{slug}/flag-policy", { path: { slug } }, { gcTime: 0 });
   return (
     <Page title="Flags" slug={slug} subtitle="Which points a reviewer must check before signing.">
       {project.blind_share === 0 && (
@@ -72,7 +69,7 @@ function PolicyForm({ project, saved }: { project: Project; saved: FlagPolicy })
   const policy = { rule, share: Number(percent) / 100, doubtful_classes: doubtfulClasses };
   const previewed = { ...policy, share: Number(useDebounced(percent)) / 100 };
   const save = useProjectMutation(slug, () =>
-    unwrap(api.PUT("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } }, body: policy })),
+    api.put("/api/v1/projects/{slug}/flag-policy", { params: { path: { slug } }, body: policy }),
   );
   const isSaved =
     rule === saved.rule &&
@@ -130,11 +127,9 @@ function PolicyForm({ project, saved }: { project: Project; saved: FlagPolicy })
 
 /** How much reviewing a policy causes, and how many errors it misses. */
 function Cost({ project, query }: { project: Project; query: FlagPolicy }) {
-  const { slug } = project;
-  const { data, error } = useQuery({
-    queryKey: [...projectKey(slug), "flag cost", query, project.active_release],
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/projects/{slug}/flag-cost", { params: { path: { slug }, query } })),
+  const params = { path: { slug: project.slug }, query };
+  const { data, error } = useApiQuery("/api/v1/projects/{slug}/flag-cost", params, {
+    dependsOn: [project.active_release],
     placeholderData: keepPreviousData,
   });
   if (!data) return <ErrorNotice error={error} />;

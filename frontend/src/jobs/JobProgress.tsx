@@ -1,8 +1,8 @@
 import { queryOptions } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectKey } from "../api/projects";
 import type { Job } from "../api/types";
-import { formatDateTime, Notice, toSentence } from "../ui";
+import { formatDateTime, formatProgress, Notice, toSentence } from "../ui";
 
 export const isUnfinished = (job?: Pick<Job, "state"> | null) =>
   job?.state === "queued" || job?.state === "running";
@@ -12,16 +12,16 @@ export const latestJobQuery = (slug: string, ...kind: Job["kind"][]) =>
     queryKey: [...projectKey(slug), "latest job", kind],
     queryFn: async () => {
       const params = { path: { slug }, query: { kind, limit: 1 } };
-      return (await unwrap(api.GET("/api/v1/projects/{slug}/jobs", { params }))).items[0] ?? null;
+      return (await api.get("/api/v1/projects/{slug}/jobs", { params })).items[0] ?? null;
     },
     refetchInterval: ({ state }) => (isUnfinished(state.data) ? 1000 : 10_000),
   });
 
 export const retryJob = (job_id: number) =>
-  unwrap(api.POST("/api/v1/jobs/{job_id}/retry", { params: { path: { job_id } } }));
+  api.post("/api/v1/jobs/{job_id}/retry", { params: { path: { job_id } } });
 
 export const cancelJob = (job_id: number) =>
-  unwrap(api.POST("/api/v1/jobs/{job_id}/cancellation", { params: { path: { job_id } } }));
+  api.post("/api/v1/jobs/{job_id}/cancellation", { params: { path: { job_id } } });
 
 export function JobProgress({ job, what }: { job: Job; what: string }) {
   if (job.state === "succeeded") return null;
@@ -39,7 +39,7 @@ export function JobProgress({ job, what }: { job: Job; what: string }) {
           {job.state === "queued" ? "Waiting for a worker" : (job.stage ?? "Starting")}
           {job.attempts > 1 && ` (attempt ${job.attempts})`}
         </span>
-        <span className="muted">{Math.floor(100 * job.progress)}%</span>
+        <span className="muted">{formatProgress(job.progress)}</span>
       </div>
       <progress aria-label={`Progress of the ${what}`} value={job.progress} />
     </div>

@@ -1,8 +1,6 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { useProjectMutation } from "../api/projects";
 import type { Job, Project } from "../api/types";
 import {
   Button,
@@ -10,6 +8,7 @@ import {
   EmptyState,
   ErrorNotice,
   formatDateTime,
+  formatProgress,
   FormDialogButton,
   Loading,
   Page,
@@ -18,7 +17,7 @@ import {
   Select,
   Table,
   toSentence,
-  usePaging,
+  usePagedQuery,
 } from "../ui";
 import { cancelJob, isUnfinished, retryJob } from "./JobProgress";
 
@@ -58,14 +57,8 @@ const EFFECTS_OF_STOPPING: Partial<Record<Job["kind"], string>> = {
 
 export function JobsPage({ project: { slug } }: { project: Project }) {
   const [state, setState] = useState<Job["state"] | "">("");
-  const paging = usePaging({ state });
-  const query = { state: state || undefined, ...paging.query };
-  const page = useQuery({
-    queryKey: [...projectKey(slug), "jobs", query],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/jobs", { params: { path: { slug }, query } })),
-    placeholderData: keepPreviousData,
-    refetchInterval: 2000,
-  });
+  const params = { path: { slug }, query: { state: state || undefined } };
+  const { paging, page } = usePagedQuery("/api/v1/projects/{slug}/jobs", params, { refetchInterval: 2000 });
   return (
     <Page
       title="Jobs"
@@ -101,7 +94,7 @@ function JobRow({ slug, job }: { slug: string; job: Job }) {
         {job.case_id && <Link to={`/cases/${job.case_id}`}>of case {job.case_id}</Link>}
       </Cell>
       <Cell className={`date ${STATE_TONES[job.state]}`}>
-        {job.state} {job.state === "running" && `${Math.floor(100 * job.progress)}%`}
+        {job.state} {job.state === "running" && formatProgress(job.progress)}
       </Cell>
       <Cell className="muted">
         {job.error ? toSentence(job.error) : job.stage} {job.attempts > 1 && `Attempt ${job.attempts}.`}

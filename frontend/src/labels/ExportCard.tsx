@@ -1,21 +1,18 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
+import { client, unwrap } from "../api/client";
 import type { Format } from "../api/types";
-import { Button, Checkbox, Form, ErrorNotice, Notice, Select, TextField, toSentence } from "../ui";
+import { useApiQuery } from "../api/useApiQuery";
+import { Button, Checkbox, ErrorNotice, Form, Select, TextField, toSentence, Warnings } from "../ui";
 
 type ExportQuery = { format: Format; pseudonymise: boolean; drop_bins: number };
 
 export function ExportCard({ slug }: { slug: string }) {
-  const formats = useQuery({
-    queryKey: ["label formats"],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/label-formats"))).items,
-    staleTime: Infinity,
-  });
+  const formats = useApiQuery("/api/v1/label-formats", {}, { staleTime: Infinity });
   const [format, setFormat] = useState<Format>("csv");
   const [pseudonymise, setPseudonymise] = useState(false);
   const [dropped, setDropped] = useState("0");
-  const chosen = formats.data?.find(({ name }) => name === format);
+  const chosen = formats.data?.items.find(({ name }) => name === format);
   const query = { format, pseudonymise, drop_bins: Number(dropped) };
   const exporting = useMutation({ mutationFn: (query: ExportQuery) => download(slug, query) });
   const result = JSON.stringify(exporting.variables) === JSON.stringify(query) ? exporting.data : undefined;
@@ -27,7 +24,7 @@ export function ExportCard({ slug }: { slug: string }) {
       <Select
         label="Format"
         hint={chosen && `Points that no person has checked ${chosen.unchecked}.`}
-        options={formats.data?.map(({ name, title }) => [name, title] as const) ?? []}
+        options={formats.data?.items.map(({ name, title }) => [name, title] as const) ?? []}
         value={format}
         onChange={setFormat}
       />
@@ -53,18 +50,14 @@ export function ExportCard({ slug }: { slug: string }) {
           {exporting.isPending ? "Exporting…" : result && `Exported as ${result.name}`}
         </span>
       </div>
-      {result?.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {toSentence(warning)}
-        </Notice>
-      ))}
+      {result && <Warnings texts={result.warnings.map(toSentence)} />}
     </Form>
   );
 }
 
 /** Saves the export as a file. A plain link could show neither an error nor the warnings. */
 async function download(slug: string, query: ExportQuery) {
-  const request = api.GET("/api/v1/projects/{slug}/export", {
+  const request = client.GET("/api/v1/projects/{slug}/export", {
     params: { path: { slug }, query },
     parseAs: "blob",
   });

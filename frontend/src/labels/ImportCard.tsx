@@ -1,8 +1,8 @@
 import { skipToken, useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
-import { api, isClientError, unwrap, withFile } from "../api/client";
+import { api, isClientError, withFile } from "../api/client";
 import { projectKey } from "../api/projects";
 import type { LabelChanges } from "../api/types";
-import { Button, ErrorNotice, FigureTable, FileField, Notice, pluralise } from "../ui";
+import { Button, ErrorNotice, FigureTable, FileField, Notice, pluralise, Warnings } from "../ui";
 import { isInProgress, listCounts } from "./ImportHistory";
 
 const COUNTS = {
@@ -37,7 +37,7 @@ export function ImportCard({ slug }: { slug: string }) {
   const started = useQuery({
     queryKey: [...projectKey(slug), "import", import_id],
     queryFn: import_id
-      ? () => unwrap(api.GET("/api/v1/imports/{import_id}", { params: { path: { import_id } } }))
+      ? () => api.get("/api/v1/imports/{import_id}", { params: { path: { import_id } } })
       : skipToken,
     refetchInterval: ({ state }) => isInProgress(state.data) && 1000,
   });
@@ -110,11 +110,7 @@ function Preview({ name, plan }: { name: string; plan: LabelChanges }) {
           ["Raters", plan.raters.join(", ") || "none named"],
         ]}
       />
-      {plan.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {warning}
-        </Notice>
-      ))}
+      <Warnings texts={plan.warnings} />
       {!describeChanges(plan) && <Notice>The file holds nothing new from a person.</Notice>}
     </>
   );
@@ -125,5 +121,5 @@ const describeChanges = ({ added, replaced, spacings, patients }: LabelChanges) 
 
 function postLabels(slug: string, file: File, dry_run: boolean) {
   const params = { path: { slug }, query: { dry_run, background: true } };
-  return unwrap(api.POST("/api/v1/projects/{slug}/labels", { params, ...withFile(file) }));
+  return api.post("/api/v1/projects/{slug}/labels", { params, ...withFile(file) });
 }

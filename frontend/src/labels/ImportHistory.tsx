@@ -1,6 +1,5 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { api } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Import } from "../api/types";
 import { retryJob } from "../jobs/JobProgress";
 import {
@@ -8,6 +7,7 @@ import {
   Cell,
   ErrorNotice,
   formatDateTime,
+  formatProgress,
   FormDialogButton,
   Loading,
   Pager,
@@ -15,7 +15,7 @@ import {
   Row,
   Table,
   toSentence,
-  usePaging,
+  usePagedQuery,
 } from "../ui";
 
 export const isInProgress = (record?: Import) => record?.state === "importing" || record?.state === "undoing";
@@ -27,12 +27,8 @@ export const listCounts = (counts: Record<string, number>) =>
   LIST.format(Object.entries(counts).flatMap(([noun, count]) => (count ? pluralise(count, noun) : [])));
 
 export function ImportHistory({ slug }: { slug: string }) {
-  const paging = usePaging({ slug });
-  const page = useQuery({
-    queryKey: [...projectKey(slug), "imports", paging.query],
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/projects/{slug}/imports", { params: { path: { slug }, query: paging.query } })),
-    placeholderData: keepPreviousData,
+  const params = { path: { slug } };
+  const { paging, page } = usePagedQuery("/api/v1/projects/{slug}/imports", params, {
     refetchInterval: ({ state }) => (state.data?.items.some(isInProgress) ? 1000 : 10_000),
   });
   if (!page.data) return <Loading query={page} what="The imports" />;
@@ -52,7 +48,7 @@ export function ImportHistory({ slug }: { slug: string }) {
 
 function ImportRow({ slug, record }: { slug: string; record: Import }) {
   const undo = useProjectMutation(slug, () =>
-    unwrap(api.POST("/api/v1/imports/{import_id}/undoing", { params: { path: { import_id: record.id } } })),
+    api.post("/api/v1/imports/{import_id}/undoing", { params: { path: { import_id: record.id } } }),
   );
   const resume = useProjectMutation(slug, () => retryJob(record.job.id));
   const what = listCounts({ point: record.points, spacing: record.spacings });
@@ -94,7 +90,7 @@ function ImportRow({ slug, record }: { slug: string; record: Import }) {
 
 function ImportState({ record }: { record: Import }) {
   const { state, job, progress, undone_by } = record;
-  const percent = `${Math.floor(100 * progress)}%`;
+  const percent = formatProgress(progress);
   if (isInProgress(record)) {
     const doing = state === "undoing" ? "Undoing" : "Importing";
     return (

@@ -1,4 +1,4 @@
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { useProjectMutation } from "../api/projects";
 import type { Job, Project, Protocol, Release, Summary } from "../api/types";
 import { isUnfinished, JobProgress } from "../jobs/JobProgress";
@@ -39,7 +39,7 @@ interface Props {
 export function Comparison({ project, release, baseline, comparing }: Props) {
   const params = { path: { release_id: release.id } };
   const compare = useProjectMutation(project.slug, () =>
-    unwrap(api.POST("/api/v1/releases/{release_id}/comparisons", { params })),
+    api.post("/api/v1/releases/{release_id}/comparisons", { params }),
   );
   const result = currentResult(release, baseline);
   const warning = comparisonWarning(release, baseline);

@@ -2,7 +2,7 @@ import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Link } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectKey, useProjectMutation } from "../api/projects";
 import type { Project } from "../api/types";
 import { isUnfinished, JobProgress, latestJobQuery } from "../jobs/JobProgress";
@@ -17,7 +17,7 @@ export function FirstHandful({ project: { slug, cases } }: { project: Project })
   const queryClient = useQueryClient();
   const job = useQuery(latestJobQuery(slug, "choose")).data;
   const choose = useProjectMutation(slug, () =>
-    unwrap(api.POST("/api/v1/projects/{slug}/first-handful", { params: { path: { slug } } })),
+    api.post("/api/v1/projects/{slug}/first-handful", { params: { path: { slug } } }),
   );
   const finished = job?.finished_at;
   useEffect(() => {

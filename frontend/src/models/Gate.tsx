@@ -1,10 +1,8 @@
 /** The gate compares a candidate with the active release on held-out patients. */
 
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
-import { projectKey } from "../api/projects";
 import type { Protocol, Schemas } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { ErrorNotice, FigureTable, formatMm, formatPercent, Notice, pluralise, toSentence } from "../ui";
 
 type Gate = Schemas["Gate"];
@@ -86,10 +84,7 @@ function formatDifference(measure: string, { candidate, baseline, low, high }: S
 
 /** Says how many more patients the gate needs before it can give a verdict, if any. */
 export function GateShortfall({ slug }: { slug: string }) {
-  const { data, error } = useQuery({
-    queryKey: [...projectKey(slug), "gate"],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/gate", { params: { path: { slug } } })),
-  });
+  const { data, error } = useApiQuery("/api/v1/projects/{slug}/gate", { path: { slug } });
   if (!data?.more_patients) return <ErrorNotice error={error} />;
   return (
     <Notice>

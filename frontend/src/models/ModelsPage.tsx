@@ -1,8 +1,9 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { api, unwrap, WHOLE_LIST, withFile } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { api, WHOLE_LIST, withFile } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Job, Project } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { JobProgress, latestJobQuery } from "../jobs/JobProgress";
 import { EmptyState, ErrorNotice, FileField, Loading, Page } from "../ui";
 import { ReleaseCard } from "./ReleaseCard";
@@ -17,28 +18,28 @@ export function ModelsPage({ project }: { project: Project }) {
   // The releases are read again whenever a job ends, or another release becomes active.
   const finishTimes = [training.data, comparing, uploadCheck].map((job) => job?.finished_at);
   const params = { path: { slug }, query: WHOLE_LIST };
-  const releases = useQuery({
-    queryKey: [...projectKey(slug), "releases", project.active_release, finishTimes],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/projects/{slug}/releases", { params }))).items,
+  const query = useApiQuery("/api/v1/projects/{slug}/releases", params, {
+    dependsOn: [project.active_release, finishTimes],
     placeholderData: keepPreviousData,
   });
-  const active = releases.data?.find(({ state }) => state === "active");
+  const releases = query.data?.items;
+  const active = releases?.find(({ state }) => state === "active");
 
   return (
     <Page title="Models" slug={slug}>
       <ErrorNotice error={training.error} />
-      {releases.data ? (
+      {releases ? (
         <TrainingCard project={project} active={active} job={training.data} />
       ) : (
-        <Loading query={releases} what="The releases" />
+        <Loading query={query} what="The releases" />
       )}
-      {releases.data?.length === 0 && (
+      {releases?.length === 0 && (
         <EmptyState title="There is no release yet">
           Place and sign a first handful of cases in the <Link to={`/projects/${slug}`}>worklist</Link>, or{" "}
           <Link to={`/projects/${slug}/labels`}>import labels</Link>. Then start a training.
         </EmptyState>
       )}
-      {releases.data?.map((release, index) => (
+      {releases?.map((release, index) => (
         <ReleaseCard
           key={release.id}
           project={project}
@@ -55,7 +56,7 @@ export function ModelsPage({ project }: { project: Project }) {
 
 function UploadCard({ slug, job }: { slug: string; job: Job | null | undefined }) {
   const upload = useProjectMutation(slug, (file: File) =>
-    unwrap(api.POST("/api/v1/projects/{slug}/releases", { params: { path: { slug } }, ...withFile(file) })),
+    api.post("/api/v1/projects/{slug}/releases", { params: { path: { slug } }, ...withFile(file) }),
   );
 
   return (

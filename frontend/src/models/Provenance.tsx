@@ -1,9 +1,7 @@
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
-import { projectKey } from "../api/projects";
 import type { Release, Schemas } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { Facts, formatDateTime, Loading, Pager, pluralise, usePaging } from "../ui";
 import { LossCurves } from "./LossCurves";
 
@@ -25,10 +23,7 @@ export function Provenance(props: Props) {
 
 function ProvenanceDetails({ slug, release }: Props) {
   const params = { path: { release_id: release.id } };
-  const query = useQuery({
-    queryKey: [...projectKey(slug), "provenance", release.id],
-    queryFn: () => unwrap(api.GET("/api/v1/releases/{release_id}/provenance", { params })),
-  });
+  const query = useApiQuery("/api/v1/releases/{release_id}/provenance", params, { project: slug });
   if (!query.data) return <Loading query={query} what="Its origins" />;
   const { training, activations, code_version: code, files, images_learned_from: images } = query.data;
   const parent =
@@ -60,16 +55,10 @@ function ProvenanceDetails({ slug, release }: Props) {
   );
 }
 
-function describeActivation({
-  created_at: at,
-  by,
-  replaced,
-  verdict,
-  reason,
-  is_rollback: isRollback,
-}: Schemas["ActivationOut"]) {
+function describeActivation(activation: Schemas["ActivationOut"]) {
+  const { created_at, by, replaced, verdict, reason, is_rollback } = activation;
   return [
-    `${formatDateTime(at)}: ${by} ${isRollback ? "rolled back to" : "activated"} it`,
+    `${formatDateTime(created_at)}: ${by} ${is_rollback ? "rolled back to" : "activated"} it`,
     replaced && `, in place of release ${replaced.number}`,
     verdict && `; the gate said “${verdict}”`,
     reason ? `. Reason: ${reason}` : ".",
@@ -79,10 +68,7 @@ function describeActivation({
 function Examples({ slug, release }: Props) {
   const paging = usePaging({});
   const params = { path: { release_id: release.id }, query: paging.query };
-  const page = useQuery({
-    queryKey: [...projectKey(slug), "examples", params],
-    queryFn: () => unwrap(api.GET("/api/v1/releases/{release_id}/examples", { params })),
-  });
+  const page = useApiQuery("/api/v1/releases/{release_id}/examples", params, { project: slug });
   return (
     <details>
       <summary>Its cases</summary>

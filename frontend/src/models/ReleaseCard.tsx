@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { useLocation } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { useProjectMutation } from "../api/projects";
 import type { Job, Project, Release } from "../api/types";
 import {
@@ -14,6 +14,7 @@ import {
   pluralise,
   TextArea,
   toSentence,
+  Warnings,
 } from "../ui";
 import { Comparison, comparisonWarning, currentResult } from "./Comparison";
 import { formatDuration } from "./figures";
@@ -60,11 +61,7 @@ export function ReleaseCard({ project, release, active, comparing, isNewest }: P
         </div>
       </div>
       <TrainingReport release={release} />
-      {release.report.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {toSentence(warning)}
-        </Notice>
-      ))}
+      <Warnings texts={release.report.warnings.map(toSentence)} />
       <details open={isNewest}>
         <summary>
           {active && !isActive ? `Compared with release ${active.number}` : "On held-out images"}
@@ -105,7 +102,7 @@ function ActivateButton({ project, release, active }: Pick<Props, "project" | "r
     body: { reason: needsReason ? reason : null },
   };
   const activate = useProjectMutation(project.slug, () =>
-    unwrap(api.POST("/api/v1/releases/{release_id}/activation", request)),
+    api.post("/api/v1/releases/{release_id}/activation", request),
   );
 
   return (
@@ -137,7 +134,7 @@ function ActivateButton({ project, release, active }: Pick<Props, "project" | "r
 function RollbackButton({ slug, release }: { slug: string; release: Release }) {
   const params = { path: { release_id: release.id } };
   const rollBack = useProjectMutation(slug, () =>
-    unwrap(api.POST("/api/v1/releases/{release_id}/rollback", { params })),
+    api.post("/api/v1/releases/{release_id}/rollback", { params }),
   );
   return (
     release.predecessor && (

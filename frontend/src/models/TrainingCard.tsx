@@ -1,5 +1,5 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { useProjectMutation } from "../api/projects";
 import type { Job, Project, Release } from "../api/types";
 import { cancelJob, isUnfinished, JobProgress, retryJob } from "../jobs/JobProgress";
@@ -39,7 +39,7 @@ function TrainingProgress({ slug, job }: { slug: string; job: Job }) {
   const training = useQuery({
     queryKey: ["training", training_id],
     queryFn: training_id
-      ? () => unwrap(api.GET("/api/v1/trainings/{training_id}", { params: { path: { training_id } } }))
+      ? () => api.get("/api/v1/trainings/{training_id}", { params: { path: { training_id } } })
       : skipToken,
     refetchInterval: isRunning && 2000,
   }).data;

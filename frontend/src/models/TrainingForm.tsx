@@ -1,8 +1,8 @@
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { useProjectMutation } from "../api/projects";
 import type { Release, Training } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { Button, Checkbox, ErrorNotice, Form, Select, TextField } from "../ui";
 import { type Edits, editsToSettings, type Field, getSettingText, listFields } from "./settingsSchema";
 
@@ -21,11 +21,7 @@ interface Props {
 }
 
 export function TrainingForm({ slug, active, isBusy }: Props) {
-  const choices = useQuery({
-    queryKey: ["training choices"],
-    queryFn: () => unwrap(api.GET("/api/v1/training-choices")),
-    staleTime: Infinity,
-  });
+  const choices = useApiQuery("/api/v1/training-choices", {}, { staleTime: Infinity });
   const [preset, setPreset] = useState<Preset | "">(active ? "" : "quick");
   const [fromActive, setFromActive] = useState(false);
   const [edits, setEdits] = useState<Edits>({});
@@ -35,11 +31,9 @@ export function TrainingForm({ slug, active, isBusy }: Props) {
   const params = { path: { slug } };
   const body = { preset: preset || null, settings: editsToSettings(fields, edits), from_active: fromActive };
   const start = useProjectMutation(slug, (form: FormData) =>
-    unwrap(
-      form.has("recalibrate")
-        ? api.POST("/api/v1/projects/{slug}/recalibrations", { params })
-        : api.POST("/api/v1/projects/{slug}/trainings", { params, body }),
-    ),
+    form.has("recalibrate")
+      ? api.post("/api/v1/projects/{slug}/recalibrations", { params })
+      : api.post("/api/v1/projects/{slug}/trainings", { params, body }),
   );
   const presets = active ? { "": "Same settings as the active release", ...PRESETS } : PRESETS;
 

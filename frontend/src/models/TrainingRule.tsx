@@ -1,5 +1,5 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectKey } from "../api/projects";
 import type { Schemas } from "../api/types";
 import {
@@ -19,7 +19,7 @@ export function TrainingRule({ slug }: { slug: string }) {
   const queryKey = [...projectKey(slug), "training rule"];
   const { data: rule, error } = useQuery({
     queryKey,
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/training-rule", { params })),
+    queryFn: () => api.get("/api/v1/projects/{slug}/training-rule", { params }),
     refetchInterval: 30_000,
   });
   if (!rule) return <ErrorNotice error={error} />;
@@ -34,7 +34,7 @@ export function TrainingRule({ slug }: { slug: string }) {
     };
     queryClient.setQueryData(
       queryKey,
-      await unwrap(api.PUT("/api/v1/projects/{slug}/training-rule", { params, body })),
+      await api.put("/api/v1/projects/{slug}/training-rule", { params, body }),
     );
   }
 
@@ -74,12 +74,8 @@ export function TrainingRule({ slug }: { slug: string }) {
   );
 }
 
-function describeRule({
-  after_reviews: reviews,
-  every_days: days,
-  next_at: next,
-  new_reviews: soFar,
-}: Schemas["RuleOut"]) {
+function describeRule(rule: Schemas["RuleOut"]) {
+  const { after_reviews: reviews, every_days: days, next_at: next, new_reviews: soFar } = rule;
   const causes = [
     reviews && `after ${pluralise(reviews, "newly signed case")} (${soFar} so far)`,
     days && next && `every ${pluralise(days, "day")} (next on ${formatDateTime(next)})`,

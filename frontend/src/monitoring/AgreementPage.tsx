@@ -1,17 +1,12 @@
-import { useQuery } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
-import { projectKey } from "../api/projects";
 import type { Project, Schemas } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { landmarkTitle } from "../cases/landmarks";
 import { EmptyState, FigureTable, formatMm, Loading, Page, pluralise } from "../ui";
 import { formatCount, formatInterval } from "./format";
 import "./monitoring.css";
 
 export function AgreementPage({ project: { slug, protocol } }: { project: Project }) {
-  const query = useQuery({
-    queryKey: [...projectKey(slug), "agreement"],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/agreement", { params: { path: { slug } } })),
-  });
+  const query = useApiQuery("/api/v1/projects/{slug}/agreement", { path: { slug } });
   const { data } = query;
   const columns = ["Pairs", "Mean distance", `Within ${protocol.tolerance_mm} mm (95% interval)`];
   return (

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { useProjectMutation } from "../api/projects";
 import type { Project } from "../api/types";
 import { Button, Form, Notice, pluralise, TextField, toPercentText } from "../ui";
@@ -10,7 +10,7 @@ export function BlindShare({ project }: { project: Project }) {
   const [percent, setPercent] = useState(toPercentText(saved));
   const share = Number(percent) / 100;
   const save = useProjectMutation(slug, () =>
-    unwrap(api.PUT("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } })),
+    api.put("/api/v1/projects/{slug}/blind-share", { params: { path: { slug } }, body: { share } }),
   );
   const isSaved = Math.abs(share - saved) < 1e-9 && !casesBeforeStart;
   return (

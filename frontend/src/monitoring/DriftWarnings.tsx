@@ -1,5 +1,5 @@
 import { useNavigate } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Project, Schemas } from "../api/types";
 import { Button, Form, formatDateTime, getText, Notice, pluralise } from "../ui";
 import { formatShare, scannerName } from "./format";
@@ -18,7 +18,7 @@ export function DriftWarnings({ project, warnings }: { project: Project; warning
 
   async function recalibrate(form: FormData) {
     const body = { since: getText(form, "since") || undefined };
-    await unwrap(api.POST("/api/v1/projects/{slug}/recalibrations", { params: { path: { slug } }, body }));
+    await api.post("/api/v1/projects/{slug}/recalibrations", { params: { path: { slug } }, body });
     await navigate(`/projects/${slug}/models`);
   }
 

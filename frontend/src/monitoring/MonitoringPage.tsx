@@ -1,8 +1,7 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
-import { projectKey } from "../api/projects";
-import type { Project, Schemas } from "../api/types";
+import type { Monitoring, Period, Project, ScannerSeries } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { EmptyState, FigureTable, Loading, Page, Select } from "../ui";
 import { BlindShare } from "./BlindShare";
 import { DriftWarnings } from "./DriftWarnings";
@@ -16,10 +15,9 @@ export function MonitoringPage({ project }: { project: Project }) {
   const { slug } = project;
   const [days, setDays] = useState(91);
   const [scanner, setScanner] = useState<string | null>(null);
-  const query = useQuery({
-    queryKey: [...projectKey(slug), "monitoring", days, project.active_release, project.calibration_in_doubt],
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/projects/{slug}/monitoring", { params: { path: { slug }, query: { days } } })),
+  const params = { path: { slug }, query: { days } };
+  const query = useApiQuery("/api/v1/projects/{slug}/monitoring", params, {
+    dependsOn: [project.active_release, project.calibration_in_doubt],
     placeholderData: keepPreviousData,
     refetchInterval: 30_000,
   });
@@ -72,13 +70,7 @@ export function MonitoringPage({ project }: { project: Project }) {
   );
 }
 
-function MissedErrors({
-  whole,
-  monitoring,
-}: {
-  whole: Schemas["Period"];
-  monitoring: Schemas["Monitoring"];
-}) {
+function MissedErrors({ whole, monitoring }: { whole: Period; monitoring: Monitoring }) {
   return (
     <section className="card stack" aria-label="Estimate">
       <h2>Errors over {monitoring.gross_mm} mm that pass unflagged</h2>
@@ -103,7 +95,7 @@ function MissedErrors({
   );
 }
 
-function ScannerTable({ series }: { series: Schemas["ScannerSeries"][] }) {
+function ScannerTable({ series }: { series: ScannerSeries[] }) {
   return (
     <FigureTable
       label="By scanner"

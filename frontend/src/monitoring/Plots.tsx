@@ -1,18 +1,10 @@
 import { CartesianGrid, ErrorBar, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from "recharts";
-import type { Schemas } from "../api/types";
+import type { Monitoring, Period, ScannerSeries } from "../api/types";
 import { formatCount, formatSeconds, formatShare, scannerName, type Share } from "./format";
-
-type Period = Schemas["Period"];
 
 const COVERAGE = 0.9;
 
-export function Plots({
-  monitoring,
-  chosen,
-}: {
-  monitoring: Schemas["Monitoring"];
-  chosen: Schemas["ScannerSeries"];
-}) {
+export function Plots({ monitoring, chosen }: { monitoring: Monitoring; chosen: ScannerSeries }) {
   const starts = chosen.periods.map(({ start }) => start);
   const trace = (name: string, valueOf: (period: Period) => Trace["values"][number], series = chosen) => ({
     name,

@@ -1,8 +1,7 @@
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { api, unwrap, WHOLE_LIST } from "../api/client";
-import { projectKey } from "../api/projects";
+import { api, WHOLE_LIST } from "../api/client";
 import type { Caller } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { Cell, FormDialogButton, getText, Loading, Row, Table, TextField } from "../ui";
 
 /** The field of a DICOM application entity title, in which letter case counts. */
@@ -11,11 +10,7 @@ const AE_TITLE = { isRequired: true, maxLength: 16, spellCheck: "false" };
 /** The ways in which images reach a project, and the PACS nodes that may send by C-STORE. */
 export function Callers({ slug }: { slug: string }) {
   const path = { slug };
-  const callers = useQuery({
-    queryKey: [...projectKey(slug), "callers"],
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/projects/{slug}/callers", { params: { path, query: WHOLE_LIST } })),
-  });
+  const callers = useApiQuery("/api/v1/projects/{slug}/callers", { path, query: WHOLE_LIST });
 
   async function add(form: FormData) {
     const body = {
@@ -23,12 +18,12 @@ export function Callers({ slug }: { slug: string }) {
       called_title: getText(form, "called_title"),
       network: getText(form, "network"),
     };
-    await unwrap(api.POST("/api/v1/projects/{slug}/callers", { params: { path }, body }));
+    await api.post("/api/v1/projects/{slug}/callers", { params: { path }, body });
     await callers.refetch();
   }
 
   async function remove({ id }: Caller) {
-    await unwrap(api.DELETE("/api/v1/callers/{caller_id}", { params: { path: { caller_id: id } } }));
+    await api.delete("/api/v1/callers/{caller_id}", { params: { path: { caller_id: id } } });
     await callers.refetch();
   }
 

@@ -1,8 +1,7 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { api } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Delivery } from "../api/types";
 import {
   Button,
@@ -17,7 +16,7 @@ import {
   Select,
   Table,
   toSentence,
-  usePaging,
+  usePagedQuery,
 } from "../ui";
 
 type State = Delivery["state"];
@@ -31,12 +30,8 @@ const STATES: Record<State, { label: string; tone: string }> = {
 
 export function Deliveries({ slug }: { slug: string }) {
   const [state, setState] = useState<State | "">("");
-  const paging = usePaging({ state });
-  const params = { path: { slug }, query: { state: state || undefined, ...paging.query } };
-  const page = useQuery({
-    queryKey: [...projectKey(slug), "deliveries", params.query],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/deliveries", { params })),
-    placeholderData: keepPreviousData,
+  const params = { path: { slug }, query: { state: state || undefined } };
+  const { paging, page } = usePagedQuery("/api/v1/projects/{slug}/deliveries", params, {
     refetchInterval: 2000,
   });
   return (
@@ -71,7 +66,7 @@ export function Deliveries({ slug }: { slug: string }) {
 function DeliveryRow({ slug, delivery }: { slug: string; delivery: Delivery }) {
   const { id, case_id, state, error, attempts, due_at } = delivery;
   const resend = useProjectMutation(slug, () =>
-    unwrap(api.POST("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } })),
+    api.post("/api/v1/deliveries/{job_id}/resending", { params: { path: { job_id: id } } }),
   );
   return (
     <Row>

@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import { components } from "../../openapi.json";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Destination } from "../api/types";
 import { Checkbox, FormDialog, getText, Select, TextField } from "../ui";
 
@@ -57,12 +57,12 @@ export function DestinationDialog({ slug, destination, onSaved, onClose }: Props
     const secret = getText(form, "secret") || (form.has("forget") ? "" : null);
     const body = { name: getText(form, "name"), target, secret };
     const request = destination
-      ? api.PUT("/api/v1/destinations/{destination_id}", {
+      ? api.put("/api/v1/destinations/{destination_id}", {
           params: { path: { destination_id: destination.id } },
           body,
         })
-      : api.POST("/api/v1/projects/{slug}/destinations", { params: { path: { slug } }, body });
-    await onSaved((await unwrap(request)).signing_key);
+      : api.post("/api/v1/projects/{slug}/destinations", { params: { path: { slug } }, body });
+    await onSaved((await request).signing_key);
   }
 
   return (

@@ -1,22 +1,23 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap, WHOLE_LIST } from "../api/client";
-import { projectKey, useProjectMutation } from "../api/projects";
+import { api, WHOLE_LIST } from "../api/client";
+import { useProjectMutation } from "../api/projects";
 import type { Destination } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { Button, Cell, FormDialogButton, Loading, Row, SecretNotice, Table, toSentence } from "../ui";
 import { DestinationDialog, kindSchema } from "./DestinationDialog";
 
 export function Destinations({ slug }: { slug: string }) {
-  const params = { path: { slug }, query: WHOLE_LIST };
-  const destinations = useQuery({
-    queryKey: [...projectKey(slug), "destinations"],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/projects/{slug}/destinations", { params }))).items,
+  const destinations = useApiQuery("/api/v1/projects/{slug}/destinations", {
+    path: { slug },
+    query: WHOLE_LIST,
   });
   const [editing, setEditing] = useState<Destination | "new">();
   const [signingKey, setSigningKey] = useState<string>();
   // Saves are counted, so that a test's result is hidden once the settings have changed.
   const [saves, setSaves] = useState(0);
   if (!destinations.data) return <Loading query={destinations} what="The destinations" />;
+  const { items } = destinations.data;
   return (
     <section className="card stack" aria-label="Results out">
       <div className="row spread">
@@ -25,12 +26,12 @@ export function Destinations({ slug }: { slug: string }) {
       </div>
       <p className="muted">
         Each signature sends a structured report and a presentation state to every PACS here, and tells every
-        webhook. {destinations.data.length === 0 && "There is none yet."}
+        webhook. {items.length === 0 && "There is none yet."}
       </p>
       {signingKey && <SecretNotice what="signing key" secret={signingKey} />}
-      {destinations.data.length > 0 && (
+      {items.length > 0 && (
         <Table label="Destinations" columns={["Name", "Kind", "Address", "Test", "Action"]}>
-          {destinations.data.map((each) => (
+          {items.map((each) => (
             <DestinationRow
               key={each.id}
               slug={slug}
@@ -70,21 +71,17 @@ interface RowProps {
   onChange: () => void;
 }
 
-function DestinationRow({
-  slug,
-  destination: { id, name, target, switched_off },
-  saves,
-  onChange,
-}: RowProps) {
+function DestinationRow({ slug, destination, saves, onChange }: RowProps) {
+  const { id, name, target, switched_off } = destination;
   const params = { path: { destination_id: id } };
   const test = useMutation({
     mutationFn: async () => ({
-      ...(await unwrap(api.POST("/api/v1/destinations/{destination_id}/test", { params }))),
+      ...(await api.post("/api/v1/destinations/{destination_id}/test", { params })),
       saves,
     }),
   });
   const remove = useProjectMutation(slug, () =>
-    unwrap(api.DELETE("/api/v1/destinations/{destination_id}", { params })),
+    api.delete("/api/v1/destinations/{destination_id}", { params }),
   );
   const result = test.data?.saves === saves ? test.data : undefined;
   return (

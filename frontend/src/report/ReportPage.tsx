@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { Link } from "react-router";
-import { api, hasStatus, unwrap } from "../api/client";
+import { api, hasStatus } from "../api/client";
 import type { Case, SignedCase, Unit } from "../api/types";
 import type { CaseProps } from "../cases/CasePage";
 import { findByName } from "../cases/decisions";
-import { caseIdentifiers, caseTitle, formatSpacing } from "../cases/description";
+import { caseIdentifiers, caseTitle, describeSpacing } from "../cases/description";
 import { type CaseLandmark, STATUS_LABELS, UNPLACED } from "../cases/landmarks";
 import { pixelsQuery } from "../cases/pixels";
 import { caseParams } from "../cases/queries";
@@ -33,8 +33,7 @@ const POLL_MS = 5000;
 export function ReportPage({ opened: record, project }: CaseProps) {
   const query = useQuery({
     queryKey: ["findings", record.id],
-    queryFn: () =>
-      unwrap(api.GET("/api/v1/cases/{case_id}/findings", caseParams(record.id))) as Promise<SignedCase>,
+    queryFn: () => api.get("/api/v1/cases/{case_id}/findings", caseParams(record.id)) as Promise<SignedCase>,
     gcTime: 0,
     refetchInterval: ({ state }) => !hasStatus(state.error, 404) && POLL_MS,
   });
@@ -126,7 +125,7 @@ function Report({ signed, record, isSynthetic }: Props & { isSynthetic: boolean 
       {protocol.measurements.length > 0 && <MeasurementTable {...signed} />}
       {signers.length > 1 && <Signatures {...signed} />}
       <footer className="facts hint">
-        <span>Spacing {spacing ? `${formatSpacing(spacing)} (${spacing.source})` : "unknown"}</span>
+        <span>{describeSpacing(spacing)}</span>
         <span>Protocol version {findings.protocol_version}</span>
         {release !== null && <span>Predicted by release {release}</span>}
         <span>Trigpoint is not a certified medical device.</span>
@@ -143,11 +142,8 @@ const landmarkRow = (landmark: CaseLandmark, index: number) => [
   </>,
 ];
 
-function Figure({
-  signed: { findings, protocol },
-  record,
-  landmarks,
-}: Props & { landmarks: CaseLandmark[] }) {
+function Figure({ signed, record, landmarks }: Props & { landmarks: CaseLandmark[] }) {
+  const { findings, protocol } = signed;
   const pixels = useQuery(pixelsQuery(record));
   const pixel_aspect = findings.spacing ? findings.spacing.y / findings.spacing.x : findings.pixel_aspect;
   const projection = useMemo(

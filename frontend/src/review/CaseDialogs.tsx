@@ -1,10 +1,9 @@
 /** The dialogs that change the case as a whole: reject, reopen, amend, refer, second opinion and calibrate. */
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useUser } from "../accounts/user";
-import { api, hasStatus, unwrap, WHOLE_LIST } from "../api/client";
-import { projectKey } from "../api/projects";
+import { api, hasStatus, WHOLE_LIST } from "../api/client";
 import type { Point } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { useTextDraft } from "../cases/drafts";
 import { caseParams, replaceOpenedCase } from "../cases/queries";
 import { Dialog, ErrorNotice, FormDialog, Select, TextArea, TextField } from "../ui";
@@ -64,7 +63,7 @@ function ReasonDialog({ review, action, onClose }: Props & { action: keyof typeo
   const [reason, setReason] = useTextDraft(id, action);
   async function send() {
     const request = { ...caseParams(id), body: { revision, reason } };
-    const changed = await unwrap(api.POST(`/api/v1/cases/{case_id}/${route}`, request)).catch(adviseReload);
+    const changed = await api.post(`/api/v1/cases/{case_id}/${route}`, request).catch(adviseReload);
     setReason("");
     if (action === "reject") await review.openNextCase();
     else replaceOpenedCase(changed);
@@ -80,7 +79,7 @@ function ReasonDialog({ review, action, onClose }: Props & { action: keyof typeo
 function CancelAmendmentDialog({ review: { record }, onClose }: Props) {
   const params = { path: { case_id: record.id }, query: { revision: record.revision } };
   const send = () =>
-    unwrap(api.DELETE("/api/v1/cases/{case_id}/amendment", { params })).then(replaceOpenedCase, adviseReload);
+    api.delete("/api/v1/cases/{case_id}/amendment", { params }).then(replaceOpenedCase, adviseReload);
   return (
     <FormDialog
       title="Cancel this amendment"
@@ -104,14 +103,11 @@ function ReferDialog({ review: { record, openNextCase }, onClose }: Props) {
   const user = useUser();
   const [text, setText] = useTextDraft(record.id, "refer");
   const params = { path: { slug: record.project }, query: WHOLE_LIST };
-  const reviewers = useQuery({
-    queryKey: [...projectKey(record.project), "reviewers"],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/reviewers", { params })),
-  });
+  const reviewers = useApiQuery("/api/v1/projects/{slug}/reviewers", params);
   const colleagues = reviewers.data?.items.filter(({ name }) => name !== user.name);
   async function send(form: FormData) {
     const body = { colleague_id: Number(form.get("colleague_id")), text };
-    await unwrap(api.POST("/api/v1/cases/{case_id}/referral", { ...caseParams(record.id), body }));
+    await api.post("/api/v1/cases/{case_id}/referral", { ...caseParams(record.id), body });
     setText("");
     await openNextCase();
   }
@@ -131,17 +127,13 @@ function SecondOpinionDialog({ review: { record, pending, protocol, openNextCase
   const title = "Ask for a second opinion";
   const { id, revision } = record;
   const params = { path: { case_id: id }, query: WHOLE_LIST };
-  const readers = useQuery({
-    queryKey: ["second readers", id],
-    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/second-readers", { params })),
-    gcTime: 0,
-  });
+  const readers = useApiQuery("/api/v1/cases/{case_id}/second-readers", params, { gcTime: 0 });
   async function send(form: FormData) {
     const request = {
       ...caseParams(id),
       body: { revision, colleague_id: Number(form.get("colleague_id")) || null },
     };
-    await unwrap(api.POST("/api/v1/cases/{case_id}/second-opinion", request)).catch(adviseReload);
+    await api.post("/api/v1/cases/{case_id}/second-opinion", request).catch(adviseReload);
     await openNextCase();
   }
 
@@ -191,7 +183,7 @@ function RulerDialog({ review: { record }, start, end, onClose }: Props & { star
   const body = { revision: record.revision, start, end, millimetres: Number(length) };
   const request = { ...caseParams(record.id), body };
   const send = () =>
-    unwrap(api.PUT("/api/v1/cases/{case_id}/spacing", request)).then(replaceOpenedCase, adviseReload);
+    api.put("/api/v1/cases/{case_id}/spacing", request).then(replaceOpenedCase, adviseReload);
   const pixelWidth = Number(length) / Math.hypot(dx, dy * record.pixel_aspect);
   const [width, height] = [record.width * pixelWidth, record.height * record.pixel_aspect * pixelWidth];
   return (

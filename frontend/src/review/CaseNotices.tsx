@@ -2,9 +2,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { mayReview, useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Case, Delivery } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { caseParams, historyQuery, replaceOpenedCase } from "../cases/queries";
+import { isUnfinished } from "../jobs/JobProgress";
 import {
   Button,
   ErrorNotice,
@@ -106,7 +108,7 @@ const READING_TASKS: Record<NonNullable<Case["awaits"]>, string> = {
 function ReadingTaskNotice({ record: { id, awaits, hindrance } }: { record: Case }) {
   const isReviewer = mayReview(useUser());
   const withdraw = useMutation({
-    mutationFn: () => unwrap(api.DELETE("/api/v1/cases/{case_id}/second-opinion", caseParams(id))),
+    mutationFn: () => api.delete("/api/v1/cases/{case_id}/second-opinion", caseParams(id)),
     onSuccess: replaceOpenedCase,
   });
   if (!awaits) return null;
@@ -170,10 +172,9 @@ function ImageNotices({ record, canCalibrate }: { record: Case; canCalibrate: bo
 
 /** Warns that another person has the same patient ID. That can happen with no new revision of the case. */
 function SharedIdNotice({ record: { id, revision } }: { record: Case }) {
-  const others = useQuery({
-    queryKey: ["namesakes", id, revision],
-    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/namesakes", caseParams(id))),
-  }).data?.items;
+  const { params } = caseParams(id);
+  const others = useApiQuery("/api/v1/cases/{case_id}/namesakes", params, { dependsOn: [revision] }).data
+    ?.items;
   if (!others?.length) return null;
   const people = others.map(
     ({ name, birth_date }) =>
@@ -186,14 +187,11 @@ function SharedIdNotice({ record: { id, revision } }: { record: Case }) {
   );
 }
 
-const isInProgress = ({ state }: Delivery) => state === "queued" || state === "running";
-
 /** Says whether the signed result has reached each destination. That changes with no new revision of the case. */
 function DeliveryNotice({ record: { id, revision } }: { record: Case }) {
-  const deliveries = useQuery({
-    queryKey: ["deliveries", id, revision],
-    queryFn: () => unwrap(api.GET("/api/v1/cases/{case_id}/deliveries", caseParams(id))),
-    refetchInterval: ({ state }) => (state.data?.items.some(isInProgress) ? 3000 : false),
+  const deliveries = useApiQuery("/api/v1/cases/{case_id}/deliveries", caseParams(id).params, {
+    dependsOn: [revision],
+    refetchInterval: ({ state }) => (state.data?.items.some(isUnfinished) ? 3000 : false),
   }).data?.items;
   if (!deliveries?.length) return null;
   return (

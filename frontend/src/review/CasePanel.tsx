@@ -1,5 +1,5 @@
 import { useEffect, useRef } from "react";
-import { caseIdentifiers, caseTitle, formatSpacing } from "../cases/description";
+import { caseIdentifiers, caseTitle, describeSpacing } from "../cases/description";
 import { CommandButton, LandmarkButton } from "./buttons";
 import type { Commands } from "./commands";
 import type { Review } from "./useReview";
@@ -17,9 +17,7 @@ export function CasePanel({ review, commands }: { review: Review; commands: Comm
       <LandmarkList review={review} />
       <footer className="stack">
         <p className="facts hint">
-          <span className={spacing ? undefined : "flag"}>
-            Spacing {spacing ? `${formatSpacing(spacing)} (${spacing.source})` : "unknown"}
-          </span>
+          <span className={spacing ? undefined : "flag"}>{describeSpacing(spacing)}</span>
           <span>{`${width} × ${height} pixels`}</span>
           {release !== null && <span>Predicted by release {release}</span>}
         </p>

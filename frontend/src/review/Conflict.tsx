@@ -1,5 +1,5 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Case, Decision } from "../api/types";
 import { findByName, isEditable, toDecision } from "../cases/decisions";
 import { caseTitle, formatSpacing } from "../cases/description";
@@ -10,13 +10,8 @@ import type { SaveState } from "./SaveQueue";
 import type { Review } from "./useReview";
 
 /** Lets the person choose between their unsaved points and the server's. The other version stays in the history. */
-export function Conflict({
-  review: { protocol, queue, saveState },
-  theirs,
-}: {
-  review: Review;
-  theirs: Case;
-}) {
+export function Conflict({ review, theirs }: { review: Review; theirs: Case }) {
+  const { protocol, queue, saveState } = review;
   const queryClient = useQueryClient();
   const { saved, unsaved, isBlindRead, mustSignAgain } = saveState;
   const hasReadEnded = isBlindRead && !theirs.blind;
@@ -25,7 +20,7 @@ export function Conflict({
   const setAside = useMutation({
     mutationFn: async () => {
       const request = { ...caseParams(theirs.id), body: { landmarks: mine } };
-      if (hasMine) await unwrap(api.POST("/api/v1/cases/{case_id}/set-aside", request));
+      if (hasMine) await api.post("/api/v1/cases/{case_id}/set-aside", request);
     },
     onSuccess: () => {
       queue.takeTheirs(theirs);

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { mayReview, useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Case, Entry } from "../api/types";
 import { useTextDraft } from "../cases/drafts";
 import { landmarkTitle } from "../cases/landmarks";
@@ -35,17 +35,12 @@ export const describeEntry = ({ by, kind, colleague }: Entry) =>
     .filter(Boolean)
     .join(" ");
 
-export function HistoryDialog({
-  review: { record, protocol },
-  onClose,
-}: {
-  review: Review;
-  onClose: () => void;
-}) {
+export function HistoryDialog({ review, onClose }: { review: Review; onClose: () => void }) {
+  const { record, protocol } = review;
   const history = useQuery(historyQuery(record.id));
   const [text, setText] = useTextDraft(record.id, "comment");
   async function addComment() {
-    await unwrap(api.POST("/api/v1/cases/{case_id}/comments", { ...caseParams(record.id), body: { text } }));
+    await api.post("/api/v1/cases/{case_id}/comments", { ...caseParams(record.id), body: { text } });
     setText("");
     await history.refetch();
   }

@@ -1,7 +1,7 @@
 /** Everything that a reviewer can do in the workstation. The keys, the buttons and the help all come from here. */
 import { useMutation } from "@tanstack/react-query";
 import { mayReview, useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { type CaseLandmark, findAdjacentRequired, isConfirmable } from "../cases/landmarks";
 import { caseParams } from "../cases/queries";
 import { clampToImage } from "../viewer/projection";
@@ -30,7 +30,7 @@ const WINDOW_STEP = 15;
 export function useCommands(review: Review, openDialog: (name: DialogName) => void) {
   const { record, isReadOnly, acceptsInput, saveState } = review;
   const skip = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/cases/{case_id}/skip", caseParams(record.id))),
+    mutationFn: () => api.post("/api/v1/cases/{case_id}/skip", caseParams(record.id)),
     onSuccess: review.openNextCase,
   });
   // A command on the case as a whole waits until the points are saved.

@@ -1,7 +1,7 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { mayReview, useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Case } from "../api/types";
 import { isEditable } from "../cases/decisions";
 import { caseClient, caseParams, replaceOpenedCase } from "../cases/queries";
@@ -19,7 +19,7 @@ export function useLease(record: Case) {
 
   async function acquire(take_over: boolean) {
     const params = { path: { case_id: id }, query: { take_over } };
-    const acquired = await unwrap(api.PUT("/api/v1/cases/{case_id}/lease", { params }));
+    const acquired = await api.put("/api/v1/cases/{case_id}/lease", { params });
     const wasColleagues = queryClient.getQueryData<typeof acquired>(queryKey)?.is_yours === false;
     // The colleague's last points must be on screen before this person can place any.
     if (wasColleagues && acquired.is_yours) replaceOpenedCase(await caseClient(id).read());
@@ -41,7 +41,7 @@ export function useLease(record: Case) {
     if (!isWanted) return;
     // If this request fails, the lease runs out by itself.
     const request = { ...caseParams(id), keepalive: true };
-    const release = () => void api.DELETE("/api/v1/cases/{case_id}/lease", request).catch(() => null);
+    const release = () => void api.delete("/api/v1/cases/{case_id}/lease", request).catch(() => null);
     window.addEventListener("pagehide", release);
     return () => {
       window.removeEventListener("pagehide", release);

@@ -1,7 +1,7 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useRef } from "react";
 import { useNavigate } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Case } from "../api/types";
 import { pixelsQuery } from "../cases/pixels";
 import { leaseNextCase, nextCaseParams } from "../cases/queries";
@@ -14,7 +14,7 @@ export function useNextCase({ id, project: slug }: Case, queue: SaveQueue, canDe
 
   const next = useQuery({
     queryKey: ["next case", id],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/next-case", nextCaseParams(slug, id))),
+    queryFn: () => api.get("/api/v1/projects/{slug}/next-case", nextCaseParams(slug, id)),
     // By then this case's image is drawn, so the next image does not compete with it.
     enabled: canDecide,
     refetchInterval: 10_000,

@@ -2,6 +2,7 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { type RefObject, useEffect, useEffectEvent, useState } from "react";
 import { mayReview, useUser } from "../accounts/user";
+import { projectQuery } from "../api/projects";
 import type { Case, Decision, Measurement, Point, Project, Protocol } from "../api/types";
 import { findByName, isEditable, rebaseDecision, toDecision } from "../cases/decisions";
 import {
@@ -14,7 +15,6 @@ import {
 } from "../cases/landmarks";
 import { caseClient, replaceOpenedCase, revisionQuery } from "../cases/queries";
 import { usesLandmark } from "../measurements/measure";
-import { projectQuery } from "../api/projects";
 import { useViewport } from "../viewer/useViewport";
 import { type SaveQueue, useSaveQueue } from "./SaveQueue";
 import type { Lease } from "./useLease";

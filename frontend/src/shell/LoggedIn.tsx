@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Outlet } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { watchInput } from "../api/idleTime";
 import { Loading } from "../ui";
 import { UploadSession } from "../uploads/UploadSession";
@@ -10,7 +10,7 @@ import { UploadSession } from "../uploads/UploadSession";
 export function LoggedIn() {
   const user = useQuery({
     queryKey: ["me"],
-    queryFn: () => unwrap(api.GET("/api/v1/me")),
+    queryFn: () => api.get("/api/v1/me"),
     staleTime: Infinity,
     // The poll keeps the login alive during work that sends no request, and clears the screen once it has ended.
     refetchInterval: 60_000,

@@ -1,8 +1,9 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { Schemas } from "../api/types";
+import { useApiQuery } from "../api/useApiQuery";
 import { describeErasureJob } from "../jobs/JobProgress";
 import { Button, Dialog, ErrorNotice, formatDateTime, Notice, pluralise, toSentence } from "../ui";
 
@@ -10,17 +11,9 @@ import { Button, Dialog, ErrorNotice, formatDateTime, Notice, pluralise, toSente
 export function Problems() {
   const [isOpen, setOpen] = useState(false);
   const refetchInterval = isOpen ? 2000 : 30_000;
-  const deliveries = useQuery({
-    queryKey: ["problems", "deliveries"],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/delivery-problems"))).items,
-    refetchInterval,
-  });
-  const erasures = useQuery({
-    queryKey: ["problems", "erasures"],
-    queryFn: async () => (await unwrap(api.GET("/api/v1/unfinished-erasures"))).items,
-    refetchInterval,
-  });
-  const count = (deliveries.data?.length ?? 0) + (erasures.data?.length ?? 0);
+  const deliveries = useApiQuery("/api/v1/delivery-problems", {}, { refetchInterval }).data?.items ?? [];
+  const erasures = useApiQuery("/api/v1/unfinished-erasures", {}, { refetchInterval }).data?.items ?? [];
+  const count = deliveries.length + erasures.length;
   const close = () => setOpen(false);
   return (
     <>
@@ -31,10 +24,10 @@ export function Problems() {
       )}
       {isOpen && (
         <Dialog title="Problems" onClose={close}>
-          {deliveries.data?.map((problem) => (
+          {deliveries.map((problem) => (
             <DeliveryProblem key={problem.destination_id} problem={problem} onLeave={close} />
           ))}
-          {erasures.data?.map(({ project, job }) => (
+          {erasures.map(({ project, job }) => (
             <Notice key={job.id} tone="warning">
               <strong>An erasure in {project} is not finished.</strong> {describeErasureJob(job)}
             </Notice>
@@ -50,7 +43,7 @@ function DeliveryProblem({ problem, onLeave }: { problem: Schemas["DeliveryProbl
   const { project, destination, destination_id, waiting, failed, since, error } = problem;
   const params = { path: { destination_id } };
   const resend = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/destinations/{destination_id}/resending", { params })),
+    mutationFn: () => api.post("/api/v1/destinations/{destination_id}/resending", { params }),
   });
   return (
     <Notice tone="warning">

@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { type MouseEvent, type ReactNode, useState } from "react";
 import { Link, NavLink, useNavigate } from "react-router";
 import { useUser } from "../accounts/user";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectsQuery } from "../api/projects";
 import type { Project } from "../api/types";
 import { Button, Dialog, Select } from "../ui";
@@ -87,7 +87,7 @@ function Account() {
   const uploads = useUploadQueue();
   const [isAsking, setAsking] = useState(false);
   const logOut = useMutation({
-    mutationFn: () => unwrap(api.POST("/api/v1/logout")),
+    mutationFn: () => api.post("/api/v1/logout"),
     onSuccess: () => navigate("/login"),
   });
   return (

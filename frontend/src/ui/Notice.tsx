@@ -19,6 +19,14 @@ export function ErrorNotice({ error }: { error: Error | null }) {
   return error && <Notice tone="error">{toSentence(error.message)}</Notice>;
 }
 
+export function Warnings({ texts }: { texts: string[] }) {
+  return texts.map((text) => (
+    <Notice key={text} tone="warning">
+      {text}
+    </Notice>
+  ));
+}
+
 export function SecretNotice({ what, secret }: { what: string; secret: string }) {
   return (
     <Notice tone="warning">

@@ -1,4 +1,7 @@
+import { keepPreviousData } from "@tanstack/react-query";
 import { useState } from "react";
+import type { Route } from "../api/client";
+import { type QueryOptions, type QueryParams, useApiQuery } from "../api/useApiQuery";
 import { Button } from "./Button";
 
 const PAGE_SIZE = 50;
@@ -13,6 +16,18 @@ export function usePaging(filters: object) {
     query: { limit: PAGE_SIZE, cursor: cursors.at(-1) },
     goTo: (cursors: string[]) => setVisited({ key, cursors }),
   };
+}
+
+/** Reads a list page by page. A page stays on the screen until the next one has come. */
+export function usePagedQuery<R extends Route<"get">>(
+  route: R,
+  params: QueryParams<R>,
+  options?: QueryOptions<R>,
+) {
+  const paging = usePaging(params);
+  const query = { ...params.query, ...paging.query };
+  const page = useApiQuery(route, { ...params, query }, { placeholderData: keepPreviousData, ...options });
+  return { paging, page };
 }
 
 interface Props {

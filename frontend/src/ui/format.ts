@@ -13,6 +13,9 @@ export const formatMm = (value?: number | null) => (value == null ? "–" : `${v
 export const formatPercent = (share?: number | null) =>
   share == null ? "–" : `${(100 * share).toFixed(1)}%`;
 
+/** Rounds down, so that nothing unfinished shows 100%. */
+export const formatProgress = (share: number) => `${Math.floor(100 * share)}%`;
+
 /** A share as the text of a field in %, without the noise of floating point. */
 export const toPercentText = (share: number) => String(Number((100 * share).toFixed(6)));
 

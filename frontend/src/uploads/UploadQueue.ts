@@ -1,4 +1,4 @@
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import type { UploadedFile } from "../api/types";
 
 /** The result `not_sent` means that the file was waiting or in flight when the page was closed. */
@@ -102,12 +102,12 @@ export async function uploadFile(
   const form = new FormData();
   form.append("files", file);
   try {
-    const request = api.POST("/api/v1/projects/{slug}/images", {
+    const { items } = await api.post("/api/v1/projects/{slug}/images", {
       params: { path: { slug }, query: { spacing } },
       body: {},
       fetch: ({ url }: Request) => postWithProgress(url, form, onProgress),
     });
-    return (await unwrap(request)).items;
+    return items;
   } catch (error) {
     const reason = (error as Error).message.replace(`${file.name}: `, "");
     return [{ name: file.name, result: "refused", case_ids: [], reason }];

@@ -5,7 +5,7 @@ export interface Size {
   height: number;
 }
 
-export type ImageShape = Pick<Case, "width" | "height" | "pixel_aspect">;
+type ImageShape = Pick<Case, "width" | "height" | "pixel_aspect">;
 
 /** The image point in the middle of the viewer, and the magnification, where 1 fits the whole image. */
 export interface View {

@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { projectKey } from "../api/projects";
 import type { CaseState, CaseSummary, Project, WorklistQuery } from "../api/types";
 import { caseTitle, formatStudyDate } from "../cases/description";
@@ -84,7 +84,7 @@ export function CaseList({ project, state }: { project: Project; state: CaseStat
     queryKey: [...projectKey(slug), "cases", query, project.cases[state]],
     queryFn: async () => ({
       state,
-      ...(await unwrap(api.GET("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } }))),
+      ...(await api.get("/api/v1/projects/{slug}/cases", { params: { path: { slug }, query } })),
     }),
     placeholderData: keepPreviousData,
     refetchInterval: 3000,

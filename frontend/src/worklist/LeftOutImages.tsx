@@ -1,17 +1,20 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { api, unwrap } from "../api/client";
-import { projectKey } from "../api/projects";
 import { formatPersonName } from "../cases/description";
-import { Cell, EmptyState, formatDateTime, Loading, Pager, Row, Table, toSentence, usePaging } from "../ui";
+import {
+  Cell,
+  EmptyState,
+  formatDateTime,
+  Loading,
+  Pager,
+  Row,
+  Table,
+  toSentence,
+  usePagedQuery,
+} from "../ui";
 
 /** Lists the images that were stored but made no case, each with the reason. */
 export function LeftOutImages({ slug }: { slug: string }) {
-  const paging = usePaging({});
-  const params = { path: { slug }, query: paging.query };
-  const page = useQuery({
-    queryKey: [...projectKey(slug), "left out", paging.query],
-    queryFn: () => unwrap(api.GET("/api/v1/projects/{slug}/left-out", { params })),
-    placeholderData: keepPreviousData,
+  const params = { path: { slug } };
+  const { paging, page } = usePagedQuery("/api/v1/projects/{slug}/left-out", params, {
     refetchInterval: 5000,
   });
   if (!page.data) return <Loading query={page} what="The images" />;
