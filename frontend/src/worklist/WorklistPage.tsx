@@ -5,7 +5,7 @@ import { mayReview, useUser } from "../accounts/user";
 import type { CaseState, Project } from "../api/types";
 import { listCasesWithDrafts } from "../cases/drafts";
 import { leaseNextCase } from "../cases/queries";
-import { FirstHandful } from "../models/FirstHandful";
+import { FirstCases } from "../models/FirstCases";
 import { Button, ErrorNotice, Notice, Page } from "../ui";
 import { useUploadQueue } from "../uploads/UploadSession";
 import { CaseList } from "./CaseList";
@@ -62,7 +62,7 @@ export function WorklistPage({ project }: { project: Project }) {
             {user.role === "admin" && <Link to="models">Train or activate one.</Link>}
           </Notice>
         )}
-        {project.active_release === null && <FirstHandful project={project} />}
+        {project.active_release === null && <FirstCases project={project} />}
         {project.calibration_in_doubt && (
           <Notice tone="warning">
             On some new images the model is less accurate than it expects, so look closely at unflagged points

@@ -9,10 +9,10 @@ import { isUnfinished, JobProgress, latestJobQuery } from "../jobs/JobProgress";
 import { Button, ErrorNotice } from "../ui";
 
 /** The worker chooses this many cases. It is the fewest that give a calibrated model. */
-const HANDFUL = 30;
+const CASES_NEEDED = 30;
 
 /** Guides a project with no release to its first model. The worklist shows it. */
-export function FirstHandful({ project: { slug, cases } }: { project: Project }) {
+export function FirstCases({ project: { slug, cases } }: { project: Project }) {
   const user = useUser();
   const queryClient = useQueryClient();
   const job = useQuery(latestJobQuery(slug, "choose")).data;
@@ -31,16 +31,18 @@ export function FirstHandful({ project: { slug, cases } }: { project: Project })
     <section className="card stack" aria-label="First handful">
       <div className="row spread">
         <p>
-          The first model needs about {HANDFUL} patients placed by hand: {placed} done so far.{" "}
-          {placed < HANDFUL && isChosen && "A varied handful now heads the order “Most to learn from first”."}
-          {placed >= HANDFUL &&
+          The first model needs about {CASES_NEEDED} patients placed by hand: {placed} done so far.{" "}
+          {placed < CASES_NEEDED &&
+            isChosen &&
+            "A varied handful now heads the order “Most to learn from first”."}
+          {placed >= CASES_NEEDED &&
             (user.role === "admin" ? (
               <Link to={`/projects/${slug}/models`}>Train the first model</Link>
             ) : (
               "An admin can train it now."
             ))}
         </p>
-        {placed < HANDFUL && (
+        {placed < CASES_NEEDED && (
           <Button mutation={choose} isDisabled={isUnfinished(job)}>
             {isChosen ? "Choose again" : "Choose a varied handful"}
           </Button>
