@@ -49,7 +49,7 @@ export function useKeys(commands: Command[], viewer: RefObject<HTMLElement | nul
 }
 
 // The manual lists only the main keys, so this list must be complete.
-const KEY_HELP: [(keyof Commands)[], string][] = [
+const KEY_HELP = [
   [["nextFlag", "previousFlag"], "Next or previous flag"],
   [["confirm"], "Confirm and move on"],
   [["left", "up", "down", "right"], "Nudge by a pixel; with Shift, by ten"],
@@ -65,7 +65,14 @@ const KEY_HELP: [(keyof Commands)[], string][] = [
   [["previousFrame", "nextFrame", "play"], "Step through a cine's frames, or play it"],
   [["caseFrame"], "Back to the frame that has the points"],
   [["escape"], "End Window or Calibrate, or leave the viewer"],
-];
+] as const;
+
+type CommandWithKeys = {
+  [Name in keyof Commands]: "keys" extends keyof Commands[Name] ? Name : never;
+}[keyof Commands];
+type Listed = (typeof KEY_HELP)[number][0][number];
+// Only the key that opens the list may be missing from it. A type error here names any other that is.
+({ help: true }) satisfies Record<Exclude<CommandWithKeys, Listed>, true>;
 
 const MARKER_HELP: [MarkerKind, string][] = [
   ["pending", "Flagged, and not yet checked"],
@@ -82,7 +89,7 @@ export function KeyHelpDialog({ commands, onClose }: { commands: Commands; onClo
           <Fragment key={meaning}>
             <dt>
               {names.map((name) => (
-                <kbd key={name}>{(commands[name] as Command).keys}</kbd>
+                <kbd key={name}>{commands[name].keys}</kbd>
               ))}
             </dt>
             <dd>{meaning}</dd>
