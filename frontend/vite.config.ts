@@ -13,8 +13,23 @@ const swaggerUi: Plugin = {
   },
 };
 
+// The libraries of the first page load side by side, and stay in the browser's cache when only our code changes.
+const LIBRARIES = [
+  {
+    name: "react",
+    test: /node_modules\/(react|react-dom|react-router|scheduler)\//,
+    tags: ["$initial" as const],
+  },
+  { name: "libraries", test: /node_modules/, tags: ["$initial" as const] },
+];
+
 export default defineConfig({
   plugins: [react(), swaggerUi],
-  build: { outDir: "../server/trigpoint_server/static", emptyOutDir: true, cssCodeSplit: false },
+  build: {
+    outDir: "../server/trigpoint_server/static",
+    emptyOutDir: true,
+    cssCodeSplit: false,
+    rolldownOptions: { output: { codeSplitting: { groups: LIBRARIES } } },
+  },
   server: { proxy: { "/api": "http://127.0.0.1:8000" } },
 });

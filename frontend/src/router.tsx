@@ -1,7 +1,6 @@
 import type { ComponentType } from "react";
 import { createBrowserRouter, Navigate, type RouteObject } from "react-router";
 import { LoginPage } from "./accounts/LoginPage";
-import { AdminPage } from "./admin/AdminPage";
 import type { Project } from "./api/types";
 import { CasePage } from "./cases/CasePage";
 import { loadCase } from "./cases/queries";
@@ -59,7 +58,7 @@ export const router = createBrowserRouter([
           },
           {
             path: "/admin",
-            element: <AdminPage />,
+            lazy: { Component: async () => (await import("./admin/AdminPage")).AdminPage },
             children: [
               { index: true, element: <Navigate to="projects" replace /> },
               {

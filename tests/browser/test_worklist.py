@@ -130,3 +130,22 @@ def test_an_upload_follows_the_person_and_a_reload_lists_what_was_not_sent(page,
     expect(page.get_by_role("region", name="Uploads").get_by_role("listitem")).to_contain_text(
         ["Not sent1.png", "Not sent2.png", "Not sent3.png", "Stored0.png"]
     )
+
+
+def test_the_worklist_loads_none_of_the_admins_code(page, project):
+    scripts = []
+    page.on("response", lambda response: response.url.endswith(".js") and scripts.append(response))
+    project.visit(page, f"/projects/{project.slug}")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Worklist")
+    code = "".join(script.text() for script in scripts)
+    assert "Start reviewing" in code
+    for admins_text in ["Administration", "Erase for good", "Train a candidate", "Results out", "recharts"]:
+        assert admins_text not in code
+
+
+def test_a_page_that_only_explains_has_a_main_heading(page, project, expected_failures):
+    expected_failures.append("404")
+    project.visit(page, "/cases/999999")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Case 999999 is not available")
+    page.goto("/nowhere")
+    expect(page.get_by_role("heading", level=1)).to_have_text("There is no such page")

@@ -80,7 +80,11 @@ function MissingCase({ id, slug }: { id: number; slug: string | undefined }) {
   return (
     <Shell>
       <title>No case · Trigpoint</title>
-      <EmptyState title={`Case ${id} is not available`} action={<Link to="/">Go to the worklist</Link>}>
+      <EmptyState
+        isWholePage
+        title={`Case ${id} is not available`}
+        action={<Link to="/">Go to the worklist</Link>}
+      >
         {describeCause()} Nothing of it is kept in this browser.
       </EmptyState>
     </Shell>

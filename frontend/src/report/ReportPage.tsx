@@ -40,7 +40,7 @@ export function ReportPage({ opened: record, project }: CaseProps) {
   const back = <Link to={`/cases/${record.id}`}>Back to the case</Link>;
   if (hasStatus(query.error, 404))
     return (
-      <EmptyState title="This case is not signed" action={back}>
+      <EmptyState isWholePage title="This case is not signed" action={back}>
         Its report is here once a reviewer has signed it.
       </EmptyState>
     );

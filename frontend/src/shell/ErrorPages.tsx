@@ -7,7 +7,7 @@ import { Shell } from "./Shell";
 export function NotFound() {
   return (
     <Shell>
-      <EmptyState title="There is no such page">
+      <EmptyState isWholePage title="There is no such page">
         Check the address, or <Link to="/">go to the worklist</Link>.
       </EmptyState>
     </Shell>
@@ -16,7 +16,7 @@ export function NotFound() {
 
 export function Crashed() {
   return (
-    <EmptyState title="This page has failed">
+    <EmptyState isWholePage title="This page has failed">
       What was saved is safe. Reload the page, or <a href="/">go to the worklist</a>.
     </EmptyState>
   );
@@ -25,7 +25,7 @@ export function Crashed() {
 export function AdminsOnly({ children }: { children: ReactNode }) {
   if (useUser().role === "admin") return children;
   return (
-    <EmptyState title="This page is for admins">
+    <EmptyState isWholePage title="This page is for admins">
       Ask one of them, or <Link to="/">go to the worklist</Link>.
     </EmptyState>
   );

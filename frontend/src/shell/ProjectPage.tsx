@@ -50,11 +50,13 @@ export function FirstProject() {
       {!known ? (
         <Loading query={projects} what="The projects" />
       ) : isAdmin ? (
-        <EmptyState title="There is no project yet">
+        <EmptyState isWholePage title="There is no project yet">
           <Link to="/admin/projects">Add the first one</Link>.
         </EmptyState>
       ) : (
-        <EmptyState title="You belong to no project">Ask an admin to add you to one.</EmptyState>
+        <EmptyState isWholePage title="You belong to no project">
+          Ask an admin to add you to one.
+        </EmptyState>
       )}
     </Shell>
   );

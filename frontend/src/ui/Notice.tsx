@@ -40,13 +40,21 @@ export function SecretNotice({ what, secret }: { what: string; secret: string })
   );
 }
 
+interface EmptyProps {
+  title: string;
+  /** Whether it is all that the page shows. Its title is then the page's main heading. */
+  isWholePage?: boolean;
+  action?: ReactNode;
+  children: ReactNode;
+}
+
 /** Stands where there is nothing to show. The children say what to do next. */
-export function EmptyState(props: { title: string; action?: ReactNode; children: ReactNode }) {
+export function EmptyState({ title, isWholePage, action, children }: EmptyProps) {
   return (
     <div className="empty">
-      <h2>{props.title}</h2>
-      <p>{props.children}</p>
-      {props.action}
+      {isWholePage ? <h1>{title}</h1> : <h2>{title}</h2>}
+      <p>{children}</p>
+      {action}
     </div>
   );
 }
