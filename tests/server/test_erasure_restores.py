@@ -90,5 +90,5 @@ def test_the_ledger_in_a_bucket(tmp_path, monkeypatch):
         ledger.create()
         ledger.add(entry)
         ledger.add(entry.model_copy(update={"images": {}}))
-        assert (list(ledger.entries()), list(ledger.entries(but={str(entry.id)}))) == ([entry], [])
+        assert (list(ledger.entries()), list(ledger.entries(skip={str(entry.id)}))) == ([entry], [])
         assert list(Store(s3.url).checksums()) == []

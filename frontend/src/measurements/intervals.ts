@@ -1,6 +1,6 @@
 /**
  * The 90% interval of each measurement, from the regions of its unchecked landmarks.
- * The library's `protocols/intervals.py` does the same sums, and explains the method.
+ * The library's `uncertainty/intervals.py` does the same sums, and explains the method.
  */
 import type { Case, Class, Measurement, Point, Protocol } from "../api/types";
 import { findByName } from "../cases/decisions";
