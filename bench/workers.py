@@ -11,7 +11,7 @@ from bench.cluster import QUICK, Cluster, peak_megabytes, radiographs
 from harness.programs import Postgres
 from harness.service import children_of, stow_request, wait_for
 from trigpoint.terminal import number, print_table
-from trigpoint_server.cases.workflow import predict_again
+from trigpoint_server.cases.workflow.predictions import predict_again
 from trigpoint_server.core.permissions import OPERATOR, Role
 from trigpoint_server.installation import Installation
 from trigpoint_server.models.cases import Case

@@ -7,7 +7,7 @@ from harness.reports import as_moved
 from trigpoint_ml.protocols.protocol import load_protocol
 from trigpoint_ml.uncertainty.estimate import Estimate, FlagReason, Region
 from trigpoint_server.cases.predictions import PredictionInputs
-from trigpoint_server.cases.workflow import store_prediction
+from trigpoint_server.cases.workflow.predictions import store_prediction
 from trigpoint_server.models.cases import Case
 from trigpoint_server.projects import active_release
 

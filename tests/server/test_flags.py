@@ -20,7 +20,7 @@ from trigpoint_ml.uncertainty.risk import RiskTable
 from trigpoint_server.cases.measurements import LandmarkOut, Scale, measure_case
 from trigpoint_server.cases.predictions import PredictionInputs
 from trigpoint_server.cases.protocol_versions import add_protocol_version
-from trigpoint_server.cases.workflow import predict_again, store_prediction
+from trigpoint_server.cases.workflow.predictions import predict_again, store_prediction
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.models.cases import Case, Prediction
 from trigpoint_server.models.images import SplitGroup

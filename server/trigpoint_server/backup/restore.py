@@ -17,8 +17,8 @@ from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
 from trigpoint_server.backup import archive, tables
 from trigpoint_server.backup.create import BackupSummary
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.protocol_versions import update_built_in_protocols
+from trigpoint_server.cases.workflow.predictions import apply_new_release
 from trigpoint_server.core.database import alembic_config, is_sqlite, known_revisions, schema_transaction
 from trigpoint_server.core.permissions import OPERATOR
 from trigpoint_server.core.store import Store
@@ -81,7 +81,7 @@ def restore_files(installation: Installation, source: Path, progress: Progress) 
             # Predictions may have failed because these files were missing.
             active = select(Release.project_id).where(Release.state == ReleaseState.ACTIVE)
             for project_id in sorted(session.scalars(active)):
-                workflow.apply_new_release(session, project_id)
+                apply_new_release(session, project_id)
     return BackupSummary(0, len(restored), sorted(wanted - restored))
 
 

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.protocols.protocol import Protocol, load_protocol
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.predictions import apply_new_protocol
 from trigpoint_server.core.errors import RequestError
 from trigpoint_server.core.permissions import OPERATOR, Actor
 from trigpoint_server.models.projects import Project, ProtocolVersion
@@ -20,7 +20,7 @@ def add_protocol_version(session: Session, actor: Actor, project: Project, proto
     project.protocol_version += 1
     session.add(ProtocolVersion(project_id=project.id, number=project.protocol_version, protocol=protocol))
     session.expire(project, ["latest"])
-    cases = workflow.apply_new_protocol(session, project.id)
+    cases = apply_new_protocol(session, project.id)
     record(session, actor, "project.protocol_changed", project, version=project.protocol_version, cases=cases)
 
 

@@ -1,4 +1,4 @@
-"""The report that `workflow.sign_case` creates, and its withdrawal.
+"""The report that `workflow.signatures.sign_case` creates, and its withdrawal.
 
 The findings, the UIDs of the DICOM results and the delivery jobs commit with the signature. Workers write
 and send the files later, so no destination can make a signature fail.

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, exists, select, union, union_all, update
 from sqlalchemy.orm import Session
 
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.images import redact_case
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.erasure.patients import patient_key, patients_with_key
 from trigpoint_server.erasure.redaction import Mentions
@@ -97,7 +97,7 @@ def erase_former_patients(
     signed = {each.findings.file_checksum for case in cases for each in case.reports}
     _drop_earlier_files(session, image, signed)
     for case in cases:
-        workflow.redact_case(session, case, mentions.redact)
+        redact_case(session, case, mentions.redact)
     _delete_unnamed_patients(session, project, formers)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Select, String, cast, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.images import redact_case
 from trigpoint_server.core.text_search import fold_text
 from trigpoint_server.erasure.patients import has_image
 from trigpoint_server.erasure.scope import ErasureScope, is_in
@@ -91,7 +91,7 @@ def redact_next_rows(session: Session, project_id: int, mentions: Mentions, read
         if column.class_ is not Case:
             session.execute(update(column.class_).filter_by(id=row_id).values({column: redacted}))
         elif case := session.get(Case, row_id):
-            workflow.redact_case(session, case, mentions.redact)
+            redact_case(session, case, mentions.redact)
     return has_more
 
 

@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import defer_predictions
+from trigpoint_server.cases.workflow.images import remove_labels
 from trigpoint_server.core.database import is_sqlite
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.periodic_tasks import periodic_task
@@ -207,7 +207,7 @@ def _undo_batch(session: Session, actor: Actor, import_: Import) -> int:
         return len(waiting)
     if case_ids := session.scalars(_select_cases(import_).limit(FRAMES_PER_BATCH)).all():
         for case in session.scalars(select(Case).where(Case.id.in_(case_ids))).all():
-            workflow.remove_labels(session, actor, case, import_.id)
+            remove_labels(session, actor, case, import_.id)
         return len(case_ids)
     spacing_ids = session.scalars(_select_spacings(import_).limit(FRAMES_PER_BATCH)).all()
     for spacing_id in spacing_ids:

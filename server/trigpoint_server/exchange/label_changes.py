@@ -12,8 +12,8 @@ from trigpoint_ml.geometry import Spacing
 from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_ml.labels.examples import patient_key
 from trigpoint_ml.labels.label import Status
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.points import imports_by_rater
+from trigpoint_server.cases.workflow.images import add_labels, ensure_cases
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.exchange.labels import decisions_by_rater
 from trigpoint_server.ingest.corrections import correct_image
@@ -118,10 +118,10 @@ def store_labels(
         session.add(ImportedSpacing(import_id=import_id, image_id=image.id, before=before, after=spacing))
     if changed := _new_labels(stored.cases.get(labels.frame), labels):
         if labels.frame not in stored.cases:
-            cases = workflow.ensure_cases(session, {image: [labels.frame]})[image]
+            cases = ensure_cases(session, {image: [labels.frame]})[image]
             stored.cases.update({case.frame: case for case in cases})
             image.left_out = None
-        workflow.add_labels(session, actor, stored.cases[labels.frame], import_id, changed)
+        add_labels(session, actor, stored.cases[labels.frame], import_id, changed)
 
 
 def _new_spacing(stored: ImageWithCases, labels: FrameLabels) -> Spacing | None:

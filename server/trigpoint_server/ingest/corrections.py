@@ -16,8 +16,10 @@ from trigpoint_ml.imaging.spacing import (
     spacing_when_sent_again,
 )
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.states import Transition, require_transition
+from trigpoint_server.cases.workflow.change import lock_case
+from trigpoint_server.cases.workflow.images import ImageCorrection, apply_image_correction
+from trigpoint_server.cases.workflow.notes import add_note
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.schemas import RequestSchema
 from trigpoint_server.core.store import Store
@@ -59,12 +61,12 @@ class RulerIn(RequestSchema):
 
 def set_spacing_from_ruler(session: Session, actor: Actor, case: Case, ruler: RulerIn) -> None:
     """Take the spacing from two points on a ruler. It replaces any other spacing."""
-    workflow.lock_case(session, case, ruler.revision)
+    lock_case(session, case, ruler.revision)
     require_transition(case, Transition.SAVE)
     start, end = (ruler.start.x, ruler.start.y), (ruler.end.x, ruler.end.y)
     spacing = spacing_on_ruler(case.image.header, start, end, ruler.millimetres, actor.name)
     text = f"{ruler.millimetres:g} mm over {math.dist(start, end):.1f} pixels"
-    workflow.add_note(session, actor, case, NoteKind.CALIBRATION, text=text)
+    add_note(session, actor, case, NoteKind.CALIBRATION, text=text)
     correct_image(session, actor, case.image, spacing_of(case.image.header, spacing))
 
 
@@ -140,14 +142,14 @@ def correct_image(
     if attributes & _SHADING:
         reasons.append("The window or the polarity was corrected.")
     if reasons or attributes or is_new_spacing:
-        correction = workflow.ImageCorrection(
+        correction = ImageCorrection(
             " ".join(reasons) or "The image's description was corrected.",
             changes_findings=any(in_findings.values()),
             # A running prediction is dropped if its file or spacing has changed, so another must follow.
             changes_prediction=bool(attributes) or is_reshaped or is_new_spacing,
             changes_identity=is_misfiled,
         )
-        workflow.apply_image_correction(session, actor, image, correction)
+        apply_image_correction(session, actor, image, correction)
 
 
 def _relink_patient(

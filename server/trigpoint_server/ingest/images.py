@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.imaging.spacing import spacing_of
 from trigpoint_server.audit.events import record, record_each
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.images import ImageCorrection, apply_image_correction
 from trigpoint_server.core.errors import ConflictError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
@@ -33,7 +33,7 @@ _BY_UID = _IMAGES.where(Image.sop_instance_uid.in_(bindparam("keys")))
 _BY_PIXELS = _IMAGES.where(Image.sop_instance_uid.is_(None), Image.pixel_checksum.in_(bindparam("keys")))
 _ERASED = select(ErasedFile.checksum).where(ErasedFile.checksum.in_(bindparam("checksums")))
 _WRITER_THREADS = 4
-_REPAIRED = workflow.ImageCorrection(
+_REPAIRED = ImageCorrection(
     "The image's file was damaged or lost, and has been sent again.", changes_prediction=True
 )
 
@@ -179,4 +179,4 @@ def _repair_files(
         image.corrected_file_checksum = checksum
     record(session, actor, "image.repaired", image)
     if was_unusable:
-        workflow.apply_image_correction(session, actor, image, _REPAIRED)
+        apply_image_correction(session, actor, image, _REPAIRED)

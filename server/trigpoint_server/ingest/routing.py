@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from trigpoint_ml.protocols.protocol import ImageFilter
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.images import ensure_cases, move_to_image
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.ingest.callers import find_caller
 from trigpoint_server.models.cases import Case
@@ -51,7 +51,7 @@ def route_to_cases(
     frames = {
         image: () if reason else image_filter.select_frames(image.header) for image, reason in reasons.items()
     }
-    cases = workflow.ensure_cases(session, frames)
+    cases = ensure_cases(session, frames)
     for image, reason in reasons.items():
         image.left_out = None if cases[image] else reason
     return cases
@@ -69,7 +69,7 @@ def _move_case_to_first_phase(session: Session, actor: Actor, first: Image) -> N
         has_notes = any(note.kind is not NoteKind.CORRECTION for note in case.notes)
         if case.is_untouched and not (case.holder or has_notes or case.imports):
             case.image.left_out = _LATER_PHASE
-            workflow.move_to_image(session, actor, case, first)
+            move_to_image(session, actor, case, first)
             return
 
 

@@ -6,7 +6,7 @@
 from sqlalchemy.orm import Session
 
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases import workflow
+from trigpoint_server.cases.workflow.predictions import fail_prediction, fail_waiting_cases, predict_again
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.delivery.deliveries import resend_blocked_reason, resend_delivery
 from trigpoint_server.exchange.import_job import import_retry_blocked_reason
@@ -44,7 +44,7 @@ class JobPolicy:
 
 class _PredictPolicy(JobPolicy):
     def on_failure(self, session: Session, job: Job, error: str) -> None:
-        workflow.fail_prediction(session, session.get_one(Case, job.case_id), error)
+        fail_prediction(session, session.get_one(Case, job.case_id), error)
 
     def retry_blocked_reason(self, session: Session, job: Job) -> str | None:
         case = session.get_one(Case, job.case_id)
@@ -53,12 +53,12 @@ class _PredictPolicy(JobPolicy):
         return f"case {case.id} is {case.state} by now, and needs no prediction"
 
     def _queue_again(self, session: Session, actor: Actor, job: Job) -> Job:
-        return workflow.predict_again(session, actor, session.get_one(Case, job.case_id))
+        return predict_again(session, actor, session.get_one(Case, job.case_id))
 
 
 class _RefreshPolicy(JobPolicy):
     def on_failure(self, session: Session, job: Job, error: str) -> None:
-        workflow.fail_waiting_cases(session, job.project_id, error)
+        fail_waiting_cases(session, job.project_id, error)
 
 
 class _ImportPolicy(JobPolicy):

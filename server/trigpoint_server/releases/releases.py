@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from trigpoint_ml.errors import InputError
 from trigpoint_server.audit.events import record
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.predictions import queue_refresh
+from trigpoint_server.cases.workflow.predictions import apply_new_release
 from trigpoint_server.core.errors import ConflictError, RequestError
 from trigpoint_server.core.permissions import Actor
 from trigpoint_server.core.store import Store
@@ -122,7 +122,7 @@ def activate_release(
     details = {"replaced": before and before.number, "verdict": verdict, "reason": reason}
     action = "release.restored" if is_rollback else "release.activated"
     record(session, actor, action, release, number=release.number, **details)
-    workflow.apply_new_release(session, release.project_id)
+    apply_new_release(session, release.project_id)
 
 
 def start_comparison(session: Session, actor: Actor, release: Release) -> Job:

@@ -9,8 +9,8 @@ from sqlalchemy import func, select
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.pipeline.selection import choose_diverse_images, make_thumbnail
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.pixels import read_stored_pixels
+from trigpoint_server.cases.workflow.predictions import prioritise_cases
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case, CaseState
@@ -41,5 +41,5 @@ def choose_first_cases(installation: Installation, lease: leases.Lease, progress
     chosen = [readable[index] for index in choose_diverse_images(pictures, _CASES_TO_CHOOSE)]
 
     with installation.transaction() as session:
-        workflow.prioritise_cases(session, project_id, chosen)
+        prioritise_cases(session, project_id, chosen)
         leases.succeed(session, lease)

@@ -2,7 +2,6 @@
 
 from trigpoint_ml.errors import InputError
 from trigpoint_ml.progress import Progress
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.flags import flag_points
 from trigpoint_server.cases.pixels import read_stored_pixels
 from trigpoint_server.cases.predictions import (
@@ -11,6 +10,7 @@ from trigpoint_server.cases.predictions import (
     needs_prediction,
     select_untouched_cases,
 )
+from trigpoint_server.cases.workflow.predictions import fail_prediction, store_prediction, update_flags
 from trigpoint_server.installation import Installation
 from trigpoint_server.jobs import leases
 from trigpoint_server.models.cases import Case
@@ -52,7 +52,7 @@ def refresh_cases(
         except _UnreadableImageError as error:
             with installation.transaction() as session:
                 if case := session.get(Case, case_id):
-                    workflow.fail_prediction(session, case, str(error))
+                    fail_prediction(session, case, str(error))
         payload.after, may_yield = case_id, True
 
 
@@ -65,7 +65,7 @@ def _update_case(installation: Installation, lease: leases.Lease, case_id: int) 
         if not needs_prediction(case, release):
             # Checked before taking the lock, because most cases keep their flags.
             if flag_points(case) != case.flagged:
-                workflow.update_flags(session, case)
+                update_flags(session, case)
             return None
         inputs = PredictionInputs.of(case, release)
 
@@ -77,6 +77,6 @@ def _update_case(installation: Installation, lease: leases.Lease, case_id: int) 
 
     with installation.transaction() as session:
         if case := session.get(Case, case_id):
-            workflow.store_prediction(session, case, inputs, estimates)
+            store_prediction(session, case, inputs, estimates)
         leases.extend(session, lease)
     return release.id

@@ -6,10 +6,10 @@ from pydantic import Field
 from trigpoint_server.accounts.accounts import select_reviewers
 from trigpoint_server.api.dependencies import Context, Id, Reviewer, Transaction
 from trigpoint_server.api.paging import Page, Paging
-from trigpoint_server.cases import workflow
 from trigpoint_server.cases.blind_reads import select_second_readers
 from trigpoint_server.cases.decisions import LandmarkIn, ReasonIn, ReviewIn, SecondOpinionIn
 from trigpoint_server.cases.views import CaseOut, show_case
+from trigpoint_server.cases.workflow import notes, reviews, signatures
 from trigpoint_server.core.schemas import OptionalText, RequestSchema, ResponseSchema, RowId, Text
 from trigpoint_server.ingest.corrections import RulerIn, set_spacing_from_ruler
 from trigpoint_server.models.accounts import Account
@@ -32,7 +32,7 @@ def review_case(actor: Reviewer, installation: Context, case_id: Id, body: Revie
     """
     with installation.transaction() as session:
         case = get_by_id(session, actor, Case, case_id)
-        workflow.save_review(session, installation.store, actor, case, body)
+        reviews.save_review(session, installation.store, actor, case, body)
     # The commit has freed the project's lock, so nobody waits while the response is built.
     with installation.transaction() as session:
         return show_case(session, actor, get_by_id(session, actor, Case, case_id))
@@ -53,7 +53,7 @@ def set_spacing(actor: Reviewer, session: Transaction, case_id: Id, body: RulerI
 def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Opens a signed case for a new review. Its signature stands until the next one."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.start_amendment(session, actor, case, body.revision, body.reason)
+    signatures.start_amendment(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -61,7 +61,7 @@ def amend_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonI
 def cancel_amendment(actor: Reviewer, session: Transaction, case_id: Id, revision: int) -> CaseOut:
     """Returns the case to its last signature. Answers 409 if its image has been corrected since then."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.cancel_amendment(session, actor, case, revision)
+    signatures.cancel_amendment(session, actor, case, revision)
     return show_case(session, actor, case)
 
 
@@ -69,7 +69,7 @@ def cancel_amendment(actor: Reviewer, session: Transaction, case_id: Id, revisio
 def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Marks the image as unfit. Its points are kept, but no model learns from them."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.reject_case(session, actor, case, body.revision, body.reason)
+    reviews.reject_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -77,7 +77,7 @@ def reject_case(actor: Reviewer, session: Transaction, case_id: Id, body: Reason
 def reopen_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReasonIn) -> CaseOut:
     """Takes a rejection back."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.reopen_case(session, actor, case, body.revision, body.reason)
+    reviews.reopen_case(session, actor, case, body.revision, body.reason)
     return show_case(session, actor, case)
 
 
@@ -104,7 +104,7 @@ def ask_for_second_opinion(
     Answers 422 while a flag is unchecked.
     """
     case = get_by_id(session, actor, Case, case_id)
-    workflow.ask_for_second_opinion(session, actor, case, body)
+    reviews.ask_for_second_opinion(session, actor, case, body)
     return show_case(session, actor, case)
 
 
@@ -112,7 +112,7 @@ def ask_for_second_opinion(
 def withdraw_second_opinion(actor: Reviewer, session: Transaction, case_id: Id) -> CaseOut:
     """Takes back a request for a second opinion that has not been answered."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.cancel_second_opinion(session, actor, case)
+    reviews.cancel_second_opinion(session, actor, case)
     return show_case(session, actor, case)
 
 
@@ -133,13 +133,13 @@ class ReferralIn(RequestSchema):
 def refer_case(actor: Reviewer, session: Transaction, case_id: Id, body: ReferralIn) -> None:
     """Puts the case first for one colleague, and assigns it to nobody else. Its points and revision stay."""
     case = get_by_id(session, actor, Case, case_id)
-    workflow.refer_case(session, actor, case, body.colleague_id, body.text)
+    notes.refer_case(session, actor, case, body.colleague_id, body.text)
 
 
 @router.post("/cases/{case_id}/skip", status_code=204)
 def skip_case(actor: Reviewer, session: Transaction, case_id: Id) -> None:
     """Keeps the case from being assigned to the caller for twelve hours. Its points and revision stay."""
-    workflow.skip_case(session, actor, get_by_id(session, actor, Case, case_id))
+    notes.skip_case(session, actor, get_by_id(session, actor, Case, case_id))
 
 
 class CommentIn(RequestSchema):
@@ -153,7 +153,7 @@ def comment_on_case(actor: Reviewer, session: Transaction, case_id: Id, body: Co
     The text of a comment or of a reason never enters the audit trail.
     """
     case = get_by_id(session, actor, Case, case_id)
-    workflow.add_note(session, actor, case, NoteKind.COMMENT, text=body.text)
+    notes.add_note(session, actor, case, NoteKind.COMMENT, text=body.text)
 
 
 class SetAsideIn(RequestSchema):
@@ -163,4 +163,4 @@ class SetAsideIn(RequestSchema):
 @router.post("/cases/{case_id}/set-aside", status_code=204)
 def set_points_aside(actor: Reviewer, session: Transaction, case_id: Id, body: SetAsideIn) -> None:
     """Keeps in the history the decisions that gave way in a conflict. The case's points do not change."""
-    workflow.set_points_aside(session, actor, get_by_id(session, actor, Case, case_id), body.landmarks)
+    notes.set_points_aside(session, actor, get_by_id(session, actor, Case, case_id), body.landmarks)
