@@ -4,8 +4,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates
 
-from trigpoint.demo.heads import anatomy as anatomy_module
-from trigpoint.demo.heads.anatomy import Anatomy
+from trigpoint.demo.heads.anatomy import Anatomy, project_landmarks, project_layer
 from trigpoint.demo.heads.radiograph import add_obstruction, draw_head, write_heads
 from trigpoint.demo.heads.template import LANDMARKS, Layer, Plate, oval
 from trigpoint_ml.imaging.reader import read_header, read_pixels
@@ -80,8 +79,8 @@ def test_points_and_pixels_go_through_the_same_warp(monkeypatch, layer):
     monkeypatch.setattr("trigpoint.demo.heads.anatomy._draw_layer", lambda _: Image.fromarray(dots.density))
     anatomy = Anatomy.random(np.random.default_rng(5))
     film, points = (
-        anatomy_module.project_layer(anatomy, layer, 0.3),
-        anatomy_module.project_landmarks(anatomy, 0.3),
+        project_layer(anatomy, layer, 0.3),
+        project_landmarks(anatomy, 0.3),
     )
     for name in members:
         point = points[CEPH19.index(name)]
