@@ -268,7 +268,7 @@ def _write_control_point(index: int, label: Label, system: _System, grid: Slicer
 
 _UNCHECKED = "are described as “unchecked”, and drawn in another colour"
 READER = FormatReader(
-    "3D Slicer",
+    "Slicer",
     ("json", "text"),
     read_markups,
     is_markups,
