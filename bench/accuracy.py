@@ -36,8 +36,8 @@ def accuracy(
     pictures = ["--report", report, "--images", benchmark.images]
     _trigpoint("evaluate", predictions, "--labels", benchmark.test_labels, *pictures)
 
-    judged = evaluate_files(predictions, benchmark.test_labels, None, None, Progress())
-    points = OutcomeTable.of(judged.outcomes, judged.gross)
+    evaluation = evaluate_files(predictions, benchmark.test_labels, None, None, Progress())
+    points = OutcomeTable.of(evaluation.outcomes, evaluation.gross)
     print_table(["figure", "value (95% interval)"], format_overall(points, "mm").items())
     rows = ([name, *cells] for name, cells in format_by_landmark(points).items())
     print_table(["landmark", "mean error, mm", "flagged", "inside the region"], rows)

@@ -58,10 +58,10 @@ def prepare_benchmark(fold: int, out: Path) -> Benchmark:
 
 def examples_of(labels: Path, benchmark: Benchmark) -> list[Example]:
     protocol = load_protocol("ceph19")
-    attached = match_to_images(
+    matched = match_to_images(
         read_labels(labels, protocol), ImageFiles(find_images([benchmark.images])), given_spacing(SPACING_MM)
     )
-    return examples_from_files(attached, protocol.names, Progress())[0]
+    return examples_from_files(matched, protocol.names, Progress())[0]
 
 
 def points_of(examples: Sequence[Example], answers: Sequence[tuple[Floats, Floats]]) -> OutcomeTable:

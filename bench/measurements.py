@@ -30,7 +30,7 @@ from trigpoint_ml.uncertainty.intervals import (
 _A_FIFTH = FlagPolicy(rule="budget", doubtful_classes=False)
 
 
-class Judged(NamedTuple):
+class MeasurementScore(NamedTuple):
     error: float
     margin: float
     chance: float
@@ -44,14 +44,14 @@ def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, 
     protocol, factors = loaded.card.protocol, loaded.card.interval_factors
     with TemporaryDirectory() as folder:
         benchmark = prepare_benchmark(fold, Path(folder))
-        attached = match_to_images(
+        matched = match_to_images(
             read_labels(benchmark.test_labels, protocol),
             ImageFiles(benchmark.test_images),
             given_spacing(SPACING_MM),
         )
-    examples, _ = examples_from_files(attached, protocol.names, Progress())
+    examples, _ = examples_from_files(matched, protocol.names, Progress())
 
-    judged, more_flags = defaultdict(list), []
+    scores, more_flags = defaultdict(list), []
     with progress_bar() as progress:
         for example in progress.over(examples, "Predicting"):
             spacing = example.spacing
@@ -63,19 +63,21 @@ def measurements(model: Path = Path("bench/out/standard/model"), fold: int = 1, 
             ):
                 if (interval := found.get(own.name)) and interval.chances and own.class_:
                     margin, chance = interval.high - own.value, interval.chances[own.class_]
-                    judged[own.name].append(
-                        Judged(abs(own.value - true.value), margin, chance, own.class_ == true.class_)
+                    scores[own.name].append(
+                        MeasurementScore(
+                            abs(own.value - true.value), margin, chance, own.class_ == true.class_
+                        )
                     )
             doubts = classes_in_doubt(protocol, estimates, spacing, factors)
             more_flags.append(sum(each.name in doubts and not each.flagged for each in estimates))
-    if not judged:
+    if not scores:
         raise SystemExit(f"{model} gives no intervals: it was calibrated on too few images.")
-    _report(judged)
+    _report(scores)
     print(f"Classes in doubt add {fmean(more_flags):.1f} flags a case, over {len(examples)} images.")
 
 
-def _report(judged: dict[str, list[Judged]]) -> None:
-    everything = [each for own in judged.values() for each in own]
+def _report(scores: dict[str, list[MeasurementScore]]) -> None:
+    everything = [each for own in scores.values() for each in own]
     print_table(
         ["measurement", "intervals", "covered", "median margin", "class right"],
         (
@@ -83,10 +85,10 @@ def _report(judged: dict[str, list[Judged]]) -> None:
                 name,
                 str(len(own)),
                 percent(fmean(each.error <= each.margin for each in own)),
-                number(median(each.margin for each in own) if name in judged else None),
+                number(median(each.margin for each in own) if name in scores else None),
                 percent(fmean(each.is_class_right for each in own)),
             ]
-            for name, own in (*judged.items(), ("all", everything))
+            for name, own in (*scores.items(), ("all", everything))
         ),
     )
     for name, is_in_doubt in (("in doubt", True), ("not in doubt", False)):

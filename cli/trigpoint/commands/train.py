@@ -45,7 +45,7 @@ def train(
 ) -> None:
     """Train and calibrate a model. After an interruption, the same command resumes."""
     settings = choose_settings(preset, config, localiser, steps)
-    protocol, _, attached = _read_inputs(images, labels, protocol_name, spacing_mm)
+    protocol, _, labelled = _read_inputs(images, labels, protocol_name, spacing_mm)
     _require_writable(out)
 
     from trigpoint_ml.engine.devices import choose_device
@@ -57,7 +57,7 @@ def train(
     chosen_device = choose_device(device)
     with progress_bar() as progress:
         checking, training = progress.split(0.02, 0.98)
-        examples, unreadable = examples_from_files(attached, protocol.names, checking)
+        examples, unreadable = examples_from_files(labelled, protocol.names, checking)
         if not examples:
             raise_if_any(unreadable or [f"{labels}: no point in it was placed or checked by a person"])
         if unreadable:
@@ -107,14 +107,14 @@ def cross_validate(
     if folds.isdecimal() and not 2 <= float(folds) <= _MOST_FOLDS:
         raise InputError(f"--folds is {folds}; give a number from 2 to {_MOST_FOLDS}, or a table")
     settings = choose_settings(preset, config, localiser, steps)
-    protocol, files, attached = _read_inputs(images, labels, protocol_name, spacing_mm)
+    protocol, files, labelled = _read_inputs(images, labels, protocol_name, spacing_mm)
 
     with progress_bar() as progress:
         checking, running = progress.split(0.01, 0.99)
-        subjects = load_named_examples(attached, files, protocol.names, checking)
-        if not subjects:
+        examples = load_named_examples(labelled, files, protocol.names, checking)
+        if not examples:
             raise InputError(f"{labels}: no point in it was placed or checked by a person")
-        members = [FoldImage(each.name, each.example.patient) for each in subjects]
+        members = [FoldImage(each.name, each.example.patient) for each in examples]
         if folds.isdecimal():
             fold_of = assign_folds(members, int(folds))
         else:
@@ -124,7 +124,7 @@ def cross_validate(
         from trigpoint_ml.pipeline.cross_validation import CrossValidation
 
         validation = CrossValidation(out, protocol, settings, choose_device(device), pretrained)
-        validation.run(subjects, fold_of, running)
+        validation.run(examples, fold_of, running)
     print(f"{out}: {len(fold_of)} images predicted in {len(set(fold_of.values()))} folds")
 
 
@@ -140,9 +140,9 @@ def _read_inputs(
 
     protocol = load_protocol(protocol_name)
     files = ImageFiles.under(images)
-    attached = match_to_images(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
-    warn_of_scales(attached.scale_warnings(protocol), warn)
-    return protocol, files, attached
+    labelled = match_to_images(read_labels(labels, protocol, files, warn), files, given_spacing(spacing_mm))
+    warn_of_scales(labelled.scale_warnings(protocol), warn)
+    return protocol, files, labelled
 
 
 def _require_writable(out: Path) -> None:

@@ -77,10 +77,10 @@ class FolderSource:
         labels = read_labels(
             self._labels or self._find_labels(), self.protocol, ImageFiles(paths), progress.warn
         )
-        attached = match_to_images(labels, ImageFiles(paths), None)
-        labelled = attached.images[: _LABELLED + _WORKLIST]
+        matched = match_to_images(labels, ImageFiles(paths), None)
+        labelled = matched.images[: _LABELLED + _WORKLIST]
         training = labelled[min(_WORKLIST, len(labelled) // 5) :]
-        named = {image.path for image in attached.images}
+        named = {image.path for image in matched.images}
         unlabelled = [path for path in paths if path not in named][:_WORKLIST]
         chosen = {image.path for image in labelled}.union(unlabelled)
         if len(chosen) < len(paths):

@@ -62,8 +62,8 @@ class Model:
         policy = FlagPolicy.from_options(flag_policy, budget, doubtful_classes, "the flag policy")
         if isinstance(image, str | PathLike):
             header = read_header(path := Path(image))
-            if refusal := self._trained.card.protocol.takes.rejection_reason(header):
-                raise InputError(f"{path}: {refusal}")
+            if reason := self._trained.card.protocol.takes.rejection_reason(header):
+                raise InputError(f"{path}: {reason}")
             pixels = read_pixels(path, frame)
             estimates = self._trained.predict(pixels, spacing_of(header, given), policy, aspect=header.aspect)
         elif frame != 1:
