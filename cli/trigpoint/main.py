@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -26,19 +25,29 @@ from trigpoint_ml.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _OFFLINE, _SERVICE = "With no server", "On the data folder (TRIGPOINT_HOME)"
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    _OFFLINE: [
-        *(train.train, predict.predict, evaluate.evaluate, evaluate.bins),
-        *(labels.measure, labels.convert, train.cross_validate, evaluate.compare),
-    ],
-    _SERVICE: [
-        *(serve.demo, serve.serve, serve.worker, check.check, check.migrate),
-        *(backup.backup, backup.restore, exchange.import_, exchange.export),
-    ],
-}
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(command.__name__.rstrip("_").replace("_", "-"), rich_help_panel=panel)(command)
+for offline in (
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    evaluate.bins,
+    labels.measure,
+    labels.convert,
+    train.cross_validate,
+    evaluate.compare,
+):
+    app.command(rich_help_panel=_OFFLINE)(offline)
+for service in (
+    serve.demo,
+    serve.serve,
+    serve.worker,
+    check.check,
+    check.migrate,
+    backup.backup,
+    backup.restore,
+):
+    app.command(rich_help_panel=_SERVICE)(service)
+app.command("import", rich_help_panel=_SERVICE)(exchange.import_)
+app.command(rich_help_panel=_SERVICE)(exchange.export)
 for group in (
     accounts.user,
     accounts.token,

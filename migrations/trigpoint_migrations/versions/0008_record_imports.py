@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from trigpoint_migrations.schema import alter_table, column, create_table, reference
+from trigpoint_migrations.schema import ENUM, alter_table, column, create_table, reference
 
 revision = "0008"
 down_revision = "0007"
@@ -15,9 +15,9 @@ def upgrade() -> None:
     create_table(
         "imports",
         reference("project_id", "projects", index=True),
-        sa.Column("account_id", sa.Integer(), sa.ForeignKey("accounts.id")),
-        sa.Column("undone_by_id", sa.Integer(), sa.ForeignKey("accounts.id")),
-        sa.Column("state", sa.String(32), nullable=False),
+        reference("account_id", "accounts", nullable=True),
+        reference("undone_by_id", "accounts", nullable=True),
+        column("state", ENUM),
         column("raters", sa.JSON),
         *(column(count, sa.Integer) for count in ("images", "points", "spacings", "steps", "steps_done")),
     )
